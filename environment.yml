@@ -20,6 +20,7 @@ dependencies:
   - pydantic=2
   - pyyaml
   - safetensors
+  - submitit
   - tabulate=0.10
   - timm
   - tqdm

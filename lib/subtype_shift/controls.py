@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 
 from subtype_shift.data.benchmarks import BENCHMARKS
-from subtype_shift.runs import TUNABLE, Run
-from subtype_shift.specs import PRETRAINED, RECIPES
+from subtype_shift.recipes import TUNABLE, is_pretrained, usual_recipe
+from subtype_shift.runs import Run
 from subtype_shift.study import Study
 
 K_VALUES = (1, 2, 3, 4)
@@ -15,7 +15,7 @@ def protocols(study: Study) -> list[Study]:
     return [
         study.varied(models=[model], protocol=protocol)
         for model in study.models
-        if model not in PRETRAINED
+        if not is_pretrained(model)
         for protocol in ("direct", "two_stage")
     ]
 
@@ -28,26 +28,33 @@ def pretrained(study: Study) -> list[Study]:
 def repeats(study: Study) -> list[Study]:
     """The cheap model, again with the next training seed, and again on the next two splits."""
     cheap = study.varied(models=[study.cheap_model])
-    splits = [cheap.varied(split_seed=study.split_seed + step) for step in (1, 2)]
+    steps = () if _has_official_split(study) else (1, 2)
+    splits = [cheap.varied(split_seed=study.split_seed + step) for step in steps]
     return [cheap, cheap.varied(seed=study.seed + 1), *splits]
 
 
 def uneven(study: Study) -> list[Study]:
     """The cheap model on a split whose supertypes differ in their number of seen subtypes."""
+    if _has_official_split(study):
+        return []
     return [study.varied(models=[study.cheap_model], seen_per_supertype="uneven")]
 
 
 def k_sweep(study: Study) -> list[Study]:
     """Nested seen sets and one unseen set. Every k gets as many images as one subtype has, so it
     also gets the same number of steps; the epochs are doubled to make up for the small set."""
-    budget = BENCHMARKS[study.benchmark].images_per_subtype
+    budget = study.images_per_subtype or BENCHMARKS[study.benchmark].images_per_subtype
     sweep = study.varied(
         models=[study.cheap_model],
-        unseen_per_supertype=1,
+        unseen_per_supertype=None if _has_official_split(study) else 1,
         train_per_supertype=budget - round(budget * study.val_fraction),
-        epochs=2 * (study.epochs or RECIPES[study.cheap_model].epochs),
+        epochs=2 * (study.epochs or usual_recipe(study.cheap_model, study.size).epochs),
     )
     return [sweep.varied(seen_per_supertype=k) for k in K_VALUES]
+
+
+def _has_official_split(study: Study) -> bool:
+    return BENCHMARKS[study.benchmark].seen == "official"
 
 
 CONTROLS: dict[str, Callable[[Study], list[Study]]] = {

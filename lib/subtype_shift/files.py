@@ -23,17 +23,30 @@ DECODING_ERRORS = (
 
 
 @contextmanager
+def scratch_file(folder: Path) -> Iterator[Path]:
+    """A path that is deleted afterwards. `clear_scratch` finds those of a killed process."""
+    folder.mkdir(parents=True, exist_ok=True)
+    scratch = folder / f".{uuid.uuid4().hex[:12]}.partial"
+    try:
+        yield scratch
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def clear_scratch(folder: Path) -> None:
+    """Only for whoever holds the folder's lock."""
+    for leftover in folder.glob(".*.partial"):
+        leftover.unlink()
+
+
+@contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` only once it is completely on disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
-    try:
+    with scratch_file(path.parent) as scratch:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 @contextmanager

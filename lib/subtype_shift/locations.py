@@ -14,3 +14,8 @@ def runs_folder(chosen: Path | None = None) -> Path:
     """The folder for the user's runs. In a checkout it is the same from any working directory."""
     default = PROJECT / "runs" if IN_CHECKOUT else "runs"
     return Path(chosen or os.environ.get("SUBTYPE_SHIFT_RUNS") or default).expanduser().resolve()
+
+
+def usable_cores() -> int:
+    """Under a scheduler, fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

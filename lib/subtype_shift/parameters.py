@@ -23,11 +23,26 @@ def read_parameter_file(path: Path) -> dict[str, Any]:
         raise SubtypeShiftError(f"{path} is not valid UTF-8 YAML: {cause}") from None
     if not isinstance(values, dict):
         raise SubtypeShiftError(f"{path} should hold lines of the form `name: value`.")
-    names = [_parameter_name(key.value) for key, _ in tree.value]
-    for name in names:
-        if names.count(name) > 1:  # YAML would silently keep the last
-            raise SubtypeShiftError(f"{path} sets {name} more than once. Keep one.")
-    return {_parameter_name(name): value for name, value in values.items()}
+    _check_no_repeats(tree, path)
+    return _with_parameter_names(values)
+
+
+def _check_no_repeats(node: yaml.Node, path: Path) -> None:
+    """YAML would silently keep the last."""
+    if isinstance(node, yaml.MappingNode):
+        names = [_parameter_name(key.value) for key, _ in node.value]
+        for name, (_, value) in zip(names, node.value, strict=True):
+            if names.count(name) > 1:
+                raise SubtypeShiftError(f"{path} sets {name} more than once. Keep one.")
+            for entry in value.value if name == "grid" and isinstance(value.value, list) else ():
+                _check_no_repeats(entry, path)
+
+
+def _with_parameter_names(typed: dict[str, Any]) -> dict[str, Any]:
+    values = {_parameter_name(name): value for name, value in typed.items()}
+    if isinstance(grid := values.get("grid"), list):
+        values["grid"] = [_with_parameter_names(e) if isinstance(e, dict) else e for e in grid]
+    return values
 
 
 def _parameter_name(typed: object) -> str:

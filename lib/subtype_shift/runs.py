@@ -1,5 +1,6 @@
 """The run store: STORE/BENCHMARK/splitSEED-DIGEST/MODEL-DIGEST/. Reading it needs no torch."""
 
+import math
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -11,20 +12,24 @@ import numpy as np
 from pydantic import Field
 
 from subtype_shift import files
-from subtype_shift.data.benchmarks import BENCHMARKS
-from subtype_shift.data.manifest import MANIFEST_FILE, Manifest
-from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.data.benchmarks import BENCHMARKS, usual_split
+from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS, Manifest
+from subtype_shift.data.stand_ins import stand_in_split
+from subtype_shift.errors import DamagedFileError, SubtypeShiftError
 from subtype_shift.locations import SHIPPED_RESULTS, runs_folder
 from subtype_shift.predictions import Predictions
-from subtype_shift.specs import RECIPES, Frozen, RunSpec, SplitSpec
+from subtype_shift.recipes import TUNABLE, usual_recipe
+from subtype_shift.specs import Frozen, RunSpec, SplitSpec
 from subtype_shift.sweeps import Sweep, SweepSpec
 
-RECORD_FILE, EXAMPLES_FILE = "run.json", "examples.npz"
+RECORD_FILE, EXAMPLES_FILE, CHECKPOINT_FILE = "run.json", "examples.npz", "checkpoint.safetensors"
 RESTORE_SHIPPED = "Restore it with `git restore results`, or install subtype-shift again."
-TUNABLE = ("epochs", "batch_size", "learning_rate", "weight_decay")
 MODEL_TITLES = {
     "alexnet": "AlexNet",
     "resnet18": "ResNet-18",
+    "resnet50": "ResNet-50",
+    "vit_b_16": "ViT-B/16",
+    "convnext_tiny": "ConvNeXt-T",
     "resnet9": "ResNet-9",
     "small_cnn": "Small CNN",
     "resnet18.a1_in1k": "Pretrained ResNet-18",
@@ -42,6 +47,7 @@ class RunRecord(Frozen):
     commit: str | None
     hardware: str
     precision: str
+    micro_batch: int | None = None  # images in a pass, if gradients were accumulated
     versions: dict[str, str]
     selected_epoch: int
     input_size: int | None = None  # what the selected model enlarges images to
@@ -81,19 +87,33 @@ class Run:
         return BENCHMARKS[self.record.split.benchmark].synthetic
 
     @property
+    def auxiliary(self) -> bool:
+        """Whether its "unseen" subtypes are seen ones, held out to stand in for them."""
+        return self.record.spec.stand_in_fold is not None
+
+    @property
     def shortened(self) -> bool:
         spec = self.record.spec
-        return spec.recipe.epochs < RECIPES[spec.model].epochs
+        return spec.recipe.epochs < usual_recipe(spec.model, spec.recipe.size).epochs
 
     @property
     def scaled_down(self) -> bool:
-        return self.shortened or self.record.split.train_per_supertype is not None
+        split, benchmark = self.record.split, BENCHMARKS[self.record.split.benchmark]
+        fewer_images = (split.images_per_subtype or math.inf) < (benchmark.cap or math.inf)
+        smaller = self.record.spec.recipe.size < benchmark.image_size
+        return self.shortened or fewer_images or smaller or split.train_per_supertype is not None
+
+    @property
+    def plain(self) -> bool:
+        """Whether it was trained on all its seen subtypes, with plain cross-entropy."""
+        recipe = self.record.spec.recipe
+        return not (self.auxiliary or recipe.label_smoothing or recipe.subtype_loss)
 
     @property
     def comparable(self) -> bool:
-        """Whether it is a real, full-length run on a split of the paper's shape."""
-        shape = self.record.split.model_dump(exclude_defaults=True).keys() - {"benchmark", "seed"}
-        return not (self.synthetic or self.scaled_down or shape - {"val_fraction"})
+        """Whether it is a real, plain, full-length run on a split of the usual shape."""
+        shape = _unusual(self.record.split).keys() - {"seed", "val_fraction"}
+        return self.plain and not (self.synthetic or self.scaled_down or shape)
 
     def command(self, verb: str) -> str:
         """The `subtype-shift` command that does `verb` for a run with these settings."""
@@ -107,7 +127,8 @@ class Run:
 
     @cached_property
     def manifest(self) -> Manifest:
-        return Manifest.load(self.folder.parent / MANIFEST_FILE, self.repair)
+        whole = Manifest.load(self.folder.parent / MANIFEST_FILE, self.repair)
+        return split_for(whole, self.record.spec)
 
     def predictions(self, split: str) -> Predictions:
         if split not in self._loaded:
@@ -139,6 +160,28 @@ class Run:
 
 def _shipped(folder: Path) -> bool:
     return folder.is_relative_to(SHIPPED_RESULTS)
+
+
+def is_whole(folder: Path) -> bool:
+    """Whether a run in the user's store is finished, with every file readable."""
+    try:
+        run = Run.open(folder)
+        run.thumbnails()
+        for split in SPLITS:
+            run.predictions(split)
+    except DamagedFileError:
+        return False
+    return (folder / CHECKPOINT_FILE).exists()
+
+
+def _unusual(split: SplitSpec) -> dict[str, object]:
+    usual = usual_split(split.benchmark).model_dump()
+    return {name: value for name, value in split.model_dump().items() if value != usual[name]}
+
+
+def split_for(manifest: Manifest, spec: RunSpec) -> Manifest:
+    """What a run trains and is tested on: the manifest itself, unless the run is auxiliary."""
+    return manifest if spec.stand_in_fold is None else stand_in_split(manifest, spec.stand_in_fold)
 
 
 def run_folder(store: Path, manifest: Manifest, spec: RunSpec) -> Path:
@@ -177,14 +220,17 @@ def command_line(
     verb: str, split: SplitSpec, spec: RunSpec, store: Path | None, options: Iterable[str] = ()
 ) -> str:
     """A `subtype-shift` command for these settings, naming only what is not the default."""
-    changed = split.model_dump(exclude_defaults=True) | spec.model_dump(
-        include={"protocol", "seed"}, exclude_defaults=True
+    changed = {"benchmark": split.benchmark, **_unusual(split)} | spec.model_dump(
+        include={"protocol", "seed", "stand_in_fold"}, exclude_defaults=True
     )
     if split.seed:
         changed |= {"split_seed": split.seed, "seed": spec.seed}
     if spec.protocol == "frozen":  # it follows from the model
         del changed["protocol"]
-    usual, recipe = RECIPES[spec.model].model_dump(), spec.recipe.model_dump()
+    if spec.recipe.size != BENCHMARKS[split.benchmark].image_size:
+        changed["image_size"] = spec.recipe.size
+    usual = usual_recipe(spec.model, spec.recipe.size).model_dump()
+    recipe = spec.recipe.model_dump()
     changed |= {name: recipe[name] for name in TUNABLE if recipe[name] != usual[name]}
     words = ["subtype-shift", verb]
     for name, value in (changed | {"models": spec.model}).items():

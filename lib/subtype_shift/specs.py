@@ -4,10 +4,12 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-SeenCount = int | Literal["uneven"]
+SeenCount = int | Literal["uneven", "half", "official"]
 
 
 class Frozen(BaseModel):
+    """Digests leave out fields that are None, so a new optional field never renames a run."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
@@ -18,9 +20,10 @@ class SplitSpec(Frozen):
     seed: int = 0
     seen_per_supertype: SeenCount = 3
     val_fraction: float = 0.1
-    # Digests leave out fields that are None, so a new optional field never renames a stored run.
     unseen_per_supertype: int | None = None
     train_per_supertype: int | None = None
+    images_per_subtype: int | None = None
+    rank: Literal["family"] | None = None  # of iNaturalist's supertypes, if not the order
 
 
 class Recipe(Frozen):
@@ -35,6 +38,15 @@ class Recipe(Frozen):
     crop_padding: int = Field(default=4, ge=0)
     flip: bool = True
     final_size: int | None = None  # px; the last fifth of the epochs see images enlarged to this
+    image_size: int | None = None  # px, if not 32
+    crop_area: float | None = None  # the least share of an image in a resized crop; None shifts
+    clip_norm: float | None = None
+    label_smoothing: float | None = None
+    subtype_loss: float | None = None  # the weight of a second cross-entropy, on subtypes
+
+    @property
+    def size(self) -> int:
+        return self.image_size or 32
 
     def input_size(self, epoch: int) -> int | None:
         """What images are enlarged to in an epoch, counting from 1. None leaves them alone."""
@@ -48,22 +60,4 @@ class RunSpec(Frozen):
     recipe: Recipe
     protocol: Literal["direct", "two_stage", "frozen"] = "direct"
     seed: int = 0
-
-
-# Ours, not the paper's. Runs are found by their settings, so a change of architecture, or of the
-# head's recipe, needs a new name here.
-HEAD_RECIPE = Recipe(
-    optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, epochs=20, crop_padding=0, flip=False
-)
-PRETRAINED = ("resnet18.a1_in1k", "resnet50.a1_in1k")
-RECIPES = {
-    "alexnet": Recipe(optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, epochs=40),
-    "resnet18": Recipe(
-        optimizer="sgd", learning_rate=0.1, weight_decay=1e-3, epochs=24, final_size=48
-    ),
-    "resnet9": Recipe(optimizer="sgd", learning_rate=0.1, weight_decay=1e-3, epochs=12),
-    "small_cnn": Recipe(
-        optimizer="sgd", learning_rate=0.1, weight_decay=5e-4, epochs=8, batch_size=64
-    ),
-    **dict.fromkeys(PRETRAINED, HEAD_RECIPE),
-}
+    stand_in_fold: int | None = None  # an auxiliary run holds this fold of the seen subtypes out

@@ -4,41 +4,54 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, ValidationInfo, field_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from subtype_shift.data.benchmarks import BENCHMARKS
+from subtype_shift.data.decoding import STORED_SIZES
+from subtype_shift.data.stand_ins import FOLDS
 from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.locations import runs_folder
-from subtype_shift.runs import TUNABLE, Run, command_line, find_run
-from subtype_shift.specs import PRETRAINED, RECIPES, Frozen, RunSpec, SeenCount, SplitSpec
+from subtype_shift.recipes import PRETRAINED, TUNABLE, check_model, is_pretrained, usual_recipe
+from subtype_shift.runs import Run, command_line, find_run
+from subtype_shift.specs import Frozen, RunSpec, SeenCount, SplitSpec
 from subtype_shift.sweeps import SWEEP_IMAGES, Sweep, SweepSpec
+
+PLACES = ("data", "leave_out", "runs_dir")  # paths, which keep their case and never name a run
 
 
 class Study(Frozen):
-    """docs/parameters.md explains each field. None means the model's own recipe."""
+    """docs/parameters.md explains each field. None means the benchmark's or the model's own."""
 
     benchmark: str = "cifar100"
     models: tuple[str, ...] = Field(default=("alexnet", "resnet18"), min_length=1)
     protocol: Literal["direct", "two_stage"] = "direct"
     split_seed: int = Field(default=0, ge=0, lt=2**32)
-    seen_per_supertype: SeenCount = 3
+    seen_per_supertype: SeenCount | None = None
     unseen_per_supertype: int | None = Field(default=None, ge=1)
     train_per_supertype: int | None = Field(default=None, ge=2)
+    images_per_subtype: int | None = Field(default=None, ge=2)
+    rank: Literal["order", "family"] = "order"
     val_fraction: float = Field(default=0.1, gt=0, lt=1)
     seed: int = Field(default=0, ge=0, lt=2**32)
+    image_size: int | None = None
     epochs: int | None = Field(default=None, ge=1)
     batch_size: int | None = Field(default=None, ge=2)
     learning_rate: float | None = Field(default=None, gt=0)
     weight_decay: float | None = Field(default=None, ge=0)
+    label_smoothing: float | None = Field(default=None, gt=0, lt=1)
+    subtype_loss: float | None = Field(default=None, gt=0)
+    stand_in_fold: int | None = Field(default=None, ge=0, lt=FOLDS)
     corruption_images: int = Field(default=SWEEP_IMAGES, ge=1, le=1_000_000)
     corruption_seed: int = Field(default=0, ge=0, lt=2**32)
     controls: tuple[Literal["two_stage", "pretrained", "repeats", "uneven", "k_sweep"], ...] = ()
     cheap_model: str = "resnet9"
     backbone: str = PRETRAINED[0]
+    grid: tuple[dict[str, Any], ...] = ()
     alpha: float = Field(default=0.1, gt=0, lt=1)
     bins: int = Field(default=15, ge=1, le=1000)
     resamples: int = Field(default=1000, ge=20, le=100_000)
     data: Path | None = None
+    leave_out: Path | None = None
     runs_dir: Path | None = None
 
     @classmethod
@@ -51,7 +64,10 @@ class Study(Frozen):
             return cls(**values)
         except ValidationError as error:
             fault = error.errors()[0]
-            name, advice = str(fault["loc"][0]), fault["msg"].removeprefix("Value error, ")
+            advice = fault["msg"].removeprefix("Value error, ")
+            if not fault["loc"]:
+                raise SubtypeShiftError(advice) from None
+            name = str(fault["loc"][0])
             raise SubtypeShiftError(f"Bad parameter {name} = {values[name]!r}. {advice}") from None
 
     def varied(self, **changes: object) -> Self:
@@ -69,7 +85,9 @@ class Study(Frozen):
                 value = value.strip("[] ").replace(",", " ").split()
             if value is None or isinstance(value, list | tuple):
                 return tuple(dict.fromkeys(str(name).strip().lower() for name in value or ()))
-        if isinstance(value, str) and info.field_name not in ("data", "runs_dir"):
+        if info.field_name == "grid":
+            return value or ()
+        if isinstance(value, str) and info.field_name not in PLACES:
             return value.strip().lower()
         return value
 
@@ -83,35 +101,73 @@ class Study(Frozen):
     @field_validator("models")
     @classmethod
     def _known_models(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        for name in names:
-            if name not in RECIPES:
-                raise ValueError(unknown("model", name, RECIPES))
-        return names
+        return tuple(map(check_model, names))
 
     @field_validator("seen_per_supertype", mode="wrap")
     @classmethod
-    def _count_or_uneven(cls, value: object, validate: Callable[[object], SeenCount]) -> SeenCount:
+    def _count_or_rule(cls, value: object, validate: Callable[[object], SeenCount]) -> SeenCount:
         try:
             return validate(value)
         except ValidationError:
-            raise ValueError("It should be a whole number or 'uneven'.") from None
+            raise ValueError(
+                "It should be a whole number, 'half', 'uneven' or 'official'."
+            ) from None
 
     @field_validator("cheap_model")
     @classmethod
     def _known_model(cls, name: str) -> str:
-        return cls._known_models((name,))[0]
+        return check_model(name)
 
     @field_validator("backbone")
     @classmethod
     def _known_backbone(cls, name: str) -> str:
-        if name not in PRETRAINED:
-            raise ValueError(unknown("backbone", name, PRETRAINED))
-        return name
+        if not is_pretrained(name):
+            raise ValueError(
+                f"It should name timm weights with their tag, as {PRETRAINED[0]} does."
+            )
+        return check_model(name)
 
-    @field_validator("data", "runs_dir")
+    @field_validator("image_size")
+    @classmethod
+    def _size_with_corruptions(cls, size: int | None) -> int | None:
+        if size is not None and size not in STORED_SIZES:
+            raise ValueError("Choose 32, 64 or 224, the sizes that the corruptions are defined at.")
+        return size
+
+    @field_validator(*PLACES)
     @classmethod
     def _absolute(cls, path: Path | None) -> Path | None:
         return path and path.expanduser().resolve()
+
+    @model_validator(mode="after")
+    def _suits_the_benchmark(self) -> Self:
+        if self.rank != "order" and self.benchmark != "inat25":
+            raise ValueError(f"rank is for inat25, not {self.benchmark}.")
+        if not BENCHMARKS[self.benchmark].from_files and (
+            self.images_per_subtype or self.size > 32
+        ):
+            raise ValueError(
+                f"image_size and images_per_subtype are for image folders, not {self.benchmark}."
+            )
+        if self.subtype_loss and any(spec.protocol != "direct" for spec in self.specs):
+            raise ValueError("subtype_loss is for direct training from scratch.")
+        for number, entry in enumerate(self.grid, 1):
+            try:
+                if entry.keys() & {"grid", "runs_dir"}:
+                    raise SubtypeShiftError("It cannot set grid or runs_dir.")
+                self.varied(**entry, grid=())
+            except SubtypeShiftError as error:
+                raise ValueError(f"In entry {number} of grid: {error}") from None
+        return self
+
+    @property
+    def members(self) -> list[Self]:
+        """The study alone, and then as each entry of its grid changes it."""
+        return [self.varied(**entry, grid=()) for entry in ({}, *self.grid)]
+
+    @property
+    def size(self) -> int:
+        return self.image_size or BENCHMARKS[self.benchmark].image_size
 
     @property
     def store(self) -> Path:
@@ -119,13 +175,16 @@ class Study(Frozen):
 
     @property
     def split(self) -> SplitSpec:
+        usual, seen = BENCHMARKS[self.benchmark], self.seen_per_supertype
         return SplitSpec(
             benchmark=self.benchmark,
             seed=self.split_seed,
-            seen_per_supertype=self.seen_per_supertype,
+            seen_per_supertype=usual.seen if seen is None else seen,
             val_fraction=self.val_fraction,
             unseen_per_supertype=self.unseen_per_supertype,
             train_per_supertype=self.train_per_supertype,
+            images_per_subtype=self.images_per_subtype or usual.cap,
+            rank=None if self.rank == "order" else self.rank,
         )
 
     @property
@@ -134,9 +193,10 @@ class Study(Frozen):
         return [
             RunSpec(
                 model=model,
-                recipe=RECIPES[model].model_copy(update=changes),
-                protocol="frozen" if model in PRETRAINED else self.protocol,
+                recipe=usual_recipe(model, self.size).model_copy(update=changes),
+                protocol="frozen" if is_pretrained(model) else self.protocol,
                 seed=self.seed,
+                stand_in_fold=self.stand_in_fold,
             )
             for model in self.models
         ]
@@ -156,17 +216,18 @@ class Study(Frozen):
         """The finished runs that lack the study's corruption sweep."""
         return [run for run in self.finished() if not run.has_sweep(self.sweep)]
 
-    def sweeps(self, device: str = "auto") -> dict[Run, Sweep]:
+    def sweeps(self) -> dict[Run, Sweep]:
         """Each run's corruption sweep, made first from its checkpoint if there is none yet."""
         if self.unswept():
             from subtype_shift.training.launch import sweep  # loads torch
 
-            sweep(self, device)
+            sweep(self)
         return {run: run.sweep(self.sweep) for run in self.runs()}
 
     def command(self, verb: str, spec: RunSpec) -> str:
         """The `subtype-shift` command that does `verb` for one of this study's runs."""
         options = ["--data", str(self.data)] if self.data else []
+        options += ["--leave-out", str(self.leave_out)] if self.leave_out else []
         if verb == "corrupt":
             sweep = {"corruption_images", "corruption_seed"}
             for name, value in self.model_dump(include=sweep, exclude_defaults=True).items():

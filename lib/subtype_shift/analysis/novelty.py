@@ -1,11 +1,15 @@
 """Scores for how unlike the training images an input is."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
-BLOCK_ROWS = 4096  # features are widened to float64 a block at a time
+from subtype_shift.data.stored_rows import Rows
+
+BLOCK_CELLS = 2_000_000  # features are read, and widened to float64, a block at a time
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,33 +20,55 @@ class Mahalanobis:
     whitening: np.ndarray
 
     @classmethod
-    def fit(cls, features: np.ndarray, labels: np.ndarray, shrinkage: float = 1e-4) -> Self:
+    def fit(cls, features: Rows, labels: np.ndarray, shrinkage: float = 1e-4) -> Self:
         """`shrinkage` is relative to the mean variance, so the scale of features is irrelevant."""
-        classes, class_of = np.unique(labels, return_inverse=True)
-        centroids = np.array([features[labels == c].mean(0, dtype=np.float64) for c in classes])
-        covariance = np.zeros((features.shape[1],) * 2)
-        for rows in _blocks(len(features)):
-            residuals = features[rows] - centroids[class_of[rows]]
+        class_of = np.unique(labels, return_inverse=True)[1]
+        centroids, covariance = _class_means(features, class_of), np.zeros((features.shape[1],) * 2)
+        for rows, block in blocks(features):
+            residuals = block - centroids[class_of[rows]]
             covariance += residuals.T @ residuals / len(features)
         variances, axes = np.linalg.eigh(covariance)
         ridge = shrinkage * variances.mean() or 1.0  # a collapsed network has no variance at all
         return cls(centroids, axes / np.sqrt(variances.clip(0) + ridge))
 
-    def score(self, features: np.ndarray) -> np.ndarray:
+    def score(self, features: Rows) -> np.ndarray:
         centres = self.centroids @ self.whitening
         scores = np.empty(len(features))
-        for rows in _blocks(len(features)):
-            points = features[rows] @ self.whitening
+        for rows, block in blocks(features):
+            points = block @ self.whitening
             nearest = (np.square(centres).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
             scores[rows] = np.square(points - centres[nearest]).sum(axis=1)
         return scores
 
 
-def dispersion(features: np.ndarray, labels: np.ndarray) -> list[float]:
+def dispersion(features: Rows, labels: np.ndarray) -> list[float]:
     """Each class's root-mean-square distance from its own centroid."""
-    variances = (features[labels == c].var(0, dtype=np.float64) for c in np.unique(labels))
-    return [float(np.sqrt(variance.sum())) for variance in variances]
+    return np.sqrt(class_moments(features, labels)[1].sum(axis=1)).tolist()
 
 
-def _blocks(count: int) -> list[slice]:
-    return [slice(start, start + BLOCK_ROWS) for start in range(0, count, BLOCK_ROWS)]
+def class_moments(features: Rows, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean and the variance of every feature, with a row for each label in order."""
+    class_of = np.unique(labels, return_inverse=True)[1]
+    means = _class_means(features, class_of)
+    squares = np.zeros_like(means)
+    for rows, block in blocks(features):
+        squares += _class_sums(np.square(block - means[class_of[rows]]), class_of[rows], len(means))
+    return means, squares / np.bincount(class_of)[:, None]
+
+
+def _class_means(features: Rows, class_of: np.ndarray) -> np.ndarray:
+    sizes = np.bincount(class_of)
+    sums = sum(_class_sums(block, class_of[rows], len(sizes)) for rows, block in blocks(features))
+    return sums / sizes[:, None]
+
+
+def _class_sums(block: np.ndarray, class_of: np.ndarray, classes: int) -> np.ndarray:
+    rows = np.arange(len(block))
+    return csr_array((np.ones(len(block)), (class_of, rows)), (classes, len(block))) @ block
+
+
+def blocks(features: Rows) -> Iterator[tuple[slice, np.ndarray]]:
+    size = max(1, BLOCK_CELLS // features.shape[1])
+    for start in range(0, len(features), size):
+        rows = slice(start, start + size)
+        yield rows, np.asarray(features[rows]).astype(np.float64)

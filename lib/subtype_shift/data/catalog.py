@@ -2,11 +2,22 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
+from subtype_shift.data.stored_rows import Rows
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.specs import SplitSpec
+
+
+class Request(NamedTuple):
+    """What a benchmark is told when it is asked for its catalog."""
+
+    spec: SplitSpec
+    data: Path | None = None
+    leave_out: frozenset[str] = frozenset()  # subtypes and images that the user has given up on
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,14 +25,16 @@ class Catalog:
     """One row per image: `source`, `subtype`, `supertype` and `pool` ("train" or "test").
 
     `source` identifies the picture, so two rows with one source are copies of each other.
-    `pixels` is uint8 NHWC, in the table's order.
+    `pixels` is uint8 NHWC, in the table's order. A catalog of files has none until it is decoded,
+    and adds each image's `path` and its subtype's `side`: "seen", "unseen", or "any" to draw it.
     """
 
     table: pd.DataFrame
-    pixels: np.ndarray
+    pixels: Rows | None = None
 
-    def read(self, sources: Iterable[str]) -> np.ndarray:
-        row_of = {source: row for row, source in enumerate(self.table["source"])}
+    def read(self, sources: Iterable[str]) -> Rows:
+        assert self.pixels is not None, "decode the catalog first"
+        row_of = {source: row for row, source in enumerate(self.table["source"].tolist())}
         try:
             return self.pixels[[row_of[source] for source in sources]]
         except KeyError as error:

@@ -1,5 +1,7 @@
 """A frozen four-way split, and its file `split_manifest.json`."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -16,6 +18,7 @@ SPLITS = ("train", "seen_val", "test_seen", "test_unseen")
 TEST_SPLITS = SPLITS[2:]
 MANIFEST_FILE = "split_manifest.json"
 COLUMNS = ["split", "supertype", "subtype", "source"]
+BLOCK_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,7 @@ class Manifest:
 
     spec: SplitSpec
     table: pd.DataFrame
+    auxiliary: bool = False  # then a supertype may lack unseen subtypes
 
     def __post_init__(self) -> None:
         ordered = self.table[COLUMNS].sort_values(COLUMNS, ignore_index=True)
@@ -49,13 +53,18 @@ class Manifest:
 
     @cached_property
     def digest(self) -> str:
-        return files.digest(
-            [self.spec.model_dump(exclude_none=True), self.table.to_numpy().tolist()]
-        )
+        """`files.digest` of [spec, rows], fed in blocks so that the rows are never all objects."""
+        spec = json.dumps(self.spec.model_dump(exclude_none=True), sort_keys=True)
+        total = hashlib.sha256(f"[{spec}, [".encode())
+        for start in range(0, len(self.table), BLOCK_ROWS):
+            rows = json.dumps(self.table[start : start + BLOCK_ROWS].to_numpy().tolist())
+            total.update(f"{', ' * bool(start)}{rows[1:-1]}".encode())
+        total.update(b"]]")
+        return total.hexdigest()
 
     def _check_coverage(self) -> None:
-        for split in SPLITS:
-            if absent := sorted(set(self.supertypes) - set(self.rows(split)["supertype"])):
+        for split in SPLITS[: -1 if self.auxiliary else None]:
+            if absent := sorted(set(self.supertypes) - set(self.rows(split)["supertype"].unique())):
                 raise SubtypeShiftError(
                     f"Impossible split: {split} has no image of the supertype {absent[0]!r}. "
                     "Change val_fraction or seen_per_supertype, or add images."

@@ -1,6 +1,7 @@
 """The seeded four-way split: train, seen_val, test_seen and test_unseen."""
 
 import hashlib
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,8 @@ def lot(seed: int, name: str) -> str:
 
 def make_split(catalog: Catalog, spec: SplitSpec) -> Manifest:
     """Draw the seen subtypes, then hold `val_fraction` of each one's training images out."""
-    table = catalog.table.assign(
-        lot=[lot(spec.seed, source) for source in catalog.table["source"]],
+    table = catalog.table.drop(columns="path", errors="ignore").assign(
+        lot=[lot(spec.seed, source) for source in catalog.table["source"].tolist()],
         copied=catalog.table["source"].duplicated(keep=False),
     )
     # Copied images go last, so they are never drawn for seen_val or as replacements.
@@ -43,17 +44,29 @@ def make_split(catalog: Catalog, spec: SplitSpec) -> Manifest:
 def _draw_subtypes(table: pd.DataFrame, spec: SplitSpec) -> tuple[list[str], list[str]]:
     """Seen subtypes come from the front of a seeded order and unseen ones from its back, so seen
     sets nest as their count grows, and a fixed number of unseen ones is always the same set."""
-    seen, unseen = [], []
-    members = table.groupby("supertype")["subtype"].unique()
-    for place, supertype in enumerate(sorted(members.index, key=lambda s: lot(spec.seed, s))):
-        subtypes = sorted(members[supertype], key=lambda name: lot(spec.seed, name))
+    if "side" in table and (table["side"] != "any").any():
+        return _listed_subtypes(table, spec)
+    if spec.seen_per_supertype == "official":
+        raise SubtypeShiftError(
+            f"{spec.benchmark} has no official seen subtypes. Set seen_per_supertype to a number, "
+            "'half' or 'uneven'."
+        )
+    seen, unseen, odd_ones = [], [], 0
+    for place, (supertype, subtypes) in enumerate(_shuffled(table, spec.seed).items()):
         room = len(subtypes) - (spec.unseen_per_supertype or 1)
         if room < 1:
+            advice = "Lower unseen_per_supertype" if len(subtypes) > 1 else "It needs two or more"
             raise SubtypeShiftError(
-                f"Impossible split: {supertype!r} has {len(subtypes)} subtypes, which leaves none "
-                "to be seen. Lower unseen_per_supertype."
+                f"Impossible split: {supertype!r} has {len(subtypes)} subtype"
+                f"{'s' * (len(subtypes) > 1)}, which leaves none to be seen. {advice}."
             )
-        count = 1 + place % room if spec.seen_per_supertype == "uneven" else spec.seen_per_supertype
+        if spec.seen_per_supertype == "half":  # odd supertypes take turns to have the extra one
+            odd_ones += len(subtypes) % 2
+            count = (len(subtypes) + odd_ones % 2) // 2
+        elif spec.seen_per_supertype == "uneven":
+            count = 1 + place % room
+        else:
+            count = spec.seen_per_supertype
         if count < 1 or (count > room and spec.unseen_per_supertype is None):
             raise SubtypeShiftError(
                 f"Impossible split: seen_per_supertype is {count}, but {supertype!r} has "
@@ -62,6 +75,28 @@ def _draw_subtypes(table: pd.DataFrame, spec: SplitSpec) -> tuple[list[str], lis
         seen += subtypes[: min(count, room)]
         unseen += subtypes[count if spec.unseen_per_supertype is None else room :]
     return seen, unseen
+
+
+def _listed_subtypes(table: pd.DataFrame, spec: SplitSpec) -> tuple[list[str], list[str]]:
+    """A benchmark that fixes each subtype's side. A count can only narrow a side."""
+    count = spec.seen_per_supertype
+    if count != "official" and (isinstance(count, str) or count < 1):
+        raise SubtypeShiftError(
+            f"Impossible split: {spec.benchmark} fixes which subtypes may be seen, so "
+            "seen_per_supertype must be 'official' or a number from 1."
+        )
+    seen, unseen = (_shuffled(table[table["side"] == s], spec.seed) for s in ("seen", "unseen"))
+    most = None if count == "official" else count
+    return (
+        [name for names in seen.values() for name in names[:most]],
+        [name for names in unseen.values() for name in names[::-1][: spec.unseen_per_supertype]],
+    )
+
+
+def _shuffled(table: pd.DataFrame, seed: int) -> dict[str, list[str]]:
+    """Each supertype's subtypes, with both in their seeded order."""
+    members, place = table.groupby("supertype")["subtype"].unique(), partial(lot, seed)
+    return {name: sorted(members[name], key=place) for name in sorted(members.index, key=place)}
 
 
 def _over_budget(train: pd.DataFrame, budget: int) -> pd.Index:
@@ -86,7 +121,7 @@ def _test_pool_without_copies(table: pd.DataFrame) -> pd.Series:
     """Mark the test pool, after each test image with a copy in the training pool has traded
     places with a training image of its subtype. That closes the leak and keeps every count."""
     tested = table["pool"] == "test"
-    leaked = tested & table["source"].isin(table.loc[~tested, "source"])
+    leaked = tested & table["source"].isin(table.loc[~tested & table["copied"], "source"])
     owed = leaked.groupby(table["subtype"]).transform("sum")
     place_in_pool = table.groupby(["subtype", "pool"]).cumcount()
     return (tested & ~leaked) | (~tested & ~table["copied"] & (place_in_pool < owed))

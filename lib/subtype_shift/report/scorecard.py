@@ -9,6 +9,7 @@ from scipy import stats
 
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.locations import SHIPPED_RESULTS
+from subtype_shift.recipes import PRETRAINED, TUNABLE, usual_recipe
 from subtype_shift.report import paper
 from subtype_shift.report.evidence import Values, measure
 from subtype_shift.report.paper import Claim
@@ -21,8 +22,7 @@ from subtype_shift.report.quantities import (
     quantity,
     verdict,
 )
-from subtype_shift.runs import TUNABLE, Run, list_runs
-from subtype_shift.specs import PRETRAINED, RECIPES
+from subtype_shift.runs import Run, list_runs
 from subtype_shift.study import Study
 
 Cell = tuple[str, str]  # a benchmark and an architecture
@@ -52,7 +52,7 @@ def scoring_runs(study: Study) -> dict[Cell, Run]:
 
     def preference(run: Run) -> tuple[object, ...]:
         split, spec = run.record.split, run.record.spec
-        unusual = spec.recipe != RECIPES[spec.model]
+        unusual = spec.recipe != usual_recipe(spec.model, spec.recipe.size)
         return (split, spec) not in own, split.seed, spec.seed, unusual, run.shipped
 
     chosen: dict[Cell, Run] = {}
@@ -141,7 +141,7 @@ def _commands(claim: Claim, done: Collection[Cell]) -> list[str]:
                 "k_sweep": f" -p controls k_sweep -p cheap_model {lacking[0]}",
                 "pretrained": f" -p controls pretrained -p backbone {lacking[0]}.a1_in1k",
             }.get(needs, "")
-            options += "" if benchmark in BENCHMARKS else " --data DIR"
+            options += " --data DIR" * BENCHMARKS[benchmark].from_files
             verbs = ["train", "corrupt"] if needs == "sweep" else ["train"]
             lines.append(" && ".join(f"subtype-shift {verb} {options}" for verb in verbs))
     return lines
@@ -155,13 +155,6 @@ def numbered_commands(scored: list[Scored]) -> dict[str, int]:
 def command_table(scored: list[Scored]) -> pd.DataFrame:
     rows = [(number, f"`{line}`") for line, number in numbered_commands(scored).items()]
     return pd.DataFrame(rows, columns=["No.", "Command"])
-
-
-def unsupported() -> list[str]:
-    """The paper's benchmarks and architectures that this release cannot train."""
-    known = {*BENCHMARKS, *RECIPES}
-    titles = paper.BENCHMARK_TITLES | paper.ARCHITECTURES
-    return [title for name, title in titles.items() if name not in known]
 
 
 def tally(scored: list[Scored]) -> pd.DataFrame:

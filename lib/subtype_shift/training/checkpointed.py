@@ -3,20 +3,24 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
+from torch import nn
 
 from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.manifest import Manifest
-from subtype_shift.specs import HEAD_RECIPE, RunSpec
+from subtype_shift.machine import Machine
+from subtype_shift.recipes import HEAD_RECIPE
+from subtype_shift.runs import CHECKPOINT_FILE
+from subtype_shift.specs import RunSpec
 from subtype_shift.training.checkpoints import load_checkpoint, save_checkpoint
-from subtype_shift.training.device import place
-from subtype_shift.training.frozen import Pretrained, fit_head
-from subtype_shift.training.loop import Labelled, fit, selected_epoch
-from subtype_shift.training.models import MODELS, Classifier
+from subtype_shift.training.classifier import Classifier
+from subtype_shift.training.device import choose_device, place
+from subtype_shift.training.feeding import Labelled, labelled
+from subtype_shift.training.frozen import fit_head
+from subtype_shift.training.loop import fit, selected_epoch
+from subtype_shift.training.models import network
 from subtype_shift.training.provenance import provenance
 
-CHECKPOINT_FILE = "checkpoint.safetensors"
 RESUME_FILE, HEAD_RESUME_FILE = "resume.safetensors", "resume_head.safetensors"
 
 
@@ -25,34 +29,40 @@ def load_model(
 ) -> tuple[Classifier, dict[str, Any]]:
     """A run's selected model, and notes on its training: history, epoch and provenance."""
     groups, notes = load_checkpoint(folder / CHECKPOINT_FILE)
-    model = place(_network(spec, class_count, download=False), device)
+    model = place(network(spec.model, class_count, spec.recipe.size), device)
     model.load_state_dict(groups["model"])
     model.input_size = notes.get("input_size")
     return model, notes
 
 
 def trained_model(
-    folder: Path, spec: RunSpec, manifest: Manifest, catalog: Catalog, device: torch.device
+    folder: Path, spec: RunSpec, manifest: Manifest, catalog: Catalog, machine: Machine
 ) -> tuple[Classifier, dict[str, Any]]:
     """Like `load_model`, but it trains or resumes first if there is no checkpoint."""
+    device, classes = choose_device(machine.device), len(manifest.supertypes)
     if (folder / CHECKPOINT_FILE).exists():
-        return load_model(folder, spec, len(manifest.supertypes), device)
+        return load_model(folder, spec, classes, device)
 
     def fitted_splits(level: str) -> tuple[Labelled, Labelled]:
         train, val = (labelled(manifest, catalog, s, device, level) for s in ("train", "seen_val"))
         return train, val
 
     notes, two_stage = provenance(device), spec.protocol == "two_stage"
-    classes = manifest.seen_subtypes if two_stage else manifest.supertypes
+    subtypes = len(manifest.seen_subtypes)
+    outputs = subtypes if two_stage else classes + subtypes * bool(spec.recipe.subtype_loss)
     torch.manual_seed(spec.seed)
-    model = place(_network(spec, len(classes), download=True), device)
+    model = place(network(spec.model, outputs, spec.recipe.size, download=True), device)
+    if spec.protocol != "frozen":
+        splits = fitted_splits("subtype" if two_stage else "supertype")
+        history, micro_batch = fit(model, spec, *splits, folder / RESUME_FILE, machine)
+        notes["micro_batch"] = micro_batch if micro_batch < spec.recipe.batch_size else None
+        del splits
     if two_stage:
-        notes["first_stage"] = fit(model, spec, *fitted_splits("subtype"), folder / RESUME_FILE)
+        notes["first_stage"] = history
         spec = spec.model_copy(update={"recipe": HEAD_RECIPE})
-    if spec.protocol == "direct":
-        history = fit(model, spec, *fitted_splits("supertype"), folder / RESUME_FILE)
-    else:
+    if spec.protocol != "direct":
         history = fit_head(model, spec, *fitted_splits("supertype"), folder / HEAD_RESUME_FILE)
+    _drop_subtype_outputs(model.head, classes)
     notes |= {
         "selected_epoch": selected_epoch(history),
         "history": history,
@@ -64,18 +74,6 @@ def trained_model(
     return model, notes
 
 
-def _network(spec: RunSpec, class_count: int, download: bool) -> Classifier:
-    if spec.protocol == "frozen":
-        return Pretrained(spec.model, class_count, download)
-    return MODELS[spec.model](class_count)
-
-
-def labelled(
-    manifest: Manifest, catalog: Catalog, split: str, device: torch.device, level: str = "supertype"
-) -> Labelled:
-    """A split's images, labelled at `level`: "supertype", or "subtype" for the seen splits."""
-    rows = manifest.rows(split)
-    classes = manifest.supertypes if level == "supertype" else manifest.seen_subtypes
-    images = torch.from_numpy(catalog.read(rows["source"])).contiguous()
-    labels = torch.from_numpy(np.searchsorted(classes, rows[level].tolist()))
-    return Labelled(images.to(device), labels.to(device))
+def _drop_subtype_outputs(head: nn.Linear, classes: int) -> None:
+    head.weight, head.bias = (nn.Parameter(part[:classes]) for part in (head.weight, head.bias))
+    head.out_features = classes

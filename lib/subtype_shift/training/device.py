@@ -6,7 +6,7 @@ import platform
 import torch
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.training.models import Classifier
+from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.winograd import use_winograd
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h

@@ -14,66 +14,82 @@ from subtype_shift.analysis.examples import typical_examples
 from subtype_shift.analysis.novelty import Mahalanobis, dispersion
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.catalog import Catalog
+from subtype_shift.data.decoding import as_evaluated
 from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS, Manifest
-from subtype_shift.data.splits import make_split
-from subtype_shift.errors import DamagedFileError, SubtypeShiftError
+from subtype_shift.datasets import Dataset, located, remember
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.machine import Machine
 from subtype_shift.predictions import Predictions
-from subtype_shift.runs import EXAMPLES_FILE, RECORD_FILE, Run, RunRecord, run_folder
+from subtype_shift.runs import (
+    CHECKPOINT_FILE,
+    EXAMPLES_FILE,
+    RECORD_FILE,
+    Run,
+    RunRecord,
+    is_whole,
+    run_folder,
+    split_for,
+)
 from subtype_shift.specs import RunSpec
 from subtype_shift.study import Study
 from subtype_shift.sweeps import SWEEP_FILES
-from subtype_shift.training.checkpointed import CHECKPOINT_FILE, labelled, trained_model
+from subtype_shift.training.checkpointed import trained_model
+from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.device import choose_device
+from subtype_shift.training.feeding import labelled
 from subtype_shift.training.inference import infer
-from subtype_shift.training.models import Classifier
 from subtype_shift.training.sweep import run_sweep
 
-DATASET_FILE = "dataset.json"
+ANY_MACHINE = Machine()
 
 
-def train(study: Study, specs: Sequence[RunSpec], device_name: str = "auto") -> Iterator[Run]:
+def train(study: Study, machine: Machine = ANY_MACHINE) -> list[Run]:
     """Finish each run in the study's store: start it, resume it, repair it or just return it."""
-    device = choose_device(device_name)
-    catalog = _catalog(study)
-    manifest = make_split(catalog, study.split)
-    for spec in specs:
-        folder = run_folder(study.store, manifest, spec)
+    choose_device(machine.device)
+    dataset, runs = _dataset(study), []
+    for spec in study.specs:
+        folder, split = (
+            run_folder(study.store, dataset.manifest, spec),
+            split_for(dataset.manifest, spec),
+        )
+        catalog = None if is_whole(folder) else dataset.decoded(machine)
         with exclusive(folder):
-            manifest.save(folder.parent / MANIFEST_FILE)
-            if not _is_whole(folder):
-                _finish(folder, spec, manifest, catalog, device)
-        yield Run.open(folder)
+            dataset.manifest.save(folder.parent / MANIFEST_FILE)
+            if catalog and not is_whole(folder):
+                _finish(folder, spec, split, dataset.manifest.digest, catalog, machine)
+        runs.append(Run.open(folder))
+    return runs
 
 
-def sweep(study: Study, device_name: str = "auto") -> None:
+def sweep(study: Study, machine: Machine = ANY_MACHINE) -> None:
     """Run the corruption experiment for each of the study's runs that lacks it."""
-    device = choose_device(device_name)
-    lacking = study.unswept()
-    for run in lacking:
+    device = choose_device(machine.device)
+    for run, catalog in reopened(study, study.unswept(), "A new corruption sweep", machine):
+        run_sweep(run, study.sweep, catalog, device)
+
+
+def reopened(
+    study: Study, runs: Sequence[Run], purpose: str, machine: Machine
+) -> Iterator[tuple[Run, Catalog]]:
+    """Each finished run with its images, held for writing, to make more from its checkpoint."""
+    for run in runs:
         if not (run.folder / CHECKPOINT_FILE).exists():
             raise SubtypeShiftError(
-                f"A new corruption sweep needs {run.title}'s checkpoint, and "
+                f"{purpose} needs {run.title}'s checkpoint, and "
                 f"{'shipped runs have none' if run.shipped else 'it is missing'}. "
                 f"Train it with: {study.command('train', run.record.spec)}"
             )
-    if lacking:
-        catalog = _catalog(study)
-        for run in lacking:
+    if runs:
+        catalog = _dataset(study).decoded(machine)
+        for run in runs:
             with exclusive(run.folder):
-                run_sweep(run, study.sweep, catalog, device)
+                yield run, catalog
 
 
-def _catalog(study: Study) -> Catalog:
-    """The dataset from `data`, or else from where the store last found it, or else downloaded."""
-    note, location = study.store / study.benchmark / DATASET_FILE, study.data
-    if not location and note.exists():
-        with files.reading(note, "Name the dataset with --data."):
-            remembered = Path(files.read_json(note)["data"])
-        location = remembered if remembered.exists() else None
-    catalog = BENCHMARKS[study.benchmark].catalog(location)
-    if study.data:
-        files.write_json(note, {"data": str(study.data)})
-    return catalog
+def _dataset(study: Study) -> Dataset:
+    dataset = Dataset(located(study))
+    remember(dataset.study)
+    return dataset
 
 
 @contextmanager
@@ -82,8 +98,7 @@ def exclusive(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / ".lock", timeout=0):
-            for leftover in folder.glob(".*.partial"):
-                leftover.unlink()
+            files.clear_scratch(folder)
             yield
     except Timeout:
         raise SubtypeShiftError(
@@ -91,32 +106,22 @@ def exclusive(folder: Path) -> Iterator[None]:
         ) from None
 
 
-def _is_whole(folder: Path) -> bool:
-    try:
-        run = Run.open(folder)
-        run.thumbnails()
-        for split in SPLITS:
-            run.predictions(split)
-    except DamagedFileError:
-        return False
-    return (folder / CHECKPOINT_FILE).exists()
-
-
 def _finish(
-    folder: Path, spec: RunSpec, manifest: Manifest, catalog: Catalog, device: torch.device
+    folder: Path, spec: RunSpec, split: Manifest, digest: str, catalog: Catalog, machine: Machine
 ) -> None:
     (folder / RECORD_FILE).unlink(missing_ok=True)
     if not (folder / CHECKPOINT_FILE).exists():  # other weights would make these stale
         for stale in folder.glob(SWEEP_FILES):
             stale.unlink()
-    model, notes = trained_model(folder, spec, manifest, catalog, device)
-    predictions, spread = _predict_every_split(model, manifest, catalog)
-    for split in SPLITS:
-        predictions[split].save(folder / f"{split}.npz")
-    _save_examples(folder / EXAMPLES_FILE, predictions, manifest, catalog)
+    model, notes = trained_model(folder, spec, split, catalog, machine)
+    with files.scratch_file(folder) as spill:
+        predictions, spread = _predict_every_split(model, split, catalog, spill)
+    for name in SPLITS:
+        predictions[name].save(folder / f"{name}.npz")
+    _save_examples(folder / EXAMPLES_FILE, predictions, split, catalog)
     record = RunRecord(
-        split=manifest.spec,
-        manifest_digest=manifest.digest,
+        split=split.spec,
+        manifest_digest=digest,
         spec=spec,
         parameter_count=sum(parameter.numel() for parameter in model.parameters()),
         dispersion=spread,
@@ -126,13 +131,13 @@ def _finish(
 
 
 def _predict_every_split(
-    model: Classifier, manifest: Manifest, catalog: Catalog
+    model: Classifier, manifest: Manifest, catalog: Catalog, spill: Path
 ) -> tuple[dict[str, Predictions], list[float]]:
     """Each split's predictions, and the dispersion of the training features."""
     predictions = {}
     for split in tqdm(SPLITS, desc="predicting", unit="split"):
-        images, targets = labelled(manifest, catalog, split, torch.device("cpu"))
-        (logits, features), labels = infer(model, images), targets.numpy()
+        images, targets, _ = labelled(manifest, catalog, split, torch.device("cpu"))
+        (logits, features), labels = infer(model, images, spill), targets.numpy()
         if split == "train":  # which comes first
             mahalanobis, spread = Mahalanobis.fit(features, labels), dispersion(features, labels)
         scores = {"mahalanobis": mahalanobis.score(features).astype(np.float32)}
@@ -147,4 +152,7 @@ def _save_examples(
     chosen = typical_examples(predictions["test_seen"], predictions["test_unseen"])
     splits, rows = chosen["split"].tolist(), chosen["row"].tolist()
     sources = [manifest.rows(split)["source"][row] for split, row in zip(splits, rows, strict=True)]
-    files.write_arrays(path, {"split": splits, "row": rows, "pixels": catalog.read(sources)})
+    pixels = as_evaluated(catalog.read(sources))
+    if not BENCHMARKS[manifest.spec.benchmark].credit:  # its terms forbid passing images on
+        pixels = pixels[:, :0, :0]
+    files.write_arrays(path, {"split": splits, "row": rows, "pixels": pixels})

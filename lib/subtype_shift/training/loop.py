@@ -3,9 +3,7 @@
 import math
 import time
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -13,31 +11,19 @@ from tqdm import tqdm
 
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.machine import Machine
 from subtype_shift.specs import Recipe, RunSpec
 from subtype_shift.training import checkpoints
-from subtype_shift.training.augment import augmented_batch
-from subtype_shift.training.device import training_dtype
-from subtype_shift.training.inference import infer
-from subtype_shift.training.models import Classifier
+from subtype_shift.training.augment import augmented
+from subtype_shift.training.classifier import Classifier
+from subtype_shift.training.feeding import Labelled, feed
+from subtype_shift.training.inference import outputs
+from subtype_shift.training.step import Stepper
 
 History = list[dict[str, float]]
 
 
-class Labelled(NamedTuple):
-    images: Tensor  # uint8 NHWC, resident on the training device
-    labels: Tensor
-
-
-class Trainer:
-    """A model with its optimiser."""
-
-    def __init__(self, model: Classifier, recipe: Recipe) -> None:
-        self.model, self.recipe = model, recipe
-        self.device = model.head.weight.device
-        self.dtype = training_dtype(self.device)
-        self.scaler = torch.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
-        self.optimizer = _optimizer(model, recipe)
-
+class Trainer(Stepper):
     def run_epoch(self, train: Labelled, epoch: int, bar: tqdm) -> float:
         """One pass over the shuffled images. Returns the mean loss."""
         recipe, count = self.recipe, len(train.labels)
@@ -45,26 +31,29 @@ class Trainer:
         self.model.input_size = recipe.input_size(epoch + 1)
         batches = torch.randperm(count, device=self.device).tensor_split(steps(count, recipe))
         total = torch.zeros((), device=self.device)
-        for step, rows in enumerate(batches):
-            progress = (epoch + (step + 0.5) / len(batches)) / recipe.epochs
+        for step, images in enumerate(feed(train.images, batches, self.device)):
+            rows, progress = batches[step], (epoch + (step + 0.5) / len(batches)) / recipe.epochs
             self.optimizer.param_groups[0]["lr"] = learning_rate(recipe, progress)
-            images = augmented_batch(train.images, rows, recipe.crop_padding, recipe.flip)
-            with torch.autocast(self.device.type, self.dtype, self.dtype != torch.float32):
-                loss = F.cross_entropy(self.model(images), train.labels[rows])
-            self.optimizer.zero_grad()
-            self.scaler.scale(loss).backward()
-            self.scaler.step(self.optimizer)
-            self.scaler.update()
-            total += loss.detach() * len(rows)  # summed on the device: reading it would stall a GPU
+            subtypes = None if train.subtypes is None else train.subtypes[rows]
+            loss = self.step(augmented(images, recipe), train.labels[rows], subtypes)
+            total += loss * len(rows)  # summed on the device: reading it would stall a GPU
             bar.update()
         return total.item() / count
 
 
 def fit(
-    model: Classifier, spec: RunSpec, train: Labelled, val: Labelled, resume_file: Path
-) -> History:
-    """Train `model`, and leave it at the epoch with the best balanced seen-val accuracy."""
-    trainer = Trainer(model, spec.recipe)
+    model: Classifier,
+    spec: RunSpec,
+    train: Labelled,
+    val: Labelled,
+    resume_file: Path,
+    machine: Machine,
+) -> tuple[History, int]:
+    """Train `model`, and leave it at the epoch with the best balanced seen-val accuracy.
+
+    Returns each epoch's scores, and the number of images in a pass.
+    """
+    trainer = Trainer(model, spec.recipe, int(train.labels.max()) + 1, machine)
     best, history = _resume(trainer, resume_file) if resume_file.exists() else ({}, [])
     per_epoch = steps(len(train.labels), spec.recipe)
     with tqdm(
@@ -79,16 +68,16 @@ def fit(
             # A seed for each epoch lets a resumed run repeat without any saved generator state.
             torch.manual_seed(int(files.digest([spec.seed, epoch])[:15], 16))
             train_loss = trainer.run_epoch(train, epoch, bar)
-            scores = {"train_loss": train_loss, **_validate(model, val)}
+            scores = {"train_loss": train_loss, **_validate(model, val, trainer.class_count)}
             _check_not_diverged(scores, spec, epoch)
             history.append({"epoch": epoch + 1, **scores, "seconds": time.perf_counter() - started})
             if selected_epoch(history) == epoch + 1:
-                best = {name: value.clone() for name, value in model.state_dict().items()}
+                best = {k: value.to("cpu", copy=True) for k, value in model.state_dict().items()}
             _save(trainer, best, history, resume_file)
             bar.set_postfix(epoch=epoch + 1, loss=train_loss, seen_val=scores["val_accuracy"])
     model.load_state_dict(best)
     model.input_size = spec.recipe.input_size(selected_epoch(history))
-    return history
+    return history, trainer.micro_batch
 
 
 def selected_epoch(history: History) -> int:
@@ -97,7 +86,8 @@ def selected_epoch(history: History) -> int:
 
 
 def steps(image_count: int, recipe: Recipe) -> int:
-    return math.ceil(image_count / recipe.batch_size)
+    """Never so many that a batch has one image, which BatchNorm cannot take."""
+    return max(1, min(math.ceil(image_count / recipe.batch_size), image_count // 2))
 
 
 def learning_rate(recipe: Recipe, progress: float) -> float:
@@ -105,22 +95,18 @@ def learning_rate(recipe: Recipe, progress: float) -> float:
     return recipe.learning_rate * min(rising, falling)
 
 
-def _optimizer(model: Classifier, recipe: Recipe) -> torch.optim.Optimizer:
-    parameters, decay = model.parameters(), recipe.weight_decay
-    if recipe.optimizer == "adamw":
-        return torch.optim.AdamW(parameters, weight_decay=decay, fused=True)
-    return torch.optim.SGD(parameters, momentum=0.9, nesterov=True, weight_decay=decay, fused=True)
-
-
-def _validate(model: Classifier, val: Labelled) -> dict[str, float]:
-    logits, labels = torch.from_numpy(infer(model, val.images)[0]).double(), val.labels.cpu()
+def _validate(model: Classifier, val: Labelled, class_count: int) -> dict[str, float]:
+    labels, totals, start = val.labels.cpu(), torch.zeros(3, dtype=torch.float64), 0
     weights = 1 / torch.bincount(labels)[labels].double()
-    per_image = {
-        "val_loss": F.cross_entropy(logits, labels, reduction="none"),
-        "val_accuracy": logits.argmax(1) == labels,
-        "val_confidence": logits.softmax(1).amax(1),
-    }
-    return {name: float(np.average(values, weights=weights)) for name, values in per_image.items()}
+    for batch, _ in outputs(model, val.images):
+        logits, rows = batch[:, :class_count].double(), slice(start, start + len(batch))
+        loss = F.cross_entropy(logits, labels[rows], reduction="none")
+        right, confidence = logits.argmax(1) == labels[rows], logits.softmax(1).amax(1)
+        totals += torch.stack([loss, right, confidence]) @ weights[rows]
+        start = rows.stop
+    # Rounded, so that epochs with equally many right answers tie.
+    means = (round(total, 12) for total in (totals / weights.sum()).tolist())
+    return dict(zip(("val_loss", "val_accuracy", "val_confidence"), means, strict=True))
 
 
 def _check_not_diverged(scores: dict[str, float], spec: RunSpec, epoch: int) -> None:

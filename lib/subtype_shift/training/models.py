@@ -1,99 +1,90 @@
-"""The architectures, adapted to 32 px."""
+"""Building a network by name: one of our small designs, torchvision's, or any of timm's."""
 
-from collections.abc import Callable
+from typing import Any
 
 import torch
-import torch.nn.functional as F
 import torchvision
 from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
+
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.recipes import is_pretrained, is_small
+from subtype_shift.training.classifier import Classifier
+from subtype_shift.training.device import training_dtype
+from subtype_shift.training.small_models import SMALL_MODELS
+
+PRETRAINED_SIZE = 96  # px, at least; a fifth of the work of the 224 that backbones are trained at
+# The layer that our head replaces, and the options that help training from scratch.
+TORCHVISION: dict[str, tuple[str, dict[str, bool]]] = {
+    "alexnet": ("classifier.6", {}),
+    "resnet18": ("fc", {"zero_init_residual": True}),
+    "resnet50": ("fc", {"zero_init_residual": True}),
+    "vit_b_16": ("heads.head", {}),
+    "convnext_tiny": ("classifier.2", {}),
+}
 
 
-class Classifier(nn.Module):
-    """uint8 NCHW images to logits, by way of the penultimate features."""
+def network(
+    name: str, class_count: int, image_size: int = 32, download: bool = False
+) -> Classifier:
+    """Only a pretrained name has anything to `download`."""
+    if is_pretrained(name):
+        return Pretrained(name, class_count, image_size, download)
+    if is_small(name, image_size):
+        return SMALL_MODELS[name](class_count, image_size // 32)
+    if name not in TORCHVISION:
+        body, width, fixed_size = _from_timm(name, download=False)
+        return Classifier(body, width, class_count, fixed_size or 224)
+    last_layer, options = TORCHVISION[name]
+    body = torchvision.models.get_model(name, **options)
+    width = body.get_submodule(last_layer).in_features
+    body.set_submodule(last_layer, nn.Identity())
+    return Classifier(body, width, class_count, 224)
 
-    def __init__(self, body: nn.Module, feature_count: int, class_count: int) -> None:
-        super().__init__()
-        self.body = body
-        self.head = nn.Linear(feature_count, class_count)
-        self.input_size: int | None = None
+
+def forward_operations(name: str, image_size: int) -> int:
+    """For one image. Counted on shapes alone, so it costs neither memory nor arithmetic."""
+    with torch.device("meta"):
+        model = network(name, 25, image_size).eval()
+        with FlopCounterMode(display=False) as counter:
+            Classifier.features(model, torch.zeros(1, 3, image_size, image_size))
+    return counter.get_total_flops()
+
+
+def _from_timm(name: str, download: bool) -> tuple[Any, int, int | None]:
+    """The body, its number of features, and its input size if it takes no other."""
+    import timm  # slow to import
+
+    try:
+        body: Any = timm.create_model(name, pretrained=download, num_classes=0)
+    except (OSError, RuntimeError) as error:
+        raise SubtypeShiftError(
+            f"Could not fetch timm/{name} from Hugging Face ({type(error).__name__}). "
+            "Check the connection, and try again."
+        ) from None
+    settings = body.pretrained_cfg
+    fixed_size = settings["input_size"][-1] if settings.get("fixed_input_size") else None
+    with torch.no_grad():  # timm's own count misses the last layers of some heads
+        size = fixed_size or 224
+        width = body.eval()(torch.zeros(1, 3, size, size)).shape[1]
+    return body, width, fixed_size
+
+
+class Pretrained(Classifier):
+    """A timm backbone from Hugging Face, which sees small images enlarged."""
+
+    def __init__(self, name: str, class_count: int, image_size: int, download: bool) -> None:
+        body, width, fixed_size = _from_timm(name, download)
+        super().__init__(body, width, class_count)
+        self.mean, self.deviation = body.pretrained_cfg["mean"], body.pretrained_cfg["std"]
+        self.input_size = fixed_size or max(PRETRAINED_SIZE, image_size)
 
     def features(self, images: Tensor) -> Tensor:
-        inputs = self.normalised(images.to(torch.float32) / 255)
-        if self.input_size:
-            inputs = F.interpolate(inputs, self.input_size, mode="bilinear")
-        return self.body(inputs)
+        # Running the backbone is this control's whole cost, so it gets the precision of training.
+        dtype = training_dtype(images.device)
+        with torch.autocast(images.device.type, dtype, dtype != torch.float32):
+            return super().features(images).float()
 
     def normalised(self, images: Tensor) -> Tensor:
-        # Fixed constants, so that no statistic of any split is built into the model.
-        return (images - 0.5) / 0.25
-
-    def forward(self, images: Tensor) -> Tensor:
-        return self.head(self.features(images))
-
-
-def alexnet(class_count: int) -> Classifier:
-    """AlexNet's five convolutions at their usual widths, with smaller kernels and hidden layers."""
-    body = nn.Sequential(
-        *(nn.Conv2d(3, 64, 5, stride=2, padding=2), nn.MaxPool2d(2), nn.ReLU()),
-        *(nn.Conv2d(64, 192, 3, padding=1), nn.MaxPool2d(2), nn.ReLU()),
-        *(nn.Conv2d(192, 384, 3, padding=1), nn.ReLU()),
-        *(nn.Conv2d(384, 256, 3, padding=1), nn.ReLU()),
-        *(nn.Conv2d(256, 256, 3, padding=1), nn.MaxPool2d(2), nn.ReLU()),
-        nn.Flatten(),
-        *(nn.Dropout(), nn.Linear(256 * 2 * 2, 1024), nn.ReLU()),
-        *(nn.Dropout(), nn.Linear(1024, 1024), nn.ReLU()),
-    )
-    return Classifier(body, 1024, class_count)
-
-
-def resnet18(class_count: int) -> Classifier:
-    """torchvision's ResNet-18 at full width. Its stem is a 3 x 3 convolution and a 2 x 2 pool."""
-    body = torchvision.models.resnet18(zero_init_residual=True)
-    body.conv1 = nn.Sequential(nn.Conv2d(3, 64, 3, padding=1, bias=False), nn.MaxPool2d(2))
-    body.maxpool = nn.Identity()
-    body.fc = nn.Identity()
-    return Classifier(body, 512, class_count)
-
-
-class Residual(nn.Sequential):
-    def forward(self, maps: Tensor) -> Tensor:
-        return maps + super().forward(maps)
-
-
-def _layer(inputs: int, outputs: int, pool: bool) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, 3, padding=1, bias=False),
-        nn.MaxPool2d(2) if pool else nn.Identity(),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(),
-    )
-
-
-def resnet9(class_count: int) -> Classifier:
-    """A narrow residual network, for sweeps that need many runs. Not one of the paper's models."""
-    body = nn.Sequential(
-        _layer(3, 32, pool=True),
-        _layer(32, 64, pool=True),
-        Residual(_layer(64, 64, pool=False), _layer(64, 64, pool=False)),
-        _layer(64, 128, pool=True),
-        Residual(_layer(128, 128, pool=False), _layer(128, 128, pool=False)),
-        *(_layer(128, 128, pool=False), nn.AdaptiveAvgPool2d(1), nn.Flatten()),
-    )
-    return Classifier(body, 128, class_count)
-
-
-def small_cnn(class_count: int) -> Classifier:
-    """Three convolutions, for tests and teaching. It is not one of the paper's models."""
-    body = nn.Sequential(
-        *(_layer(3, 16, pool=True), _layer(16, 32, pool=True), _layer(32, 64, pool=True)),
-        *(nn.Flatten(), nn.Linear(64 * 4 * 4, 64), nn.ReLU()),
-    )
-    return Classifier(body, 64, class_count)
-
-
-MODELS: dict[str, Callable[[int], Classifier]] = {
-    "alexnet": alexnet,
-    "resnet18": resnet18,
-    "resnet9": resnet9,
-    "small_cnn": small_cnn,
-}
+        mean, deviation = (images.new_tensor(v)[:, None, None] for v in (self.mean, self.deviation))
+        return (images - mean) / deviation

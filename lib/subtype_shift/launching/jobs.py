@@ -1,0 +1,84 @@
+"""A job is the work on one run. Doing one twice is harmless, so that is also how it resumes."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+from subtype_shift import files
+from subtype_shift.controls import swept, with_controls
+from subtype_shift.errors import DamagedFileError, SubtypeShiftError
+from subtype_shift.machine import Machine
+from subtype_shift.runs import Run, is_whole
+from subtype_shift.study import Study
+
+if TYPE_CHECKING:
+    from submitit.helpers import DelayedSubmission
+
+
+@dataclass(frozen=True)
+class Job:
+    study: Study  # of one model
+    train: bool
+    sweep: bool
+    machine: Machine
+
+    @property
+    def key(self) -> str:
+        """The same for the same run."""
+        return files.digest([self.study.split.model_dump(), self.study.specs[0].model_dump()])[:12]
+
+    @property
+    def title(self) -> str:
+        """What tells it from the others, as the options of `subtype-shift train`."""
+        command = self.study.varied(data=None, leave_out=None).command("train", self.study.specs[0])
+        words = command.partition(" --runs-dir")[0].split(" -p ")[1:]
+        settings = dict(word.split(" ", 1) for word in words)
+        names = settings.pop("benchmark"), settings.pop("models")
+        return " ".join([*names, *(f"{name}={value}" for name, value in settings.items())])
+
+    @property
+    def run(self) -> Run | None:
+        try:
+            return next(iter(self.study.finished()), None)
+        except DamagedFileError:
+            return None  # training repairs it
+
+    def remaining(self, shipped_counts: bool) -> Self | None:
+        """What is left to do. A shipped run has no checkpoint to make anything more from."""
+        run = self.run
+        sweep = self.sweep and not (run and run.has_sweep(self.study.sweep))
+        trained = run and ((shipped_counts and not sweep) if run.shipped else is_whole(run.folder))
+        left = replace(self, train=self.train and not trained)
+        return left if left.train or sweep else None
+
+    def __call__(self) -> str | None:
+        """Returns what went wrong, if it is something that the user can put right."""
+        from subtype_shift.training import launch  # loads torch
+
+        try:
+            if self.train:
+                launch.train(self.study, self.machine)
+            self.study.runs()
+            if self.sweep:
+                launch.sweep(self.study, self.machine)
+        except (SubtypeShiftError, OSError) as error:
+            return str(error)
+        return None
+
+    def checkpoint(self) -> "DelayedSubmission":
+        """submitit's hook for a job that is pre-empted or out of time: queue it again as it is."""
+        from submitit.helpers import DelayedSubmission
+
+        return DelayedSubmission(self)
+
+
+def jobs_of(study: Study, machine: Machine, train: bool, sweep: bool) -> list[Job]:
+    """One for each distinct run of the study, its grid and their controls."""
+    jobs: dict[str, Job] = {}
+    for member in study.members:
+        needs_sweep = swept(member) if sweep else []
+        for variant in with_controls(member) if train else needs_sweep:
+            for model in variant.models:
+                job = Job(variant.varied(models=[model]), train, variant in needs_sweep, machine)
+                if job.sweep or job.key not in jobs:
+                    jobs[job.key] = job
+    return list(jobs.values())

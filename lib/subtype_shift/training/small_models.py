@@ -1,0 +1,82 @@
+"""Architectures for small images. `zoom` is the image's size over 32 px: only the first
+convolution depends on it, so every later layer does the same work at any size."""
+
+from collections.abc import Callable
+
+import torchvision
+from torch import Tensor, nn
+
+from subtype_shift.training.classifier import Classifier
+
+
+def _convolution(inputs: int, outputs: int, stride: int, bias: bool = False) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, 2 * stride + 1, stride, padding=stride, bias=bias)
+
+
+def alexnet(class_count: int, zoom: int) -> Classifier:
+    """AlexNet's five convolutions at their usual widths, with smaller kernels and hidden layers."""
+    body = nn.Sequential(
+        *(_convolution(3, 64, stride=2 * zoom, bias=True), nn.MaxPool2d(2), nn.ReLU()),
+        *(nn.Conv2d(64, 192, 3, padding=1), nn.MaxPool2d(2), nn.ReLU()),
+        *(nn.Conv2d(192, 384, 3, padding=1), nn.ReLU()),
+        *(nn.Conv2d(384, 256, 3, padding=1), nn.ReLU()),
+        *(nn.Conv2d(256, 256, 3, padding=1), nn.MaxPool2d(2), nn.ReLU()),
+        nn.Flatten(),
+        *(nn.Dropout(), nn.Linear(256 * 2 * 2, 1024), nn.ReLU()),
+        *(nn.Dropout(), nn.Linear(1024, 1024), nn.ReLU()),
+    )
+    return Classifier(body, 1024, class_count)
+
+
+def resnet18(class_count: int, zoom: int) -> Classifier:
+    """torchvision's ResNet-18 at full width. Its stem is a convolution and a 2 x 2 pool."""
+    body = torchvision.models.resnet18(zero_init_residual=True)
+    body.conv1 = nn.Sequential(_convolution(3, 64, zoom), nn.MaxPool2d(2))
+    body.maxpool = nn.Identity()
+    body.fc = nn.Identity()
+    return Classifier(body, 512, class_count)
+
+
+class Residual(nn.Sequential):
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps + super().forward(maps)
+
+
+def _layer(inputs: int, outputs: int, pool: bool, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        _convolution(inputs, outputs, stride),
+        nn.MaxPool2d(2) if pool else nn.Identity(),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(),
+    )
+
+
+def resnet9(class_count: int, zoom: int) -> Classifier:
+    """A narrow residual network, for sweeps that need many runs. Not one of the paper's models."""
+    body = nn.Sequential(
+        _layer(3, 32, pool=True, stride=zoom),
+        _layer(32, 64, pool=True),
+        Residual(_layer(64, 64, pool=False), _layer(64, 64, pool=False)),
+        _layer(64, 128, pool=True),
+        Residual(_layer(128, 128, pool=False), _layer(128, 128, pool=False)),
+        *(_layer(128, 128, pool=False), nn.AdaptiveAvgPool2d(1), nn.Flatten()),
+    )
+    return Classifier(body, 128, class_count)
+
+
+def small_cnn(class_count: int, zoom: int) -> Classifier:
+    """Three convolutions, for tests and teaching. It is not one of the paper's models."""
+    body = nn.Sequential(
+        _layer(3, 16, pool=True, stride=zoom),
+        *(_layer(16, 32, pool=True), _layer(32, 64, pool=True)),
+        *(nn.Flatten(), nn.Linear(64 * 4 * 4, 64), nn.ReLU()),
+    )
+    return Classifier(body, 64, class_count)
+
+
+SMALL_MODELS: dict[str, Callable[[int, int], Classifier]] = {
+    "alexnet": alexnet,
+    "resnet18": resnet18,
+    "resnet9": resnet9,
+    "small_cnn": small_cnn,
+}
