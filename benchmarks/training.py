@@ -16,11 +16,13 @@ from torchvision import transforms
 from tqdm import tqdm
 
 from measuring import isolated, peak_gigabytes, seconds, show
-from subtype_shift.specs import RECIPES
+from subtype_shift.machine import Machine
+from subtype_shift.recipes import SMALL
 from subtype_shift.training import device as devices
-from subtype_shift.training import loop
-from subtype_shift.training.augment import augmented_batch
-from subtype_shift.training.models import MODELS
+from subtype_shift.training import loop, step
+from subtype_shift.training.augment import shifted
+from subtype_shift.training.feeding import Labelled
+from subtype_shift.training.models import network
 
 IMAGES, CLASSES, BATCH = 27_000, 20, 128
 # A model, its input size, and the steps timed at once on a CPU. A GPU takes 20 times as many.
@@ -31,7 +33,7 @@ Loop = tuple[Callable[[], object], Callable[[], object]]  # some steps, and thei
 class Pictures(Dataset):
     """What torchvision.datasets.CIFAR100 does, with the usual transforms."""
 
-    def __init__(self, data: loop.Labelled, size: int) -> None:
+    def __init__(self, data: Labelled, size: int) -> None:
         self.images, self.labels = data.images.numpy(), data.labels.tolist()
         crop = transforms.RandomCrop(32, padding=4, padding_mode="reflect")
         scale = [transforms.Resize(size), transforms.ToTensor(), transforms.Normalize(0.5, 0.25)]
@@ -44,9 +46,9 @@ class Pictures(Dataset):
         return self.transform(Image.fromarray(self.images[row])), self.labels[row]
 
 
-def stock(name: str, size: int, data: loop.Labelled, device: torch.device, steps: int) -> Loop:
-    model = MODELS[name](CLASSES).to(device)
-    if RECIPES[name].optimizer == "sgd":
+def stock(name: str, size: int, data: Labelled, device: torch.device, steps: int) -> Loop:
+    model = network(name, CLASSES).to(device)
+    if SMALL[name].optimizer == "sgd":
         optimizer = torch.optim.SGD(model.parameters(), 0.01, 0.9, weight_decay=1e-3, nesterov=True)
     else:
         optimizer = torch.optim.AdamW(model.parameters())
@@ -68,22 +70,22 @@ def stock(name: str, size: int, data: loop.Labelled, device: torch.device, steps
 
 
 def ours(
-    name: str, size: int, data: loop.Labelled, device: torch.device, steps: int, variant: str
+    name: str, size: int, data: Labelled, device: torch.device, steps: int, variant: str
 ) -> Loop:
     if variant == "ours, float32":
-        devices.training_dtype = loop.training_dtype = lambda _: torch.float32
-    model = devices.place(MODELS[name](CLASSES), device)
-    if variant == "ours, compiled":
-        model.compile()
-    trainer = loop.Trainer(model, RECIPES[name])
-    images, labels = (values.to(device) for values in data)
-    part = loop.Labelled(images[: steps * BATCH], labels[: steps * BATCH])
+        devices.training_dtype = step.training_dtype = lambda _: torch.float32
+    model = devices.place(network(name, CLASSES), device)
+    trainer = loop.Trainer(
+        model, SMALL[name], CLASSES, Machine(compile=variant == "ours, compiled")
+    )
+    images, labels = (values.to(device) for values in data[:2])
+    part = Labelled(images[: steps * BATCH], labels[: steps * BATCH])
     batches = torch.randperm(IMAGES, device=device).split(BATCH)[:steps]
     return (
         lambda: trainer.run_epoch(
-            part, 0 if size == 32 else RECIPES[name].epochs - 1, tqdm(disable=True)
+            part, 0 if size == 32 else SMALL[name].epochs - 1, tqdm(disable=True)
         ),
-        lambda: [augmented_batch(images, rows, 4, flip=True) for rows in batches][-1].cpu(),
+        lambda: [shifted(images[rows], 4, flip=True) for rows in batches][-1].cpu(),
     )
 
 
@@ -93,7 +95,7 @@ def measure(
     """Images a second, the input's share of a step, and peak memory."""
     pixels = torch.randint(256, (IMAGES, 32, 32, 3), dtype=torch.uint8)
     steps *= 1 if device.type == "cpu" else 20
-    arguments = name, size, loop.Labelled(pixels, torch.randint(CLASSES, (IMAGES,))), device, steps
+    arguments = name, size, Labelled(pixels, torch.randint(CLASSES, (IMAGES,))), device, steps
     train, feed = stock(*arguments) if variant == "stock" else ours(*arguments, variant)
     taken = seconds(train)
     return steps * BATCH / taken, seconds(feed) / taken, peak_gigabytes()

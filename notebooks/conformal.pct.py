@@ -31,24 +31,32 @@ benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
 split_seed = 0
-seen_per_supertype = 3
+seen_per_supertype = None
 unseen_per_supertype = None
 train_per_supertype = None
+images_per_subtype = None
+rank = "order"
 val_fraction = 0.1
 seed = 0
+image_size = None
 epochs = None
 batch_size = None
 learning_rate = None
 weight_decay = None
+label_smoothing = None
+subtype_loss = None
+stand_in_fold = None
 corruption_images = 2000
 corruption_seed = 0
 controls = []
 cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
+grid = []
 alpha = 0.1
 bins = 15
 resamples = 1000
 data = None
+leave_out = None
 runs_dir = None
 
 # %%
@@ -60,6 +68,7 @@ from subtype_shift.analysis.conformal import coverage_by_alpha, threshold
 from subtype_shift.parameters import notebook_study
 from subtype_shift.report import conformal as report
 from subtype_shift.report.display import banner, folded, say, table
+from subtype_shift.report.elsewhere import elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -122,6 +131,25 @@ table(report.supertype_table(supertypes[runs[-1]]))
 # %%
 others = {run.title: report.supertype_table(supertypes[run]) for run in runs[:-1]}
 say(*(folded(rows, f"The same for {title}").data for title, rows in others.items()))
+
+# %% [markdown]
+# ## On other benchmarks
+
+# %%
+others = elsewhere(study)
+introduction(others)
+
+# %%
+for other in others:
+    found = {
+        r: coverage_by_alpha(
+            r.predictions("seen_val"), r.seen, r.unseen, [study.alpha], study.resamples
+        )
+        for r in other.runs()
+    }
+    worst = {run: report.by_supertype(run, study.alpha) for run in found}
+    findings = (report.finding(run, found[run], worst[run], study.alpha) for run in found)
+    section(other, table(report.coverage_table(found)), say(*findings))
 
 # %% [markdown]
 # ## Answer

@@ -26,24 +26,32 @@ benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
 split_seed = 0
-seen_per_supertype = 3
+seen_per_supertype = None
 unseen_per_supertype = None
 train_per_supertype = None
+images_per_subtype = None
+rank = "order"
 val_fraction = 0.1
 seed = 0
+image_size = None
 epochs = None
 batch_size = None
 learning_rate = None
 weight_decay = None
+label_smoothing = None
+subtype_loss = None
+stand_in_fold = None
 corruption_images = 2000
 corruption_seed = 0
 controls = []
 cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
+grid = []
 alpha = 0.1
 bins = 15
 resamples = 1000
 data = None
+leave_out = None
 runs_dir = None
 
 # %%
@@ -55,6 +63,7 @@ from subtype_shift.parameters import notebook_study
 from subtype_shift.predictions import Predictions
 from subtype_shift.report import controls as report
 from subtype_shift.report.display import banner, estimate, say, table
+from subtype_shift.report.elsewhere import elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -105,9 +114,10 @@ table(report.table_6(by_protocol, study.bins))
 # ## A pretrained backbone
 #
 # Next, a network that has seen much more of the world: a frozen ResNet with ImageNet-1K weights from
-# `timm`, under a linear head. It sees our images enlarged to 96 px. The paper's version of this
+# `timm`, under a linear head. It sees small images enlarged to 96 px. The paper's version of this
 # control is a ResNet-50 on IN-25, so **on CIFAR-100 ours is an extension**. ImageNet also holds many
-# of our "unseen" subtypes, which @sec-overlap looks into.
+# of CIFAR-100's "unseen" subtypes, which @sec-overlap looks into, and *all* of Tiny-ImageNet's, whose
+# very images the backbone was trained on. There, this control is an oracle.
 #
 # A *ratio* is the confidence lost for each point of accuracy lost, at RQ2's matched accuracy. The
 # paper reports that pretraining brings the two ratios close together, and makes unseen subtypes
@@ -137,6 +147,30 @@ report.not_run(repeats(study))
 # | tbl-cap: "The cheap model under another training seed and other subtype splits, in percentage points."
 repeated = report.repeat_results(finished(repeats(study)), study)
 table(report.repeat_table(repeated))
+
+# %% [markdown]
+# ## On other benchmarks
+
+# %%
+others = elsewhere(study)
+introduction(others)
+
+# %%
+for other in others:
+    staged = report.paired_changes(report.protocol_pairs(other), other)
+    started = report.paired_changes(pretraining_pairs(other), other)
+    again = report.repeat_results(finished(repeats(other)), other)
+    section(
+        other,
+        table(report.table_6(staged, study.bins), "No two-stage run."),
+        *(table(report.table_7(pair, other)) for pair in started),
+        table(report.repeat_table(again), "No repeated run."),
+        say(
+            *(report.protocol_finding(pair, change) for pair, change in staged.items()),
+            *(report.pretraining_finding(*found, study.bins) for found in started.items()),
+            report.repeat_finding(again, other),
+        ),
+    )
 
 # %% [markdown]
 # ## Answer

@@ -28,24 +28,32 @@ benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
 split_seed = 0
-seen_per_supertype = 3
+seen_per_supertype = None
 unseen_per_supertype = None
 train_per_supertype = None
+images_per_subtype = None
+rank = "order"
 val_fraction = 0.1
 seed = 0
+image_size = None
 epochs = None
 batch_size = None
 learning_rate = None
 weight_decay = None
+label_smoothing = None
+subtype_loss = None
+stand_in_fold = None
 corruption_images = 2000
 corruption_seed = 0
 controls = []
 cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
+grid = []
 alpha = 0.1
 bins = 15
 resamples = 1000
 data = None
+leave_out = None
 runs_dir = None
 
 # %%
@@ -53,12 +61,14 @@ import numpy as np
 import pandas as pd
 
 from subtype_shift.analysis.diversity import by_supertype, spearman
+from subtype_shift.analysis.taxonomy import shared_ranks
 from subtype_shift.controls import finished, k_sweep, runs_of_uneven_diversity, uneven
 from subtype_shift.parameters import notebook_study
 from subtype_shift.report import diversity as report
-from subtype_shift.report import evidence
+from subtype_shift.report import evidence, taxonomy
 from subtype_shift.report.controls import not_run
-from subtype_shift.report.display import banner, folded, say, standing, table
+from subtype_shift.report.display import banner, folded, plain, say, standing, table
+from subtype_shift.report.elsewhere import elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -172,6 +182,68 @@ not_run(k_sweep(study), report.sweep_note(swept))
 # | tbl-cap: "The k-sweep, in percentage points (the paper's Table 12)."
 sweep = report.sweep_results(swept, study.bins)
 table(report.table_12(sweep))
+
+# %% [markdown]
+# ## On other benchmarks
+
+# %%
+others = elsewhere(study)
+introduction(others)
+
+# %%
+# | fig-alt: "Overconfidence against the number of seen subtypes on another benchmark, as trained and with the prior corrected. The table that follows has the values."
+for other in others:
+    found = {run.title: by_supertype(run, study.bins) for run in other.runs()[-1:]}
+    shown = [
+        folded(report.table_11(rows), f"Each supertype under {t}") for t, rows in found.items()
+    ]
+    for run in runs_of_uneven_diversity(other)[-1:]:
+        found = {
+            run.title + ", prior-corrected" * c: by_supertype(run, study.bins, c)
+            for c in (False, True)
+        }
+        shown.insert(0, report.figure_5(found, standing([run])))
+    shown.append(say(*(report.count_finding(title, rows) for title, rows in found.items())))
+    if by_k := finished(k_sweep(other)):
+        steps = report.sweep_results(by_k, study.bins)
+        shown += [
+            say(report.sweep_note(by_k)),
+            table(report.table_12(steps)),
+            say(report.sweep_finding(steps)),
+        ]
+    section(other, *shown)
+
+# %% [markdown]
+# ## How far away is the new subtype? {#sec-taxonomy}
+#
+# iNaturalist says how new an unseen species is without asking any model: its nearest seen relative
+# is in the same genus, in the same family, or only in the same order. The paper describes this
+# measure and never reports it, so **this section is our extension**. Here are three unseen species
+# beside two seen ones.
+
+# %%
+# | code-fold: show
+birds = "00000_Animalia_Chordata_Aves_Passeriformes_"
+known = [birds + "Corvidae_Corvus_corax", birds + "Paridae_Parus_major"]
+new = ["Corvidae_Corvus_corone", "Corvidae_Pica_pica", "Turdidae_Turdus_merula"]
+
+ranks = shared_ranks(known, [birds + name for name in new])
+assert list(ranks.values()) == ["genus", "family", "order"]
+say(
+    *(
+        f"*{plain(species)}* shares its {rank} with a seen species."
+        for species, rank in ranks.items()
+    )
+)
+
+# %% [markdown]
+# Some orders have no distant species, so each distance is compared with the seen images of the
+# supertypes that have it.
+
+# %%
+# | label: tbl-distance
+# | tbl-cap: "The gaps on iNat-25 by taxonomic distance, in percentage points."
+table(taxonomy.distance_table([study, *others]), taxonomy.NOT_RUN)
 
 # %% [markdown]
 # ## Answer

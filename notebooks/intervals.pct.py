@@ -37,24 +37,32 @@ benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
 split_seed = 0
-seen_per_supertype = 3
+seen_per_supertype = None
 unseen_per_supertype = None
 train_per_supertype = None
+images_per_subtype = None
+rank = "order"
 val_fraction = 0.1
 seed = 0
+image_size = None
 epochs = None
 batch_size = None
 learning_rate = None
 weight_decay = None
+label_smoothing = None
+subtype_loss = None
+stand_in_fold = None
 corruption_images = 2000
 corruption_seed = 0
 controls = []
 cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
+grid = []
 alpha = 0.1
 bins = 15
 resamples = 1000
 data = None
+leave_out = None
 runs_dir = None
 
 # %%
@@ -63,7 +71,8 @@ import pandas as pd
 from subtype_shift.analysis.breakdowns import by_subtype
 from subtype_shift.analysis.coverage import interval_coverage
 from subtype_shift.parameters import notebook_study
-from subtype_shift.report.display import banner, points, say, table
+from subtype_shift.report.display import banner, points, say, standing, table
+from subtype_shift.report.elsewhere import elsewhere
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -79,14 +88,16 @@ banner(runs)
 # %%
 # | code-fold: show
 spread = 0.25
-unseen = runs[-1].unseen
-accuracy = by_subtype(unseen)["accuracy"]
-variance = accuracy.groupby(pd.Series(unseen.labels).groupby(unseen.subtypes).first()).var().mean()
-real = f"{points(variance**0.5)} points" if variance >= 0 else "undefined with one subtype each"
-say(
-    f"Within a supertype, the standard deviation of simulated subtypes' accuracy is "
-    f"{points(spread)} points. For {runs[-1].title}'s unseen subtypes it is {real}."
-)
+sentences = [
+    f"Within a supertype, simulated subtypes' accuracy has a deviation of {points(spread)} points."
+]
+for run in (each.runs()[-1] for each in [study, *elsewhere(study)]):
+    accuracy = by_subtype(run.unseen)["accuracy"]
+    supertype = pd.Series(run.unseen.labels).groupby(run.unseen.subtypes).first()
+    variance = accuracy.groupby(supertype).var().mean()
+    real = points(variance**0.5) if variance >= 0 else "undefined, with one subtype each"
+    sentences.append(f"For {run.title}'s unseen subtypes on {standing([run])} it is {real}.")
+say(" ".join(sentences))
 
 # %%
 # | label: tbl-coverage

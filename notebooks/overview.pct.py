@@ -25,31 +25,40 @@ benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
 split_seed = 0
-seen_per_supertype = 3
+seen_per_supertype = None
 unseen_per_supertype = None
 train_per_supertype = None
+images_per_subtype = None
+rank = "order"
 val_fraction = 0.1
 seed = 0
+image_size = None
 epochs = None
 batch_size = None
 learning_rate = None
 weight_decay = None
+label_smoothing = None
+subtype_loss = None
+stand_in_fold = None
 corruption_images = 2000
 corruption_seed = 0
 controls = []
 cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
+grid = []
 alpha = 0.1
 bins = 15
 resamples = 1000
 data = None
+leave_out = None
 runs_dir = None
 
 # %%
 from subtype_shift.analysis.gaps import compare
 from subtype_shift.parameters import notebook_study
 from subtype_shift.report import gap_figures, gap_tables
-from subtype_shift.report.display import banner, say
+from subtype_shift.report.display import banner, say, standing
+from subtype_shift.report.elsewhere import elsewhere
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -63,4 +72,10 @@ gap_figures.finding_figure(results)
 
 # %%
 # | label: headline
-say(*(gap_tables.finding(run, result) for run, result in results.items()), banner(runs).data)
+leading = [other.runs()[-1] for other in elsewhere(study)]
+others = {run: compare(run.seen, run.unseen, study.bins, study.resamples) for run in leading}
+say(
+    *(gap_tables.finding(run, result) for run, result in results.items()),
+    banner(runs).data,
+    *(f"**{standing([r])}.** {gap_tables.finding(r, result)}" for r, result in others.items()),
+)

@@ -28,24 +28,32 @@ benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
 split_seed = 0
-seen_per_supertype = 3
+seen_per_supertype = None
 unseen_per_supertype = None
 train_per_supertype = None
+images_per_subtype = None
+rank = "order"
 val_fraction = 0.1
 seed = 0
+image_size = None
 epochs = None
 batch_size = None
 learning_rate = None
 weight_decay = None
+label_smoothing = None
+subtype_loss = None
+stand_in_fold = None
 corruption_images = 2000
 corruption_seed = 0
 controls = []
 cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
+grid = []
 alpha = 0.1
 bins = 15
 resamples = 1000
 data = None
+leave_out = None
 runs_dir = None
 
 # %%
@@ -58,6 +66,7 @@ from subtype_shift.analysis.gaps import compare
 from subtype_shift.parameters import notebook_study
 from subtype_shift.report import evidence, gap_figures, gap_tables
 from subtype_shift.report.display import banner, folded, points, say, table
+from subtype_shift.report.elsewhere import elsewhere, introduction, section
 from subtype_shift.report.style import SIDES
 
 study = notebook_study(globals())
@@ -206,6 +215,30 @@ table(gap_tables.gaps_beside_paper(results))
 ours = {run.title: evidence.calibration(run, study.bins) for run in runs}
 ranged = ["unseen_accuracy", "unseen_confidence", "seen_ece", "unseen_ece", "binning_difference"]
 table(evidence.beside_paper(ours, [*ranged, "auroc_gap", "aurc_ratio"]))
+
+# %% [markdown]
+# ## On other benchmarks
+
+# %%
+others = elsewhere(study)
+introduction(others)
+
+# %%
+# | fig-alt: "Reliability diagrams of each model on another benchmark, for seen and unseen subtypes. The table above has their ECEs."
+for other in others:
+    found = {r: compare(r.seen, r.unseen, study.bins, study.resamples) for r in other.runs()}
+    diagrams = {
+        run: {
+            side: reliability(run.predictions(side), study.bins, study.resamples) for side in SIDES
+        }
+        for run in found
+    }
+    section(
+        other,
+        table(gap_tables.metric_table(found, "accuracy", "confidence", "ece", "nll", "auroc")),
+        gap_figures.figure_6(diagrams, study.bins),
+        say(*(gap_tables.finding(run, result) for run, result in found.items())),
+    )
 
 # %% [markdown]
 # ## Answer

@@ -28,24 +28,32 @@ benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
 split_seed = 0
-seen_per_supertype = 3
+seen_per_supertype = None
 unseen_per_supertype = None
 train_per_supertype = None
+images_per_subtype = None
+rank = "order"
 val_fraction = 0.1
 seed = 0
+image_size = None
 epochs = None
 batch_size = None
 learning_rate = None
 weight_decay = None
+label_smoothing = None
+subtype_loss = None
+stand_in_fold = None
 corruption_images = 2000
 corruption_seed = 0
 controls = []
 cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
+grid = []
 alpha = 0.1
 bins = 15
 resamples = 1000
 data = None
+leave_out = None
 runs_dir = None
 
 # %%
@@ -56,7 +64,9 @@ from subtype_shift import CORRUPTIONS, corrupt
 from subtype_shift.analysis.matching import interpolate, match
 from subtype_shift.parameters import notebook_study
 from subtype_shift.report import corruption_figures, corruption_tables
+from subtype_shift.report.controls import not_run
 from subtype_shift.report.display import banner, folded, say, table
+from subtype_shift.report.elsewhere import elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -70,16 +80,16 @@ banner(runs)
 
 # %%
 # | label: fig-gallery
-# | fig-cap: "One test image under every corruption."
+# | fig-cap: "One image under every corruption."
 # | fig-alt: "Sixteen labelled strips: the clean image, then each of the 15 corruptions applied to it at five rising severities."
-clean = next(iter(runs[-1].thumbnails().values()))
+clean, credit = corruption_figures.gallery_image(runs[-1])
 image = torch.from_numpy(clean).permute(2, 0, 1)[None]
 strips = {
     name: torch.cat([corrupt(image, name, severity) for severity in range(1, 6)])
     for name in CORRUPTIONS
 }
 pictures = {name: strip.permute(0, 2, 3, 1).numpy() for name, strip in strips.items()}
-corruption_figures.gallery(runs[-1], clean, pictures)
+corruption_figures.gallery(clean, pictures, credit)
 
 # %% [markdown]
 # ## One match, by hand
@@ -185,6 +195,29 @@ corruption_figures.family_figure(matchings)
 # | label: tbl-rq2-paper
 # | tbl-cap: "Confidence lost at matched accuracy, in percentage points. Rows on different benchmarks can be compared in direction only."
 table(corruption_tables.beside_paper(matchings))
+
+# %% [markdown]
+# ## On other benchmarks
+
+# %%
+others = elsewhere(study)
+introduction(others)
+
+# %%
+# | fig-alt: "Confidence lost to subtype shift and to each matched corruption, on another benchmark. The tables around it have the values."
+for other in others:
+    swept = [run for run in other.runs() if run.has_sweep(other.sweep)]
+    found = {r: match(r.sweep(other.sweep), r.seen, r.unseen, study.resamples) for r in swept}
+    if not found:
+        section(other, not_run([other], sweep=True))
+        continue
+    section(
+        other,
+        table(corruption_tables.headline_table(found)),
+        corruption_figures.figure_3(found),
+        folded(corruption_tables.corruption_table(found)),
+        say(*(corruption_tables.finding(run, result) for run, result in found.items())),
+    )
 
 # %% [markdown]
 # ## Answer

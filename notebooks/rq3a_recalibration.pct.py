@@ -28,24 +28,32 @@ benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
 split_seed = 0
-seen_per_supertype = 3
+seen_per_supertype = None
 unseen_per_supertype = None
 train_per_supertype = None
+images_per_subtype = None
+rank = "order"
 val_fraction = 0.1
 seed = 0
+image_size = None
 epochs = None
 batch_size = None
 learning_rate = None
 weight_decay = None
+label_smoothing = None
+subtype_loss = None
+stand_in_fold = None
 corruption_images = 2000
 corruption_seed = 0
 controls = []
 cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
+grid = []
 alpha = 0.1
 bins = 15
 resamples = 1000
 data = None
+leave_out = None
 runs_dir = None
 
 # %%
@@ -63,6 +71,7 @@ from subtype_shift.parameters import notebook_study
 from subtype_shift.predictions import Predictions
 from subtype_shift.report import evidence, gap_tables, recalibration_figures, recalibration_tables
 from subtype_shift.report.display import banner, folded, say, table
+from subtype_shift.report.elsewhere import elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -155,6 +164,23 @@ ours = {run.title: evidence.recalibration(run, study.bins) for run in runs}
 fitted_on_seen = ["temperature", "temperature_relief", "temperature_gap", "vector_gap"]
 oracle = ["oracle_temperature", "oracle_unseen_ece", "oracle_seen_ece"]
 table(evidence.beside_paper(ours, fitted_on_seen + oracle))
+
+# %% [markdown]
+# ## On other benchmarks
+
+# %%
+others = elsewhere(study)
+introduction(others)
+
+# %%
+for other in others:
+    fits = {r: with_oracle(fit_on_seen(r.predictions("seen_val")), r.unseen) for r in other.runs()}
+    found = {r: transfer(fits[r], r.seen, r.unseen, study.bins, study.resamples) for r in fits}
+    section(
+        other,
+        table(recalibration_tables.table_2(fits, found, *recalibration_tables.METHODS)),
+        say(*(recalibration_tables.finding(run, result) for run, result in found.items())),
+    )
 
 # %% [markdown]
 # ## Answer

@@ -34,24 +34,32 @@ benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
 split_seed = 0
-seen_per_supertype = 3
+seen_per_supertype = None
 unseen_per_supertype = None
 train_per_supertype = None
+images_per_subtype = None
+rank = "order"
 val_fraction = 0.1
 seed = 0
+image_size = None
 epochs = None
 batch_size = None
 learning_rate = None
 weight_decay = None
+label_smoothing = None
+subtype_loss = None
+stand_in_fold = None
 corruption_images = 2000
 corruption_seed = 0
 controls = []
 cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
+grid = []
 alpha = 0.1
 bins = 15
 resamples = 1000
 data = None
+leave_out = None
 runs_dir = None
 
 # %%
@@ -63,6 +71,7 @@ from subtype_shift.parameters import notebook_study
 from subtype_shift.report import detection as report
 from subtype_shift.report import evidence
 from subtype_shift.report.display import banner, say, table
+from subtype_shift.report.elsewhere import elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -126,6 +135,19 @@ table(report.table_10(transfers, detections))
 ours = {run.title: evidence.novelty(run) for run in runs}
 names = ["msp_auroc", "energy_auroc", "mahalanobis_auroc", "msp_tpr", "msp_correct_only_fall"]
 table(evidence.beside_paper(ours, names))
+
+# %% [markdown]
+# ## On other benchmarks
+
+# %%
+others = elsewhere(study)
+introduction(others)
+
+# %%
+for other in others:
+    found = {run: detection(run.seen, run.unseen, study.resamples) for run in other.runs()}
+    findings = (report.finding(run, result) for run, result in found.items())
+    section(other, table(report.table_3(found)), say(*findings))
 
 # %% [markdown]
 # ## Answer

@@ -26,30 +26,39 @@ benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
 split_seed = 0
-seen_per_supertype = 3
+seen_per_supertype = None
 unseen_per_supertype = None
 train_per_supertype = None
+images_per_subtype = None
+rank = "order"
 val_fraction = 0.1
 seed = 0
+image_size = None
 epochs = None
 batch_size = None
 learning_rate = None
 weight_decay = None
+label_smoothing = None
+subtype_loss = None
+stand_in_fold = None
 corruption_images = 2000
 corruption_seed = 0
 controls = []
 cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
+grid = []
 alpha = 0.1
 bins = 15
 resamples = 1000
 data = None
+leave_out = None
 runs_dir = None
 
 # %%
 from subtype_shift.parameters import notebook_study
 from subtype_shift.report import evidence, findings, scorecard
-from subtype_shift.report.display import banner, listed, say, standing, table
+from subtype_shift.report.display import banner, say, standing, table
+from subtype_shift.report.elsewhere import elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -128,14 +137,24 @@ say(
 )
 
 # %% [markdown]
-# ## Commands {#sec-commands}
+# ## On other benchmarks
 
 # %%
-lacking = listed(scorecard.unsupported())
-say(f"This release cannot yet train on or with: {lacking}. A command that names one is refused.")
+others = elsewhere(study)
+introduction(others)
+
+# %%
+for other in others:
+    section(other, table(findings.verdict_table(other), widths=(27, 14, 15, 16, 28)))
+
+# %% [markdown]
+# ## Commands {#sec-commands}
+#
+# One command runs them all, on one GPU or a cluster (@sec-scale):
+# `subtype-shift reproduce -f params/paper.yml --data DIR --out site`.
 
 # %%
 # | label: tbl-commands
 # | tbl-cap: "What would run the rest. `DIR` is your copy of the dataset."
 # | tbl-colwidths: [7, 93]
-table(scorecard.command_table(scored))
+table(scorecard.command_table(scored), "Nothing is left to run.")

@@ -27,24 +27,32 @@ benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
 split_seed = 0
-seen_per_supertype = 3
+seen_per_supertype = None
 unseen_per_supertype = None
 train_per_supertype = None
+images_per_subtype = None
+rank = "order"
 val_fraction = 0.1
 seed = 0
+image_size = None
 epochs = None
 batch_size = None
 learning_rate = None
 weight_decay = None
+label_smoothing = None
+subtype_loss = None
+stand_in_fold = None
 corruption_images = 2000
 corruption_seed = 0
 controls = []
 cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
+grid = []
 alpha = 0.1
 bins = 15
 resamples = 1000
 data = None
+leave_out = None
 runs_dir = None
 
 # %%
@@ -56,6 +64,7 @@ from subtype_shift.parameters import notebook_study
 from subtype_shift.predictions import Predictions
 from subtype_shift.report import second_look as report
 from subtype_shift.report.display import banner, say, table
+from subtype_shift.report.elsewhere import elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -149,7 +158,7 @@ table(report.largest_gaps())
 #
 # A subtype can be unseen by the head and well known to the backbone. By WordNet, 566 of IN-25's
 # 3,872 unseen subtypes are kinds of an ImageNet-1K class, so the paper's pretrained control has
-# trained on their parents. We have no IN-25 run, but the overlap is larger still on CIFAR-100, so we
+# trained on their parents. The overlap is larger still on CIFAR-100, so there we
 # can look for its effect. The list of what ImageNet-1K lacks is model-labelled from class names. The
 # two groups also differ in other ways, so this is a hint and no more.
 
@@ -162,3 +171,22 @@ table(report.overlap_table(overlaps[0]), no_groups) if overlaps else say("Not ru
 
 # %%
 say(*map(report.overlap_finding, overlaps))
+
+# %% [markdown]
+# ## On other benchmarks
+
+# %%
+others = elsewhere(study)
+introduction(others)
+
+# %%
+for other in others:
+    section(
+        other,
+        table(report.identity_table(other.runs(), study.bins)),
+        say(
+            *map(report.reordering_finding, other.runs()),
+            *map(report.aurc_finding, other.runs()),
+            *(report.prior_finding(run, study.bins) for run in runs_of_uneven_diversity(other)),
+        ),
+    )

@@ -34,32 +34,42 @@ benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
 split_seed = 0
-seen_per_supertype = 3
+seen_per_supertype = None
 unseen_per_supertype = None
 train_per_supertype = None
+images_per_subtype = None
+rank = "order"
 val_fraction = 0.1
 seed = 0
+image_size = None
 epochs = None
 batch_size = None
 learning_rate = None
 weight_decay = None
+label_smoothing = None
+subtype_loss = None
+stand_in_fold = None
 corruption_images = 2000
 corruption_seed = 0
 controls = []
 cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
+grid = []
 alpha = 0.1
 bins = 15
 resamples = 1000
 data = None
+leave_out = None
 runs_dir = None
 
 # %%
+from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.manifest import SPLITS
 from subtype_shift.data.splits import lot
 from subtype_shift.parameters import notebook_study
 from subtype_shift.report import setup_figures, setup_tables
 from subtype_shift.report.display import banner, escape, folded, listed, plain, say, table
+from subtype_shift.report.elsewhere import elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -71,7 +81,8 @@ banner(runs)
 #
 # We shuffle without a random generator: each name is hashed together with the seed, and the names
 # are sorted by hash. The seen subtypes are the first few. The draw therefore comes out the same
-# from any copy of the dataset, in any row order, on any machine.
+# from any copy of the dataset, in any row order, on any machine. IN-25 and BREEDS need no draw, since
+# they come with their sides.
 
 # %%
 # | code-fold: show
@@ -80,12 +91,10 @@ members = manifest.table.query("supertype == @supertype")["subtype"].unique()
 shuffled = sorted(members, key=lambda name: lot(study.split_seed, name))
 
 seen = [name for name in shuffled if name in manifest.seen_subtypes]
-assert seen == shuffled[: len(seen)]
-names = [escape(plain(name)) for name in shuffled]
-say(
-    f"In *{escape(plain(supertype))}*, the model trains on {listed(names[: len(seen)])}, and never "
-    f"meets {listed(names[len(seen) :])}."
-)
+assert seen == shuffled[: len(seen)] or BENCHMARKS[study.benchmark].seen == "official"
+sides = [seen, [name for name in shuffled if name not in seen]]
+met, new = (listed(map(escape, map(plain, names)), most=8) for names in sides)
+say(f"In *{escape(plain(supertype))}*, the model trains on {met}, and never meets {new}.")
 
 # %% [markdown]
 # ## The whole split
@@ -108,7 +117,7 @@ folded(setup_tables.subtype_lists(manifest), "Which subtypes are seen, and which
 #
 # On CIFAR-100 an image's identity is a hash of its pixels, which matters: ten official test images
 # are exact copies of training images. Each trades places with a training image of its own subtype,
-# which closes the leak and keeps every count.
+# which closes the leak and keeps every count. Tiny-ImageNet's few repeated files get the same care.
 
 # %%
 # | code-fold: show
@@ -126,7 +135,8 @@ say(f"Both hold for this split, whose digest begins `{manifest.digest[:10]}`.")
 # The paper opens with a drawn example. Ours uses real test images and our model's real answers,
 # chosen by a rule and not by eye. The rows are the supertypes at the three quartiles of accuracy
 # loss. A subtype is shown as right if the model mostly gets it right, and otherwise with its most
-# common mistake. The image is the one at that answer's median confidence.
+# common mistake. The image is the one at that answer's median confidence. The terms of ImageNet and
+# iNaturalist forbid passing images on, so theirs are left blank.
 
 # %%
 # | label: fig-1
@@ -137,3 +147,25 @@ setup_figures.figure_1(runs[-1], examples)
 
 # %%
 folded(setup_tables.example_table(examples))
+
+# %% [markdown]
+# ## On other benchmarks
+
+# %%
+others = elsewhere(study)
+introduction(others)
+
+# %%
+for other in others:
+    run = other.runs()[-1]
+    section(
+        other,
+        table(setup_tables.table_4(run.manifest)),
+        folded(
+            setup_tables.subtype_lists(run.manifest), "Which subtypes are seen, and which are not"
+        ),
+        folded(
+            setup_tables.example_table(setup_tables.stored_examples(run)),
+            "Typical answers, without their images",
+        ),
+    )

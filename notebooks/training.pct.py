@@ -30,30 +30,39 @@ benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
 split_seed = 0
-seen_per_supertype = 3
+seen_per_supertype = None
 unseen_per_supertype = None
 train_per_supertype = None
+images_per_subtype = None
+rank = "order"
 val_fraction = 0.1
 seed = 0
+image_size = None
 epochs = None
 batch_size = None
 learning_rate = None
 weight_decay = None
+label_smoothing = None
+subtype_loss = None
+stand_in_fold = None
 corruption_images = 2000
 corruption_seed = 0
 controls = []
 cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
+grid = []
 alpha = 0.1
 bins = 15
 resamples = 1000
 data = None
+leave_out = None
 runs_dir = None
 
 # %%
 from subtype_shift.parameters import notebook_study
 from subtype_shift.report import setup_figures, setup_tables
 from subtype_shift.report.display import banner, folded, say, table
+from subtype_shift.report.elsewhere import elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -72,12 +81,24 @@ banner(runs)
 #   lost detail, its last fifth of epochs, and all its predictions, use images enlarged to 48 px.
 #
 # Experiments that need many runs use a cheap model of our own, **ResNet-9**: eight convolutions of
-# at most 128 channels, trained like ResNet-18 for 12 epochs at 32 px.
+# at most 128 channels, trained like ResNet-18 for 12 epochs at 32 px. For Tiny-ImageNet's 64 px, all
+# three double the stride of their first convolution, and are otherwise the same.
 
 # %%
 # | label: tbl-5
 # | tbl-cap: "Our training recipes, as each run recorded them (the paper's Table 5)."
 table(setup_tables.table_5(runs))
+
+# %% [markdown]
+# At 224 px, the paper's five architectures are torchvision's, unchanged: AlexNet, ResNet-18,
+# ResNet-50, ViT-B/16 [@dosovitskiy2021] and ConvNeXt-T [@liu2022]. All warm up over 5% of their steps,
+# and see resized crops and flips. **We have not run these recipes at full length**: they follow common
+# practice, and each is only shown to learn (@sec-scale).
+
+# %%
+# | label: tbl-large-recipes
+# | tbl-cap: "Our recipes for training from scratch at 224 px."
+table(setup_tables.large_recipes())
 
 # %% [markdown]
 # ## Learning curves
@@ -115,3 +136,20 @@ table(setup_tables.seen_fit(runs, study.bins))
 
 # %%
 say(*(setup_tables.fit_finding(run) for run in runs))
+
+# %% [markdown]
+# ## On other benchmarks
+
+# %%
+others = elsewhere(study)
+introduction(others)
+
+# %%
+# | fig-alt: "Each model's loss, seen-val accuracy and confidence by epoch, on another benchmark."
+for other in others:
+    section(
+        other,
+        table(setup_tables.table_5(other.runs())),
+        setup_figures.learning_curves(other.runs()),
+        say(*map(setup_tables.fit_finding, other.runs())),
+    )

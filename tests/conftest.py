@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from subtype_shift.data import glyphs
+import miniatures
+from subtype_shift.data import archives, glyphs, leaving_out
 from subtype_shift.data.benchmarks import BENCHMARKS
+from subtype_shift.machine import Machine
 from subtype_shift.study import Study
-from subtype_shift.training.launch import train
+from subtype_shift.training.launch import sweep, train
 
 
 @pytest.fixture(scope="session")
@@ -39,8 +41,8 @@ def shared_study(tmp_path_factory, catalog):
         resamples=20,
         runs_dir=tmp_path_factory.mktemp("runs"),
     )
-    list(train(study, study.specs, "cpu"))
-    study.sweeps("cpu")
+    train(study, Machine("cpu"))
+    sweep(study, Machine("cpu"))
     return study
 
 
@@ -49,3 +51,30 @@ def study(shared_study, tmp_path):
     """A trained and swept study in a store of its own, which a test may damage."""
     shutil.copytree(shared_study.store, tmp_path / "runs")
     return shared_study.varied(runs_dir=tmp_path / "runs")
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    """Keeps unpacked archives and lists of faults out of the user's cache folder."""
+    for module in (archives, leaving_out):
+        monkeypatch.setattr(module, "user_cache_path", lambda _: tmp_path / "user-cache")
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    return miniatures.tiny_imagenet(tmp_path_factory.mktemp("data") / "tiny-imagenet-200")
+
+
+@pytest.fixture
+def tiny_study(tiny_folder, tmp_path, own_cache):
+    """Untrained, on its own copy of a miniature Tiny-ImageNet."""
+    return Study(
+        benchmark="tiny-imagenet",
+        models=["small_cnn"],
+        images_per_subtype=10,
+        epochs=2,
+        corruption_images=17,
+        resamples=20,
+        data=shutil.copytree(tiny_folder, tmp_path / "data"),
+        runs_dir=tmp_path / "runs",
+    )

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from helpers import predictions, random_predictions, rotated
 from pytest import approx
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
+from helpers import predictions, random_predictions, rotated
 from subtype_shift.analysis.calibration import ece
 from subtype_shift.analysis.calibrators import Temperature, VectorScaling
 from subtype_shift.analysis.gaps import split_metrics

@@ -3,9 +3,9 @@ from itertools import product
 
 import numpy as np
 import pytest
-from helpers import predictions, random_predictions
 from pytest import approx
 
+from helpers import predictions, random_predictions
 from subtype_shift.analysis import conformal
 from subtype_shift.analysis.conformal import threshold
 from subtype_shift.errors import SubtypeShiftError

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from helpers import predictions, random_predictions
 from pytest import approx
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.metrics import roc_auc_score, roc_curve
 
+from helpers import predictions, random_predictions
 from subtype_shift.analysis import detection
 from subtype_shift.analysis.novelty import Mahalanobis, dispersion
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pandas as pd
-from helpers import predictions
 from pytest import approx
 from scipy import stats
 
+from helpers import predictions
 from subtype_shift.analysis import diversity
 from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.report.diversity import count_finding, predictor_table

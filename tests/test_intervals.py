@@ -1,8 +1,8 @@
 import numpy as np
-from helpers import predictions, random_predictions
 from pytest import approx
 from scipy import stats
 
+from helpers import predictions, random_predictions
 from subtype_shift.analysis.coverage import interval_coverage
 from subtype_shift.analysis.gaps import change_in_gaps, compare
 

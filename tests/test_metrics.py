@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from helpers import predictions, random_predictions
 from pytest import approx
 from sklearn import metrics
 
+from helpers import predictions, random_predictions
 from subtype_shift.analysis import calibration, ranking
 from subtype_shift.analysis.breakdowns import reliability
 from subtype_shift.analysis.calibration import ece, mce

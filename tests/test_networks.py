@@ -3,12 +3,12 @@ import torch
 import torch.nn.functional as F
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.specs import PRETRAINED, RECIPES
+from subtype_shift.recipes import PRETRAINED, SMALL
 from subtype_shift.training import winograd
-from subtype_shift.training.augment import augmented_batch
+from subtype_shift.training.augment import shifted
 from subtype_shift.training.device import choose_device, training_dtype
-from subtype_shift.training.frozen import Pretrained
-from subtype_shift.training.models import MODELS
+from subtype_shift.training.models import network
+from subtype_shift.training.small_models import SMALL_MODELS
 
 
 @pytest.fixture(autouse=True)
@@ -29,22 +29,22 @@ def test_winograd_is_a_convolution_forwards_and_backwards(size):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", SMALL_MODELS)
 def test_the_fast_form_of_a_model_gives_the_same_features(name, dtype):
-    model, images = MODELS[name](20).eval(), torch.randint(256, (4, 3, 32, 32), dtype=torch.uint8)
+    model, images = network(name, 20).eval(), torch.randint(256, (4, 3, 32, 32), dtype=torch.uint8)
     expected = model.features(images)
     winograd.use_winograd(model, dtype)
     torch.testing.assert_close(model.features(images), expected, atol=1e-4, rtol=1e-3)
 
 
 def test_every_model_has_a_recipe_and_resnet18_is_full_width():
-    assert set(RECIPES) == {*MODELS, *PRETRAINED}
-    assert sum(p.numel() for p in MODELS["resnet18"](20).parameters()) == 11_179_092
+    assert set(SMALL) == set(SMALL_MODELS)
+    assert sum(p.numel() for p in network("resnet18", 20).parameters()) == 11_179_092
 
 
 @pytest.mark.parametrize("name, width", [(PRETRAINED[0], 512), (PRETRAINED[1], 2048)])
 def test_a_backbone_takes_32_px_images(name, width):
-    model = Pretrained(name, 20, download=False).eval()
+    model = network(name, 20).eval()
     assert model.features(torch.zeros(1, 3, 32, 32, dtype=torch.uint8)).shape == (1, width)
 
 
@@ -53,7 +53,7 @@ def test_augmentation_is_every_reflected_crop_and_its_mirror_image():
     padded = F.pad(image[1].permute(2, 0, 1), (2,) * 4, mode="reflect")[0]
     crops = [padded[y : y + 6, x : x + 6] for y in range(5) for x in range(5)]
     for flip, expected in {False: crops, True: crops + [c.flip(1) for c in crops]}.items():
-        batch = augmented_batch(image, torch.ones(1000, dtype=torch.long), 2, flip)
+        batch = shifted(image[[1] * 1000], 2, flip)
         assert torch.equal(batch[:, 0].unique(dim=0), torch.stack(expected).unique(dim=0))
 
 

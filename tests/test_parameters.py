@@ -48,11 +48,15 @@ def test_a_file_as_people_type_it(tmp_path, content):
         ("epochs: 2.5", "epochs"),
         ("learning_rate: 0,1", "learning_rate = '0,1'"),
         ("learning_rate: .nan", "learning_rate"),
-        ("seen_per_supertype: many", "whole number or 'uneven'"),
+        ("seen_per_supertype: many", "whole number, 'half'"),
         ("seed: 1\nSeed: 2", "seed more than once"),
         ("seed: [1", "not valid.*line 1"),
         ("seed=1", "name: value"),
         ("", "name: value"),
+        ("rank: family", "rank is for inat25"),
+        ("image_size: 64", "for image folders, not cifar100"),
+        ("benchmark: living17\nimage_size: 100", "32, 64 or 224"),
+        ("grid:\n- {seed: 1, Seed: 2}", "seed more than once"),
     ],
 )
 def test_a_bad_file_names_the_cause(tmp_path, content, message):

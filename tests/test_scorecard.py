@@ -1,4 +1,5 @@
 import shutil
+from unittest.mock import MagicMock
 
 import pandas as pd
 import pytest
@@ -69,6 +70,16 @@ def test_the_shipped_runs_measure_every_quantity_of_a_single_run():
     unmeasured = set(QUANTITIES) - set(evidence.measure(Study()))
     pooled = {n for n in QUANTITIES if n.startswith(("mean_", "has_", "both_")) or "tracks" in n}
     assert unmeasured == pooled | {"species_threshold", "kingdoms"}
+
+
+def test_inaturalists_own_quantities():
+    species = [f"{n:05d}_K{n // 5}_P_C_O{n // 5}_F_G_s" for n in range(9)]
+    table = pd.DataFrame(
+        {"subtype": species * 2, "supertype": [s.split("_")[4] for s in species] * 2}
+    )
+    run = MagicMock()
+    run.manifest.table, run.manifest.spec.benchmark = table, "inat25"
+    assert {"kingdoms": 2, "species_threshold": 4}.items() <= evidence.sizes(run).items()
 
 
 def test_no_command_asks_for_a_run_that_is_shipped():

@@ -9,6 +9,7 @@ from subtype_shift.controls import CONTROLS, finished
 from subtype_shift.data.manifest import SPLITS
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import SHIPPED_RESULTS
+from subtype_shift.machine import Machine
 from subtype_shift.runs import list_runs, run_folder
 from subtype_shift.study import Study
 from subtype_shift.training import launch, loop
@@ -24,6 +25,9 @@ CHANGES = [
     {"seen_per_supertype": "uneven"},
     {"unseen_per_supertype": 1, "train_per_supertype": 18},
     {"protocol": "two_stage"},
+    {"label_smoothing": 0.1, "stand_in_fold": 0},
+    {"benchmark": "inat25", "rank": "family", "image_size": 64, "seen_per_supertype": 3},
+    {"benchmark": "tiny-imagenet", "images_per_subtype": 500},
     {"models": "resnet18.a1_in1k"},
 ]
 
@@ -50,14 +54,14 @@ def test_a_truncated_file_is_named_and_rebuilt_without_training(study, monkeypat
         (run,) = study.runs()
         _ = run.unseen, run.manifest, run.thumbnails()
     monkeypatch.delattr(loop.Trainer, "run_epoch")
-    (run,) = launch.train(study, study.specs, "cpu")
+    (run,) = launch.train(study, Machine("cpu"))
     np.testing.assert_array_equal(run.unseen.logits, logits)
     assert run.has_sweep(study.sweep)
 
 
 def test_new_weights_discard_the_old_sweep(study):
     (study.runs()[0].folder / "checkpoint.safetensors").unlink()
-    (run,) = launch.train(study, study.specs, "cpu")
+    (run,) = launch.train(study, Machine("cpu"))
     assert not run.has_sweep(study.sweep)
 
 
@@ -74,7 +78,7 @@ def test_two_writers_cannot_share_a_run(study):
         launch.exclusive(study.runs()[0].folder),
         pytest.raises(SubtypeShiftError, match="Another"),
     ):
-        list(launch.train(study, study.specs, "cpu"))
+        launch.train(study, Machine("cpu"))
 
 
 def test_the_reference_runs_reach_their_targets():

@@ -3,16 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from helpers import predictions
 from pytest import approx
 
+from helpers import predictions
 from subtype_shift import CORRUPTIONS
 from subtype_shift.analysis.matching import interpolate, match
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.machine import Machine
 from subtype_shift.study import Study
 from subtype_shift.sweeps import ARMS, Sweep
-from subtype_shift.training import launch
+from subtype_shift.training import inference, launch
 from subtype_shift.training import sweep as experiment
 
 
@@ -68,11 +69,15 @@ def test_neither_a_kill_nor_the_batch_size_changes_the_result(study, catalog, mo
             raise KeyboardInterrupt
         return answers(*arguments)
 
+    def run_in_batches_of(size):
+        monkeypatch.setattr(inference, "inference_batch", lambda *_: size)
+        experiment.run_sweep(run, study.sweep, catalog, torch.device("cpu"))
+
     monkeypatch.setattr(experiment, "_answers", killed_once)
     with pytest.raises(KeyboardInterrupt):
-        experiment.run_sweep(run, study.sweep, catalog, torch.device("cpu"), batch_size=7)
+        run_in_batches_of(7)
     assert not run.has_sweep(study.sweep)
-    experiment.run_sweep(run, study.sweep, catalog, torch.device("cpu"), batch_size=33)
+    run_in_batches_of(33)
     assert len(calls) == len(ARMS) + 1
     np.testing.assert_array_equal(run.sweep(study.sweep).correct, whole.correct)
     np.testing.assert_allclose(run.sweep(study.sweep).confidence, whole.confidence, atol=5e-4)
@@ -92,8 +97,8 @@ def test_a_shipped_run_cannot_be_swept_again():
 
 def test_the_store_remembers_where_the_dataset_was(study, catalog, tmp_path, monkeypatch):
     asked = []
-    watched = BENCHMARKS["glyphs"]._replace(catalog=lambda data: asked.append(data) or catalog)
+    watched = BENCHMARKS["glyphs"]._replace(catalog=lambda r: asked.append(r.data) or catalog)
     monkeypatch.setitem(BENCHMARKS, "glyphs", watched)
-    list(launch.train(study.varied(data=tmp_path), study.specs, "cpu"))
+    launch.train(study.varied(data=tmp_path), Machine("cpu"))
     study.varied(corruption_images=10).sweeps()
     assert asked == [tmp_path, tmp_path]

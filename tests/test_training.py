@@ -10,7 +10,8 @@ from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.manifest import SPLITS
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.specs import RECIPES
+from subtype_shift.machine import Machine
+from subtype_shift.recipes import SMALL
 from subtype_shift.training import checkpointed, launch, loop
 from subtype_shift.training.checkpoints import load_checkpoint
 
@@ -22,7 +23,7 @@ DEVICES = [
 
 def train(study, device="cpu", **changes):
     study = study.varied(**changes)
-    (run,) = launch.train(study, study.specs, device)
+    (run,) = launch.train(study, Machine(device))
     return run
 
 
@@ -103,16 +104,14 @@ def test_the_second_stage_moves_only_the_head(study, monkeypatch):
 
 
 def test_a_reloaded_model_keeps_its_enlargement(study, monkeypatch):
-    monkeypatch.setitem(
-        RECIPES, "resnet9", RECIPES["resnet9"].model_copy(update={"final_size": 40})
-    )
+    monkeypatch.setitem(SMALL, "resnet9", SMALL["resnet9"].model_copy(update={"final_size": 40}))
     run = train(study, models="resnet9", epochs=1)
     logits = run.seen.logits
     (run.folder / "run.json").unlink()
     again = train(study, models="resnet9", epochs=1)
     np.testing.assert_array_equal(again.seen.logits, logits)
     assert again.record.input_size == 40
-    assert [RECIPES["resnet18"].input_size(epoch) for epoch in (1, 19, 20, 24)] == [
+    assert [SMALL["resnet18"].input_size(epoch) for epoch in (1, 19, 20, 24)] == [
         None,
         None,
         48,

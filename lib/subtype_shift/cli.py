@@ -73,6 +73,8 @@ def _launch(study: Study, arguments: argparse.Namespace, train: bool, sweep: boo
         raise SubtypeShiftError("--slurm needs --executor slurm.")
     if arguments.jobs and arguments.executor == "inline":
         raise SubtypeShiftError("--jobs needs --executor local or --executor slurm.")
+    for member in [] if train else study.members:
+        member.runs()  # one error gives the command for each that is missing
     cache_dir = arguments.cache_dir and arguments.cache_dir.expanduser().resolve()
     machine = Machine(arguments.device, arguments.micro_batch, arguments.compile, cache_dir)
     jobs = jobs_of(study, machine, train, sweep)

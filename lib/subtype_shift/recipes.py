@@ -29,7 +29,7 @@ SMALL = {
     ),
 }
 # Tiny-ImageNet has a third of CIFAR-100's training images, so it takes more epochs.
-CHANGES_AT_64 = {
+CHANGES_AT_64: dict[str, dict[str, float | None]] = {
     "alexnet": {"epochs": 50},
     "resnet18": {"epochs": 32, "weight_decay": 2e-3, "final_size": None},
     "resnet9": {"epochs": 20, "weight_decay": 2e-3},

@@ -71,7 +71,7 @@ class Cache:
 
     def _build(self) -> dict[str, str]:
         """Write every lacking shard that can be written, and return what could not be read."""
-        faults, lacking = {}, list(self.lacking())
+        faults, lacking = dict[str, str](), list(self.lacking())
         pool = ThreadPoolExecutor(usable_cores())  # Pillow lets go of the interpreter lock
         try:
             results = pool.map(self._write, lacking)

@@ -27,7 +27,7 @@ def inaturalist_catalog(request: Request) -> Catalog:
         f for f in folders.search(root, CLASS_FOLDER) if any(map(SPECIES.fullmatch, f.folders))
     ]
     parts = {"train": _species(found, "train_mini", root), "test": _species(found, "val", root)}
-    rank, pools, missing = request.spec.rank or "order", [], {}
+    rank, pools, missing = request.spec.rank or "order", [], dict[str, str]()
     for supertype, (first, last) in class_list("inat25")[rank].items():
         for number in (f"{index:05d}" for index in range(first, last + 1)):
             for pool, species in parts.items():

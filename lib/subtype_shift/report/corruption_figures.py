@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from subtype_shift.analysis.matching import Matching
+from subtype_shift.data import glyphs
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.corruptions.constants import FAMILIES, FAMILY_OF, NAMES
 from subtype_shift.report.corruption_tables import Matchings
@@ -29,8 +30,15 @@ FAMILY_LOOKS = dict(zip(FAMILIES, SERIES, strict=True))
 SHIFT = {"color": VERMILION, "marker": "*", "markersize": 17, "markeredgecolor": "white"}
 
 
+def gallery_image(run: Run) -> tuple[np.ndarray, str]:
+    """One of the run's images and its credit, or a drawn one if they may not be shown."""
+    if credit := BENCHMARKS[run.record.split.benchmark].credit:
+        return next(iter(run.thumbnails().values())), credit
+    return glyphs.specimen(run.record.spec.recipe.size), BENCHMARKS["glyphs"].credit
+
+
 @styled
-def gallery(run: Run, clean: np.ndarray, corrupted: Mapping[str, np.ndarray]) -> Figure:
+def gallery(clean: np.ndarray, corrupted: Mapping[str, np.ndarray], credit: str) -> Figure:
     """`clean` is one HWC image, and `corrupted` has its five severities for each name."""
     figure, panels = plt.subplots(8, 2, figsize=(WIDTH, 8.6))
     strips = {"clean": clean[None], **corrupted}
@@ -39,7 +47,7 @@ def gallery(run: Run, clean: np.ndarray, corrupted: Mapping[str, np.ndarray]) ->
         panel.imshow(np.hstack(list(padded)), interpolation="nearest")
         panel.set_title(plain(name), loc="left", fontsize=10, pad=3)
         panel.axis("off")
-    footnote(figure, f"Severity 1 to 5. {BENCHMARKS[run.record.split.benchmark].credit}")
+    footnote(figure, f"Severity 1 to 5. {credit}")
     return figure
 
 

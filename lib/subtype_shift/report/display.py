@@ -9,7 +9,10 @@ from IPython.display import Markdown
 from tabulate import tabulate
 
 from subtype_shift.data.benchmarks import BENCHMARKS
+from subtype_shift.data.class_lists import common_name
 from subtype_shift.runs import Run
+
+MOST_FOLDED_ROWS = 1000
 
 
 def escape(name: object) -> str:
@@ -18,11 +21,14 @@ def escape(name: object) -> str:
 
 
 def plain(name: str) -> str:
-    return name.replace("_", " ")
+    return common_name(name).replace("_", " ")
 
 
-def listed(words: Iterable[str]) -> str:
-    *others, last = list(words) or ["none"]
+def listed(words: Iterable[str], most: int = 1000) -> str:
+    every = list(words) or ["none"]
+    *others, last = (
+        [*every[: most - 1], f"{len(every) - most + 1} more"] if len(every) > most else every
+    )
     return f"{', '.join(others)} and {last}" if others else last
 
 
@@ -67,17 +73,17 @@ def table(
 
 
 def folded(frame: pd.DataFrame, summary: str = "The figure's numbers") -> Markdown:
-    return say(
-        f"<details><summary>{summary}</summary>", str(table(frame, "None.").data), "</details>"
-    )
+    if len(frame) > MOST_FOLDED_ROWS:
+        summary += f" (the first {MOST_FOLDED_ROWS:,} of {len(frame):,} rows)"
+    rows = str(table(frame[:MOST_FOLDED_ROWS], "None.").data)
+    return say(f"<details><summary>{summary}</summary>", rows, "</details>")
 
 
 def standing(runs: Sequence[Run]) -> str:
     """The benchmark's title, marked when its runs cannot count as a reproduction."""
     split = runs[0].record.split
-    title = BENCHMARKS[split.benchmark].title + ", uneven split" * (
-        split.seen_per_supertype == "uneven"
-    )
+    title = BENCHMARKS[split.benchmark].title + ", by family" * (split.rank == "family")
+    title += ", uneven split" * (split.seen_per_supertype == "uneven")
     return f"{title}, scaled down" if any(run.scaled_down for run in runs) else title
 
 
@@ -92,4 +98,8 @@ def banner(runs: Sequence[Run]) -> Markdown:
     )
     if any(run.synthetic or run.scaled_down for run in runs):
         text += " **Synthetic or scaled-down runs do not reproduce the paper.**"
+    elif BENCHMARKS[record.split.benchmark].standing == "extension":
+        text += " The paper does not use this benchmark."
+    if any(run.auxiliary for run in runs):
+        text += " **Its “unseen” subtypes are seen ones, held out to stand in for them.**"
     return Markdown(text)

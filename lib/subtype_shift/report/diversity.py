@@ -115,6 +115,8 @@ def figure_5(tables: Supertypes, source: str) -> Figure:
         rho = number(spearman(supertypes, "seen_subtypes")[0], 2)
         panel.set(title=f"{title}\nSpearman ρ = {rho}", xlabel="Seen subtypes, n")
         panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+        if counts.max() > 20 * counts.min():
+            panel.set_xscale("log")
     grid[0, 0].set_ylabel("Unseen overconfidence (points)")
     legend_above(figure)
     footnote(figure, source)

@@ -13,6 +13,7 @@ from subtype_shift.analysis.diversity import by_supertype
 from subtype_shift.analysis.gaps import HEADLINE_GAPS, compare
 from subtype_shift.analysis.matching import match
 from subtype_shift.analysis.recalibration import fit_on_seen, transfer, with_oracle
+from subtype_shift.data.inaturalist import lineage
 from subtype_shift.report import paper
 from subtype_shift.report.diversity import count_statistics
 from subtype_shift.report.quantities import quantity
@@ -35,7 +36,12 @@ def measure(study: Study) -> Values:
 def sizes(run: Run) -> Values:
     manifest = run.manifest
     seen, unseen = len(manifest.seen_subtypes), len(manifest.unseen_subtypes)
-    return {
+    values: Values = {}
+    if manifest.spec.benchmark == "inat25":
+        species = manifest.table.drop_duplicates("subtype")
+        values["kingdoms"] = len({lineage(name, "kingdom") for name in species["subtype"]})
+        values["species_threshold"] = species["supertype"].value_counts().min()
+    return values | {
         "supertypes": len(manifest.supertypes),
         "subtypes": seen + unseen,
         "seen_subtypes": seen,
@@ -102,7 +108,7 @@ def _corruption(run: Run, study: Study) -> Values:
 
 
 def _diversity(run: Run, study: Study) -> Values:
-    supertypes = by_supertype(run, study.bins)
+    supertypes = by_supertype(run, study.bins).rename(index=lambda name: name.replace(" ", "_"))
     values: Values = {}
     for column in ("seen_subtypes", "seen_accuracy", "unseen_accuracy", "seen_ece", "unseen_ece"):
         scale = 1 if column == "seen_subtypes" else 100

@@ -84,9 +84,10 @@ def figure_2(results: Results) -> Figure:
                 hatch=hatch,
                 label=SIDES[side]["label"],
             )
-            panel.bar_label(bars, fmt="%.0f", padding=2)
+            panel.bar_label(bars, fmt="%.0f", padding=2, fontsize=None if len(results) < 4 else 7)
         panel.set(title=LABELS[metric], ylim=(0, 108))
-        panel.set_xticks(range(len(results)), [run.title for run in results])
+        slant = {"rotation": 35, "ha": "right"} if len(results) > 2 else {}
+        panel.set_xticks(range(len(results)), [run.title for run in results], **slant)
     panels[0].set_ylabel("Percentage points")
     panels[2].legend(loc="upper right")
     footnote(figure, standing(list(results)))

@@ -9,6 +9,7 @@ from tabulate import tabulate
 
 from subtype_shift.analysis.gaps import HEADLINE_GAPS, compare
 from subtype_shift.analysis.matching import match
+from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.report.paper import ARCHITECTURES
 from subtype_shift.runs import Run
 from subtype_shift.sweeps import Sweep
@@ -39,6 +40,7 @@ def describe(run: Run, resamples: int = 0) -> dict[str, Any]:
         "recipe": record.spec.recipe.model_dump(),
         "synthetic": run.synthetic,
         "scaled_down": run.scaled_down,
+        "extension": BENCHMARKS[record.split.benchmark].standing == "extension" or not run.plain,
         "shipped": run.shipped,
         "folder": str(run.folder),
         **_nested(table["value"]),
@@ -69,7 +71,7 @@ def as_text(descriptions: Sequence[dict[str, Any]]) -> str:
             "cal gap": _points(run, "gaps", "calibration"),
             "notes": ", ".join(
                 note.replace("_", " ")
-                for note in ("shipped", "synthetic", "scaled_down")
+                for note in ("shipped", "synthetic", "extension", "scaled_down")
                 if run[note]
             ),
         }

@@ -43,7 +43,10 @@ def figure_1(run: Run, examples: pd.DataFrame) -> Figure:
         for side, first in (("test_seen", 0), ("test_unseen", widths["test_seen"])):
             rows = examples[(examples["supertype"] == supertype) & (examples["split"] == side)]
             for panel, row in zip(line[first:], rows.to_dict("records"), strict=False):
-                panel.imshow(thumbnails[side, row["row"]], interpolation="nearest")
+                if (pixels := thumbnails[side, row["row"]]).size:
+                    panel.imshow(pixels, interpolation="nearest" if len(pixels) < 100 else None)
+                else:
+                    panel.set(aspect=1, facecolor="#EEEEEE")
                 panel.set_title(_wrapped(row["subtype"]), fontsize=10)
                 answer = "✓" if row["correct"] else "✗"
                 sure = f"{row['confidence']:.0%}".replace("100%", ">99%")
@@ -61,7 +64,7 @@ def figure_1(run: Run, examples: pd.DataFrame) -> Figure:
         )
         heading.set_in_layout(False)
     figure.suptitle(" ")  # room for the two headings
-    credit = BENCHMARKS[run.record.split.benchmark].credit
+    credit = BENCHMARKS[run.record.split.benchmark].credit or "Its images may not be passed on"
     footnote(figure, f"{run.title} on {standing([run])}. {credit}")
     return figure
 

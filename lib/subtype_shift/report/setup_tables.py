@@ -8,9 +8,11 @@ import pandas as pd
 from subtype_shift.analysis.examples import per_image
 from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.data.manifest import SPLITS, Manifest
+from subtype_shift.recipes import TIMM_RECIPE, usual_recipe
 from subtype_shift.report.display import escape, number, plain, points
-from subtype_shift.report.paper import claim
+from subtype_shift.report.paper import ARCHITECTURES, claim
 from subtype_shift.runs import Run
+from subtype_shift.specs import Recipe
 
 OPTIMIZERS = {"sgd": "SGD, Nesterov momentum 0.9", "adamw": "AdamW"}
 PROTOCOLS = {
@@ -86,24 +88,53 @@ def _recipe(run: Run) -> dict[str, str]:
     return {
         "Parameters": f"{record.parameter_count / 1e6:.2f} million",
         "Protocol": PROTOCOLS[record.spec.protocol],
-        "Loss": "cross-entropy",
+        "Loss": "cross-entropy"
+        + f", smoothed by {recipe.label_smoothing}" * bool(recipe.label_smoothing)
+        + f", and {recipe.subtype_loss} × that of subtypes" * bool(recipe.subtype_loss),
         "Optimiser": OPTIMIZERS[recipe.optimizer],
         "Peak learning rate": f"{recipe.learning_rate:g}",
         "Schedule": f"linear: up for {recipe.warmup:.0%}, then down to 0",
         "Weight decay": f"{recipe.weight_decay:g}",
-        "Batch size": str(recipe.batch_size),
-        "Augmentation": f"shift up to {recipe.crop_padding} px" + ", flip" * recipe.flip,
+        "Batch size": f"{recipe.batch_size}"
+        + f", in passes of {record.micro_batch}" * bool(record.micro_batch),
+        "Augmentation": _augmentation(recipe),
         "Epochs": str(recipe.epochs),
         "Enlargement": f"to {recipe.final_size} px, in the last fifth"
         if recipe.final_size
         else "none",
-        "Predicts at": f"{record.input_size} px" if record.input_size else "the images' own size",
+        "Predicts at": f"{record.input_size} px" if record.input_size else f"{recipe.size} px",
         "Epoch selected": f"{record.selected_epoch}" + " (of the head)" * bool(record.first_stage),
         "Hardware": f"{escape(record.hardware)}, {record.precision}",
         "Median epoch": f"{seconds:.0f} s",
         "PyTorch": escape(record.versions["torch"]),
         "Commit": escape(record.commit[:7] + record.commit[40:]) if record.commit else "–",
     }
+
+
+def _augmentation(recipe: Recipe) -> str:
+    crop = f"shift up to {recipe.crop_padding} px"
+    if recipe.crop_area:
+        crop = f"resized crop of {recipe.crop_area:.0%} to 100%"
+    return crop + ", flip" * recipe.flip
+
+
+def large_recipes() -> pd.DataFrame:
+    """The usual recipes at 224 px. They come from the code, not from any run."""
+    recipes = {title: usual_recipe(name, 224) for name, title in ARCHITECTURES.items()}
+    rows = [
+        (
+            title,
+            OPTIMIZERS[r.optimizer].partition(",")[0],
+            f"{r.learning_rate:g}",
+            f"{r.weight_decay:g}",
+            r.clip_norm or "–",
+            r.batch_size,
+            r.epochs,
+        )
+        for title, r in (recipes | {"Any other of timm's": TIMM_RECIPE}).items()
+    ]
+    settings = ["Optimiser", "Peak rate", "Weight decay", "Gradient norm", "Batch", "Epochs"]
+    return pd.DataFrame(rows, columns=["Model", *settings])
 
 
 def seen_fit(runs: Sequence[Run], bins: int) -> pd.DataFrame:

@@ -15,7 +15,7 @@ import yaml
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import PROJECT
 from subtype_shift.report.site_checks import MARKER, book_notebooks, notebook_fault
-from subtype_shift.study import Study
+from subtype_shift.study import PLACES, Study
 
 SOURCE_FOLDERS = ("docs", "notebooks", "site")
 SOURCE_FILES = ("_quarto.yml", "index.qmd")
@@ -62,7 +62,10 @@ def execute(notebook: Path, study: Study) -> None:
     """Run a notebook in place with papermill."""
     print(f"Executing {notebook.name}\n", end="", file=sys.stderr)
     # The store travels in the environment, to keep the user's paths out of a published page.
-    parameters = study.model_dump(mode="json", exclude_defaults=True, exclude={"data", "runs_dir"})
+    parameters = study.model_dump(mode="json", exclude_defaults=True, exclude=set(PLACES))
+    for entry in parameters.get("grid", ()):
+        for name in PLACES:
+            entry.pop(name, None)
     command = [sys.executable, "-m", "papermill", notebook.name, notebook.name]
     command += ["--parameters_yaml", yaml.safe_dump(parameters)] if parameters else []
     result = _run(

@@ -63,7 +63,7 @@ def panel_grid(
     runs: Sequence[Run], rows: int, height: float, shared: bool = True, **options: object
 ) -> tuple[Figure, np.ndarray]:
     """A titled column of panels for each run."""
-    size = (WIDTH if len(runs) > 1 else 5.5, height)
+    size = (max(WIDTH, 2.3 * len(runs)) if len(runs) > 1 else 5.5, height)
     settings: dict[str, Any] = ({"sharex": True, "sharey": "row"} if shared else {}) | options
     figure, grid = plt.subplots(rows, len(runs), figsize=size, squeeze=False, **settings)
     for run, panel in zip(runs, grid[0], strict=True):
@@ -75,7 +75,7 @@ def panel_grid(
 def legend_above(figure: Figure) -> None:
     """The first panel's legend, clear of all the data."""
     handles, labels = figure.axes[0].get_legend_handles_labels()
-    columns = len(labels) if figure.get_figwidth() == WIDTH else 2
+    columns = len(labels) if figure.get_figwidth() >= WIDTH else 2
     figure.legend(handles, labels, loc="outside upper center", ncols=columns)
 
 

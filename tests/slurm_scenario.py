@@ -1,0 +1,59 @@
+"""Three jobs on Slurm: one is killed, one is pre-empted and one diverges."""
+
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from subtype_shift.launching.jobs import jobs_of
+from subtype_shift.machine import Machine
+from subtype_shift.parameters import read_parameter_file
+from subtype_shift.study import Study
+
+study = Study.from_values(read_parameter_file(Path(sys.argv[1])))
+killed, preempted, _ = jobs_of(study, Machine(), train=True, sweep=False)
+logs = study.store / "jobs"
+
+
+def launcher(*options):
+    command = ["train", "-f", sys.argv[1], "--executor", "slurm", "--device", "cpu", *options]
+    return subprocess.Popen(
+        [sys.executable, "-m", "subtype_shift", *command], stderr=subprocess.PIPE, text=True
+    )
+
+
+def signal_once_under_way(task, signal):
+    """When the task's log shows that an epoch has been saved."""
+    while not (found := [p for p in logs.glob(f"*_{task}_0_log.out") if "epoch=" in p.read_text()]):
+        time.sleep(0.05)
+    job = found[0].name.removesuffix("_0_log.out")
+    subprocess.run(["scancel", "--signal", signal, job], check=True)
+    return job
+
+
+def first_steps(job_pattern):
+    """The step at which each start of the job began."""
+    text = "".join(path.read_text() for path in sorted(logs.glob(f"{job_pattern}_0_log.out")))
+    return [int(step) for step in re.findall(r"small_cnn:[^\n]*\| (\d+)/\d+ \[00:00<\?", text)]
+
+
+refused = launcher("--slurm", "partition=nowhere").communicate()[1]
+assert "Slurm refused" in refused and "partition" in refused, refused
+
+first = launcher()
+while "Waiting for Slurm" not in first.stderr.readline():
+    assert first.poll() is None
+first.kill()  # as when a login drops; the next launcher must take the same jobs over
+second = launcher()
+killed_id, preempted_id = signal_once_under_way(0, "KILL"), signal_once_under_way(1, "USR2")
+report = second.communicate()[1]
+assert second.returncode == 1 and "2 of 3 jobs failed" in report, report
+assert "killed or cancelled" in report and "diverged" in report, report
+assert len(list(logs.glob("*_log.out"))) == 3
+assert killed.study.missing() and not preempted.study.missing()
+assert first_steps(preempted_id)[0] == 0 < first_steps(preempted_id)[-1], first_steps(preempted_id)
+
+report = launcher().communicate()[1]
+assert "1 of 2 jobs failed" in report and not killed.study.missing(), report
+assert max(first_steps("*_0")) > 0

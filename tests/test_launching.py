@@ -1,0 +1,126 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+import torch
+
+from subtype_shift.cli import main
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.launching import local, plan
+from subtype_shift.launching.jobs import jobs_of
+from subtype_shift.locations import PROJECT
+from subtype_shift.machine import Machine
+from subtype_shift.parameters import read_parameter_file
+from subtype_shift.report import paper, scorecard
+from subtype_shift.study import Study
+
+PAPER = PROJECT / "params/paper.yml"
+
+
+def paper_jobs():
+    return jobs_of(Study.from_values(read_parameter_file(PAPER)), Machine(), train=True, sweep=True)
+
+
+def test_the_papers_grid_has_every_run_that_the_scorecard_asks_for():
+    jobs = paper_jobs()
+    table_1 = {(j.study.benchmark, *j.study.models) for j in jobs if j.title.count(" ") == 1}
+    assert table_1 - {("imagenet25", "resnet50.a1_in1k")} == set(paper.widest("seen_ece").cells)
+    assert Counter(j.study.specs[0].protocol for j in jobs) == {
+        "direct": 27,
+        "two_stage": 12,
+        "frozen": 1,
+    }
+    for command in scorecard.numbered_commands(scorecard.score({})):
+        settings = dict(re.findall(r"-p (\w+) (\S+)", command))
+        asked = jobs_of(Study.from_values(settings), Machine(), train=True, sweep=False)
+        assert {job.key for job in asked} <= {job.key for job in jobs}, command
+
+
+def test_a_dry_run_lists_jobs_and_missing_data_and_does_nothing(tmp_path, capsys):
+    assert main(["train", "-f", str(PAPER), "--dry-run", "--runs-dir", str(tmp_path)]) == 0
+    text = capsys.readouterr().out
+    assert (text.count("no data"), text.count("finished"), text.count("Missing data")) == (36, 4, 4)
+    assert re.search(r"36 of 40 jobs are left: about [\d.]+ GPU-hours.\nBasis:", text)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_estimate_follows_its_basis():
+    (vit,) = (job for job in paper_jobs() if job.title == "living17 vit_b_16")
+    by_hand = 40_000 * 90 * 3 * 2 * 17.56e9 / 60e12 / 3600
+    assert plan.gpu_hours(vit, 40_000) == pytest.approx(by_hand, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "grid, message",
+    [
+        ([{"modle": "x"}], "entry 1 of grid.*'models'"),
+        ([{}, {"grid": []}], "entry 2"),
+        ("x", "grid"),
+    ],
+)
+def test_a_bad_grid_names_the_entry(grid, message):
+    with pytest.raises(SubtypeShiftError, match=message):
+        Study.from_values({"grid": grid})
+
+
+def grid_file(study, path, *entries):
+    path.write_text(json.dumps(study.model_dump(mode="json") | {"grid": entries}))
+    return str(path)
+
+
+@pytest.mark.parametrize("how", ["--executor inline", "--executor local --jobs 2"])
+def test_a_failed_job_stops_no_other_and_finished_ones_are_skipped(
+    tiny_study, tmp_path, capsys, how
+):
+    entries = {"benchmark": "living17"}, {"learning_rate": 1e6}, {"seed": 1}
+    command = ["train", "-f", grid_file(tiny_study, tmp_path / "p.yml", *entries), *how.split()]
+    assert main([*command, "--device", "cpu"]) == 1
+    report = capsys.readouterr().err.partition("error: ")[2]
+    assert re.search(r"2 of 4 jobs failed.*living17.*no ImageNet-1K.*diverged", report, re.S)
+    assert not tiny_study.missing() and not tiny_study.varied(seed=1).missing()
+    assert main([*command, "--dry-run"]) == 0
+    assert "2 of 4 jobs are left" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "device, visible, expected",
+    [
+        ("auto", "", ["0", "1"]),
+        ("cuda", "5,7", ["5", "7"]),
+        ("cuda:1", "5,7", ["7"]),
+        ("cpu", "", []),
+    ],
+)
+def test_local_jobs_get_a_gpu_each(monkeypatch, device, visible, expected):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert local._gpus(device) == expected
+
+
+@pytest.mark.skipif(
+    not (shutil.which("sbatch") and shutil.which("slurmd", path="/usr/sbin")),
+    reason="Debian's slurmctld, slurmd, slurm-client and munge are not installed",
+)
+def test_on_a_real_slurm(tiny_study, tmp_path):
+    """slurm_scenario.py has the steps, since they must run beside the cluster."""
+    study = tiny_study.varied(epochs=25)
+    entries = {"seed": 1}, {"learning_rate": 1e6}
+    scenario = [
+        sys.executable,
+        PROJECT / "tests/slurm_scenario.py",
+        grid_file(study, tmp_path / "p.yml", *entries),
+    ]
+    result = subprocess.run(
+        [PROJECT / "scripts/with-slurm", *scenario],
+        env=os.environ | {"OMP_NUM_THREADS": "1"},
+        capture_output=True,
+        text=True,
+        timeout=500,
+    )
+    assert result.returncode == 0, result.stderr
+    assert [len(study.varied(seed=seed).runs()[0].record.history) for seed in (0, 1)] == [25, 25]
