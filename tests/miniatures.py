@@ -42,3 +42,12 @@ def species_folders():
         for place, (order, (first, last)) in enumerate(class_list("inat25")["order"].items())
         for n in range(first, last + 1)
     ]
+
+
+def own_folders(root, hierarchy, images=20):
+    supertypes = sorted(set(hierarchy.values()))
+    for place, (subtype, supertype) in enumerate(hierarchy.items()):
+        for number in range(images):
+            path = root / supertype / subtype / f"{number}.png"
+            paint(path, supertypes.index(supertype), [place, number], size=(40, 30))
+    return root

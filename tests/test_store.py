@@ -3,7 +3,7 @@ import shlex
 import numpy as np
 import pytest
 
-from subtype_shift import cli, files
+from subtype_shift import cli, commands, files
 from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.controls import CONTROLS, finished
 from subtype_shift.data.manifest import SPLITS
@@ -38,7 +38,7 @@ def test_a_changed_setting_finds_no_run_and_gets_the_right_command(shared_study,
     with pytest.raises(SubtypeShiftError, match="Train with") as error:
         changed.runs()
     words = shlex.split(str(error.value).splitlines()[-1])
-    meant = cli._study(cli._parser().parse_args(words[1:]))
+    meant = commands.study_of(cli._parser().parse_args(words[1:]))
     assert (meant.split, meant.specs, meant.store) == (changed.split, changed.specs, changed.store)
 
 

@@ -1,19 +1,29 @@
 """The executable edition of "Subtype Robustness Is Not Just Accuracy" (arXiv:2608.00928)."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from subtype_shift.data.corruptions.constants import NAMES as CORRUPTIONS
+from subtype_shift.errors import SubtypeShiftError
 
 if TYPE_CHECKING:
+    from subtype_shift.auditing.audit import Audit, audit
+    from subtype_shift.auditing.models import audit_model
     from subtype_shift.data.corruptions.engine import corrupt
 
-__all__ = ["CORRUPTIONS", "corrupt"]
-__version__ = "0.1.0"
+__all__ = ["CORRUPTIONS", "Audit", "SubtypeShiftError", "audit", "audit_model", "corrupt"]
+__version__ = "0.2.0"
+
+# Imported on first use, so that importing the package is quick and does not load torch.
+_HOMES = {
+    "Audit": "auditing.audit",
+    "audit": "auditing.audit",
+    "audit_model": "auditing.models",
+    "corrupt": "data.corruptions.engine",
+}
 
 
 def __getattr__(name: str) -> object:
-    if name == "corrupt":  # on first use, so that importing the package does not load torch
-        from subtype_shift.data.corruptions.engine import corrupt
-
-        return corrupt
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,94 +1,17 @@
-"""The `subtype-shift` command. torch is imported only by the commands that run a network."""
+"""The `subtype-shift` command's options."""
 
 import argparse
-import json
+import math
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from subtype_shift import __version__
-from subtype_shift.analysis.resampling import RESAMPLES
+from subtype_shift import __version__, commands
+from subtype_shift.analysis.calibration import BINS
 from subtype_shift.data.benchmarks import BENCHMARKS
-from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS
-from subtype_shift.datasets import Dataset
+from subtype_shift.data.manifest import MANIFEST_FILE
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.launching.jobs import Job, jobs_of
-from subtype_shift.launching.launcher import Executor, launch
-from subtype_shift.launching.plan import dry_run
-from subtype_shift.locations import SHIPPED_RESULTS, runs_folder
-from subtype_shift.machine import Machine
-from subtype_shift.parameters import read_parameter_file
-from subtype_shift.report.listing import as_text, describe, reading_order, sweep_summary
-from subtype_shift.runs import list_runs
-from subtype_shift.study import PLACES, Study
-
-
-def split_command(arguments: argparse.Namespace) -> None:
-    study = Study.from_values(_given(arguments, tuple(Study.model_fields)))
-    manifest = Dataset(study).manifest
-    path = arguments.out / MANIFEST_FILE if arguments.out.is_dir() else arguments.out
-    manifest.save(path)
-    counts = ", ".join(f"{len(manifest.rows(split)):,} {split}" for split in SPLITS)
-    print(
-        f"{BENCHMARKS[study.benchmark].title}: {len(manifest.supertypes)} supertypes, "
-        f"{len(manifest.seen_subtypes):,} seen and {len(manifest.unseen_subtypes):,} unseen "
-        f"subtypes; {counts}.\nWrote {path}"
-    )
-
-
-def train_command(arguments: argparse.Namespace) -> None:
-    if jobs := _launch(_study(arguments), arguments, train=True, sweep=False):
-        runs = [run for job in jobs for run in job.study.runs()]
-        print(as_text([describe(run) for run in runs]), *(run.folder for run in runs), sep="\n")
-
-
-def corrupt_command(arguments: argparse.Namespace) -> None:
-    for job in _launch(_study(arguments), arguments, train=False, sweep=True):
-        for run, sweep in job.study.sweeps().items():
-            print(sweep_summary(run, sweep))
-
-
-def runs_command(arguments: argparse.Namespace) -> None:
-    if arguments.runs_dir and not arguments.runs_dir.is_dir():
-        raise SubtypeShiftError(f"{arguments.runs_dir} is not a folder. Check --runs-dir.")
-    runs = list_runs([SHIPPED_RESULTS, runs_folder(arguments.runs_dir)])
-    runs = sorted((run for run in runs if not run.auxiliary), key=reading_order)
-    descriptions = [describe(run, RESAMPLES if arguments.intervals else 0) for run in runs]
-    print(json.dumps(descriptions, indent=2) if arguments.json else as_text(descriptions))
-
-
-def reproduce_command(arguments: argparse.Namespace) -> None:
-    from subtype_shift.report import site
-
-    study = _study(arguments)
-    site.check_can_build(arguments.out)  # before hours of training, not after
-    may_train = bool(arguments.file or arguments.parameter)
-    if _launch(study, arguments, train=may_train, sweep=True):
-        print(f"The site is at {site.build(study, arguments.out)}")
-
-
-def _launch(study: Study, arguments: argparse.Namespace, train: bool, sweep: bool) -> list[Job]:
-    """Do what is left of the study's jobs, and return them all. A dry run returns none."""
-    if arguments.slurm and arguments.executor != "slurm":
-        raise SubtypeShiftError("--slurm needs --executor slurm.")
-    if arguments.jobs and arguments.executor == "inline":
-        raise SubtypeShiftError("--jobs needs --executor local or --executor slurm.")
-    for member in [] if train else study.members:
-        member.runs()  # one error gives the command for each that is missing
-    cache_dir = arguments.cache_dir and arguments.cache_dir.expanduser().resolve()
-    machine = Machine(arguments.device, arguments.micro_batch, arguments.compile, cache_dir)
-    jobs = jobs_of(study, machine, train, sweep)
-    shipped_counts = sweep or bool(study.grid)  # `train` of one study makes a shipped run again
-    remaining = [left for job in jobs if (left := job.remaining(shipped_counts))]
-    if arguments.dry_run:
-        print(dry_run(jobs, remaining))
-        return []
-    launch(remaining, Executor(arguments.executor, arguments.jobs, dict(arguments.slurm)))
-    return jobs
-
-
-def _given(arguments: argparse.Namespace, names: Sequence[str]) -> dict[str, object]:
-    return {name: value for name in names if (value := vars(arguments).get(name)) is not None}
+from subtype_shift.study import Study
 
 
 def _positive(text: str) -> int:
@@ -102,21 +25,22 @@ def _slurm_option(text: str) -> tuple[str, str]:
     return name.strip(" -").replace("_", "-"), value
 
 
-def _study(arguments: argparse.Namespace) -> Study:
-    values: dict[str, object] = {}
-    for path in arguments.file:
-        values |= read_parameter_file(path)
-    values |= dict(arguments.parameter) | _given(arguments, PLACES)
-    return Study.from_values(values)
+def _points(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of points")
+    return value
 
 
 def _parser() -> argparse.ArgumentParser:
-    data, store, study = (argparse.ArgumentParser(add_help=False) for _ in range(3))
+    data, store, study, how = (argparse.ArgumentParser(add_help=False) for _ in range(4))
     data.add_argument(
         "--data", type=Path, help="the dataset's folder or archive (default: download)"
     )
     data.add_argument(
         "--leave-out", type=Path, metavar="FILE", help="a list of classes and images to do without"
+    )
+    data.add_argument(
+        "--hierarchy", type=Path, metavar="FILE", help="the supertype of each of your class folders"
     )
     store.add_argument("--runs-dir", type=Path, help="the folder for your runs (default: runs/)")
     study.add_argument(
@@ -127,7 +51,7 @@ def _parser() -> argparse.ArgumentParser:
         *("-p", "--parameter"), nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
         help=f"set one of: {', '.join(Study.model_fields)}",
     )  # fmt: skip
-    machine = study.add_argument_group("how to run").add_argument
+    machine = how.add_argument_group("how to run").add_argument
     machine("--dry-run", action="store_true", help="list the jobs, missing data and GPU-hours")
     machine("--device", default="auto", help="auto, cpu, mps, cuda or cuda:N")
     machine(
@@ -152,16 +76,37 @@ def _parser() -> argparse.ArgumentParser:
         description="Calibration under unseen subtype shift (arXiv:2608.00928).",
     )
     parser.add_argument("--version", action="version", version=__version__)
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    verbs = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add(
         name: str, action: object, summary: str, *parents: argparse.ArgumentParser
     ) -> argparse.ArgumentParser:
-        command = commands.add_parser(name, help=summary, description=summary, parents=parents)
+        command = verbs.add_parser(name, help=summary, description=summary, parents=parents)
         command.set_defaults(action=action)
         return command
 
-    split = add("split", split_command, "Write a benchmark's seeded four-way split.", data)
+    audit = add("audit", commands.audit_command, "Audit any model, from a table of its outputs.")
+    audit.add_argument(
+        "table", type=Path, metavar="FILE",
+        help="CSV, TSV, Parquet or NPZ: split, label, and logit_<class> or prob_<class>",
+    )  # fmt: skip
+    audit.add_argument("--report", type=Path, metavar="FILE.html", help="write a page with figures")
+    audit.add_argument("--json", action="store_true", help="print every number, as fractions")
+    audit.add_argument("--tables", type=Path, metavar="DIR", help="write CSV, Markdown and LaTeX")
+    audit.add_argument("--bins", type=_positive, default=BINS, metavar="N", help="default: 15")
+    audit.add_argument(
+        "--max-calibration-gap", type=_points, metavar="POINTS",
+        help="exit with status 3 if ECE rises by more percentage points than this",
+    )  # fmt: skip
+
+    summary = "Write a run's predictions as a table that `audit` reads."
+    export = add("export", commands.export_command, summary, study, data, store)
+    export.add_argument("run", nargs="?", type=Path, help="its folder, in place of -f and -p")
+    export.add_argument(
+        "--out", type=Path, required=True, metavar="FILE", help=".csv, .tsv, .parquet or .npz"
+    )
+
+    split = add("split", commands.split_command, "Write a benchmark's seeded four-way split.", data)
     split.add_argument("benchmark", help=", ".join(BENCHMARKS))
     split.add_argument("--out", type=Path, default=Path(MANIFEST_FILE), metavar="FILE")
     split.add_argument("--seed", dest="split_seed", help="default: 0")
@@ -170,19 +115,29 @@ def _parser() -> argparse.ArgumentParser:
     split.add_argument("--rank", help="inat25's supertypes: order (default) or family")
     split.add_argument("--val-fraction", metavar="SHARE", help="default: 0.1")
 
-    add("train", train_command, "Train a study's models, or resume them.", study, data, store)
+    add(
+        "train",
+        commands.train_command,
+        "Train a study's models, or resume them.",
+        study,
+        how,
+        data,
+        store,
+    )
 
     summary = "Run the corruption experiment (RQ2) on a study's trained models, or resume it."
-    add("corrupt", corrupt_command, summary, study, data, store)
+    add("corrupt", commands.corrupt_command, summary, study, how, data, store)
 
-    runs = add("runs", runs_command, "List the shipped runs and yours, with their gaps.", store)
+    runs = add(
+        "runs", commands.runs_command, "List the shipped runs and yours, with their gaps.", store
+    )
     runs.add_argument("--json", action="store_true", help="every metric, as fractions")
     runs.add_argument("--intervals", action="store_true", help="add 95%% intervals")
 
     summary = (
         "Execute the notebooks and build the site. With -f or -p, first train what is lacking."
     )
-    reproduce = add("reproduce", reproduce_command, summary, study, data, store)
+    reproduce = add("reproduce", commands.reproduce_command, summary, study, how, data, store)
     reproduce.add_argument("--out", type=Path, required=True, metavar="DIR")
     return parser
 
@@ -190,11 +145,10 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     try:
-        arguments.action(arguments)
+        return arguments.action(arguments) or 0
     except (SubtypeShiftError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Interrupted. Run the same command to resume.", file=sys.stderr)
         return 130
-    return 0

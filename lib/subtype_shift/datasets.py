@@ -13,7 +13,7 @@ from subtype_shift.machine import Machine
 from subtype_shift.study import Study
 
 DATASET_FILE = "dataset.json"
-REMEMBERED = ("data", "leave_out")
+REMEMBERED = ("data", "hierarchy", "leave_out")
 
 
 def located(study: Study) -> Study:
@@ -23,13 +23,8 @@ def located(study: Study) -> Study:
         return study
     with files.reading(note, "Name the dataset with --data."):
         places = {name: Path(place) for name, place in files.read_json(note).items()}
-    return study.varied(
-        **{
-            name: place
-            for name, place in places.items()
-            if place.exists() and not getattr(study, name)
-        }
-    )
+    usable = {k: place for k, place in places.items() if place.exists() and not getattr(study, k)}
+    return study.varied(**usable, dataset=study.dataset_id)
 
 
 def remember(study: Study) -> None:
@@ -44,7 +39,9 @@ class Dataset:
     def __init__(self, study: Study) -> None:
         self.study, self.leave_out = study, read_leave_out(study.leave_out)
         benchmark = BENCHMARKS[study.benchmark]
-        self.catalog = benchmark.catalog(Request(study.split, study.data, self.leave_out))
+        self.catalog = benchmark.catalog(
+            Request(study.split, study.data, self.leave_out, study.hierarchy)
+        )
         if self.leave_out and benchmark.from_files:
             count = len(self.leave_out)
             print(f"Leaving out what {study.leave_out} lists ({count:,}).", file=sys.stderr)

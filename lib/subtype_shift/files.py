@@ -73,10 +73,14 @@ def check_version(version: int) -> None:
         )
 
 
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
     text = json.dumps({"format_version": FORMAT_VERSION, **content}, indent=1, allow_nan=False)
-    with atomic(path) as scratch:
-        scratch.write_text(text + "\n", encoding="utf-8")
+    write_text(path, text + "\n")
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 from scipy.special import expit, log_softmax
@@ -137,3 +137,16 @@ class Predictions:
             scores = {k.removeprefix("score_"): v for k, v in arrays.items() if "score_" in k}
             classes = arrays["classes"].tolist()
             return cls(arrays["logits"], arrays["labels"], arrays["subtypes"], classes, scores)
+
+
+class Evaluated(Protocol):
+    """What a figure needs of a run, or of an audited model."""
+
+    @property
+    def title(self) -> str: ...
+
+    @property
+    def source(self) -> str:
+        """What it was tested on."""
+
+    def predictions(self, split: str) -> Predictions: ...

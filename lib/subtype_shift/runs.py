@@ -79,6 +79,17 @@ class Run:
         return MODEL_TITLES.get(self.record.spec.model, self.record.spec.model)
 
     @property
+    def source(self) -> str:
+        """The benchmark's title, marked if the run cannot count as a reproduction."""
+        split = self.record.split
+        marks = {
+            "by family": split.rank == "family",
+            "uneven split": split.seen_per_supertype == "uneven",
+            "scaled down": self.scaled_down,
+        }
+        return ", ".join([BENCHMARKS[split.benchmark].title, *(m for m in marks if marks[m])])
+
+    @property
     def shipped(self) -> bool:
         return _shipped(self.folder)
 
@@ -112,7 +123,7 @@ class Run:
     @property
     def comparable(self) -> bool:
         """Whether it is a real, plain, full-length run on a split of the usual shape."""
-        shape = _unusual(self.record.split).keys() - {"seed", "val_fraction"}
+        shape = _unusual(self.record.split).keys() - {"seed", "val_fraction", "dataset"}
         return self.plain and not (self.synthetic or self.scaled_down or shape)
 
     def command(self, verb: str) -> str:
@@ -216,10 +227,8 @@ def find_run(store: Path, split: SplitSpec, spec: RunSpec) -> Run | None:
     return None
 
 
-def command_line(
-    verb: str, split: SplitSpec, spec: RunSpec, store: Path | None, options: Iterable[str] = ()
-) -> str:
-    """A `subtype-shift` command for these settings, naming only what is not the default."""
+def settings_of(split: SplitSpec, spec: RunSpec) -> dict[str, object]:
+    """The parameters that ask for a run: its benchmark, its model and whatever is not usual."""
     changed = {"benchmark": split.benchmark, **_unusual(split)} | spec.model_dump(
         include={"protocol", "seed", "stand_in_fold"}, exclude_defaults=True
     )
@@ -232,8 +241,14 @@ def command_line(
     usual = usual_recipe(spec.model, spec.recipe.size).model_dump()
     recipe = spec.recipe.model_dump()
     changed |= {name: recipe[name] for name in TUNABLE if recipe[name] != usual[name]}
+    return changed | {"models": spec.model}
+
+
+def command_line(
+    verb: str, split: SplitSpec, spec: RunSpec, store: Path | None, options: Iterable[str] = ()
+) -> str:
     words = ["subtype-shift", verb]
-    for name, value in (changed | {"models": spec.model}).items():
+    for name, value in settings_of(split, spec).items():
         words += ["-p", name, str(value)]
     if store and store != runs_folder():
         words += ["--runs-dir", str(store)]

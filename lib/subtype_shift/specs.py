@@ -23,6 +23,7 @@ class SplitSpec(Frozen):
     unseen_per_supertype: int | None = None
     train_per_supertype: int | None = None
     images_per_subtype: int | None = None
+    dataset: str | None = None  # a digest of a user's own images and their labels
     rank: Literal["family"] | None = None  # of iNaturalist's supertypes, if not the order
 
 

@@ -1,13 +1,17 @@
 """A study: the parameters that every notebook and command shares."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from subtype_shift.data.benchmarks import BENCHMARKS
+from subtype_shift.data.catalog import Request
 from subtype_shift.data.decoding import STORED_SIZES
+from subtype_shift.data.leaving_out import read_leave_out
+from subtype_shift.data.own_folders import identify
 from subtype_shift.data.stand_ins import FOLDS
 from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.locations import runs_folder
@@ -16,7 +20,8 @@ from subtype_shift.runs import Run, command_line, find_run
 from subtype_shift.specs import Frozen, RunSpec, SeenCount, SplitSpec
 from subtype_shift.sweeps import SWEEP_IMAGES, Sweep, SweepSpec
 
-PLACES = ("data", "leave_out", "runs_dir")  # paths, which keep their case and never name a run
+# Paths, which keep their case and never name a run.
+PLACES = ("data", "hierarchy", "leave_out", "runs_dir")
 
 
 class Study(Frozen):
@@ -25,6 +30,7 @@ class Study(Frozen):
     benchmark: str = "cifar100"
     models: tuple[str, ...] = Field(default=("alexnet", "resnet18"), min_length=1)
     protocol: Literal["direct", "two_stage"] = "direct"
+    dataset: str | None = Field(default=None, pattern="^[0-9a-f]{10}$")
     split_seed: int = Field(default=0, ge=0, lt=2**32)
     seen_per_supertype: SeenCount | None = None
     unseen_per_supertype: int | None = Field(default=None, ge=1)
@@ -51,6 +57,7 @@ class Study(Frozen):
     bins: int = Field(default=15, ge=1, le=1000)
     resamples: int = Field(default=1000, ge=20, le=100_000)
     data: Path | None = None
+    hierarchy: Path | None = None
     leave_out: Path | None = None
     runs_dir: Path | None = None
 
@@ -71,7 +78,21 @@ class Study(Frozen):
             raise SubtypeShiftError(f"Bad parameter {name} = {values[name]!r}. {advice}") from None
 
     def varied(self, **changes: object) -> Self:
-        return self.from_values(self.model_dump() | changes)
+        """A user's images are read once: a variant inherits their digest, unless it has others."""
+        same_images = not changes.keys() & {"benchmark", "data", "hierarchy", "leave_out"}
+        return self.from_values(
+            self.model_dump() | {"dataset": self.dataset_id if same_images else None} | changes
+        )
+
+    @cached_property
+    def dataset_id(self) -> str | None:
+        """What keeps runs on one folder of images from being taken for those on another."""
+        if self.benchmark != "folders" or self.dataset:
+            return self.dataset
+        leave_out = read_leave_out(self.leave_out)
+        return identify(
+            Request(SplitSpec(benchmark="folders"), self.data, leave_out, self.hierarchy)
+        )
 
     @field_validator("*", mode="before")
     @classmethod
@@ -149,6 +170,10 @@ class Study(Frozen):
             raise ValueError(
                 f"image_size and images_per_subtype are for image folders, not {self.benchmark}."
             )
+        if (self.hierarchy or self.dataset) and self.benchmark != "folders":
+            raise ValueError(
+                "hierarchy and dataset are for your own images: set benchmark: folders."
+            )
         if self.subtype_loss and any(spec.protocol != "direct" for spec in self.specs):
             raise ValueError("subtype_loss is for direct training from scratch.")
         for number, entry in enumerate(self.grid, 1):
@@ -184,6 +209,7 @@ class Study(Frozen):
             unseen_per_supertype=self.unseen_per_supertype,
             train_per_supertype=self.train_per_supertype,
             images_per_subtype=self.images_per_subtype or usual.cap,
+            dataset=self.dataset_id,
             rank=None if self.rank == "order" else self.rank,
         )
 
@@ -227,6 +253,7 @@ class Study(Frozen):
     def command(self, verb: str, spec: RunSpec) -> str:
         """The `subtype-shift` command that does `verb` for one of this study's runs."""
         options = ["--data", str(self.data)] if self.data else []
+        options += ["--hierarchy", str(self.hierarchy)] if self.hierarchy else []
         options += ["--leave-out", str(self.leave_out)] if self.leave_out else []
         if verb == "corrupt":
             sweep = {"corruption_images", "corruption_seed"}

@@ -39,6 +39,13 @@ def reliability(
     return table[counts > 0].rename_axis("bin")
 
 
+def by_group(predictions: Predictions, groups: np.ndarray) -> pd.DataFrame:
+    """The number of images, the accuracy and the mean confidence of each group."""
+    outcomes = pd.DataFrame({"accuracy": predictions.correct, "confidence": predictions.confidence})
+    grouped = outcomes.groupby(groups)
+    return grouped.mean().assign(images=grouped.size())
+
+
 def by_subtype(predictions: Predictions) -> pd.DataFrame:
-    outcomes = pd.DataFrame({"confidence": predictions.confidence, "accuracy": predictions.correct})
-    return outcomes.groupby(predictions.subtypes).mean().rename_axis("subtype")
+    table = by_group(predictions, predictions.subtypes)
+    return table[["confidence", "accuracy"]].rename_axis("subtype")

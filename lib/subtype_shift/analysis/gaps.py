@@ -1,6 +1,7 @@
 """Every metric on seen and unseen subtypes, and the gaps between them."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -17,16 +18,21 @@ GAP_NAMES = {"ece": "calibration", "ece_equal_mass": "calibration_equal_mass"}
 UPPER_BOUNDS = {"nll": np.inf, "brier": 2.0}
 
 
+def _headline(predictions: Predictions, bins: int, weights: np.ndarray) -> Metrics:
+    return {
+        "accuracy": mean(predictions.correct, weights),
+        "confidence": mean(predictions.confidence, weights),
+        "ece": calibration.ece(predictions.confidence, predictions.correct, weights, bins),
+    }
+
+
 def _measurer(predictions: Predictions, bins: int) -> Callable[[np.ndarray], Metrics]:
     confidence, correct, rank = predictions.confidence, predictions.correct, predictions.log_odds
     nll, brier = calibration.log_losses(predictions), calibration.brier_losses(predictions)
 
     def measure(weights: np.ndarray) -> Metrics:
         aurc = ranking.aurc(rank, correct, weights)
-        return {
-            "accuracy": mean(correct, weights),
-            "confidence": mean(confidence, weights),
-            "ece": calibration.ece(confidence, correct, weights, bins),
+        return _headline(predictions, bins, weights) | {
             "ece_equal_mass": calibration.ece(confidence, correct, weights, bins, equal_mass=True),
             "mce": calibration.mce(confidence, correct, weights, bins),
             "nll": mean(nll, weights),
@@ -56,8 +62,12 @@ def gaps(seen: Metrics, unseen: Metrics) -> Metrics:
         }
 
 
-def _replicates(predictions: Predictions, bins: int, resamples: int, seed: int) -> Metrics:
-    measure = _measurer(predictions, bins)
+def _replicates(
+    predictions: Predictions, bins: int, resamples: int, seed: int, headline_only: bool
+) -> Metrics:
+    measure = (
+        partial(_headline, predictions, bins) if headline_only else _measurer(predictions, bins)
+    )
     blocks = [measure(w) for w in resampling.resampled_weights(predictions, resamples, seed)]
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
@@ -66,15 +76,7 @@ def headline_gaps(
     seen: Predictions, unseen: Predictions, on_seen: np.ndarray, on_unseen: np.ndarray, bins: int
 ) -> Metrics:
     """The three gaps alone, under given weights."""
-
-    def measure(split: Predictions, weights: np.ndarray) -> Metrics:
-        return {
-            "accuracy": mean(split.correct, weights),
-            "confidence": mean(split.confidence, weights),
-            "ece": calibration.ece(split.confidence, split.correct, weights, bins),
-        }
-
-    return gaps(measure(seen, on_seen), measure(unseen, on_unseen))
+    return gaps(_headline(seen, bins, on_seen), _headline(unseen, bins, on_unseen))
 
 
 def change_in_gaps(
@@ -98,26 +100,36 @@ def _flatten(seen: Metrics, unseen: Metrics) -> dict[tuple[str, str], np.ndarray
 
 
 def compare(
-    seen: Predictions, unseen: Predictions, bins: int = BINS, resamples: int = resampling.RESAMPLES
+    seen: Predictions,
+    unseen: Predictions,
+    bins: int = BINS,
+    resamples: int = resampling.RESAMPLES,
+    headline_only: bool = False,
 ) -> pd.DataFrame:
     """`value` and its 95% interval `low` to `high`, indexed by (part, metric).
 
     The parts are "test_seen", "test_unseen" and "gaps". An undefined statistic is NaN, and
-    `resamples=0` leaves the intervals out.
+    `resamples=0` leaves the intervals out. `headline_only` keeps those of accuracy, confidence and
+    ECE, which take a tenth of the time.
     """
     values = _flatten(split_metrics(seen, bins), split_metrics(unseen, bins))
     table = pd.Series(values, dtype=float).rename_axis(["part", "metric"]).to_frame("value")
     if not resamples:
         return table
     replicates = _flatten(
-        _replicates(seen, bins, resamples, seed=0), _replicates(unseen, bins, resamples, seed=1)
+        *(
+            _replicates(s, bins, resamples, seed, headline_only)
+            for seed, s in enumerate((seen, unseen))
+        )
     )
     freedom = {
         "test_seen": resampling.degrees_of_freedom(seen),
         "test_unseen": resampling.degrees_of_freedom(unseen),
         "gaps": resampling.degrees_of_freedom(seen, unseen),
     }
-    margins = np.array([resampling.margin(replicates[key], freedom[key[0]]) for key in values])
+    margins = np.array(
+        [resampling.margin(replicates.get(key, np.empty(0)), freedom[key[0]]) for key in values]
+    )
     highest = np.array([UPPER_BOUNDS.get(metric, 1.0) for _, metric in values])
     lowest = np.where([part == "gaps" for part, _ in values], -highest, 0)
     return table.assign(

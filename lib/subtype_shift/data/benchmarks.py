@@ -7,13 +7,14 @@ from subtype_shift.data import cifar100, glyphs, tiny_imagenet
 from subtype_shift.data.catalog import Catalog, Request
 from subtype_shift.data.imagenet import imagenet_catalog
 from subtype_shift.data.inaturalist import inaturalist_catalog
+from subtype_shift.data.own_folders import own_catalog
 from subtype_shift.specs import SeenCount, SplitSpec
 
 
 class Benchmark(NamedTuple):
     title: str
     catalog: Callable[[Request], Catalog]
-    standing: Literal["paper", "extension", "synthetic"]
+    standing: Literal["paper", "extension", "synthetic", "own"]
     images_per_subtype: int  # that every subtype has in the training pool
     training_images: int  # in its usual split, for estimates
     seen: SeenCount = 3
@@ -57,6 +58,9 @@ BENCHMARKS = {
         64,
         cap=tiny_imagenet.USUAL_CAP,
         downloads=True,
+    ),
+    "folders": Benchmark(
+        "Your images", own_catalog, "own", 50, 10_000, "half", 224, credit="Your images"
     ),
     "glyphs": Benchmark(
         "Glyphs (synthetic)",

@@ -18,11 +18,12 @@ class Request(NamedTuple):
     spec: SplitSpec
     data: Path | None = None
     leave_out: frozenset[str] = frozenset()  # subtypes and images that the user has given up on
+    hierarchy: Path | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Catalog:
-    """One row per image: `source`, `subtype`, `supertype` and `pool` ("train" or "test").
+    """One row per image: `source`, `subtype`, `supertype` and `pool`: "train", "test" or "any".
 
     `source` identifies the picture, so two rows with one source are copies of each other.
     `pixels` is uint8 NHWC, in the table's order. A catalog of files has none until it is decoded,

@@ -27,8 +27,7 @@ def refuse(faults: Mapping[str, str], summary: str, leave_out: frozenset[str]) -
         return
     everything = [*lines, *sorted(leave_out)]  # so that the new file replaces the old
     listing = user_cache_path("subtype-shift") / f"leave_out-{files.digest(everything)[:10]}.txt"
-    with files.atomic(listing) as scratch:
-        scratch.write_text("\n".join(everything) + "\n", encoding="utf-8")
+    files.write_text(listing, "\n".join(everything) + "\n")
     shown = [line.replace("\t", ": ") for line in lines[:LINES_SHOWN]]
     shown += [f"and {len(lines) - LINES_SHOWN:,} more"] * (len(lines) > LINES_SHOWN)
     raise SubtypeShiftError(

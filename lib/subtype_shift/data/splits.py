@@ -11,6 +11,8 @@ from subtype_shift.data.manifest import Manifest
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.specs import SplitSpec
 
+TEST_SHARE = 0.2
+
 
 def lot(seed: int, name: str) -> str:
     """A name's place in a seeded shuffle. A hash, unlike a generator, ignores row order."""
@@ -28,6 +30,10 @@ def make_split(catalog: Catalog, spec: SplitSpec) -> Manifest:
     seen_names, unseen_names = _draw_subtypes(table, spec)
     seen, unseen = table["subtype"].isin(seen_names), table["subtype"].isin(unseen_names)
     tested = _test_pool_without_copies(table)
+    if (table["pool"] == "any").all():  # no official test set, so we draw one
+        images = table.groupby("subtype")["source"]
+        share = (images.transform("size") * TEST_SHARE).round()
+        tested = unseen | (images.cumcount(ascending=False) < share)
 
     fitted = table[~tested].groupby("subtype")["source"]
     held_out = fitted.cumcount() < (fitted.transform("size") * spec.val_fraction).round()

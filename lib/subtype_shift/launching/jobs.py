@@ -7,7 +7,7 @@ from subtype_shift import files
 from subtype_shift.controls import swept, with_controls
 from subtype_shift.errors import DamagedFileError, SubtypeShiftError
 from subtype_shift.machine import Machine
-from subtype_shift.runs import Run, is_whole
+from subtype_shift.runs import Run, is_whole, settings_of
 from subtype_shift.study import Study
 
 if TYPE_CHECKING:
@@ -29,11 +29,12 @@ class Job:
     @property
     def title(self) -> str:
         """What tells it from the others, as the options of `subtype-shift train`."""
-        command = self.study.varied(data=None, leave_out=None).command("train", self.study.specs[0])
-        words = command.partition(" --runs-dir")[0].split(" -p ")[1:]
-        settings = dict(word.split(" ", 1) for word in words)
+        settings = settings_of(self.study.split, self.study.specs[0])
+        settings.pop("dataset", None)
         names = settings.pop("benchmark"), settings.pop("models")
-        return " ".join([*names, *(f"{name}={value}" for name, value in settings.items())])
+        return " ".join(
+            [*map(str, names), *(f"{name}={value}" for name, value in settings.items())]
+        )
 
     @property
     def run(self) -> Run | None:

@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from subtype_shift.analysis.conformal import coverage_by_supertype
+from subtype_shift.predictions import Evaluated
 from subtype_shift.report.display import escape, estimate, number, plain, points
 from subtype_shift.report.style import GREY, SIDES, panel_grid, styled
 from subtype_shift.runs import Run
@@ -60,7 +61,7 @@ def finding(run: Run, result: pd.DataFrame, supertypes: pd.DataFrame, alpha: flo
 
 
 @styled
-def coverage_figure(coverages: Coverages) -> Figure:
+def coverage_figure[Model: Evaluated](coverages: Mapping[Model, pd.DataFrame]) -> Figure:
     figure, grid = panel_grid(list(coverages), 2, 6)
     for column, result in zip(grid.T, coverages.values(), strict=True):
         for panel, (measure, scale) in zip(column, (("coverage", 100), ("size", 1)), strict=True):

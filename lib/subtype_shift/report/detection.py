@@ -7,12 +7,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from subtype_shift.analysis.detection import alarm_threshold, novelty_scores
+from subtype_shift.predictions import Evaluated
 from subtype_shift.report.display import estimate, number, points
+from subtype_shift.report.gap_tables import SCORES
 from subtype_shift.report.style import INK, SIDES, legend_above, panel_grid, styled
 from subtype_shift.runs import Run
 
 Detections = Mapping[Run, pd.DataFrame]  # each run's `detection` table
-SCORES = {"msp": "MSP", "energy": "Energy", "mahalanobis": "Mahalanobis"}
 UNITS = {"msp": " (log-odds against the top class)", "mahalanobis": " (squared distance)"}
 
 
@@ -69,18 +70,21 @@ def finding(run: Run, result: pd.DataFrame) -> str:
 
 
 @styled
-def distribution_figure(runs: Sequence[Run]) -> Figure:
-    figure, grid = panel_grid(runs, len(SCORES), 7, shared=False)
+def distribution_figure(runs: Sequence[Evaluated], names: Sequence[str] = tuple(SCORES)) -> Figure:
+    figure, grid = panel_grid(runs, len(names), 1 + 2 * len(names), shared=False)
     for column, run in zip(grid.T, runs, strict=True):
         scores = {side: novelty_scores(run.predictions(side)) for side in SIDES}
-        for panel, name in zip(column, SCORES, strict=True):
-            ends = np.quantile(np.hstack([scores[side][name] for side in SIDES]), [0.005, 0.995])
+        for panel, name in zip(column, names, strict=True):
+            pooled = np.hstack([scores[side][name] for side in SIDES])
+            ends = np.quantile(np.nan_to_num(pooled, neginf=-1e3), [0.005, 0.995])
             for side, look in SIDES.items():
                 weights, filled = 100 * run.predictions(side).weights, side == "test_seen"
                 mass, edges = np.histogram(scores[side][name], 40, tuple(ends), weights=weights)
                 style = {"fill": filled, "alpha": 0.4 if filled else 1, "linewidth": 1.6}
                 panel.stairs(mass, edges, color=look["color"], label=look["label"], **style)
-            alarm = float(alarm_threshold(scores["test_seen"][name], run.seen.weights))
+            alarm = float(
+                alarm_threshold(scores["test_seen"][name], run.predictions("test_seen").weights)
+            )
             panel.axvline(alarm, color=INK, linestyle="--", linewidth=1, label="5% false alarms")
             panel.set_xlabel(SCORES[name] + UNITS.get(name, ""))
     for panel in grid[:, 0]:

@@ -10,6 +10,7 @@ from tabulate import tabulate
 
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.class_lists import common_name
+from subtype_shift.predictions import Evaluated
 from subtype_shift.runs import Run
 
 MOST_FOLDED_ROWS = 1000
@@ -79,12 +80,9 @@ def folded(frame: pd.DataFrame, summary: str = "The figure's numbers") -> Markdo
     return say(f"<details><summary>{summary}</summary>", rows, "</details>")
 
 
-def standing(runs: Sequence[Run]) -> str:
-    """The benchmark's title, marked when its runs cannot count as a reproduction."""
-    split = runs[0].record.split
-    title = BENCHMARKS[split.benchmark].title + ", by family" * (split.rank == "family")
-    title += ", uneven split" * (split.seen_per_supertype == "uneven")
-    return f"{title}, scaled down" if any(run.scaled_down for run in runs) else title
+def standing(runs: Sequence[Evaluated]) -> str:
+    """What the runs were tested on, with any mark that one of them has."""
+    return max((run.source for run in runs), key=len)
 
 
 def banner(runs: Sequence[Run]) -> Markdown:
@@ -98,7 +96,7 @@ def banner(runs: Sequence[Run]) -> Markdown:
     )
     if any(run.synthetic or run.scaled_down for run in runs):
         text += " **Synthetic or scaled-down runs do not reproduce the paper.**"
-    elif BENCHMARKS[record.split.benchmark].standing == "extension":
+    elif BENCHMARKS[record.split.benchmark].standing != "paper":
         text += " The paper does not use this benchmark."
     if any(run.auxiliary for run in runs):
         text += " **Its “unseen” subtypes are seen ones, held out to stand in for them.**"

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from subtype_shift.analysis.ranking import risk_coverage
+from subtype_shift.predictions import Evaluated
 from subtype_shift.report.display import standing
 from subtype_shift.report.gap_tables import LABELS, Results, cell
 from subtype_shift.report.style import (
@@ -26,10 +27,12 @@ from subtype_shift.report.style import (
 )
 from subtype_shift.runs import Run
 
-BySide = Mapping[Run, Mapping[str, pd.DataFrame]]
+BySide = Mapping[str, pd.DataFrame]
 
 
-def _panels(runs: Sequence[Run], height: float) -> tuple[Figure, dict[Run, Axes]]:
+def _panels[Model: Evaluated](
+    runs: Sequence[Model], height: float
+) -> tuple[Figure, dict[Model, Axes]]:
     figure, grid = panel_grid(runs, 1, height)
     return figure, dict(zip(runs, grid[0], strict=True))
 
@@ -95,7 +98,7 @@ def figure_2(results: Results) -> Figure:
 
 
 @styled
-def figure_6(curves: BySide, bins: int) -> Figure:
+def figure_6[Model: Evaluated](curves: Mapping[Model, BySide], bins: int) -> Figure:
     figure, axes = panel_grid(list(curves), 2, 5, height_ratios=(3.5, 1))
     for sides, (upper, lower) in zip(curves.values(), axes.T, strict=True):
         for offset, (side, fractions) in zip((0.28, 0.72), sides.items(), strict=True):
@@ -116,7 +119,7 @@ def figure_6(curves: BySide, bins: int) -> Figure:
 
 
 @styled
-def subtype_figure(subtypes: BySide) -> Figure:
+def subtype_figure(subtypes: Mapping[Run, BySide]) -> Figure:
     figure, panels = _panels(list(subtypes), 4)
     for run, panel in panels.items():
         for side, rows in subtypes[run].items():
@@ -128,7 +131,7 @@ def subtype_figure(subtypes: BySide) -> Figure:
 
 
 @styled
-def risk_coverage_figure(runs: Sequence[Run]) -> Figure:
+def risk_coverage_figure(runs: Sequence[Evaluated]) -> Figure:
     figure, panels = _panels(runs, 3.4)
     for run, panel in panels.items():
         for side, look in SIDES.items():

@@ -26,6 +26,7 @@ LABELS = {
     "excess_aurc": "Excess AURC",
     "augrc": "AUGRC",
 }
+SCORES = {"msp": "MSP", "energy": "Energy", "mahalanobis": "Mahalanobis"}
 IN_POINTS = ("accuracy", "confidence", "ece", "ece_equal_mass", "mce")
 
 
@@ -93,18 +94,24 @@ def moved(gap: pd.Series, positive: str, negative: str) -> str:
 
 
 def finding(run: Run, result: pd.DataFrame) -> str:
+    return verdict(f"**{run.title}**", result)
+
+
+def verdict(model: str, result: pd.DataFrame) -> str:
     """What the three gaps say, in words that follow their intervals."""
     accuracy, confidence, ece = (cell(result, "gaps", m) for m in ("accuracy", "confidence", "ece"))
-    if not accuracy["low"] > 0:
-        verdict = "The loss of accuracy is not clear of zero, so there is no failure to explain."
+    if not accuracy["low"] > 0 and ece["low"] > 0:
+        reading = "The loss of accuracy is not clear of zero, but calibration is clearly worse."
+    elif not accuracy["low"] > 0:
+        reading = "Neither the loss of accuracy nor that of calibration is clear of zero."
     elif ece["low"] > 0 and confidence["value"] < accuracy["value"]:
-        verdict = "This is silent overconfidence."
+        reading = "This is silent overconfidence."
     else:
-        verdict = "That does not establish silent overconfidence."
+        reading = "That does not establish silent overconfidence."
     return (
-        f"On unseen subtypes, **{run.title}**'s accuracy {moved(accuracy, 'falls', 'rises')}, its "
+        f"On unseen subtypes, {model}'s accuracy {moved(accuracy, 'falls', 'rises')}, its "
         f"confidence {moved(confidence, 'falls', 'rises')}, and its calibration error "
-        f"{moved(ece, 'rises', 'falls')}. {verdict}"
+        f"{moved(ece, 'rises', 'falls')}. {reading}"
     )
 
 

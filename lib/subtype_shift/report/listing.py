@@ -43,19 +43,23 @@ def describe(run: Run, resamples: int = 0) -> dict[str, Any]:
         "extension": BENCHMARKS[record.split.benchmark].standing == "extension" or not run.plain,
         "shipped": run.shipped,
         "folder": str(run.folder),
-        **_nested(table["value"]),
+        **nested(table["value"]),
     }
     if resamples:
-        description["intervals"] = {end: _nested(table[end]) for end in ("low", "high")}
+        description["intervals"] = {end: nested(table[end]) for end in ("low", "high")}
     return description
 
 
-def _nested(values: pd.Series) -> dict[str, dict[str, float | None]]:
+def nested(values: pd.Series) -> dict[str, dict[str, float | None]]:
     parts: dict[str, dict[str, float | None]] = {}
     for (part, metric), value in zip(values.index, values, strict=True):
         if part != "gaps" or metric in HEADLINE_GAPS:
-            parts.setdefault(part, {})[metric] = value if math.isfinite(value) else None
+            parts.setdefault(part, {})[metric] = finite(value)
     return parts
+
+
+def finite(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
 
 
 def as_text(descriptions: Sequence[dict[str, Any]]) -> str:

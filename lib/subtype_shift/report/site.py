@@ -62,10 +62,10 @@ def execute(notebook: Path, study: Study) -> None:
     """Run a notebook in place with papermill."""
     print(f"Executing {notebook.name}\n", end="", file=sys.stderr)
     # The store travels in the environment, to keep the user's paths out of a published page.
-    parameters = study.model_dump(mode="json", exclude_defaults=True, exclude=set(PLACES))
-    for entry in parameters.get("grid", ()):
-        for name in PLACES:
-            entry.pop(name, None)
+    first, *others = study.members
+    parameters = first.model_dump(mode="json", exclude_defaults=True, exclude=set(PLACES))
+    if others:
+        parameters["grid"] = [s.model_dump(mode="json", exclude={*PLACES, "grid"}) for s in others]
     command = [sys.executable, "-m", "papermill", notebook.name, notebook.name]
     command += ["--parameters_yaml", yaml.safe_dump(parameters)] if parameters else []
     result = _run(

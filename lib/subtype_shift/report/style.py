@@ -1,5 +1,6 @@
 """The figures' shared look. Colours are Okabe and Ito's, and never the only cue."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
@@ -10,8 +11,8 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from subtype_shift.predictions import Evaluated
 from subtype_shift.report.display import standing
-from subtype_shift.runs import Run
 
 BLUE, VERMILION, GREEN, PURPLE = "#0072B2", "#D55E00", "#009E73", "#CC79A7"
 ORANGE, INK, GREY = "#E69F00", "#222222", "#777777"
@@ -38,6 +39,9 @@ SETTINGS = {
     "text.parse_math": False,  # a class name with dollar signs stays text
 }
 
+# A name in a script that the font lacks is drawn as boxes. The table beside each figure has it.
+warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from font")
+
 
 def styled[**Arguments](draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     """Draw in our style without touching the user's, and show the figure only when returned."""
@@ -60,7 +64,7 @@ def footnote(figure: Figure, text: str) -> None:
 
 
 def panel_grid(
-    runs: Sequence[Run], rows: int, height: float, shared: bool = True, **options: object
+    runs: Sequence[Evaluated], rows: int, height: float, shared: bool = True, **options: object
 ) -> tuple[Figure, np.ndarray]:
     """A titled column of panels for each run."""
     size = (max(WIDTH, 2.3 * len(runs)) if len(runs) > 1 else 5.5, height)

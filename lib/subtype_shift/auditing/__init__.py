@@ -1,0 +1,1 @@
+"""Auditing anyone's model from its outputs. Only `models` imports torch."""

@@ -1,0 +1,46 @@
+"""A run's predictions as a table that `audit` reads."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from subtype_shift import files
+from subtype_shift.data.manifest import SPLITS
+from subtype_shift.delimited import inert
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.runs import Run
+
+SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+
+def run_table(run: Run) -> pd.DataFrame:
+    """A row for each image of `seen_val` and the two test splits."""
+    frames = []
+    for name in SPLITS[1:]:
+        split = run.predictions(name)
+        text = {
+            "split": name,
+            "label": np.array(split.classes)[split.labels],
+            "subtype": split.subtypes,
+        }
+        logits = zip(split.classes, split.logits.astype(np.float32).T, strict=True)
+        scores = {f"score_{score}": values for score, values in split.scores.items()}
+        frames.append(pd.DataFrame(text | {f"logit_{c}": values for c, values in logits} | scores))
+    return pd.concat(frames, ignore_index=True)
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """In the format that the path's extension names."""
+    if (suffix := path.suffix.lower()) not in (*SEPARATORS, ".parquet", ".npz"):
+        raise SubtypeShiftError(f"{path} should end in .csv, .tsv, .parquet or .npz.")
+    text = [name for name in table.columns if not pd.api.types.is_numeric_dtype(table[name])]
+    with files.atomic(path) as scratch, scratch.open("wb") as file:
+        if suffix == ".parquet":
+            table.to_parquet(file, index=False)
+        elif suffix == ".npz":
+            arrays = {n: table[n].to_numpy(str if n in text else None) for n in table.columns}
+            np.savez_compressed(file, allow_pickle=False, **arrays)
+        else:
+            safe = table.assign(**{name: table[name].map(inert) for name in text})
+            safe.to_csv(file, sep=SEPARATORS[suffix], index=False, lineterminator="\n")

@@ -1,0 +1,9 @@
+"""Write examples/cifar100-resnet18.csv: a seeded sample of the shipped ResNet-18's answers."""
+
+from subtype_shift.auditing.export import run_table, write_table
+from subtype_shift.locations import PROJECT, SHIPPED_RESULTS
+from subtype_shift.study import Study
+
+(run,) = Study(models=("resnet18",), runs_dir=SHIPPED_RESULTS).runs()
+sample = run_table(run).groupby(["split", "subtype"]).sample(20, random_state=0).sort_index()
+write_table(sample.round(2), PROJECT / "examples" / "cifar100-resnet18.csv")

@@ -1,0 +1,222 @@
+"""The audit's numbers, outputs and Python entries. test_audit_files.py has its inputs."""
+
+import html
+import json
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from pytest import approx
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, logsumexp
+from sklearn.metrics import roc_auc_score
+from torch.utils.data import DataLoader, TensorDataset
+
+from helpers import audit_table, logits_of, with_probabilities
+from subtype_shift import SubtypeShiftError, audit, audit_model
+from subtype_shift.auditing.export import run_table, write_table
+from subtype_shift.cli import main
+from subtype_shift.locations import PROJECT
+from subtype_shift.report.listing import describe
+from subtype_shift.study import Study
+
+EXAMPLE = PROJECT / "examples/cifar100-resnet18.csv"
+HOSTILE = ["<script>alert(1)</script>", "=1+2", "a|*b*_[c](d)", r"[$\input{x}$ & 5%", "\x1b[2Jé"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet", "npz"])
+def test_an_exported_run_audits_to_the_runs_own_numbers(shared_study, tmp_path, capsys, suffix):
+    (run,), path = shared_study.runs(), tmp_path / f"run.{suffix}"
+    assert main(["export", str(run.folder), "--out", str(path)]) == 0
+    capsys.readouterr()
+    assert main(["audit", str(path), "--json"]) == 0
+    found = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
+    for part in ("test_seen", "test_unseen", "gaps"):
+        assert found[part] == approx(describe(run)[part], abs=1e-6)
+    assert found["novelty"].keys() == {"msp", "energy", "mahalanobis"} and not found["skipped"]
+
+
+def test_temperature_and_novelty_agree_with_other_libraries():
+    table = audit_table()
+    weights = 1 / table.groupby(["split", "label"])["label"].transform("size")
+    val, logits = (table["split"] == "seen_val").to_numpy(), logits_of(table)
+    own = table["label"].to_numpy()[:, None] == np.array(["cat", "dog", "fish"])
+    best = minimize_scalar(lambda t: -weights[val] @ log_softmax(logits / t, 1)[own][val], (1, 2))
+    found = audit(table).to_dict()
+    assert found["temperature"] == approx(best.x, 1e-5)
+    for name, score in {
+        "msp": -log_softmax(logits, 1).max(1),
+        "energy": -logsumexp(logits, 1),
+    }.items():
+        unseen = table["split"][~val] == "test_unseen"
+        assert found["novelty"][name] == approx(
+            roc_auc_score(unseen, score[~val], sample_weight=weights[~val])
+        )
+    gap, ends = found["gaps"]["calibration"], found["intervals"]
+    assert 0 < ends["low"]["gaps"]["calibration"] < gap < ends["high"]["gaps"]["calibration"]
+    assert "This is silent overconfidence" in found["verdict"]
+
+
+def test_the_worst_are_listed_first_and_no_shift_is_no_failure():
+    table = audit_table(unseen_skill=2)
+    assert "silent overconfidence" not in audit(table).verdict
+    table.loc[table["subtype"] == "dog4", "logit_cat"] = 30
+    tables = audit(table).tables
+    assert (tables["supertypes"].iloc[0, 0], *tables["subtypes"].iloc[0, :3]) == (
+        "dog",
+        "dog4",
+        "dog",
+        0,
+    )
+
+
+def test_what_cannot_be_done_is_skipped_with_its_reason(tmp_path):
+    bare = with_probabilities(audit_table()).query("split != 'seen_val'").drop(columns="subtype")
+    result = audit(bare)
+    assert result.skipped.keys() == {
+        "recalibration",
+        "conformal",
+        "energy",
+        "mahalanobis",
+        "subtypes",
+    }
+    assert result.to_dict()["temperature"] is None is result.to_dict()["novelty"]["energy"]
+    result.save_report(tmp_path / "report.html")
+    for text in (repr(result), (tmp_path / "report.html").read_text()):
+        assert "it needs seen_val rows" in text and "Energy" not in text
+
+
+def test_features_give_mahalanobis_without_fitting_on_test_rows():
+    table, noise = audit_table(), np.random.default_rng(0).normal
+    features = {
+        f"feature_{n}": noise(size=len(table)) + 9 * (table["split"] == "test_unseen") for n in "ab"
+    }
+    assert audit(table.assign(**features)).to_dict()["novelty"]["mahalanobis"] == approx(1)
+    tested = table.assign(**features).query("split != 'seen_val'")
+    assert "fitted on" in audit(tested).skipped["mahalanobis"]
+
+
+def test_a_supertype_on_one_side_cannot_make_a_gap():
+    table = audit_table().query("not (label == 'cat' and split == 'test_unseen')")
+    result = audit(table)
+    assert result.gaps == approx(audit(table.query("label != 'cat'")).gaps)
+    assert "left out (1): cat" in repr(result)
+
+
+def test_a_perfect_model_has_no_nan_anywhere(tmp_path):
+    result = audit(with_probabilities(audit_table(skill=99, unseen_skill=99), decimals=3))
+    result.save_report(tmp_path / "report.html")
+    page = re.sub(r'src="[^"]*"', "", (tmp_path / "report.html").read_text())
+    assert not re.search(r"\bnan\b", page + repr(result) + json.dumps(result.to_dict()), re.I)
+    assert list(result.gaps.values()) == approx([0, 0, 0], abs=1e-9)
+
+
+def test_class_names_stay_text_in_every_output(tmp_path):
+    table = audit_table(HOSTILE)
+    write_table(table, tmp_path / "<i>.csv")
+    assert not re.search(r'(^|,)"?=', (tmp_path / "<i>.csv").read_text(), re.M)
+    result = audit(tmp_path / "<i>.csv")
+    assert set(result.tables["supertypes"]["Supertype"]) == set(HOSTILE)
+    result.save_report(tmp_path / "report.html")
+    result.save_tables(tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    for text in (page, result._repr_html_()):
+        assert html.escape(HOSTILE[0]) in text and not re.search("<script|<i>", text)
+    assert re.findall(r'(?:src|href)="(\w+)', page) == ["data"] * 4
+    assert "\x1b" not in repr(result) + page
+    assert "'=1+2" in pd.read_csv(tmp_path / "supertypes.csv")["Supertype"].tolist()
+    markdown = (tmp_path / "subtypes.md").read_text()
+    assert len({line.count("|") for line in markdown.splitlines()}) == 1 and not set("<*[$") & set(
+        markdown
+    )
+    assert r"{[}\$\textbackslash{}input\{x\}\$ \& 5\%" in (tmp_path / "supertypes.tex").read_text()
+
+
+@pytest.mark.parametrize("limit, status", [("27", 3), ("28.5", 0)])
+def test_the_threshold_sets_the_exit_status(limit, status, capsys):
+    assert main(["audit", str(EXAMPLE), "--json", "--max-calibration-gap", limit]) == status
+    assert 0.27 < json.loads(capsys.readouterr().out)["gaps"]["calibration"] < 0.285
+
+
+@pytest.mark.parametrize("option", ["--report {0}/gaps.csv", "--tables {0}"])
+def test_an_output_never_overwrites_the_input(tmp_path, option):
+    audit_table().to_csv(path := tmp_path / "gaps.csv")
+    before = path.read_bytes()
+    assert main(["audit", str(path), *option.format(tmp_path).split()]) == 1
+    assert path.read_bytes() == before
+
+
+def test_the_example_is_a_sample_of_the_shipped_run():
+    shipped = run_table(Study(models=["resnet18"]).runs()[0]).round(2)
+    rows = set(shipped.to_csv(index=False, lineterminator="\n").splitlines())
+    assert set(EXAMPLE.read_text().splitlines()) <= rows
+
+
+def test_auditing_a_table_never_loads_torch(tmp_path):
+    code = f"""
+import sys, subtype_shift
+from subtype_shift.cli import main
+main(["audit", {str(EXAMPLE)!r}, "--report", {str(tmp_path / "r.html")!r}])
+print(callable(subtype_shift.audit), "torch" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("True False\n")
+
+
+def test_arrays_tensors_and_a_model_give_the_tables_result():
+    table, classes = audit_table(), ["cat", "dog", "fish"]
+    expected = audit(table).to_dict()
+    logits, labels = (
+        torch.tensor(logits_of(table)),
+        torch.tensor([classes.index(n) for n in table["label"]]),
+    )
+    common = {"split": table["split"], "subtypes": table["subtype"].tolist(), "classes": classes}
+    assert audit(logits=logits.numpy(), labels=table["label"], **common).to_dict() == expected
+    assert (
+        audit(logits=logits.clone().requires_grad_(), labels=labels, **common).to_dict() == expected
+    )
+    assert audit(probs=logits.softmax(1).bfloat16(), labels=labels, **common).gaps == approx(
+        expected["gaps"], abs=0.01
+    )
+
+    model = torch.nn.Sequential(torch.nn.Dropout(), torch.nn.Identity())
+    model[1].eval()
+    loaders = {
+        name: DataLoader(TensorDataset(logits[rows], labels[rows]), 50, shuffle=True)
+        for name, rows in table.groupby("split").indices.items()
+    }
+    found = audit_model(model, **loaders, classes=classes, head=model[1]).to_dict()
+    assert (found["gaps"], found["temperature"]) == (
+        approx(expected["gaps"]),
+        approx(expected["temperature"]),
+    )
+    assert found["novelty"]["mahalanobis"] is not None
+    assert [layer.training for layer in model] == [True, False] and not model[1]._forward_pre_hooks
+
+    loaders["test_seen"].dataset.class_to_idx = {"cat": 0, "dog": 1}
+    loaders["test_unseen"].dataset.class_to_idx = {"dog": 0}
+    with pytest.raises(SubtypeShiftError, match="'dog' different numbers"):
+        audit_model(model, **loaders)
+
+
+@pytest.mark.parametrize(
+    "changes, message",
+    [
+        ({"labels": [0, 1, 2, 1]}, "Row 2 .* label 2, but there are 2 classes"),
+        ({"labels": [0, 1, 0]}, "4 rows, but label has shape"),
+        ({"classes": [1, 0]}, "names or positions"),
+        ({"classes": ["a"]}, "2 columns, but there are 1 classes"),
+        ({"logits": [[0, 1], [1]]}, "differ in length"),
+        ({"probs": np.eye(2)}, "both logits and probs"),
+        ({"split": None}, "no column named 'split'"),
+        ({"features": [[0], [1], [np.inf], [0]]}, "Row 2 .* features"),
+        ({"bins": 0}, "bins"),
+    ],
+)
+def test_bad_arrays_name_the_cause(changes, message):
+    arrays = {"logits": np.eye(2)[[0, 1, 0, 1]], "labels": [0, 1, 0, 1], "classes": ["a", "b"]}
+    with pytest.raises(SubtypeShiftError, match=message):
+        audit(**arrays | {"split": ["test_seen"] * 2 + ["test_unseen"] * 2} | changes)
