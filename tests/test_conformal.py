@@ -41,7 +41,7 @@ def test_a_shift_can_empty_every_set():
 
 def test_too_few_images_give_every_label():
     source = predictions([[0, -np.inf]], [0])
-    assert conformal.prediction_sets(source, source, 0.05).all()
+    assert (conformal.outcomes(source, source, 0.05)["size"] == 2).all()
 
 
 def test_balanced_coverage_holds_when_the_rare_class_is_the_hard_one():

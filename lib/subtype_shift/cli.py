@@ -106,6 +106,10 @@ def _parser() -> argparse.ArgumentParser:
         "--out", type=Path, required=True, metavar="FILE", help=".csv, .tsv, .parquet or .npz"
     )
 
+    summary = "Compare ways to shrink the gap without unseen data, and recommend one."
+    remedies = add("remedies", commands.remedies_command, summary, study, data, store)
+    remedies.add_argument("--json", action="store_true", help="every metric, with intervals")
+
     split = add("split", commands.split_command, "Write a benchmark's seeded four-way split.", data)
     split.add_argument("benchmark", help=", ".join(BENCHMARKS))
     split.add_argument("--out", type=Path, default=Path(MANIFEST_FILE), metavar="FILE")

@@ -38,7 +38,7 @@ def split_command(arguments: argparse.Namespace) -> None:
 
 def train_command(arguments: argparse.Namespace) -> None:
     if jobs := _launch(study_of(arguments), arguments, train=True, sweep=False):
-        runs = [run for job in jobs for run in job.study.runs()]
+        runs = [run for job in jobs for run in job.study.finished()]
         print(as_text([describe(run) for run in runs]), *(run.folder for run in runs), sep="\n")
 
 
@@ -89,6 +89,17 @@ def audit_command(arguments: argparse.Namespace) -> int:
         )
         return GAP_TOO_LARGE
     return 0
+
+
+def remedies_command(arguments: argparse.Namespace) -> None:
+    from subtype_shift.remedies.comparison import Comparison
+    from subtype_shift.report import remedy_listing
+
+    rows = remedy_listing.describe(comparison := Comparison(study_of(arguments)))
+    text = (
+        json.dumps(rows, indent=2) if arguments.json else remedy_listing.as_text(comparison, rows)
+    )
+    print(text)
 
 
 def export_command(arguments: argparse.Namespace) -> None:

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable
 
 from subtype_shift.data.benchmarks import BENCHMARKS
+from subtype_shift.data.stand_ins import FOLDS
 from subtype_shift.recipes import TUNABLE, is_pretrained, usual_recipe
 from subtype_shift.runs import Run
 from subtype_shift.study import Study
 
 K_VALUES = (1, 2, 3, 4)
+ENSEMBLE_SIZE = 3
 
 
 def protocols(study: Study) -> list[Study]:
@@ -53,6 +55,48 @@ def k_sweep(study: Study) -> list[Study]:
     return [sweep.varied(seen_per_supertype=k) for k in K_VALUES]
 
 
+def remedy_base(study: Study) -> Study:
+    """The cheap model; or, in a study that names its own models and no cheap one, the last."""
+    usual = Study()
+    own = study.models != usual.models and study.cheap_model == usual.cheap_model
+    plain = {
+        "protocol": "direct",
+        "stand_in_fold": None,
+        "label_smoothing": None,
+        "subtype_loss": None,
+    }
+    return study.varied(models=[study.models[-1] if own else study.cheap_model], **plain)
+
+
+def remedy_trainings(study: Study) -> dict[str, list[Study]]:
+    """Ways to spend one budget of steps, each as its members: one, unless it is an ensemble."""
+    base = remedy_base(study)
+    trainings = {"plain": [base], "label_smoothing": [base.varied(label_smoothing=0.1)]}
+    if not is_pretrained(base.models[0]):
+        trainings["subtype_loss"] = [base.varied(subtype_loss=1)]
+    if epochs := base.specs[0].recipe.epochs // ENSEMBLE_SIZE:
+        seeds = range(base.seed, base.seed + ENSEMBLE_SIZE)
+        trainings["ensemble"] = [base.varied(epochs=epochs, seed=seed) for seed in seeds]
+    return trainings
+
+
+def with_folds(members: Iterable[Study]) -> list[Study]:
+    return [each.varied(stand_in_fold=fold) for each in members for fold in (None, *range(FOLDS))]
+
+
+def remedies(study: Study) -> list[Study]:
+    """Each way of training, in full and without each fold of stand-ins."""
+    return with_folds(member for members in remedy_trainings(study).values() for member in members)
+
+
+def forecast_bases(study: Study) -> list[Study]:
+    """The plain model, on each split of `repeats`."""
+    base = remedy_base(study)
+    return [
+        each for each in repeats(base.varied(cheap_model=base.models[0])) if each.seed == base.seed
+    ]
+
+
 def _has_official_split(study: Study) -> bool:
     return BENCHMARKS[study.benchmark].seen == "official"
 
@@ -63,6 +107,8 @@ CONTROLS: dict[str, Callable[[Study], list[Study]]] = {
     "repeats": repeats,
     "uneven": uneven,
     "k_sweep": k_sweep,
+    "forecast": lambda study: with_folds(forecast_bases(study)),
+    "remedies": remedies,
 }
 
 
@@ -74,6 +120,12 @@ def with_controls(study: Study) -> list[Study]:
 def swept(study: Study) -> list[Study]:
     """Those of `with_controls` whose pages show a corruption sweep."""
     return [study, *(pretrained(study) if "pretrained" in study.controls else [])]
+
+
+def scored(study: Study) -> list[Study]:
+    """Those of `with_controls` that need the further novelty scores. An ensemble has its own."""
+    trainings = remedy_trainings(study).values() if "remedies" in study.controls else []
+    return with_folds(members[0] for members in trainings if len(members) == 1)
 
 
 def finished(variants: Iterable[Study]) -> list[Run]:

@@ -16,6 +16,10 @@ class DamagedFileError(SubtypeShiftError):
     """A stored file is missing, truncated or corrupt, so making it again loses nothing."""
 
 
+class TooFewSubtypesError(SubtypeShiftError):
+    """A fold of stand-ins would be empty, so its auxiliary run has nothing to do."""
+
+
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:
     options = list(known)
     guess = difflib.get_close_matches(name.lower(), options, n=1)

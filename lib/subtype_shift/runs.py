@@ -3,7 +3,7 @@
 import math
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -23,6 +23,7 @@ from subtype_shift.specs import Frozen, RunSpec, SplitSpec
 from subtype_shift.sweeps import Sweep, SweepSpec
 
 RECORD_FILE, EXAMPLES_FILE, CHECKPOINT_FILE = "run.json", "examples.npz", "checkpoint.safetensors"
+DETECTORS_FILE = "detectors.npz"
 RESTORE_SHIPPED = "Restore it with `git restore results`, or install subtype-shift again."
 MODEL_TITLES = {
     "alexnet": "AlexNet",
@@ -153,6 +154,22 @@ class Run:
     @property
     def unseen(self) -> Predictions:
         return self.predictions("test_unseen")
+
+    @property
+    def has_detectors(self) -> bool:
+        return (self.folder / DETECTORS_FILE).exists()
+
+    def with_detectors(self, split: str) -> Predictions:
+        """A split's predictions, with the remedies' further novelty scores if the run has them."""
+        found, path = self.predictions(split), self.folder / DETECTORS_FILE
+        if not self.has_detectors:
+            return found
+        with files.reading(
+            path, RESTORE_SHIPPED if self.shipped else "Delete it, and train again."
+        ):
+            stored = {tuple(key.split(".")): v for key, v in files.read_arrays(path).items()}
+            more = {name: values for (owner, name), values in stored.items() if owner == split}
+            return replace(found, scores={**found.scores, **more})
 
     def has_sweep(self, spec: SweepSpec) -> bool:
         return (self.folder / spec.file_name).exists()

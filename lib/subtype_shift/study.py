@@ -22,6 +22,7 @@ from subtype_shift.sweeps import SWEEP_IMAGES, Sweep, SweepSpec
 
 # Paths, which keep their case and never name a run.
 PLACES = ("data", "hierarchy", "leave_out", "runs_dir")
+Control = Literal["two_stage", "pretrained", "repeats", "uneven", "k_sweep", "forecast", "remedies"]
 
 
 class Study(Frozen):
@@ -49,11 +50,12 @@ class Study(Frozen):
     stand_in_fold: int | None = Field(default=None, ge=0, lt=FOLDS)
     corruption_images: int = Field(default=SWEEP_IMAGES, ge=1, le=1_000_000)
     corruption_seed: int = Field(default=0, ge=0, lt=2**32)
-    controls: tuple[Literal["two_stage", "pretrained", "repeats", "uneven", "k_sweep"], ...] = ()
+    controls: tuple[Control, ...] = ()
     cheap_model: str = "resnet9"
     backbone: str = PRETRAINED[0]
     grid: tuple[dict[str, Any], ...] = ()
     alpha: float = Field(default=0.1, gt=0, lt=1)
+    unseen_share: float = Field(default=0.5, ge=0, le=1)
     bins: int = Field(default=15, ge=1, le=1000)
     resamples: int = Field(default=1000, ge=20, le=100_000)
     data: Path | None = None

@@ -31,14 +31,13 @@ def calibration_scores(val: Predictions) -> np.ndarray:
     return log_losses(val)[shuffled.groupby(shuffled).head(shuffled.value_counts().min()).index]
 
 
-def prediction_sets(val: Predictions, test: Predictions, alpha: float) -> np.ndarray:
-    """Whether each class is in each test image's set."""
-    return -test.log_probabilities <= threshold(calibration_scores(val), alpha)
-
-
 def outcomes(val: Predictions, test: Predictions, alpha: float) -> pd.DataFrame:
+    return outcomes_at(test, threshold(calibration_scores(val), alpha))
+
+
+def outcomes_at(test: Predictions, cut: float) -> pd.DataFrame:
     """For each test image, `coverage` (is the truth in its set?) and the set's `size`."""
-    sets = prediction_sets(val, test, alpha)
+    sets = -test.log_probabilities <= cut
     return pd.DataFrame({"coverage": sets[np.arange(len(test)), test.labels], "size": sets.sum(1)})
 
 

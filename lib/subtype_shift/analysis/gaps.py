@@ -18,7 +18,7 @@ GAP_NAMES = {"ece": "calibration", "ece_equal_mass": "calibration_equal_mass"}
 UPPER_BOUNDS = {"nll": np.inf, "brier": 2.0}
 
 
-def _headline(predictions: Predictions, bins: int, weights: np.ndarray) -> Metrics:
+def headline(predictions: Predictions, bins: int, weights: np.ndarray) -> Metrics:
     return {
         "accuracy": mean(predictions.correct, weights),
         "confidence": mean(predictions.confidence, weights),
@@ -32,7 +32,7 @@ def _measurer(predictions: Predictions, bins: int) -> Callable[[np.ndarray], Met
 
     def measure(weights: np.ndarray) -> Metrics:
         aurc = ranking.aurc(rank, correct, weights)
-        return _headline(predictions, bins, weights) | {
+        return headline(predictions, bins, weights) | {
             "ece_equal_mass": calibration.ece(confidence, correct, weights, bins, equal_mass=True),
             "mce": calibration.mce(confidence, correct, weights, bins),
             "nll": mean(nll, weights),
@@ -66,7 +66,7 @@ def _replicates(
     predictions: Predictions, bins: int, resamples: int, seed: int, headline_only: bool
 ) -> Metrics:
     measure = (
-        partial(_headline, predictions, bins) if headline_only else _measurer(predictions, bins)
+        partial(headline, predictions, bins) if headline_only else _measurer(predictions, bins)
     )
     blocks = [measure(w) for w in resampling.resampled_weights(predictions, resamples, seed)]
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
@@ -76,7 +76,7 @@ def headline_gaps(
     seen: Predictions, unseen: Predictions, on_seen: np.ndarray, on_unseen: np.ndarray, bins: int
 ) -> Metrics:
     """The three gaps alone, under given weights."""
-    return gaps(_headline(seen, bins, on_seen), _headline(unseen, bins, on_unseen))
+    return gaps(headline(seen, bins, on_seen), headline(unseen, bins, on_unseen))
 
 
 def change_in_gaps(

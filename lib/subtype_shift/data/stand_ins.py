@@ -4,7 +4,7 @@ import numpy as np
 
 from subtype_shift.data.manifest import Manifest
 from subtype_shift.data.splits import lot
-from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.errors import TooFewSubtypesError
 
 FOLDS = 3
 TOO_FEW = "No supertype has two seen subtypes, so none can be held out to stand in for unseen ones."
@@ -29,7 +29,7 @@ def stand_in_split(manifest: Manifest, fold: int) -> Manifest:
     """
     folds = fold_of_subtypes(manifest)
     if fold not in folds.values():
-        raise SubtypeShiftError(
+        raise TooFewSubtypesError(
             f"Too few seen subtypes for stand_in_fold {fold}: a supertype needs {max(fold + 1, 2)}."
         )
     table = manifest.table.query("split in ['train', 'seen_val']")

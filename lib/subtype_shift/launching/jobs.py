@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 from subtype_shift import files
-from subtype_shift.controls import swept, with_controls
-from subtype_shift.errors import DamagedFileError, SubtypeShiftError
+from subtype_shift.controls import scored, swept, with_controls
+from subtype_shift.errors import DamagedFileError, SubtypeShiftError, TooFewSubtypesError
 from subtype_shift.machine import Machine
 from subtype_shift.runs import Run, is_whole, settings_of
 from subtype_shift.study import Study
@@ -19,6 +19,7 @@ class Job:
     study: Study  # of one model
     train: bool
     sweep: bool
+    detect: bool
     machine: Machine
 
     @property
@@ -47,9 +48,11 @@ class Job:
         """What is left to do. A shipped run has no checkpoint to make anything more from."""
         run = self.run
         sweep = self.sweep and not (run and run.has_sweep(self.study.sweep))
-        trained = run and ((shipped_counts and not sweep) if run.shipped else is_whole(run.folder))
+        detect = self.detect and not (run and run.has_detectors)
+        enough = shipped_counts and not (sweep or detect)
+        trained = run and (enough if run.shipped else is_whole(run.folder))
         left = replace(self, train=self.train and not trained)
-        return left if left.train or sweep else None
+        return left if left.train or sweep or detect else None
 
     def __call__(self) -> str | None:
         """Returns what went wrong, if it is something that the user can put right."""
@@ -61,6 +64,10 @@ class Job:
             self.study.runs()
             if self.sweep:
                 launch.sweep(self.study, self.machine)
+            if self.detect:
+                launch.detect(self.study, self.machine)
+        except TooFewSubtypesError as error:  # the remedies use as many folds as there are
+            return None if self.study.controls else str(error)
         except (SubtypeShiftError, OSError) as error:
             return str(error)
         return None
@@ -77,9 +84,13 @@ def jobs_of(study: Study, machine: Machine, train: bool, sweep: bool) -> list[Jo
     jobs: dict[str, Job] = {}
     for member in study.members:
         needs_sweep = swept(member) if sweep else []
+        needs_scores = scored(member) if train else []
         for variant in with_controls(member) if train else needs_sweep:
+            extras = variant in needs_sweep, variant in needs_scores
             for model in variant.models:
-                job = Job(variant.varied(models=[model]), train, variant in needs_sweep, machine)
-                if job.sweep or job.key not in jobs:
-                    jobs[job.key] = job
+                job = Job(variant.varied(models=[model]), train, *extras, machine)
+                same = jobs.get(job.key, job)
+                jobs[job.key] = replace(
+                    same, sweep=same.sweep or job.sweep, detect=same.detect or job.detect
+                )
     return list(jobs.values())

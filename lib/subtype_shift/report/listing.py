@@ -19,7 +19,7 @@ def reading_order(run: Run) -> tuple[object, ...]:
     """Shipped runs first; within a benchmark, the paper's main runs and then the controls."""
     split, spec = run.record.split, run.record.spec
     control = spec.protocol != "direct" or spec.model not in ARCHITECTURES
-    shape = not run.comparable, run.scaled_down, str(split.seen_per_supertype)
+    shape = not run.comparable, not run.plain, run.scaled_down, str(split.seen_per_supertype)
     return not run.shipped, split.benchmark, *shape, control, spec.model, split.seed, spec.seed
 
 
@@ -33,6 +33,7 @@ def describe(run: Run, resamples: int = 0) -> dict[str, Any]:
         "split_seed": record.split.seed,
         "seed": record.spec.seed,
         "epochs": record.spec.recipe.epochs,
+        "stand_in_fold": record.spec.stand_in_fold,
         "selected_epoch": record.selected_epoch,
         "hardware": record.hardware,
         "commit": record.commit,
@@ -73,11 +74,7 @@ def as_text(descriptions: Sequence[dict[str, Any]]) -> str:
             "acc gap": _points(run, "gaps", "accuracy"),
             "conf gap": _points(run, "gaps", "confidence"),
             "cal gap": _points(run, "gaps", "calibration"),
-            "notes": ", ".join(
-                note.replace("_", " ")
-                for note in ("shipped", "synthetic", "extension", "scaled_down")
-                if run[note]
-            ),
+            "notes": _notes(run),
         }
         for run in descriptions
     ]
@@ -85,6 +82,13 @@ def as_text(descriptions: Sequence[dict[str, Any]]) -> str:
         tabulate(rows, headers="keys", floatfmt=".1f")
         + "\nIn percentage points; k is the number of seen subtypes per supertype."
     )
+
+
+def _notes(run: dict[str, Any]) -> str:
+    notes = [note for note in ("shipped", "synthetic", "extension", "scaled_down") if run[note]]
+    notes += [name for name in ("label_smoothing", "subtype_loss") if run["recipe"][name]]
+    notes += [f"stand-ins of fold {run['stand_in_fold']}"] * (run["stand_in_fold"] is not None)
+    return ", ".join(notes).replace("_", " ")
 
 
 def sweep_summary(run: Run, sweep: Sweep) -> str:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from subtype_shift import files
 from subtype_shift.analysis.novelty import class_moments
+from subtype_shift.data.stored_rows import StoredRows
 from subtype_shift.machine import Machine
 from subtype_shift.specs import RunSpec
 from subtype_shift.training.classifier import Classifier
@@ -33,22 +34,29 @@ def fit_head(
 ) -> History:
     """Give `model` a new head. Its body only ever runs in evaluation mode, once over each image,
     so neither its weights nor its BatchNorm statistics can move."""
-    device, folder = model.head.weight.device, resume_file.parent
+    folder = resume_file.parent
     with files.scratch_file(folder) as first, files.scratch_file(folder) as second:
-        fitted, held_out = infer(model, train.images, first)[1], infer(model, val.images, second)[1]
-        (mean,), (variance,) = class_moments(fitted, np.zeros(len(fitted), int))
-        # Adam moves a logit by the sum of its inputs, so in these units one recipe suits any body.
-        scale = float(np.sqrt(variance.mean())) * len(mean) / 512 or 1.0
-        centre = torch.from_numpy(mean).float().to(device)
-        torch.manual_seed(spec.seed)
-        probe = _Head(centre, scale, int(train.labels.max()) + 1).to(device)
-        splits = [
-            Labelled(replace(features, row_shape=(1, 1, len(mean))), split.labels)
-            for features, split in ((fitted, train), (held_out, val))
-        ]
-        history, _ = fit(probe, spec, splits[0], splits[1], resume_file, Machine())
-    model.head = probe.head
-    with torch.no_grad():  # back to the features' own units
-        model.head.weight.div_(scale)
-        model.head.bias.sub_(model.head.weight @ centre)
+        fitted = Labelled(infer(model, train.images, first)[1], train.labels)
+        held_out = Labelled(infer(model, val.images, second)[1], val.labels)
+        model.head, history = linear_probe(fitted, held_out, spec, resume_file)
     return history
+
+
+def linear_probe(
+    train: Labelled, val: Labelled, spec: RunSpec, resume_file: Path
+) -> tuple[nn.Linear, History]:
+    """A head for splits whose "images" are stored features."""
+    assert isinstance(train.images, StoredRows) and isinstance(val.images, StoredRows)
+    (mean,), (variance,) = class_moments(train.images, np.zeros(len(train.labels), int))
+    # Adam moves a logit by the sum of its inputs, so in these units one recipe suits any body.
+    scale = float(np.sqrt(variance.mean())) * len(mean) / 512 or 1.0
+    centre = torch.from_numpy(mean).float().to(train.labels.device)
+    torch.manual_seed(spec.seed)
+    probe = _Head(centre, scale, int(train.labels.max()) + 1).to(centre.device)
+    train = train._replace(images=replace(train.images, row_shape=(1, 1, len(mean))))
+    val = val._replace(images=replace(val.images, row_shape=(1, 1, len(mean))))
+    history, _ = fit(probe, spec, train, val, resume_file, Machine())
+    with torch.no_grad():  # back to the features' own units
+        probe.head.weight.div_(scale)
+        probe.head.bias.sub_(probe.head.weight @ centre)
+    return probe.head, history

@@ -22,6 +22,7 @@ from subtype_shift.machine import Machine
 from subtype_shift.predictions import Predictions
 from subtype_shift.runs import (
     CHECKPOINT_FILE,
+    DETECTORS_FILE,
     EXAMPLES_FILE,
     RECORD_FILE,
     Run,
@@ -35,6 +36,7 @@ from subtype_shift.study import Study
 from subtype_shift.sweeps import SWEEP_FILES
 from subtype_shift.training.checkpointed import trained_model
 from subtype_shift.training.classifier import Classifier
+from subtype_shift.training.detecting import run_detectors
 from subtype_shift.training.device import choose_device
 from subtype_shift.training.feeding import labelled
 from subtype_shift.training.inference import infer
@@ -66,6 +68,13 @@ def sweep(study: Study, machine: Machine = ANY_MACHINE) -> None:
     device = choose_device(machine.device)
     for run, catalog in reopened(study, study.unswept(), "A new corruption sweep", machine):
         run_sweep(run, study.sweep, catalog, device)
+
+
+def detect(study: Study, machine: Machine = ANY_MACHINE) -> None:
+    """Add the remedies' novelty scores to each of the study's runs that lacks them."""
+    lacking = [run for run in study.finished() if not run.has_detectors]
+    for run, catalog in reopened(study, lacking, "Scoring novelty", machine):
+        run_detectors(run, catalog, choose_device(machine.device))
 
 
 def reopened(
@@ -111,8 +120,8 @@ def _finish(
 ) -> None:
     (folder / RECORD_FILE).unlink(missing_ok=True)
     if not (folder / CHECKPOINT_FILE).exists():  # other weights would make these stale
-        for stale in folder.glob(SWEEP_FILES):
-            stale.unlink()
+        for stale in [*folder.glob(SWEEP_FILES), folder / DETECTORS_FILE]:
+            stale.unlink(missing_ok=True)
     model, notes = trained_model(folder, spec, split, catalog, machine)
     with files.scratch_file(folder) as spill:
         predictions, spread = _predict_every_split(model, split, catalog, spill)

@@ -1,0 +1,84 @@
+"""Temperatures and conformal thresholds that are fitted on stand-ins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import log_softmax
+
+from subtype_shift.analysis.calibration import log_losses
+from subtype_shift.analysis.calibrators import Temperature
+from subtype_shift.analysis.detection import alarm_threshold
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.predictions import Predictions
+from subtype_shift.remedies.signals import RIDGE, converged, mixture, signals
+from subtype_shift.remedies.stand_ins import Outputs, allowance
+
+UNSEEN_SHARE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class StandInTemperature:
+    """A temperature for inputs of which some are unseen. It never changes an answer.
+
+    It is a factor on each model's own seen-val temperature, which is what lets a fit on auxiliary
+    models carry over. With `names`, the factor's log is linear in those novelty scores, so each
+    image gets its own.
+    """
+
+    names: list[str]
+    weights: np.ndarray
+
+    @classmethod
+    def fit(
+        cls,
+        folds: Sequence[Outputs],
+        unseen_share: float = UNSEEN_SHARE,
+        names: Sequence[str] = (),
+        allow: bool = True,
+    ) -> Self:
+        """Minimise the NLL of a mixture of the folds' seen images and stand-ins.
+
+        Args:
+            folds: an `Outputs` for each auxiliary model.
+            unseen_share: the share of inputs that you expect to be of unseen subtypes.
+            names: the novelty scores to use: "msp", "energy" and keys of `Predictions.scores`.
+            allow: whether to weigh stand-ins less, since their models know fewer subtypes.
+        """
+        if not (folds and 0 <= unseen_share <= 1):
+            raise SubtypeShiftError(
+                "It needs a fold of stand-ins, and an unseen_share from 0 to 1."
+            )
+        sides = mixture(folds, unseen_share * (allowance(folds).mean() if allow else 1))
+        logits = np.vstack([Temperature.fit(val)(split).logits for split, val, _ in sides]).clip(
+            -1e6
+        )
+        inputs = np.vstack([signals(split, val, names) for split, val, _ in sides])
+        own = np.arange(len(logits)), np.concatenate([split.labels for split, *_ in sides])
+        mass = np.concatenate([weights for *_, weights in sides]) * (logits[own] > -1e6)
+        ridge = np.r_[0, np.full(len(names), RIDGE)]
+
+        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+            scaled = logits * np.exp(-inputs @ weights)[:, None]
+            log_p = log_softmax(scaled, axis=1)
+            slope = scaled[own] - (np.exp(log_p) * scaled).sum(axis=1)
+            return ridge @ weights**2 - mass @ log_p[
+                own
+            ], 2 * ridge * weights + mass * slope @ inputs
+
+        return cls(list(names), converged(loss, len(names) + 1))
+
+    def __call__(self, split: Predictions, val: Predictions) -> Predictions:
+        """Calibrate `split`. `val` holds the same model's answers on seen-val."""
+        factor = np.exp(signals(split, val, self.names) @ self.weights)
+        return replace(split, logits=Temperature.fit(val)(split).logits / factor[:, None])
+
+
+def stand_in_threshold(folds: Sequence[Outputs], alpha: float, unseen_share: float) -> float:
+    """A conformal threshold on -log p, after each model's seen-val temperature, that covers
+    1 - alpha of the folds' mixture. Stand-ins are not exchangeable with unseen subtypes, so unlike
+    the usual threshold it comes with no guarantee."""
+    sides = mixture(folds, unseen_share)
+    scores = np.concatenate([log_losses(Temperature.fit(val)(split)) for split, val, _ in sides])
+    return float(alarm_threshold(scores, np.concatenate([weights for *_, weights in sides]), alpha))

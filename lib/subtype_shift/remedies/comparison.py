@@ -1,0 +1,188 @@
+"""Every remedy on the real unseen subtypes, which are opened only after the choice is made."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from subtype_shift import controls
+from subtype_shift.analysis import calibration, conformal
+from subtype_shift.analysis.detection import novelty_auroc, novelty_scores
+from subtype_shift.analysis.gaps import headline
+from subtype_shift.analysis.ranking import auroc
+from subtype_shift.analysis.resampling import with_intervals
+from subtype_shift.analysis.weighting import mean
+from subtype_shift.data.stand_ins import TOO_FEW, fold_of_subtypes
+from subtype_shift.predictions import Predictions
+from subtype_shift.remedies import choosing
+from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_threshold
+from subtype_shift.remedies.choosing import BASELINE, CALIBRATIONS, PLAIN, Method
+from subtype_shift.remedies.signals import CombinedDetector
+from subtype_shift.remedies.stand_ins import Outputs
+from subtype_shift.remedies.trainings import Training, outputs
+from subtype_shift.study import Study
+
+UNCALIBRATED, ORACLE = Method(PLAIN, "none"), Method(PLAIN, "oracle_temperature")
+Pair = tuple[np.ndarray, np.ndarray]  # a score on the seen and on the unseen images
+
+
+class Comparison:
+    """The remedies for a study. Making one fits and chooses, on seen subtypes alone."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.planned = study, controls.remedy_trainings(study)
+        (self.run,) = self.planned[PLAIN][0].runs()
+        self.trainings = {k: found for k, v in self.planned.items() if (found := Training.find(v))}
+        self.sides = {name: training.seen_side() for name, training in self.trainings.items()}
+        self.fitted = choosing.fit_methods(self.sides, study.unseen_share, study.bins)
+        self.recommended = choosing.recommend(self.fitted)
+        self.combined = {
+            name: CombinedDetector.fit(side.folds, side.names)
+            for name, side in self.sides.items()
+            if side.folds
+        }
+
+    @property
+    def methods(self) -> list[Method]:
+        every = (Method(training, each) for training in self.planned for each in CALIBRATIONS)
+        return [UNCALIBRATED, *every, ORACLE]
+
+    def lacking(self, method: Method) -> str | None:
+        """Why a method has no result."""
+        if method in (*self.fitted, UNCALIBRATED, ORACLE):
+            return None
+        if method.calibration != BASELINE and not fold_of_subtypes(self.run.manifest):
+            return TOO_FEW
+        return f"Its runs are not trained yet. Train them with: {self.command('remedies')}"
+
+    def command(self, control: str) -> str:
+        base = controls.remedy_base(self.study)
+        options = f"-p cheap_model {base.models[0]} -p controls {control}"
+        return f"{base.command('train', base.specs[0])} {options}"
+
+    @cached_property
+    def tested(self) -> dict[str, Outputs]:
+        return {name: outputs(training.runs) for name, training in self.trainings.items()}
+
+    def calibrated(self, method: Method) -> tuple[Predictions, Predictions]:
+        """The method's answers on test_seen and test_unseen."""
+        val, seen, unseen = tested = self.tested[method.training]
+        if method == UNCALIBRATED:
+            return seen, unseen
+        if method == ORACLE:
+            oracle = StandInTemperature.fit([tested], self.study.unseen_share, allow=False)
+            return oracle(seen, val), oracle(unseen, val)
+        return self.fitted[method].calibrate(seen, val), self.fitted[method].calibrate(unseen, val)
+
+    def estimates(self, resamples: int) -> pd.DataFrame:
+        """By method name and metric. All meet the same resamples, and the fits are held fixed."""
+        answers = {m: self.calibrated(m) for m in self.methods if not self.lacking(m)}
+        novelty = {method: self._novelty(method, *pair) for method, pair in answers.items()}
+        losses = {s: _losses(s) for pair in answers.values() for s in pair}
+
+        def statistics(*weights: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
+            values: dict[tuple[str, str], np.ndarray] = {}
+            worse = {}
+            for method, pair in answers.items():
+                found = {"novelty_auroc": novelty_auroc(*novelty[method], *weights)}
+                for side, split, on in zip(("seen", "unseen"), pair, weights, strict=True):
+                    scores = headline(split, self.study.bins, on)
+                    scores |= {name: mean(loss, on) for name, loss in losses[split].items()}
+                    scores["failure_auroc"] = auroc(split.log_odds, split.correct, on)
+                    found |= {f"{name}_{side}": value for name, value in scores.items()}
+                worse[method] = found["worse_ece"] = np.maximum(
+                    found["ece_seen"], found["ece_unseen"]
+                )
+                values |= {(method.name, name): value for name, value in found.items()}
+            with np.errstate(divide="ignore", invalid="ignore"):
+                ratios = {m: value / worse[Method(PLAIN, BASELINE)] for m, value in worse.items()}
+            return values | {(method.name, "ece_ratio"): ratio for method, ratio in ratios.items()}
+
+        return (
+            with_intervals(statistics, *answers[UNCALIBRATED], resamples).clip(lower=0).sort_index()
+        )
+
+    def _novelty(self, method: Method, seen: Predictions, unseen: Predictions) -> Pair:
+        """A method that reads the novelty scores is judged by their combination; any other, by its
+        confidence."""
+        if method.calibration == "novelty_temperature":
+            return self._detectors(method.training, self.tested[method.training])["combined"]
+        return -seen.log_odds, -unseen.log_odds
+
+    def cost(self, method: Method) -> dict[str, float]:
+        """Images trained on, and networks run for an answer, relative to the plain model's."""
+        runs = self.trainings[method.training].runs
+        epochs = (
+            sum(run.record.spec.recipe.epochs for run in runs) / self.run.record.spec.recipe.epochs
+        )
+        auxiliary = self._auxiliary_images * (method.calibration in CALIBRATIONS[1:])
+        return {"training_cost": epochs * (1 + auxiliary), "inference_cost": len(runs)}
+
+    @cached_property
+    def _auxiliary_images(self) -> float:
+        folds = max((training.folds for training in self.trainings.values()), key=len)
+        images = sum(len(fold[0].manifest.rows("train")) for fold in folds)
+        return images / len(self.run.manifest.rows("train"))
+
+    def _detectors(
+        self, training: str, model: Outputs, combined: CombinedDetector | None = None
+    ) -> dict[str, Pair]:
+        seen, unseen = novelty_scores(model.seen), novelty_scores(model.unseen)
+        pairs = {name: (seen[name], unseen[name]) for name in self.sides[training].names}
+        if combined := combined or self.combined.get(training):
+            pairs["combined"] = combined(model.seen, model.val), combined(model.unseen, model.val)
+        return pairs
+
+    def detection(self, resamples: int) -> pd.DataFrame:
+        """Each detector's AUROC by training and name, and beside it that on the `stand_ins`."""
+        pairs = {
+            (t, k): v
+            for t, model in self.tested.items()
+            for k, v in self._detectors(t, model).items()
+        }
+        table = with_intervals(
+            lambda *weights: {key: novelty_auroc(*pair, *weights) for key, pair in pairs.items()},
+            *self.tested[PLAIN][1:],
+            resamples,
+        )
+        on_folds: dict[tuple[str, str], list[float]] = {key: [] for key in pairs}
+        for training, side in self.sides.items():
+            for place, fold in enumerate(map(Outputs.paired, side.folds)):
+                others = CombinedDetector.fit(
+                    side.folds[:place] + side.folds[place + 1 :], side.names
+                )
+                for name, pair in self._detectors(training, fold, others).items():
+                    on_folds[training, name].append(
+                        float(novelty_auroc(*pair, fold.seen.weights, fold.unseen.weights))
+                    )
+        return table.assign(
+            stand_ins=[np.mean(found) if found else np.nan for found in on_folds.values()]
+        )
+
+    def coverage(self, resamples: int) -> pd.DataFrame:
+        """The plain model's conformal sets, by the stand-ins' share in the threshold, by side and
+        by measure. At a share of 0 it is the usual threshold, from seen-val."""
+        val, folds, alpha = self.tested[PLAIN].val, self.sides[PLAIN].folds, self.study.alpha
+        splits = self.calibrated(Method(PLAIN, BASELINE))
+        usual = conformal.threshold(
+            conformal.calibration_scores(choosing.seen_temperature(val, val)), alpha
+        )
+        shares = sorted({self.study.unseen_share, 1.0} - {0}) if folds else []
+        cuts = {0.0: usual} | {share: stand_in_threshold(folds, alpha, share) for share in shares}
+        per_image = {
+            (share, side, measure): values.to_numpy()
+            for share, cut in cuts.items()
+            for side, split in enumerate(splits)
+            for measure, values in conformal.outcomes_at(split, cut).items()
+        }
+        return with_intervals(
+            lambda *weights: {
+                key: mean(values, weights[key[1]]) for key, values in per_image.items()
+            },
+            *splits,
+            resamples,
+        )
+
+
+def _losses(split: Predictions) -> dict[str, np.ndarray]:
+    return {"nll": calibration.log_losses(split), "brier": calibration.brier_losses(split)}

@@ -1,0 +1,44 @@
+"""The runs behind the remedies: each way of training, in full and on each fold of stand-ins."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from subtype_shift.data.manifest import SPLITS
+from subtype_shift.data.stand_ins import fold_of_subtypes
+from subtype_shift.predictions import Predictions
+from subtype_shift.remedies.choosing import SeenSide
+from subtype_shift.remedies.ensembles import ensemble
+from subtype_shift.remedies.stand_ins import Outputs
+from subtype_shift.runs import Run
+from subtype_shift.study import Study
+
+
+class Training(NamedTuple):
+    """A run for each member: one, unless it is an ensemble. `folds` is empty unless all are run."""
+
+    runs: list[Run]
+    folds: list[list[Run]]
+
+    @classmethod
+    def find(cls, members: Sequence[Study]) -> "Training | None":
+        runs = [run for member in members for run in member.finished()]
+        if len(runs) < len(members):
+            return None
+        numbers = sorted(set(fold_of_subtypes(runs[0].manifest).values()))
+        folds = [
+            [r for m in members for r in m.varied(stand_in_fold=n).finished()] for n in numbers
+        ]
+        return cls(runs, folds if all(len(fold) == len(members) for fold in folds) else [])
+
+    def seen_side(self) -> SeenSide:
+        return SeenSide(answers(self.runs, "seen_val"), [outputs(fold) for fold in self.folds])
+
+
+def answers(members: Sequence[Run], split: str) -> Predictions:
+    each = [run.with_detectors(split) for run in members]
+    return ensemble(each) if len(each) > 1 else each[0]
+
+
+def outputs(members: Sequence[Run]) -> Outputs:
+    """A run's `Outputs`, with every novelty score that it has stored; or an ensemble's."""
+    return Outputs(*(answers(members, split) for split in SPLITS[1:]))
