@@ -1,36 +1,46 @@
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))) $(MAMBA_EXE) $(CONDA_EXE))
 RUN := scripts/in-env
 READY := .conda/.ready
+NOTEBOOKS := notebooks/*.ipynb notebooks/learn/*.ipynb
 
-.PHONY: paper env test lint pytest nbval notebooks lab benchmarks
+.PHONY: paper env test lint pytest pytest-site pytest-rest nbval notebooks lab benchmarks
 
 paper: $(READY) ## Execute the notebooks on the shipped predictions and build the site
 	$(RUN) subtype-shift reproduce --out _site
 
 env: $(READY)
 
-test: lint pytest nbval
+test: pytest lint nbval
 
 lint: $(READY)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 
-pytest: $(READY)
-	$(RUN) pytest
+# In two parts, so that `make --jobs 2` keeps both busy.
+pytest: pytest-rest pytest-site
+
+pytest-rest: $(READY)
+	$(RUN) pytest --ignore tests/test_site.py
+
+pytest-site: $(READY)
+	$(RUN) pytest tests/test_site.py
 
 nbval: $(READY)
 	$(RUN) pytest --nbval --nbval-current-env notebooks
 
 notebooks: $(READY) ## Refresh the committed outputs after a deliberate change
-	$(RUN) jupytext --sync notebooks/*.py
-	ls notebooks/*.ipynb | SUBTYPE_SHIFT_RUNS="$(CURDIR)/results" xargs -n 1 -P 2 $(RUN) jupyter execute --inplace
-	$(RUN) python scripts/strip_timings.py notebooks/*.ipynb
+	$(RUN) jupytext --sync notebooks/*.py notebooks/learn/*.py
+	ls $(NOTEBOOKS) | SUBTYPE_SHIFT_RUNS="$(CURDIR)/results" xargs -n 1 -P 2 $(RUN) jupyter execute --inplace
+	$(RUN) python scripts/api_reference.py > docs/api.md
+	$(RUN) python scripts/strip_timings.py $(NOTEBOOKS)
 
 benchmarks: $(READY) ## A few minutes; use a quiet machine
 	$(RUN) python benchmarks/training.py
 	$(RUN) python benchmarks/corruptions.py
 	$(RUN) python benchmarks/metrics.py
+	$(RUN) python benchmarks/audit.py
+	$(RUN) python benchmarks/cataloguing.py
 
 lab: $(READY)
 	$(RUN) jupyter lab notebooks

@@ -1,6 +1,7 @@
 project:
   type: book
   output-dir: _site
+  resources: [site/explorer.js]
   pre-render: python -m subtype_shift.report.site_checks before
   post-render: python -m subtype_shift.report.site_checks after
 
@@ -25,13 +26,25 @@ book:
     - notebooks/controls.ipynb
     - notebooks/second_look.ipynb
     - notebooks/scorecard.ipynb
+    - notebooks/remedies.ipynb
     - site/discussion.qmd
+    - part: Learn
+      chapters:
+        - notebooks/learn/1_calibration.ipynb
+        - notebooks/learn/2_conformal.ipynb
+        - notebooks/learn/3_overconfidence.ipynb
+        - notebooks/learn/4_audit.ipynb
+        - notebooks/explorer.ipynb
+        - docs/teaching.md
     - site/references.qmd
   appendices:
     - site/map.qmd
     - notebooks/intervals.ipynb
     - docs/usage.md
+    - docs/audit.md
+    - docs/scale.md
     - docs/parameters.md
+    - docs/api.md
     - docs/methods.md
     - docs/corruptions.md
     - docs/formats.md

@@ -25,6 +25,7 @@
 benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
+dataset = None
 split_seed = 0
 seen_per_supertype = None
 unseen_per_supertype = None
@@ -48,9 +49,11 @@ cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
 grid = []
 alpha = 0.1
+unseen_share = 0.5
 bins = 15
 resamples = 1000
 data = None
+hierarchy = None
 leave_out = None
 runs_dir = None
 
@@ -116,8 +119,8 @@ table(report.table_6(by_protocol, study.bins))
 # Next, a network that has seen much more of the world: a frozen ResNet with ImageNet-1K weights from
 # `timm`, under a linear head. It sees small images enlarged to 96 px. The paper's version of this
 # control is a ResNet-50 on IN-25, so **on CIFAR-100 ours is an extension**. ImageNet also holds many
-# of CIFAR-100's "unseen" subtypes, which @sec-overlap looks into, and *all* of Tiny-ImageNet's, whose
-# very images the backbone was trained on. There, this control is an oracle.
+# of CIFAR-100's "unseen" subtypes, which @sec-overlap looks into. It holds all of Tiny-ImageNet's,
+# very images included, so we do not run this control there.
 #
 # A *ratio* is the confidence lost for each point of accuracy lost, at RQ2's matched accuracy. The
 # paper reports that pretraining brings the two ratios close together, and makes unseen subtypes

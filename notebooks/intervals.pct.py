@@ -36,6 +36,7 @@
 benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
+dataset = None
 split_seed = 0
 seen_per_supertype = None
 unseen_per_supertype = None
@@ -59,9 +60,11 @@ cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
 grid = []
 alpha = 0.1
+unseen_share = 0.5
 bins = 15
 resamples = 1000
 data = None
+hierarchy = None
 leave_out = None
 runs_dir = None
 

@@ -24,6 +24,7 @@
 benchmark = "cifar100"
 models = ["alexnet", "resnet18"]
 protocol = "direct"
+dataset = None
 split_seed = 0
 seen_per_supertype = None
 unseen_per_supertype = None
@@ -47,13 +48,17 @@ cheap_model = "resnet9"
 backbone = "resnet18.a1_in1k"
 grid = []
 alpha = 0.1
+unseen_share = 0.5
 bins = 15
 resamples = 1000
 data = None
+hierarchy = None
 leave_out = None
 runs_dir = None
 
 # %%
+from functools import partial
+
 from subtype_shift.analysis.gaps import compare
 from subtype_shift.parameters import notebook_study
 from subtype_shift.report import gap_figures, gap_tables
@@ -62,7 +67,8 @@ from subtype_shift.report.elsewhere import elsewhere
 
 study = notebook_study(globals())
 runs = study.runs()
-results = {run: compare(run.seen, run.unseen, study.bins, study.resamples) for run in runs}
+gaps = partial(compare, bins=study.bins, resamples=study.resamples, headline_only=True)
+results = {run: gaps(run.seen, run.unseen) for run in runs}
 
 # %%
 # | label: fig-finding
@@ -73,7 +79,7 @@ gap_figures.finding_figure(results)
 # %%
 # | label: headline
 leading = [other.runs()[-1] for other in elsewhere(study)]
-others = {run: compare(run.seen, run.unseen, study.bins, study.resamples) for run in leading}
+others = {run: gaps(run.seen, run.unseen) for run in leading}
 say(
     *(gap_tables.finding(run, result) for run, result in results.items()),
     banner(runs).data,

@@ -1,5 +1,5 @@
 # The paper's whole grid: Table 1's 22 rows, its controls and its k-sweep. docs/scale.md has more.
-#   subtype-shift reproduce -f params/paper.yml --data DIR --out site --dry-run
+#   subtype-shift reproduce -f params/paper.yml --data DIR --out my-site --dry-run
 # The site's chapters show these first settings, and the last model leads.
 benchmark: imagenet25
 models: [alexnet, resnet18, vit_b_16, convnext_tiny, resnet50]

@@ -7,24 +7,41 @@ from pathlib import Path
 
 import numpy as np
 
+from subtype_shift import files
 from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS
 from subtype_shift.locations import SHIPPED_RESULTS
-from subtype_shift.runs import EXAMPLES_FILE, RECORD_FILE, Run
+from subtype_shift.runs import DETECTORS_FILE, EXAMPLES_FILE, RECORD_FILE, Run
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folders", nargs="+", type=Path)
-parser.add_argument("--compact", action="store_true", help="float16 logits, and no train split")
+parser.add_argument("--compact", action="store_true", help="float16, and no train split")
 arguments = parser.parse_args()
+
+
+def halved(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    with np.errstate(over="raise"):
+        return {name: values.astype(np.float16) for name, values in arrays.items()}
+
 
 for folder in arguments.folders:
     run = Run.open(folder.resolve())
     target = SHIPPED_RESULTS.joinpath(*run.folder.parts[-3:])
     for split in SPLITS[1:] if arguments.compact else SPLITS:
-        predictions = run.predictions(split)
+        found = run.predictions(split)
         if arguments.compact:
-            predictions = replace(predictions, logits=predictions.logits.astype(np.float16))
-        predictions.save(target / f"{split}.npz")
+            # An auxiliary run only informs a fit, so it can lose more, and then packs smaller.
+            logits = (found.logits * 32).round() / 32 if run.auxiliary else found.logits
+            found = replace(found, logits=logits.astype(np.float16), scores=halved(found.scores))
+        found.save(target / f"{split}.npz")
+    examples = files.read_arrays(folder / EXAMPLES_FILE)
+    if run.auxiliary:
+        examples["pixels"] = examples["pixels"][:, :0, :0]
+    files.write_arrays(target / EXAMPLES_FILE, examples)
+    if run.has_detectors:
+        files.write_arrays(
+            target / DETECTORS_FILE, halved(files.read_arrays(folder / DETECTORS_FILE))
+        )
     shutil.copyfile(run.folder.parent / MANIFEST_FILE, target.parent / MANIFEST_FILE)
-    for path in [*folder.glob("corruptions-*.npz"), folder / EXAMPLES_FILE, folder / RECORD_FILE]:
+    for path in [*folder.glob("corruptions-*.npz"), folder / RECORD_FILE]:
         shutil.copyfile(path, target / path.name)
     print(target)

@@ -14,10 +14,18 @@ local function without_details(blocks)
   return kept
 end
 
-local function without_folded_code(code)
-  if code.classes:includes("cell-code") and code.attributes["code-fold"] ~= "show" then
-    return {}
-  end
+local in_lesson = false
+
+local function note_lesson(header)
+  if header.level == 1 then in_lesson = pandoc.utils.stringify(header):find("Lesson %d") ~= nil end
 end
 
-return { { Blocks = without_details, CodeBlock = without_folded_code } }
+local function without_folded_code(code)
+  local shown = in_lesson or code.attributes["code-fold"] == "show"
+  if code.classes:includes("cell-code") and not shown then return {} end
+end
+
+return {
+  { Blocks = without_details },
+  { traverse = "topdown", Header = note_lesson, CodeBlock = without_folded_code },
+}

@@ -1,7 +1,10 @@
 import re
+import subprocess
+import sys
 
 import pytest
 
+from subtype_shift import audit
 from subtype_shift.analysis.gaps import HEADLINE_GAPS, compare
 from subtype_shift.locations import PROJECT
 from subtype_shift.report.display import points
@@ -13,15 +16,26 @@ EXAMPLES = [code for p in PAGES for code in re.findall(r"```python\n(.*?)```", p
 
 
 @pytest.mark.parametrize("code", EXAMPLES, ids=range(len(EXAMPLES)))
-def test_an_example_runs_and_uses_the_package(code):
+def test_an_example_runs_and_uses_the_package(code, monkeypatch):
+    monkeypatch.chdir(PROJECT)
     exec(code, namespace := {})
-    assert {"corrupt", "compare"} & namespace.keys()
+    assert {"corrupt", "compare", "audit", "audit_model", "forecast"} & namespace.keys()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_reference_is_what_the_docstrings_give():
+    script = [sys.executable, PROJECT / "scripts/api_reference.py"]
+    assert subprocess.check_output(script, text=True) == (PROJECT / "docs/api.md").read_text()
+
+
+def test_the_readme_quotes_the_examples_verdict():
+    quoted = " ".join(re.findall(r"^> (.*)", PAGES[0].read_text(), re.M))
+    assert quoted == audit(PROJECT / "examples/cifar100-resnet18.csv").verdict
 
 
 def test_the_readmes_headline_is_what_the_shipped_runs_give():

@@ -87,6 +87,19 @@ def test_a_failed_job_stops_no_other_and_finished_ones_are_skipped(
     assert "2 of 4 jobs are left" in capsys.readouterr().out
 
 
+def test_a_run_on_other_images_is_not_taken_for_finished(tiny_study, tmp_path, capsys):
+    command = ["train", "-f", grid_file(tiny_study, tmp_path / "p.yml")]
+    (tmp_path / "rest.txt").write_text("train/n01629819_0\ntest/n01629819_val_0\n")
+    assert main([*command, "--leave-out", str(tmp_path / "rest.txt")]) == 0
+    assert main(command) == 1 and "other images than --data" in capsys.readouterr().err
+
+
+def test_train_repairs_a_damaged_manifest(study, tmp_path):
+    (study.runs()[0].folder.parent / "split_manifest.json").write_text("{")
+    assert main(["train", "-f", grid_file(study, tmp_path / "p.yml")]) == 0
+    assert len(study.runs()[0].manifest.supertypes) == 10
+
+
 @pytest.mark.parametrize(
     "device, visible, expected",
     [

@@ -17,7 +17,8 @@ from subtype_shift.study import Study
 from subtype_shift.sweeps import Sweep
 
 NOTEBOOKS = book_notebooks(PROJECT)
-EACH = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+CHAPTERS = [path for path in NOTEBOOKS if path.parent.name != "learn"]
+EACH = pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
 
 
 def shown(name, study):
@@ -35,14 +36,18 @@ def shown(name, study):
 
 
 @EACH
-def test_a_notebook_is_executed_paired_and_takes_every_parameter(path):
+def test_a_chapter_takes_every_parameter(path):
+    (cell,) = (c for c in jupytext.read(path).cells if "parameters" in c.metadata.get("tags", []))
+    exec(cell.source, {}, defaults := {})
+    assert defaults.keys() == Study.model_fields.keys() and Study.from_values(defaults) == Study()
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_is_executed_and_paired(path):
     notebook, script = jupytext.read(path), jupytext.read(path.with_suffix(".pct.py"))
     assert notebook_fault(notebook) is None
     assert not path.with_suffix(".py").exists()  # Quarto would skip the notebook
     assert [cell.source for cell in notebook.cells] == [cell.source for cell in script.cells]
-    (cell,) = (cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
-    exec(cell.source, {}, defaults := {})
-    assert defaults.keys() == Study.model_fields.keys() and Study.from_values(defaults) == Study()
     for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
         assert all(output.output_type != "stream" for output in cell.outputs)
         if any("image/png" in output.data for output in cell.outputs):
@@ -50,7 +55,10 @@ def test_a_notebook_is_executed_paired_and_takes_every_parameter(path):
 
 
 def test_the_book_has_every_notebook_and_maps_every_table_and_figure():
-    assert set(NOTEBOOKS) == set(PROJECT.glob("notebooks/*.ipynb"))
+    assert set(NOTEBOOKS) == {
+        *PROJECT.glob("notebooks/*.ipynb"),
+        *PROJECT.glob("notebooks/learn/*.ipynb"),
+    }
     mapped = re.findall(r"^\| (\w+ \d+) \|", (PROJECT / "site/map.qmd").read_text(), re.MULTILINE)
     assert mapped == [f"Table {n}" for n in range(1, 13)] + [f"Figure {n}" for n in range(1, 7)]
 

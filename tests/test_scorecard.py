@@ -15,6 +15,7 @@ from subtype_shift.report.quantities import (
     SAME_DIRECTION,
     verdict,
 )
+from subtype_shift.runs import Run
 from subtype_shift.study import Study
 
 
@@ -80,6 +81,15 @@ def test_inaturalists_own_quantities():
     run = MagicMock()
     run.manifest.table, run.manifest.spec.benchmark = table, "inat25"
     assert {"kingdoms": 2, "species_threshold": 4}.items() <= evidence.sizes(run).items()
+
+
+def test_a_run_that_lacks_subtypes_is_scaled_down(tmp_path):
+    shipped = Study(benchmark="tiny-imagenet").runs()[0]
+    folder = shutil.copytree(shipped.folder, tmp_path / "run")
+    shipped.unseen.select(shipped.unseen.subtypes != shipped.unseen.subtypes[0]).save(
+        folder / "test_unseen.npz"
+    )
+    assert shipped.comparable and Run.open(folder).scaled_down
 
 
 def test_no_command_asks_for_a_run_that_is_shipped():

@@ -1,3 +1,4 @@
+import html
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import nbformat
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
+from miniatures import own_folders
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import PROJECT
 from subtype_shift.report import site, site_checks
@@ -19,20 +21,29 @@ def run(*command, **options):
     )
 
 
-def test_a_wheel_trains_another_benchmark_and_builds_its_site(tmp_path):
+def test_a_wheel_takes_a_users_folders_to_their_site(tmp_path):
     (wheel,) = WheelBuilder(str(PROJECT)).build(directory=str(tmp_path), versions=["standard"])
     zipfile.ZipFile(wheel).extractall(tmp_path / "installed")
     assert list(tmp_path.glob("installed/subtype_shift/project/results/cifar100/*/*/run.json"))
+    supertypes = ["<b onclick=x>$a$|", "{{< meta title >}}", "@fig-none *ü*"]
+    own_folders(
+        tmp_path / "photos", {f"[{name}]({n})": name for name in supertypes for n in range(3)}
+    )
+    (tmp_path / "mine.yml").write_text(
+        "benchmark: folders\ndata: photos\nimage_size: 32\nmodels: small_cnn\nepochs: 2\n"
+        "resamples: 20\ncorruption_images: 12\ngrid:\n- {benchmark: glyphs, epochs: 1}"
+    )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "installed"), "SUBTYPE_SHIFT_RUNS": ""}
-    quick = "-p epochs 1 -p resamples 20 -p corruption_images 100 -p controls uneven --out built"
-    arguments = ["reproduce", "-f", PROJECT / "params/glyphs.yml", *quick.split()]
+    arguments = ["reproduce", "-f", "mine.yml", "--out", "built"]
     result = run("subtype_shift", *arguments, cwd=tmp_path, env=environment)
     assert result.returncode == 0, result.stderr
-    assert len(list(tmp_path.glob("runs/glyphs/*/*/run.json"))) == 2
-    first_page = (tmp_path / "built/index.html").read_text()
-    assert "Glyphs (synthetic), scaled down" in first_page and 'alt="For each model' in first_page
+    pages = {page.name: page.read_text() for page in tmp_path.glob("built/**/*.html")}
+    for text in ("Your images, scaled down", "Glyphs (synthetic)", 'alt="For each model'):
+        assert text in pages["index.html"]
+    assert all(html.escape(name) in pages["diversity.html"] for name in supertypes)
+    assert not any(str(tmp_path) in page or "<b onclick" in page for page in pages.values())
     assert (tmp_path / "built/subtype-shift.pdf").read_bytes().startswith(b"%PDF")
-    assert not any(str(tmp_path) in page.read_text() for page in tmp_path.glob("built/**/*.html"))
+    assert (tmp_path / "built/site/explorer.js").exists()
 
 
 def test_papermill_writes_rq2_to_stdout_from_any_folder(tmp_path):
@@ -84,11 +95,13 @@ def test_a_bare_render_refuses_an_unexecuted_notebook(broken_project, monkeypatc
 
 
 @pytest.mark.parametrize(
-    "html",
+    "content",
     ["?@fig-gone", "<strong>nobody2020?</strong>", '<script src="https://example.org/a.js">'],
 )
-def test_a_broken_or_online_page_is_found(tmp_path, html):
-    (tmp_path / "page.html").write_text(html + '<a href="https://example.org">a link is fine</a>')
+def test_a_broken_or_online_page_is_found(tmp_path, content):
+    (tmp_path / "page.html").write_text(
+        content + '<a href="https://example.org">a link is fine</a>'
+    )
     assert len(list(site_checks.page_faults(tmp_path))) == 1
 
 

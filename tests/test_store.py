@@ -1,4 +1,5 @@
 import shlex
+from functools import cache
 
 import numpy as np
 import pytest
@@ -6,11 +7,11 @@ import pytest
 from subtype_shift import cli, commands, files
 from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.controls import CONTROLS, finished
-from subtype_shift.data.manifest import SPLITS
+from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS, Manifest
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import SHIPPED_RESULTS
 from subtype_shift.machine import Machine
-from subtype_shift.runs import list_runs, run_folder
+from subtype_shift.runs import list_runs, run_folder, split_for
 from subtype_shift.study import Study
 from subtype_shift.training import launch, loop
 
@@ -95,7 +96,12 @@ def test_every_control_is_shipped(control):
 
 
 def test_shipped_runs_keep_their_names_and_their_size():
+    manifest_in = cache(lambda folder: Manifest.load(folder / MANIFEST_FILE))
     for run in list_runs([SHIPPED_RESULTS]):
-        assert run_folder(SHIPPED_RESULTS, run.manifest, run.record.spec) == run.folder
-        assert run.unseen.subtypes.tolist() == run.manifest.rows("test_unseen")["subtype"].tolist()
+        whole = manifest_in(run.folder.parent)
+        assert run_folder(SHIPPED_RESULTS, whole, run.record.spec) == run.folder
+        assert (
+            run.unseen.subtypes.tolist()
+            == split_for(whole, run.record.spec).rows("test_unseen")["subtype"].tolist()
+        )
     assert sum(path.stat().st_size for path in SHIPPED_RESULTS.rglob("*")) < 30e6

@@ -1,6 +1,7 @@
 """The `subtype-shift` command's options."""
 
 import argparse
+import io
 import math
 import sys
 from collections.abc import Sequence
@@ -147,6 +148,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may be beyond its encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = _parser().parse_args(argv)
     try:
         return arguments.action(arguments) or 0

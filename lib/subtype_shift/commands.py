@@ -12,7 +12,7 @@ from subtype_shift.datasets import Dataset
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.launching.jobs import Job, jobs_of
 from subtype_shift.launching.launcher import Executor, launch
-from subtype_shift.launching.plan import dry_run
+from subtype_shift.launching.plan import check_same_data, dry_run
 from subtype_shift.locations import SHIPPED_RESULTS, runs_folder
 from subtype_shift.machine import Machine
 from subtype_shift.parameters import read_parameter_file
@@ -126,6 +126,7 @@ def _launch(study: Study, arguments: argparse.Namespace, train: bool, sweep: boo
     cache_dir = arguments.cache_dir and arguments.cache_dir.expanduser().resolve()
     machine = Machine(arguments.device, arguments.micro_batch, arguments.compile, cache_dir)
     jobs = jobs_of(study, machine, train, sweep)
+    check_same_data(jobs)
     shipped_counts = sweep or bool(study.grid)  # `train` of one study makes a shipped run again
     remaining = [left for job in jobs if (left := job.remaining(shipped_counts))]
     if arguments.dry_run:

@@ -59,20 +59,14 @@ def remedy_base(study: Study) -> Study:
     """The cheap model; or, in a study that names its own models and no cheap one, the last."""
     usual = Study()
     own = study.models != usual.models and study.cheap_model == usual.cheap_model
-    plain = {
-        "protocol": "direct",
-        "stand_in_fold": None,
-        "label_smoothing": None,
-        "subtype_loss": None,
-    }
-    return study.varied(models=[study.models[-1] if own else study.cheap_model], **plain)
+    return study.varied(models=[study.models[-1] if own else study.cheap_model])
 
 
 def remedy_trainings(study: Study) -> dict[str, list[Study]]:
     """Ways to spend one budget of steps, each as its members: one, unless it is an ensemble."""
     base = remedy_base(study)
     trainings = {"plain": [base], "label_smoothing": [base.varied(label_smoothing=0.1)]}
-    if not is_pretrained(base.models[0]):
+    if base.specs[0].protocol == "direct":
         trainings["subtype_loss"] = [base.varied(subtype_loss=1)]
     if epochs := base.specs[0].recipe.epochs // ENSEMBLE_SIZE:
         seeds = range(base.seed, base.seed + ENSEMBLE_SIZE)

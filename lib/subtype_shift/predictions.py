@@ -98,10 +98,12 @@ class Predictions:
 
     @cached_property
     def correct(self) -> np.ndarray:
+        """Whether each image's top class is its label."""
         return self.predicted == self.labels
 
     @cached_property
     def confidence(self) -> np.ndarray:
+        """Each image's largest probability."""
         return expit(self.log_odds)
 
     @cached_property
@@ -116,6 +118,7 @@ class Predictions:
         return (1 / (sizes.clip(1) * np.count_nonzero(sizes)))[self.labels]
 
     def select(self, rows: np.ndarray) -> Self:
+        """Some of the images, by position or by a mask."""
         scores = {name: values[rows] for name, values in self.scores.items()}
         return type(self)(
             self.logits[rows], self.labels[rows], self.subtypes[rows], self.classes, scores

@@ -59,6 +59,8 @@ class RunRecord(Frozen):
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """A finished training run. `seen` and `unseen` are its test splits' `Predictions`."""
+
     folder: Path
     record: RunRecord
     _loaded: dict[str, Predictions] = field(default_factory=dict, repr=False)
@@ -113,7 +115,16 @@ class Run:
         split, benchmark = self.record.split, BENCHMARKS[self.record.split.benchmark]
         fewer_images = (split.images_per_subtype or math.inf) < (benchmark.cap or math.inf)
         smaller = self.record.spec.recipe.size < benchmark.image_size
-        return self.shortened or fewer_images or smaller or split.train_per_supertype is not None
+        budget = split.train_per_supertype is not None
+        return self.shortened or fewer_images or smaller or budget or self._lacks_subtypes
+
+    @cached_property
+    def _lacks_subtypes(self) -> bool:
+        """Whether over 1% of a whole benchmark's subtypes were left out."""
+        split, expected = self.record.split, BENCHMARKS[self.record.split.benchmark].subtypes
+        if not expected or self.auxiliary or _unusual(split).keys() - {"seed", "val_fraction"}:
+            return False
+        return len({*self.seen.subtypes, *self.unseen.subtypes}) < 0.99 * expected
 
     @property
     def plain(self) -> bool:
@@ -143,6 +154,7 @@ class Run:
         return split_for(whole, self.record.spec)
 
     def predictions(self, split: str) -> Predictions:
+        """Of "train", "seen_val", "test_seen" or "test_unseen"."""
         if split not in self._loaded:
             self._loaded[split] = Predictions.load(self.folder / f"{split}.npz", self.repair)
         return self._loaded[split]
@@ -194,7 +206,7 @@ def is_whole(folder: Path) -> bool:
     """Whether a run in the user's store is finished, with every file readable."""
     try:
         run = Run.open(folder)
-        run.thumbnails()
+        _ = run.manifest, run.thumbnails()
         for split in SPLITS:
             run.predictions(split)
     except DamagedFileError:

@@ -26,7 +26,7 @@ Control = Literal["two_stage", "pretrained", "repeats", "uneven", "k_sweep", "fo
 
 
 class Study(Frozen):
-    """docs/parameters.md explains each field. None means the benchmark's or the model's own."""
+    """Settings that name some runs. Its fields are the parameters in docs/parameters.md."""
 
     benchmark: str = "cifar100"
     models: tuple[str, ...] = Field(default=("alexnet", "resnet18"), min_length=1)
@@ -80,7 +80,8 @@ class Study(Frozen):
             raise SubtypeShiftError(f"Bad parameter {name} = {values[name]!r}. {advice}") from None
 
     def varied(self, **changes: object) -> Self:
-        """A user's images are read once: a variant inherits their digest, unless it has others."""
+        """The study with some parameters changed."""
+        # A user's images are read once: a variant inherits their digest, unless it has others.
         same_images = not changes.keys() & {"benchmark", "data", "hierarchy", "leave_out"}
         return self.from_values(
             self.model_dump() | {"dataset": self.dataset_id if same_images else None} | changes
@@ -182,7 +183,7 @@ class Study(Frozen):
             try:
                 if entry.keys() & {"grid", "runs_dir"}:
                     raise SubtypeShiftError("It cannot set grid or runs_dir.")
-                self.varied(**entry, grid=())
+                self._member(entry)
             except SubtypeShiftError as error:
                 raise ValueError(f"In entry {number} of grid: {error}") from None
         return self
@@ -190,7 +191,16 @@ class Study(Frozen):
     @property
     def members(self) -> list[Self]:
         """The study alone, and then as each entry of its grid changes it."""
-        return [self.varied(**entry, grid=()) for entry in ({}, *self.grid)]
+        return [self._member(entry) for entry in ({}, *self.grid)]
+
+    def _member(self, entry: Mapping[str, Any]) -> Self:
+        """Another benchmark does not inherit the settings that it could not take."""
+        describe_images = ("hierarchy", "rank", "image_size", "images_per_subtype")
+        benchmark = BENCHMARKS.get(str(entry.get("benchmark", self.benchmark)).strip().lower())
+        foreign = benchmark is not BENCHMARKS[self.benchmark]
+        dropped = describe_images if benchmark and not benchmark.from_files else describe_images[:2]
+        usual = {name: type(self).model_fields[name].default for name in dropped if foreign}
+        return self.varied(**usual | dict(entry), grid=())
 
     @property
     def size(self) -> int:

@@ -27,6 +27,7 @@ class Temperature:
 
     @classmethod
     def fit(cls, predictions: Predictions) -> Self:
+        """The temperature with the least supertype-balanced NLL. Call it on any `Predictions`."""
         logits, labels, weights = predictions.logits, predictions.labels, _weights(predictions)
         if (logits[np.arange(len(labels)), labels] == predictions.top_logit)[weights > 0].all():
             reason = "the split has no error, so sharper is always better"
@@ -101,6 +102,7 @@ class VectorScaling:
 
     @classmethod
     def fit(cls, predictions: Predictions, max_steps: int = 2000) -> Self:
+        """The scales and biases with the least supertype-balanced NLL."""
         weights = _weights(predictions)
         usable, classes = weights > 0, len(predictions.classes)
         logits, weights = predictions.logits[usable].astype(np.float64), weights[usable]

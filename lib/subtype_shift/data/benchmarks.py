@@ -20,6 +20,7 @@ class Benchmark(NamedTuple):
     seen: SeenCount = 3
     image_size: int = 32
     cap: int | None = None  # the default of `images_per_subtype`
+    subtypes: int | None = None  # if the user may leave some out
     downloads: bool = False  # whether it can do without --data
     credit: str = ""  # without one, its images may not be shown, and no run keeps any
 
@@ -32,6 +33,13 @@ class Benchmark(NamedTuple):
         return self.image_size > 32
 
 
+def _large(
+    title: str, catalog: Callable[[Request], Catalog], subtypes: int, images: int
+) -> Benchmark:
+    # ImageNet-1K's smallest class has 732 training images.
+    return Benchmark(title, catalog, "paper", 700, images, "official", 224, subtypes=subtypes)
+
+
 BENCHMARKS = {
     "cifar100": Benchmark(
         "CIFAR-100",
@@ -42,12 +50,12 @@ BENCHMARKS = {
         downloads=True,
         credit="Images: CIFAR-100 (Krizhevsky 2009)",
     ),
-    "imagenet25": Benchmark("IN-25", imagenet_catalog, "paper", 700, 440_000, "official", 224),
-    "living17": Benchmark("Living-17", imagenet_catalog, "paper", 700, 40_000, "official", 224),
-    "nonliving26": Benchmark(
-        "Nonliving-26", imagenet_catalog, "paper", 700, 59_000, "official", 224
+    "imagenet25": _large("IN-25", imagenet_catalog, 4255, 440_000),
+    "living17": _large("Living-17", imagenet_catalog, 68, 40_000),
+    "nonliving26": _large("Nonliving-26", imagenet_catalog, 104, 59_000),
+    "inat25": _large("iNat-25", inaturalist_catalog, 6854, 154_000)._replace(
+        images_per_subtype=50, seen="half"
     ),
-    "inat25": Benchmark("iNat-25", inaturalist_catalog, "paper", 50, 154_000, "half", 224),
     "tiny-imagenet": Benchmark(
         "Tiny-ImageNet (extension)",
         tiny_imagenet.tiny_imagenet_catalog,
@@ -57,6 +65,7 @@ BENCHMARKS = {
         "half",
         64,
         cap=tiny_imagenet.USUAL_CAP,
+        subtypes=88,
         downloads=True,
     ),
     "folders": Benchmark(

@@ -57,7 +57,8 @@ def _root(request: Request) -> Path:
     for folder in (f.path for f in found if f.path == data or "tiny" in f.path.name.lower()):
         for patterns in ARCHIVES:
             archives = [path for pattern in patterns for path in sorted(folder.glob(pattern))[:1]]
-            if len(archives) == len(patterns):
+            small = all(path.stat().st_size < 1e9 for path in archives)  # others share these names
+            if len(archives) == len(patterns) and small:
                 return _root(request._replace(data=unpacked(archives)))
     raise SubtypeShiftError(
         f"{data} holds no Tiny-ImageNet: expected tiny-imagenet-200.zip, or a folder with "

@@ -1,11 +1,14 @@
 """How a job ended."""
 
+import time
 from typing import TYPE_CHECKING, NamedTuple
 
 from subtype_shift.launching.jobs import Job
 
 if TYPE_CHECKING:
     import submitit
+
+SETTLING_SECONDS = 5  # for a result to show on a network file system
 
 
 class Outcome(NamedTuple):
@@ -19,6 +22,9 @@ def outcome(job: Job, ended: "submitit.Job") -> Outcome:
     from submitit.core.utils import UncompletedJobError
 
     log = f"Its log is {ended.paths.stdout}"
+    give_up = time.monotonic() + SETTLING_SECONDS
+    while not ended.paths.result_pickle.exists() and time.monotonic() < give_up:
+        time.sleep(0.5)
     if not ended.paths.result_pickle.exists():
         return Outcome(job, f"It was killed or cancelled. Run the same command to resume. {log}")
     try:

@@ -31,6 +31,7 @@ class Survey(NamedTuple):
     fault: str | None
     training_images: int
     to_decode: dict[Path, int]  # bytes, by shard
+    digest: str | None = None  # of its manifest
 
 
 def survey(jobs: Sequence[Job]) -> dict[str, Survey]:
@@ -58,7 +59,20 @@ def _look(job: Job) -> Survey:
         shards = dataset.cache(job.machine).lacking() if benchmark.from_files else {}
     except (SubtypeShiftError, OSError) as error:
         return Survey(str(error), usual, {})
-    return Survey(None, len(dataset.manifest.rows("train")), shards)
+    return Survey(None, len(dataset.manifest.rows("train")), shards, dataset.manifest.digest)
+
+
+def check_same_data(jobs: Sequence[Job]) -> None:
+    """A run is found by its settings, so one on other images must not pass for finished."""
+    given = [job for job in jobs if job.study.data and BENCHMARKS[job.study.benchmark].subtypes]
+    done = [(job, run) for job in given if (run := job.run) and not run.shipped]
+    surveys = survey([job for job, _ in done])
+    for job, run in done:
+        if surveys[job.key].digest not in (None, run.record.manifest_digest):
+            raise SubtypeShiftError(
+                f"{run.folder} has these settings, but other images than --data and --leave-out "
+                "now give. Move it away, or choose another --runs-dir."
+            )
 
 
 def cache_need(surveys: dict[str, Survey]) -> int:

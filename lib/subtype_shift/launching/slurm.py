@@ -20,7 +20,10 @@ from subtype_shift.launching.outcomes import Outcome, outcome
 GPU_RESOURCES = {"gres": "gpu:1", "cpus-per-task": "8", "mem": "32G"}
 MINUTES, REQUEUES = 24 * 60, 20
 POLL_SECONDS, MOST_POLL_SECONDS, PATIENCE_SECONDS = 1, 30, 600
-NEVER_STARTS = ("PartitionTimeLimit", "PartitionConfig", "PartitionNodeLimit", "BadConstraints")
+NEVER_STARTS = (
+    *("PartitionTimeLimit", "PartitionConfig", "PartitionNodeLimit", "BadConstraints"),
+    *("JobHoldMaxRequeue", "launch failed requeued held", "QOSMaxWallDurationPerJobLimit"),
+)
 
 
 def run_on_slurm(

@@ -23,6 +23,7 @@ from subtype_shift.remedies.trainings import Training, outputs
 from subtype_shift.study import Study
 
 UNCALIBRATED, ORACLE = Method(PLAIN, "none"), Method(PLAIN, "oracle_temperature")
+MOST_RESAMPLES = 200  # there are 14 methods, and a standard deviation needs no more
 Pair = tuple[np.ndarray, np.ndarray]  # a score on the seen and on the unseen images
 
 
@@ -30,6 +31,8 @@ class Comparison:
     """The remedies for a study. Making one fits and chooses, on seen subtypes alone."""
 
     def __init__(self, study: Study) -> None:
+        if not controls.remedy_base(study).finished():
+            study = study.varied(cheap_model=study.models[-1])
         self.study, self.planned = study, controls.remedy_trainings(study)
         (self.run,) = self.planned[PLAIN][0].runs()
         self.trainings = {k: found for k, v in self.planned.items() if (found := Training.find(v))}

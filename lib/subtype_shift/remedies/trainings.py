@@ -24,6 +24,8 @@ class Training(NamedTuple):
         runs = [run for member in members for run in member.finished()]
         if len(runs) < len(members):
             return None
+        if runs[0].auxiliary:  # its test set is a fold, which must not be fitted on
+            return cls(runs, [])
         numbers = sorted(set(fold_of_subtypes(runs[0].manifest).values()))
         folds = [
             [r for m in members for r in m.varied(stand_in_fold=n).finished()] for n in numbers

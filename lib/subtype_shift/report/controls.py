@@ -120,7 +120,10 @@ def pretraining_finding(pair: Pair, change: pd.DataFrame, bins: int) -> str:
 
 
 def repeat_results(runs: Sequence[Run], study: Study) -> dict[Run, pd.DataFrame]:
-    return {run: compare(run.seen, run.unseen, study.bins, study.resamples) for run in runs}
+    return {
+        run: compare(run.seen, run.unseen, study.bins, study.resamples, headline_only=True)
+        for run in runs
+    }
 
 
 def repeat_table(results: dict[Run, pd.DataFrame]) -> pd.DataFrame:

@@ -4,10 +4,9 @@ from typing import Any
 
 from tabulate import tabulate
 
-from subtype_shift.remedies.comparison import ORACLE, Comparison
+from subtype_shift.remedies.comparison import MOST_RESAMPLES, ORACLE, Comparison
 from subtype_shift.report.listing import finite
 
-MOST_RESAMPLES = 200  # there are 14 methods, and a standard deviation needs no more
 COLUMNS = {
     "ece_seen": "ECE seen",
     "ece_unseen": "ECE unseen",

@@ -48,7 +48,9 @@ def build(study: Study, out: Path) -> Path:
             shutil.copyfile(PROJECT / file, stage / file)
         notebooks = book_notebooks(stage)
         with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-            list(pool.map(partial(execute, study=study), notebooks))
+            # The lessons are the same for every study, so they keep their committed outputs.
+            chapters = [path for path in notebooks if path.parent.name != "learn"]
+            list(pool.map(partial(execute, study=study), chapters))
         print("Rendering the site", file=sys.stderr)
         if (render := _run(["quarto", "render"], stage)).returncode:
             raise SubtypeShiftError(f"Quarto failed:\n{render.stdout[-1500:]}")

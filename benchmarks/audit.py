@@ -1,0 +1,78 @@
+"""`subtype-shift audit --json` as a whole process, beside a script that only loads the same table
+and prints scikit-learn's accuracy, log loss and calibration curve. The logits are synthetic."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from measuring import isolated, show
+
+CASES = [
+    (10_000, 20, "csv"),
+    (100_000, 25, "parquet"),
+    (1_000_000, 25, "parquet"),
+    (50_000, 1000, "parquet"),
+]
+PEER = """
+import sys, pandas as pd
+from scipy.special import softmax
+from sklearn import calibration, metrics
+table = (pd.read_csv if sys.argv[1].endswith("csv") else pd.read_parquet)(sys.argv[1])
+for _, rows in table.groupby("split"):
+    p, labels = softmax(rows.filter(like="logit_").to_numpy(), axis=1), rows["label"].to_numpy()
+    print(metrics.accuracy_score(labels, p.argmax(1)))
+    print(metrics.log_loss(labels, p, labels=range(p.shape[1])))
+    print(calibration.calibration_curve(p.argmax(1) == labels, p.max(1), n_bins=15))
+"""
+
+
+def write(path: Path, rows: int, classes: int) -> None:
+    generator = np.random.default_rng(0)
+    split, labels = (
+        generator.choice(3, rows, p=[0.2, 0.4, 0.4]),
+        generator.integers(classes, size=rows),
+    )
+    logits = generator.normal(0, 2, (rows, classes))
+    logits[np.arange(rows), labels] += np.where(split == 2, 3, 7)
+    kinds = generator.integers(3, size=rows) + 3 * (split == 2)
+    table = (
+        pd.DataFrame(logits)
+        .add_prefix("logit_")
+        .copy()
+        .assign(
+            split=np.array(["seen_val", "test_seen", "test_unseen"])[split],
+            label=labels,
+            subtype=[f"kind {kind} of {label}" for kind, label in zip(kinds, labels, strict=True)],
+        )
+    )
+    (table.to_csv if path.suffix == ".csv" else table.to_parquet)(path, index=False)
+
+
+def measured(*arguments: str | Path) -> tuple[float, float]:
+    started = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{arguments} failed")
+    return time.perf_counter() - started, usage.ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    ) / 1e9
+
+
+if __name__ == "__main__":
+    results = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for rows, classes, suffix in CASES:
+            isolated(write, path := Path(scratch, f"table.{suffix}"), rows, classes)
+            command = "-m", "subtype_shift", "audit", path, "--json"
+            ours, peer = measured(*command), measured("-c", PEER, path)
+            report = measured(*command, "--report", Path(scratch, "report.html"))
+            figures = (f"{value:.1f}" for value in (*ours, ours[0] / peer[0], *report))
+            results.append((f"{rows:,} × {classes:,}, {suffix}", *figures))
+    show(results, "Table", "Seconds", "Peak GB", "× the peer's time", "With --report, s", "Peak GB")

@@ -1,0 +1,88 @@
+"""Checking a learner's answers to the exercises in notebooks/learn, without showing them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from IPython.display import Markdown
+
+from subtype_shift.analysis.calibration import ece
+from subtype_shift.analysis.conformal import threshold
+from subtype_shift.analysis.ranking import auroc
+from subtype_shift.errors import SubtypeShiftError, unknown
+from subtype_shift.predictions import Predictions
+
+
+class Exercise(NamedTuple):
+    solve: Callable[..., object]
+    hint: str
+
+
+def _overconfidence(split: Predictions) -> float:
+    return float(split.weights @ (split.confidence - split.correct))
+
+
+EXERCISES = {
+    "1.1": Exercise(
+        lambda: ece([0.9] * 4 + [0.6] * 2, [1, 1, 0, 0, 1, 1], bins=4),
+        "Take each bin's absolute error first, and weigh it by the bin's share of the answers.",
+    ),
+    "1.2": Exercise(
+        lambda: ece([0.9] * 4 + [0.6] * 2, [1, 1, 0, 0, 1, 1], bins=1),
+        "In one bin, too much confidence here cancels too little there.",
+    ),
+    "1.3": Exercise(lambda: 6 / np.log(9), "The odds exp(6 / T) should be the true odds."),
+    "2.1": Exercise(
+        lambda: threshold([0.7, 0.1, 0.4, 0.9, 0.2, 0.5, 0.3, 0.8, 0.6], 0.25),
+        "The rank is (m + 1)(1 - alpha), rounded up.",
+    ),
+    "2.2": Exercise(
+        lambda: next(m for m in range(1, 999) if np.isfinite(threshold(range(m), 0.01))),
+        "The rank must not be above m.",
+    ),
+    "2.3": Exercise(
+        lambda: 1 - 0.9**3,
+        "The threshold is now the largest of three scores. When is that the rare input's score?",
+    ),
+    "3.1": Exercise(_overconfidence, "It is mean confidence less accuracy, as a fraction."),
+    "3.2": Exercise(
+        lambda split: split.correct[split.confidence > 0.9].mean(),
+        "Keep the rows whose confidence is above 0.9, and then take their accuracy.",
+    ),
+    "3.3": Exercise(
+        lambda split: auroc(split.confidence, split.correct),
+        "Compare every right answer's confidence with every wrong one's. A tie counts as half.",
+    ),
+    "4.1": Exercise(
+        lambda seen, unseen: 0.8 * _overconfidence(seen) + 0.2 * _overconfidence(unseen),
+        "Overconfidence is a mean, so the two sides mix in proportion. Mind its sign.",
+    ),
+    "4.2": Exercise(
+        lambda split: split.weights @ (split.confidence > 0.9),
+        "Weigh each answer that is more than 90% sure by its entry in `weights`.",
+    ),
+}
+
+
+def check(exercise: str, answer: object, *about: Predictions) -> Markdown:
+    """Say whether an answer is right to three decimals, and give a hint if it is not.
+
+    Args:
+        exercise: its number, such as "1.2".
+        answer: a number or a `Fraction`. None means that it has not been tried.
+        about: the predictions that the question is about, if any.
+    """
+    if exercise not in EXERCISES:
+        raise SubtypeShiftError(unknown("exercise", str(exercise), EXERCISES))
+    if answer is None:
+        return Markdown(f"Exercise {exercise} is waiting for your answer.")
+    try:
+        given = float(answer)  # type: ignore[arg-type]
+    except (TypeError, ValueError):
+        return Markdown("**Not yet.** The answer should be one number.")
+    expected = float(EXERCISES[exercise].solve(*about))  # type: ignore[arg-type]
+    if abs(given - expected) < 6e-4:
+        return Markdown("**Right.**")
+    if abs(given / 100 - expected) < 6e-4:
+        return Markdown("**Nearly.** Give it as a fraction, not in percent.")
+    return Markdown(f"**Not yet.** {EXERCISES[exercise].hint}")

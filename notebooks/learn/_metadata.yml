@@ -1,0 +1,4 @@
+# In a lesson, the code is part of the text.
+format:
+  html:
+    code-fold: false

@@ -1,0 +1,80 @@
+"""Print docs/api.md, from the docstrings."""
+
+import inspect
+import pkgutil
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+SECTIONS = {
+    "Auditing": ["audit", "audit_model", "Audit", "SubtypeShiftError"],
+    "Runs": ["study.Study", "runs.Run", "predictions.Predictions", "auditing.export.run_table"],
+    "Metrics": [
+        *("analysis.gaps.compare", "analysis.calibration.ece", "analysis.calibration.ece_floor"),
+        *("analysis.ranking.auroc", "analysis.ranking.aurc", "analysis.detection.detection"),
+    ],
+    "Calibrators": [
+        *("analysis.calibrators.Temperature", "analysis.calibrators.VectorScaling"),
+        *("analysis.conformal.threshold", "analysis.conformal.outcomes_at"),
+    ],
+    "Remedies": [
+        *("remedies.stand_ins.Outputs", "remedies.trainings.outputs"),
+        *("remedies.stand_ins.forecast", "remedies.stand_ins.forecast_by_supertype"),
+        *("remedies.calibrators.StandInTemperature", "remedies.calibrators.stand_in_threshold"),
+        *("remedies.detectors.nearest_neighbours", "remedies.detectors.relative_mahalanobis"),
+        *("remedies.ensembles.ensemble", "remedies.comparison.Comparison"),
+    ],
+    "Corruptions": ["corrupt"],
+}
+
+
+def signature(name: str, target: object) -> str:
+    if isinstance(target, property | cached_property) or name in (
+        "Study",
+        "Audit",
+        "Run",
+        "SubtypeShiftError",
+    ):
+        return name
+    parameters = [
+        p.replace(annotation=p.empty)
+        for p in inspect.signature(target).parameters.values()
+        if p.name != "self"
+    ]
+    return name + str(inspect.Signature(parameters))
+
+
+def markdown(docstring: str) -> str:
+    """Google's sections become lists."""
+    text = re.sub(r"\n {8}", " ", docstring)
+    text = re.sub(r"^(Args|Returns|Raises):\n", r"**\1**\n\n", text, flags=re.MULTILINE)
+    text = re.sub(r"^ {4}(\w+): ", r"- `\1`: ", text, flags=re.MULTILINE)
+    return re.sub(r"^ {4}", "", text, flags=re.MULTILINE)
+
+
+def entry(path: str) -> Iterator[str]:
+    module, _, name = f"subtype_shift.{path}".rpartition(".")
+    target = pkgutil.resolve_name(f"{module}:{name}")
+    yield f"### `{name}`"
+    yield f"`{signature(name, target)}`, in `{module}`"
+    yield markdown(inspect.getdoc(target))
+    for member in vars(target) if inspect.isclass(target) else ():
+        found = getattr(target, member, None)
+        own = inspect.isroutine(found) or isinstance(found, property)
+        if (
+            own
+            and found.__doc__
+            and (member == "__call__" or not member.startswith(("_", "model_")))
+        ):
+            yield f"**`{signature(f'{name}.{member}', found)}`**"
+            yield markdown(inspect.getdoc(found))
+
+
+parts = [
+    "# API reference {#sec-api}",
+    "Generated from the docstrings by `scripts/api_reference.py`. Metrics are fractions. What is "
+    "not listed here\nmay change in any release.",
+]
+for heading, paths in SECTIONS.items():
+    parts += [f"## {heading}", *(part for path in paths for part in entry(path))]
+print("\n\n".join(parts))

@@ -1,0 +1,213 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.optimize import minimize_scalar
+from scipy.spatial.distance import cdist
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
+
+from helpers import predictions, random_predictions
+from subtype_shift import controls
+from subtype_shift.analysis.calibration import ece, log_losses
+from subtype_shift.analysis.calibrators import Temperature
+from subtype_shift.cli import main
+from subtype_shift.data.benchmarks import BENCHMARKS
+from subtype_shift.data.catalog import Catalog
+from subtype_shift.data.splits import make_split
+from subtype_shift.data.stand_ins import stand_in_split
+from subtype_shift.remedies import choosing, detectors, signals
+from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_threshold
+from subtype_shift.remedies.comparison import Comparison
+from subtype_shift.remedies.ensembles import ensemble
+from subtype_shift.remedies.stand_ins import Outputs, allowance, forecast_by_supertype
+from subtype_shift.specs import SplitSpec
+
+
+def fold(seed=0, rows=900, novelty=0.0):
+    """Stand-ins are harder and as confident. `novelty` is how far a score gives them away."""
+    splits = []
+    for place, skill in enumerate((2, 2, 0.7)):
+        split = random_predictions(10 * seed + place, rows, skill=skill)
+        score = np.random.default_rng([seed, place]).normal(novelty * (place == 2), 1, rows)
+        subtypes = split.labels + 100 if place == 2 else split.subtypes
+        splits.append(replace(split, subtypes=subtypes, scores={"hint": score}))
+    return Outputs(*splits)
+
+
+@pytest.mark.parametrize("seen", [3, "uneven"])
+def test_folds_hold_each_subtype_out_once_and_use_no_test_image(catalog, seen):
+    manifest = make_split(catalog, SplitSpec(benchmark="glyphs", seen_per_supertype=seen))
+    folds = [stand_in_split(manifest, number) for number in range(3)]
+    members = manifest.rows("train").groupby("supertype")["subtype"].unique()
+    held_out = sorted(name for each in folds for name in each.unseen_subtypes)
+    assert held_out == sorted(name for names in members if len(names) > 1 for name in names)
+    allowed = set(manifest.table.query("split in ['train', 'seen_val']")["source"])
+    for each in folds:
+        assert set(each.table["source"]) <= allowed and each.supertypes == manifest.supertypes
+
+
+def test_the_allowance_and_a_forecast_by_hand():
+    right, wrong = [[9, 0], [0, 9]], [[0, 9], [9, 0]]
+    seen = predictions([right[0]] * 3 + [right[1]], [0, 0, 0, 1], ["a", "b", "c", "lone"])
+    folds = [Outputs(seen, seen, predictions([right[0], wrong[0]], [0, 0], ["d", "d"]))]
+    assert allowance(folds).to_dict() == {0: approx((3 / 4) ** 0.5)}
+    assert forecast_by_supertype(folds).to_numpy() == approx(np.full((1, 2), 0.5 * (3 / 4) ** 0.5))
+
+
+@pytest.mark.parametrize("share, allow", [(0, False), (0.5, False), (1, False), (0.5, True)])
+def test_one_temperature_minimises_the_mixtures_nll(share, allow):
+    val, seen, unseen = one = fold()
+    weight = share * (0.75**0.5 if allow else 1)
+
+    def nll(value):
+        return sum(
+            w * s.weights @ log_losses(Temperature(value)(s))
+            for w, s in ((1 - weight, seen), (weight, unseen))
+        )
+
+    expected = Temperature(minimize_scalar(nll, bounds=(0.2, 20), options={"xatol": 1e-8}).x)(
+        unseen
+    )
+    assert StandInTemperature.fit([one], share, allow=allow)(unseen, val).logits == approx(
+        expected.logits, 1e-5
+    )
+
+
+def test_a_telling_score_calibrates_both_sides_and_changes_no_answer():
+    folds, (val, *sides) = (
+        [fold(seed, 3000, novelty=6) for seed in (1, 2)],
+        fold(3, 3000, novelty=6),
+    )
+
+    def worse(names):
+        found = [
+            StandInTemperature.fit(folds, 0.5, names, allow=False)(side, val) for side in sides
+        ]
+        assert all((a.predicted == b.predicted).all() for a, b in zip(found, sides, strict=True))
+        return max(ece(side.confidence, side.correct, side.weights) for side in found)
+
+    assert worse(["hint"]) < 0.6 * worse([])
+
+
+def test_signals_ignore_a_scores_scale_and_combine_as_scikit_learn_does():
+    val, seen, unseen = one = fold(novelty=1)
+    stretched = [replace(s, scores={"hint": np.exp(s.scores["hint"])}) for s in (unseen, val)]
+    assert signals.signals(*stretched, ["hint"]) == approx(signals.signals(unseen, val, ["hint"]))
+    inputs = np.vstack([signals.signals(side, val, ["msp", "hint"]) for side in (seen, unseen)])
+    oracle = LogisticRegression(C=1 / (2 * signals.RIDGE), fit_intercept=False, tol=1e-10)
+    oracle.fit(inputs, np.arange(1800) >= 900, np.r_[seen.weights, unseen.weights] / 2)
+    assert signals.CombinedDetector.fit([one], ["msp", "hint"]).weights == approx(
+        oracle.coef_[0], abs=1e-4
+    )
+
+
+def test_a_stand_in_threshold_covers_its_stand_ins():
+    val, _, unseen = one = fold()
+    covered = log_losses(Temperature.fit(val)(unseen)) <= stand_in_threshold([one], 0.1, 1)
+    assert 0.9 <= unseen.weights @ covered < 0.9 + unseen.weights.max()
+
+
+def test_detectors_agree_with_scipy():
+    generator = np.random.default_rng(0)
+    labels = np.arange(300) % 3
+    train, queries = (
+        generator.normal(size=(300, 4)) + labels[:, None],
+        generator.normal(size=(700, 4)),
+    )
+    tenth = np.sort(cdist(queries, train, "cosine"))[:, 9]
+    assert detectors.nearest_neighbours(train)(queries) == approx(tenth, abs=1e-5)
+    centroids = np.array([train[labels == label].mean(0) for label in range(3)])
+    near, far = (
+        cdist(queries, centres, "mahalanobis", VI=np.linalg.inv(np.cov(spread.T, bias=True))).min(1)
+        ** 2
+        for centres, spread in (
+            (centroids, train - centroids[labels]),
+            (train.mean(0)[None], train),
+        )
+    )
+    assert detectors.relative_mahalanobis(train, labels)(queries) == approx(near - far, abs=0.02)
+
+
+def test_an_ensemble_averages_probabilities_and_notices_disagreement():
+    members = [predictions([[50, 0], [1, 0]], [0, 0]), predictions([[0, 50], [1, 0]], [0, 0])]
+    joined = ensemble(members)
+    assert np.exp(joined.log_probabilities) == approx(np.array([[0.5, 0.5], softmax([1, 0])]))
+    assert joined.scores["disagreement"] == approx([np.log(2), 0])
+
+
+def test_a_better_ece_is_not_recommended_at_a_loss_of_accuracy():
+    def method(training, worse_ece, accuracy):
+        return choosing.Method(training, "temperature"), choosing.Fitted(
+            None, worse_ece, np.array([0.7, 0.7, accuracy])
+        )
+
+    fitted = dict(
+        [method("plain", 0.2, 0.4), method("costly", 0.01, 0.39), method("fair", 0.1, 0.4)]
+    )
+    assert choosing.recommend(fitted).training == "fair"
+
+
+def trained(study, tmp_path, **changes):
+    study = study.varied(**{"epochs": 3, "controls": ["remedies"]} | changes)
+    (tmp_path / "p.yml").write_text(study.model_dump_json())
+    assert main(["train", "-f", str(tmp_path / "p.yml")]) == 0
+    return study
+
+
+def test_other_unseen_images_and_labels_change_nothing_fitted_or_chosen(
+    study, catalog, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(controls, "ENSEMBLE_SIZE", 2)
+    first = Comparison(trained(study, tmp_path))
+    hidden = catalog.table["subtype"].isin(first.run.manifest.unseen_subtypes).to_numpy()
+    pixels = np.where(hidden[:, None, None, None], 255 - catalog.pixels[::-1], catalog.pixels)
+    monkeypatch.setitem(
+        BENCHMARKS,
+        "glyphs",
+        BENCHMARKS["glyphs"]._replace(catalog=lambda _: Catalog(catalog.table, pixels)),
+    )
+    other = trained(study, tmp_path, runs_dir=tmp_path / "other")
+    for run in (run for run in controls.finished(controls.remedies(other)) if not run.auxiliary):
+        replace(run.unseen, labels=run.unseen.labels[::-1]).save(run.folder / "test_unseen.npz")
+    second = Comparison(other)
+
+    def fitted(comparison):
+        weights = [getattr(found.calibrate, "weights", []) for found in comparison.fitted.values()]
+        weights += [detector.weights for detector in comparison.combined.values()]
+        errors = [found.worse_ece for found in comparison.fitted.values()]
+        cut = stand_in_threshold(comparison.sides["plain"].folds, 0.1, 0.5)
+        return comparison.recommended, np.hstack([*weights, errors, cut]).tolist()
+
+    assert len(first.fitted) == 12 and len(first.sides["plain"].names) == 8
+    assert fitted(first) == fitted(second)
+    before, after = (comparison.estimates(0)["value"].unstack() for comparison in (first, second))
+    assert (before["nll_unseen"] != after["nll_unseen"]).all()
+
+
+def test_with_one_seen_subtype_the_methods_say_so(study, tmp_path, capsys):
+    trained(study, tmp_path, seen_per_supertype=1, epochs=1)
+    capsys.readouterr()
+    assert main(["remedies", "-f", str(tmp_path / "p.yml"), "--json"]) == 0
+    rows = {
+        row["method"]: row
+        for row in json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
+    }
+    assert rows["temperature"]["recommended"] and rows["novelty_temperature"]["ece_unseen"] is None
+    assert "No supertype has two seen subtypes" in rows["stand_in_temperature"]["unavailable"]
+
+
+def test_the_shipped_recommendation_meets_the_target(capsys):
+    assert main(["remedies", "--json", "-p", "resamples", "20"]) == 0
+    rows = {
+        row["method"]: row
+        for row in json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
+    }
+    (chosen,), usual = [row for row in rows.values() if row["recommended"]], rows["temperature"]
+    assert not chosen["oracle"] and not any(row["unavailable"] for row in rows.values())
+    assert max(chosen["ece_seen"], chosen["ece_unseen"]) <= 0.6 * max(
+        usual["ece_seen"], usual["ece_unseen"]
+    )
+    assert all(chosen[name] >= usual[name] for name in ("accuracy_seen", "accuracy_unseen"))
