@@ -8,6 +8,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from subtype_shift import files
@@ -30,7 +31,13 @@ class Manifest:
     auxiliary: bool = False  # then a supertype may lack unseen subtypes
 
     def __post_init__(self) -> None:
-        ordered = self.table[COLUMNS].sort_values(COLUMNS, ignore_index=True)
+        if self.table["supertype"].nunique() < 2:
+            raise SubtypeShiftError("Impossible split: it needs images of two or more supertypes.")
+        # Sorting the ids group by group keeps the time in step with their number.
+        groups: dict[Any, Any] = self.table.groupby(COLUMNS[:3]).indices
+        sources = self.table["source"].array
+        rows = [groups[key][sources[groups[key]].argsort()] for key in sorted(groups)]
+        ordered = self.table[COLUMNS].take(np.concatenate(rows)).reset_index(drop=True)
         object.__setattr__(self, "table", ordered)
         self._check_coverage()
         self._check_leaks()
@@ -75,7 +82,8 @@ class Manifest:
             raise SubtypeShiftError(
                 f"Leak: the subtype {both[0]!r} is both seen and unseen. Make the split again."
             )
-        sources = {split: set(self.rows(split)["source"].tolist()) for split in SPLITS}
+        repeated = self.table[self.table["source"].duplicated(keep=False)]
+        sources = {split: set(repeated["source"][repeated["split"] == split]) for split in SPLITS}
         for first, second in combinations(SPLITS, 2):
             # Nothing is fitted on either test split, so a copy shared by the two leaks nothing.
             if first not in TEST_SPLITS and (shared := sources[first] & sources[second]):

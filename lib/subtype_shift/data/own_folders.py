@@ -75,8 +75,6 @@ def _images(request: Request) -> pd.DataFrame:
         "Some images are in more than one subtype",
         request.leave_out,
     )
-    if table["supertype"].nunique() < 2:
-        raise SubtypeShiftError(f"{root} needs images of two or more supertypes.")
     return table
 
 

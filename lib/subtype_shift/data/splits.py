@@ -22,7 +22,8 @@ def lot(seed: int, name: str) -> str:
 def make_split(catalog: Catalog, spec: SplitSpec) -> Manifest:
     """Draw the seen subtypes, then hold `val_fraction` of each one's training images out."""
     table = catalog.table.drop(columns="path", errors="ignore").assign(
-        lot=[lot(spec.seed, source) for source in catalog.table["source"].tolist()],
+        # The first 64 bits give the same order, and sort much faster than text.
+        lot=np.fromiter((int(lot(spec.seed, s)[:16], 16) for s in catalog.table["source"]), "u8"),
         copied=catalog.table["source"].duplicated(keep=False),
     )
     # Copied images go last, so they are never drawn for seen_val or as replacements.

@@ -149,7 +149,7 @@ def detector_table(detection: pd.DataFrame) -> pd.DataFrame:
 def detector_finding(detection: pd.DataFrame) -> str:
     if detection["stand_ins"].isna().all():
         return ""
-    training, name = best = detection.index[detection["stand_ins"].argmax()]
+    training, name = best = detection.index[int(detection["stand_ins"].argmax())]
     found, usual = detection.T[best], detection["value"][PLAIN, "msp"]
     return (
         f"The stand-ins' best detector is **{DETECTORS.get(name, name).lower()}** "
