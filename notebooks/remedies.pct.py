@@ -225,7 +225,7 @@ table(remedies.coverage_table(comparison.coverage(resamples)))
 say(
     forecasts.finding(found),
     remedies.finding(comparison, estimates),
-    remedies.per_image_finding(estimates),
+    remedies.plain_finding(estimates),
     remedies.detector_finding(detection),
 )
 

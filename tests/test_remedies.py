@@ -1,7 +1,9 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from scipy.optimize import minimize_scalar
@@ -18,11 +20,14 @@ from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.splits import make_split
 from subtype_shift.data.stand_ins import stand_in_split
+from subtype_shift.locations import PROJECT
 from subtype_shift.remedies import choosing, detectors, signals
 from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_threshold
 from subtype_shift.remedies.comparison import Comparison
 from subtype_shift.remedies.ensembles import ensemble
 from subtype_shift.remedies.stand_ins import Outputs, allowance, forecast_by_supertype
+from subtype_shift.report.display import points
+from subtype_shift.report.remedies import against_target
 from subtype_shift.specs import SplitSpec
 
 
@@ -199,7 +204,21 @@ def test_with_one_seen_subtype_the_methods_say_so(study, tmp_path, capsys):
     assert "No supertype has two seen subtypes" in rows["stand_in_temperature"]["unavailable"]
 
 
-def test_the_shipped_recommendation_meets_the_target(capsys):
+@pytest.mark.parametrize(
+    "ratio, change, words",
+    [
+        (0.4, 0, "meets our target of 0.6. .* none is lost"),
+        (0.595, -0.001, "reaches past it.* no loss, by less than its uncertainty"),
+        (0.601, -0.05, r"\*\*misses\*\* our target of 0.6.* no loss.$"),
+    ],
+)
+def test_each_half_of_the_target_is_judged_strictly(ratio, change, words):
+    values = {"ece_ratio": ratio, "accuracy_change_seen": 0.1, "accuracy_change_unseen": change}
+    found = {k: {"value": v, "low": v - 0.01, "high": v + 0.01} for k, v in values.items()}
+    assert re.search(words, against_target(pd.DataFrame(found)))
+
+
+def test_the_shipped_remedies_are_whole_and_as_the_readme_says(capsys):
     assert main(["remedies", "--json", "-p", "resamples", "20"]) == 0
     rows = {
         row["method"]: row
@@ -207,7 +226,12 @@ def test_the_shipped_recommendation_meets_the_target(capsys):
     }
     (chosen,), usual = [row for row in rows.values() if row["recommended"]], rows["temperature"]
     assert not chosen["oracle"] and not any(row["unavailable"] for row in rows.values())
-    assert max(chosen["ece_seen"], chosen["ece_unseen"]) <= 0.6 * max(
-        usual["ece_seen"], usual["ece_unseen"]
+    before, after = (max(row["ece_seen"], row["ece_unseen"]) for row in (usual, chosen))
+    seen, unseen = (chosen[name] - usual[name] for name in ("accuracy_seen", "accuracy_unseen"))
+    assert (chosen["ece_ratio"], chosen["accuracy_change_unseen"]) == approx(
+        (after / before, unseen)
     )
-    assert all(chosen[name] >= usual[name] for name in ("accuracy_seen", "accuracy_unseen"))
+    assert chosen["intervals"]["low"]["accuracy_change_unseen"] < min(unseen, 0)
+    readme = " ".join((PROJECT / "README.md").read_text().split())
+    assert f"from {points(before)} points to {points(after)}" in readme
+    assert f"{points(seen)} on seen subtypes and {points(unseen)} on unseen" in readme

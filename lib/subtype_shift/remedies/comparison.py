@@ -24,6 +24,7 @@ from subtype_shift.study import Study
 
 UNCALIBRATED, ORACLE = Method(PLAIN, "none"), Method(PLAIN, "oracle_temperature")
 MOST_RESAMPLES = 200  # there are 14 methods, and a standard deviation needs no more
+SIDES = ("seen", "unseen")
 Pair = tuple[np.ndarray, np.ndarray]  # a score on the seen and on the unseen images
 
 
@@ -84,26 +85,26 @@ class Comparison:
         losses = {s: _losses(s) for pair in answers.values() for s in pair}
 
         def statistics(*weights: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
-            values: dict[tuple[str, str], np.ndarray] = {}
-            worse = {}
+            values: dict[str, dict[str, np.ndarray]] = {}
             for method, pair in answers.items():
                 found = {"novelty_auroc": novelty_auroc(*novelty[method], *weights)}
-                for side, split, on in zip(("seen", "unseen"), pair, weights, strict=True):
+                for side, split, on in zip(SIDES, pair, weights, strict=True):
                     scores = headline(split, self.study.bins, on)
                     scores |= {name: mean(loss, on) for name, loss in losses[split].items()}
                     scores["failure_auroc"] = auroc(split.log_odds, split.correct, on)
                     found |= {f"{name}_{side}": value for name, value in scores.items()}
-                worse[method] = found["worse_ece"] = np.maximum(
-                    found["ece_seen"], found["ece_unseen"]
-                )
-                values |= {(method.name, name): value for name, value in found.items()}
-            with np.errstate(divide="ignore", invalid="ignore"):
-                ratios = {m: value / worse[Method(PLAIN, BASELINE)] for m, value in worse.items()}
-            return values | {(method.name, "ece_ratio"): ratio for method, ratio in ratios.items()}
+                found["worse_ece"] = np.maximum(found["ece_seen"], found["ece_unseen"])
+                values[method.name] = found
+            return {
+                (method, name): value
+                for method, found in values.items()
+                for name, value in (found | _against(found, values[BASELINE])).items()
+            }
 
-        return (
-            with_intervals(statistics, *answers[UNCALIBRATED], resamples).clip(lower=0).sort_index()
-        )
+        table = with_intervals(statistics, *answers[UNCALIBRATED], resamples).sort_index()
+        unsigned = ~table.index.get_level_values(1).str.startswith("accuracy_change")
+        table[unsigned] = table[unsigned].clip(lower=0)
+        return table
 
     def _novelty(self, method: Method, seen: Predictions, unseen: Predictions) -> Pair:
         """A method that reads the novelty scores is judged by their combination; any other, by its
@@ -185,6 +186,18 @@ class Comparison:
             *splits,
             resamples,
         )
+
+
+def _against(
+    found: dict[str, np.ndarray], baseline: dict[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    """What the target is stated in."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = found["worse_ece"] / baseline["worse_ece"]
+    return {"ece_ratio": ratio} | {
+        f"accuracy_change_{side}": found[f"accuracy_{side}"] - baseline[f"accuracy_{side}"]
+        for side in SIDES
+    }
 
 
 def _losses(split: Predictions) -> dict[str, np.ndarray]:

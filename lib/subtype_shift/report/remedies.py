@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from subtype_shift.remedies.choosing import BASELINE, PLAIN, Method
 from subtype_shift.remedies.comparison import ORACLE, Comparison
-from subtype_shift.report.display import estimate, listed, number, points
+from subtype_shift.report.display import estimate, number, points
 from subtype_shift.report.gap_tables import SCORES
 from subtype_shift.report.style import GREY, INK, SIDES, WIDTH, footnote, legend_above, styled
 
@@ -177,33 +177,46 @@ def finding(comparison: Comparison, estimates: pd.DataFrame) -> str:
     if not comparison.sides[PLAIN].folds:
         return "Without stand-ins there is nothing to choose on, so the seen-val temperature stays."
     ours, usual, oracle = (estimates.T[name] for name in (chosen.name, BASELINE, ORACLE.name))
-    change = [
-        ours[f"accuracy_{s}"]["value"] - usual[f"accuracy_{s}"]["value"] for s in ("seen", "unseen")
-    ]
-    met = ours["ece_ratio"]["value"] <= TARGET_RATIO and min(change) > -1e-9
-    clear = (
-        "" if ours["ece_ratio"]["high"] <= TARGET_RATIO else ", though its interval reaches past it"
-    )
     return (
         f"The stand-ins recommend **{title(chosen)}**. On the real test sets its ECE is "
         f"{points(ours['ece_seen']['value'])} points on seen subtypes and "
         f"{points(ours['ece_unseen']['value'])} on unseen ones, where the seen-val temperature has "
-        f"{points(usual['ece_seen']['value'])} and {points(usual['ece_unseen']['value'])}. The "
-        f"ratio of the worse ECEs is {estimate(ours['ece_ratio'], False)}, and accuracy changes by "
-        f"{listed(map(points, change))} points. That "
-        f"{f'meets our target of {TARGET_RATIO}{clear}' if met else '**misses** our target'}. "
+        f"{points(usual['ece_seen']['value'])} and {points(usual['ece_unseen']['value'])}. "
+        f"{against_target(ours)} "
         f"It {'reaches' if ours['worse_ece']['value'] <= HOPED_ECE else '**does not reach**'} "
         f"{points(HOPED_ECE)} points on both. The plain model's oracle temperature, fitted on the "
         f"test labels, leaves {points(oracle['worse_ece']['value'])}."
     )
 
 
-def per_image_finding(estimates: pd.DataFrame) -> str:
+def against_target(found: pd.DataFrame) -> str:
+    """Each half of the target, judged by the estimate and qualified by its interval."""
+    ratio, seen, unseen = (
+        found[name] for name in ("ece_ratio", "accuracy_change_seen", "accuracy_change_unseen")
+    )
+    calibration = f"**misses** our target of {TARGET_RATIO}"
+    if ratio["value"] <= TARGET_RATIO:
+        unsure = ", though its interval reaches past it" * bool(ratio["high"] > TARGET_RATIO)
+        calibration = f"meets our target of {TARGET_RATIO}{unsure}"
+    accuracy = "none is lost"
+    if losses := [change for change in (seen, unseen) if change["value"] < -1e-9]:
+        unsure = ", by less than its uncertainty" * all(loss["high"] > 0 for loss in losses)
+        accuracy = f"it **misses** our target of no loss{unsure}"
+    return (
+        f"The ratio of the worse ECEs is {estimate(ratio, False)}, which {calibration}. Accuracy "
+        f"changes by {estimate(seen)} points on seen subtypes and {estimate(unseen)} on unseen "
+        f"ones, so {accuracy}."
+    )
+
+
+def plain_finding(estimates: pd.DataFrame) -> str:
     if "novelty_temperature" not in estimates.index.unique(0):
         return ""
     one, each = (estimates["value"][f"{kind}_temperature"] for kind in ("stand_in", "novelty"))
+    ratio = estimates.T["stand_in_temperature", "ece_ratio"]
     return (
-        f"On the plain model, a temperature for each image takes the worse ECE from "
+        "On the plain model, the stand-in temperature changes no answer, and has a ratio of "
+        f"{estimate(ratio, False)}. A temperature for each image takes its worse ECE from "
         f"{points(one['worse_ece'])} points to {points(each['worse_ece'])}, and unseen NLL from "
         f"{number(one['nll_unseen'], 2)} to {number(each['nll_unseen'], 2)}."
     )
