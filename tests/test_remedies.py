@@ -54,6 +54,19 @@ def test_folds_hold_each_subtype_out_once_and_use_no_test_image(catalog, seen):
         assert set(each.table["source"]) <= allowed and each.supertypes == manifest.supertypes
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_copies_of_an_image_never_part_in_a_fold(catalog, seed):
+    manifest = make_split(catalog, SplitSpec(benchmark="glyphs", seed=seed))
+    table = manifest.table.copy()
+    twins = table.query("split == 'train'").sample(160, random_state=seed).index
+    twins = twins[:60].append(twins[60:].sort_values())  # across subtypes, then within them
+    table.loc[twins[::2], "source"] = table["source"][twins[1::2]].to_numpy()
+    for number in range(3):
+        each = stand_in_split(replace(manifest, table=table), number)
+        assert each.table.groupby("source")["split"].nunique().max() == 1
+        assert len(each.rows("seen_val")) > 0.5 * len(each.rows("test_seen"))
+
+
 def test_the_allowance_and_a_forecast_by_hand():
     right, wrong = [[9, 0], [0, 9]], [[0, 9], [9, 0]]
     seen = predictions([right[0]] * 3 + [right[1]], [0, 0, 0, 1], ["a", "b", "c", "lone"])

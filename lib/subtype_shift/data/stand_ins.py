@@ -36,9 +36,12 @@ def stand_in_split(manifest: Manifest, fold: int) -> Manifest:
     table = table.assign(lot=[lot(manifest.spec.seed, source) for source in table["source"]])
     table = table.sort_values(["subtype", "split", "lot"], ignore_index=True)  # seen_val first
     held_out, was_val = table["subtype"].map(folds) == fold, table["split"] == "seen_val"
-    given_up = table.groupby("subtype").cumcount() < 2 * was_val.groupby(
-        table["subtype"]
-    ).transform("sum")
+    val_size = was_val.groupby(table["subtype"]).transform("sum")
+    drawn = table.groupby("subtype").cumcount() < 2 * val_size
+    # Copies of one image leave `train` together, and only if they are sure of the same side.
+    copies = table.assign(drawn=drawn).groupby("source")
+    together = copies["drawn"].transform("all") & (copies["subtype"].transform("nunique") == 1)
+    given_up = was_val | together
     table["split"] = np.select(
         [held_out, was_val, given_up], ["test_unseen", "test_seen", "seen_val"], "train"
     )
