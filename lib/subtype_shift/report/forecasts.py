@@ -23,6 +23,12 @@ class Forecast(NamedTuple):
     supertypes: pd.DataFrame  # the rise in overconfidence: `forecast` and `true`
     without: int  # supertypes with one seen subtype, which get no forecast
 
+    @property
+    def errors(self) -> tuple[float, float]:
+        """The mean error by supertype, and that of a rival that gives each the mean forecast."""
+        predicted, true = self.supertypes["forecast"], self.supertypes["true"]
+        return (predicted - true).abs().mean(), (predicted.mean() - true).abs().mean()
+
 
 def forecasts(studies: Iterable[Study]) -> list[Forecast]:
     """For each of the one-model studies whose auxiliary runs are all there."""
@@ -70,17 +76,16 @@ def overall_table(found: Sequence[Forecast]) -> pd.DataFrame:
 
 
 def supertype_table(found: Sequence[Forecast]) -> pd.DataFrame:
-    """Each forecast beside a rival that gives every supertype the mean forecast."""
     rows = []
     for each in found:
         predicted, true = each.supertypes["forecast"], each.supertypes["true"]
-        errors = ((guess - true).abs().mean() for guess in (predicted, predicted.mean()))
         rho = (
             predicted.corr(true, "spearman")
             if min(predicted.nunique(), true.nunique()) > 1
             else np.nan
         )
-        rows.append((each.title, len(true), each.without, number(rho, 2), *map(points, errors)))
+        errors = map(points, each.errors)
+        rows.append((each.title, len(true), each.without, number(rho, 2), *errors))
     columns = [
         "Supertypes",
         "Too few subtypes",
@@ -118,8 +123,11 @@ def finding(found: Sequence[Forecast]) -> str:
     raw, allowed = ((rows[column] - rows["true"]).abs().mean() for column in ("raw", "value"))
     verdict = "helps" if allowed < raw else "**does not help**"
     inside = rows["true"].between(rows["low"], rows["high"]).sum()
+    own, rival = np.mean([each.errors for each in found], axis=0)
     return (
-        f"Over {len(rows)} splits, the forecast of the calibration gap is off by {points(allowed)} "
-        f"points on average, and its interval holds the truth in {inside} of them. Without the allowance "
-        f"it is off by {points(raw)}, so the allowance {verdict}."
+        f"Over {len(rows)} split{'s' * (len(rows) > 1)}, the forecast of the calibration gap is "
+        f"off by {points(allowed)} points on average, and its interval holds the truth in {inside} "
+        f"of them. Without the allowance it is off by {points(raw)}, so the allowance {verdict}. "
+        f"For a single supertype it is off by {points(own)} points, where one number for all "
+        f"would be off by {points(rival)}."
     )
