@@ -71,7 +71,7 @@ from subtype_shift.analysis.conformal import coverage_by_alpha, threshold
 from subtype_shift.parameters import notebook_study
 from subtype_shift.report import conformal as report
 from subtype_shift.report.display import banner, folded, say, table
-from subtype_shift.report.elsewhere import elsewhere, introduction, section
+from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -158,4 +158,7 @@ for other in others:
 # ## Answer
 
 # %%
-say(*(report.finding(run, coverages[run], supertypes[run], study.alpha) for run in runs))
+say(
+    back_home(study, others),
+    *(report.finding(run, coverages[run], supertypes[run], study.alpha) for run in runs),
+)

@@ -66,7 +66,7 @@ from subtype_shift.parameters import notebook_study
 from subtype_shift.predictions import Predictions
 from subtype_shift.report import controls as report
 from subtype_shift.report.display import banner, estimate, say, table
-from subtype_shift.report.elsewhere import elsewhere, introduction, section
+from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -119,8 +119,8 @@ table(report.table_6(by_protocol, study.bins))
 # Next, a network that has seen much more of the world: a frozen ResNet with ImageNet-1K weights from
 # `timm`, under a linear head. It sees small images enlarged to 96 px. The paper's version of this
 # control is a ResNet-50 on IN-25, so **on CIFAR-100 ours is an extension**. ImageNet also holds many
-# of CIFAR-100's "unseen" subtypes, which @sec-overlap looks into. It holds all of Tiny-ImageNet's,
-# very images included, so we do not run this control there.
+# of CIFAR-100's "unseen" subtypes, which @sec-overlap looks into. Tiny-ImageNet's very images come
+# from it, so we do not run this control there.
 #
 # A *ratio* is the confidence lost for each point of accuracy lost, at RQ2's matched accuracy. The
 # paper reports that pretraining brings the two ratios close together, and makes unseen subtypes
@@ -180,6 +180,7 @@ for other in others:
 
 # %%
 say(
+    back_home(study, others),
     *(report.protocol_finding(pair, change) for pair, change in by_protocol.items()),
     *(report.pretraining_finding(pair, change, study.bins) for pair, change in by_start.items()),
     report.repeat_finding(repeated, study),

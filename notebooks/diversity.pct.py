@@ -71,7 +71,7 @@ from subtype_shift.report import diversity as report
 from subtype_shift.report import evidence, taxonomy
 from subtype_shift.report.controls import not_run
 from subtype_shift.report.display import banner, folded, plain, say, standing, table
-from subtype_shift.report.elsewhere import elsewhere, introduction, section
+from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -253,6 +253,7 @@ table(taxonomy.distance_table([study, *others]), taxonomy.NOT_RUN)
 
 # %%
 say(
+    back_home(study, others),
     *(report.count_finding(title, rows) for title, rows in (counts or tables).items()),
     report.sweep_finding(sweep),
 )

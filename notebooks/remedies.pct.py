@@ -162,7 +162,7 @@ table(remedies.choice_table(comparison))
 # %% [markdown]
 # ## The test
 #
-# Only now are the unseen subtypes opened. Our target, set beforehand, is a worse ECE of at most 0.6
+# Only now do the methods meet the unseen subtypes. Our target, set beforehand, is a worse ECE of at most 0.6
 # of the baseline's, with no loss of accuracy. The **oracle T** is the stand-in recipe fitted on the
 # test labels themselves, so nobody could deploy it.
 #
@@ -226,6 +226,7 @@ say(
     forecasts.finding(found),
     remedies.finding(comparison, estimates),
     remedies.plain_finding(estimates),
+    remedies.training_finding(comparison, estimates),
     remedies.detector_finding(detection),
 )
 

@@ -69,7 +69,7 @@ from subtype_shift.analysis.gaps import compare
 from subtype_shift.parameters import notebook_study
 from subtype_shift.report import evidence, gap_figures, gap_tables
 from subtype_shift.report.display import banner, folded, points, say, table
-from subtype_shift.report.elsewhere import elsewhere, introduction, section
+from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
 from subtype_shift.report.style import SIDES
 
 study = notebook_study(globals())
@@ -247,4 +247,7 @@ for other in others:
 # ## Answer
 
 # %%
-say(*(f"{gap_tables.finding(r, t)} {gap_tables.ranking_finding(t)}" for r, t in results.items()))
+say(
+    back_home(study, others),
+    *(f"{gap_tables.finding(r, t)} {gap_tables.ranking_finding(t)}" for r, t in results.items()),
+)

@@ -69,7 +69,7 @@ from subtype_shift.parameters import notebook_study
 from subtype_shift.report import corruption_figures, corruption_tables
 from subtype_shift.report.controls import not_run
 from subtype_shift.report.display import banner, folded, say, table
-from subtype_shift.report.elsewhere import elsewhere, introduction, section
+from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -226,4 +226,7 @@ for other in others:
 # ## Answer
 
 # %%
-say(*(corruption_tables.finding(run, result) for run, result in matchings.items()))
+say(
+    back_home(study, others),
+    *(corruption_tables.finding(run, result) for run, result in matchings.items()),
+)

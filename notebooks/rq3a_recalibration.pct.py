@@ -74,7 +74,7 @@ from subtype_shift.parameters import notebook_study
 from subtype_shift.predictions import Predictions
 from subtype_shift.report import evidence, gap_tables, recalibration_figures, recalibration_tables
 from subtype_shift.report.display import banner, folded, say, table
-from subtype_shift.report.elsewhere import elsewhere, introduction, section
+from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -190,6 +190,7 @@ for other in others:
 
 # %%
 say(
+    back_home(study, others),
     *(recalibration_tables.finding(run, transfers[run]) for run in runs),
     *(recalibration_tables.sweep_finding(run, sweeps[run]) for run in runs),
 )

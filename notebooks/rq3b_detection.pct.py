@@ -74,7 +74,7 @@ from subtype_shift.parameters import notebook_study
 from subtype_shift.report import detection as report
 from subtype_shift.report import evidence
 from subtype_shift.report.display import banner, say, table
-from subtype_shift.report.elsewhere import elsewhere, introduction, section
+from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
 
 study = notebook_study(globals())
 runs = study.runs()
@@ -156,4 +156,4 @@ for other in others:
 # ## Answer
 
 # %%
-say(*(report.finding(run, result) for run, result in detections.items()))
+say(back_home(study, others), *(report.finding(run, result) for run, result in detections.items()))

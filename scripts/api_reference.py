@@ -3,6 +3,7 @@
 import inspect
 import pkgutil
 import re
+import textwrap
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -26,15 +27,12 @@ SECTIONS = {
     ],
     "Corruptions": ["corrupt"],
 }
+NAME_ONLY = ("Audit", "Run", "Study", "SubtypeShiftError")  # their signatures would only distract
+INTERNAL = ("unswept", "dataset_id", "repair", "thumbnails")
 
 
 def signature(name: str, target: object) -> str:
-    if isinstance(target, property | cached_property) or name in (
-        "Study",
-        "Audit",
-        "Run",
-        "SubtypeShiftError",
-    ):
+    if isinstance(target, property | cached_property) or name in NAME_ONLY:
         return name
     parameters = [
         p.replace(annotation=p.empty)
@@ -61,13 +59,10 @@ def entry(path: str) -> Iterator[str]:
     for member in vars(target) if inspect.isclass(target) else ():
         found = getattr(target, member, None)
         own = inspect.isroutine(found) or isinstance(found, property)
-        if (
-            own
-            and found.__doc__
-            and (member == "__call__" or not member.startswith(("_", "model_")))
-        ):
-            yield f"**`{signature(f'{name}.{member}', found)}`**"
-            yield markdown(inspect.getdoc(found))
+        hidden = member.startswith(("_", "model_")) or member in INTERNAL
+        if own and found.__doc__ and (member == "__call__" or not hidden):
+            text = textwrap.indent(markdown(inspect.getdoc(found)), "  ").lstrip()
+            yield f"- `{signature(f'{name}.{member}', found)}`: {text}"
 
 
 parts = [

@@ -139,7 +139,8 @@ def losses(shifted: Predictions) -> tuple[float, float]:
 accuracy_lost, confidence_lost = losses(unseen)
 assert seen.correct.mean() > 0.9 and confidence_lost < 0.75 * accuracy_lost
 say(
-    f"On unseen typefaces, accuracy falls by {accuracy_lost:.0%} and confidence by {confidence_lost:.0%}. "
+    f"On unseen typefaces, accuracy falls by {100 * accuracy_lost:.0f} points "
+    f"and confidence by {100 * confidence_lost:.0f}. "
     f"ECE goes from {ece(seen.confidence, seen.correct):.2f} to {ece(unseen.confidence, unseen.correct):.2f}."
 )
 

@@ -77,6 +77,9 @@ say(
 )
 
 # %% [markdown]
+# That is a warning of the right size, and no more. The real unseen subtypes have luck of their own,
+# which no rehearsal can know.
+#
 # ## Choose, and only then look
 #
 # It is tempting to try remedies on the unseen test set and keep the best. That would make it a
@@ -106,7 +109,7 @@ say(
 )
 
 # %% [markdown]
-# The choice is made, so we fit it on all three folds and open the test sets. By default, the fit allows
+# The choice is made, so we fit it on all three folds and try it on the test sets. By default, the fit allows
 # for the auxiliary models' having known fewer subtypes than the real one.
 
 # %%

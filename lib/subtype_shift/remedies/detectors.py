@@ -12,8 +12,8 @@ Score = Callable[[Rows], np.ndarray]
 
 
 def nearest_neighbours(train: Rows) -> Score:
-    """The cosine distance to the tenth nearest training image (Sun et al. 2022). A large training
-    set is thinned evenly."""
+    """A function that scores features by their cosine distance to the tenth nearest of `train`'s
+    (Sun et al. 2022). A large training set is thinned evenly."""
     bank = _directions(np.asarray(train[:: 1 + (len(train) - 1) // MOST_STORED]))
     place = min(NEIGHBOUR, len(bank))
 
@@ -36,6 +36,7 @@ def _directions(features: np.ndarray) -> np.ndarray:
 
 
 def relative_mahalanobis(train: Rows, labels: np.ndarray) -> Score:
-    """The distance to the nearest class, less that to all the training images (Ren et al. 2021)."""
+    """A function that scores features by their distance to the nearest class, less that to all of
+    `train` (Ren et al. 2021)."""
     near, background = Mahalanobis.fit(train, labels), Mahalanobis.fit(train, np.zeros(len(train)))
     return lambda features: near.score(features) - background.score(features)

@@ -80,7 +80,8 @@ def gaps_by_supertype(seen: Predictions, unseen: Predictions) -> pd.DataFrame:
 
 
 def forecast_by_supertype(folds: Sequence[Outputs]) -> pd.DataFrame:
-    """`gaps_by_supertype` as forecast. A supertype with one seen subtype has no row."""
+    """By label, the forecast fall in `accuracy` and rise in `overconfidence`. A supertype with one
+    seen subtype has no row."""
     return gaps_by_supertype(*_pooled_pairs(folds)).mul(allowance(folds), axis=0)
 
 

@@ -40,6 +40,11 @@ def introduction(others: list[Study]) -> Markdown:
     return say(f"The same, in brief, on {listed(standing(other.runs()) for other in others)}.")
 
 
+def back_home(study: Study, others: list[Study]) -> str:
+    """Opens a chapter's answer, which could be taken for the last of the others'."""
+    return f"Back on **{standing(study.runs())}**:" if others else ""
+
+
 def section(other: Study, *outputs: object) -> None:
     """Show tables, figures and sentences under the benchmark's name."""
     runs = other.runs()

@@ -220,3 +220,15 @@ def plain_finding(estimates: pd.DataFrame) -> str:
         f"{points(one['worse_ece'])} points to {points(each['worse_ece'])}, and unseen NLL from "
         f"{number(one['nll_unseen'], 2)} to {number(each['nll_unseen'], 2)}."
     )
+
+
+def training_finding(comparison: Comparison, estimates: pd.DataFrame) -> str:
+    lines = [
+        f"- {TRAININGS[training]}: a ratio of {estimate(found['ece_ratio'], False)}, and a change "
+        f"in seen accuracy of {estimate(found['accuracy_change_seen'])} points."
+        for training in comparison.trainings
+        if training != PLAIN
+        for found in [estimates.T[Method(training, BASELINE).name]]
+    ]
+    opening = "What training does by itself, under the seen-val temperature:\n"
+    return "\n".join([opening, *lines]) if lines else ""

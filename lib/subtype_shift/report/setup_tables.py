@@ -156,5 +156,5 @@ def fit_finding(run: Run) -> str:
     return (
         f"On new images of seen subtypes, **{run.title}** is right {points(accuracy)}% of the "
         f"time, where guessing would give {points(1 / len(run.seen.classes))}%. Its mean "
-        f"confidence is {points(abs(confidence - accuracy))} points {side} that."
+        f"confidence is {points(abs(confidence - accuracy))} points {side} its accuracy."
     )
