@@ -9,11 +9,15 @@ from subtype_shift.analysis.recalibration import fit_on_seen
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.manifest import SPLITS
+from subtype_shift.data.stored_rows import StoredRows
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.machine import Machine
-from subtype_shift.recipes import SMALL
+from subtype_shift.recipes import HEAD_RECIPE, SMALL
+from subtype_shift.specs import RunSpec
 from subtype_shift.training import checkpointed, launch, loop
 from subtype_shift.training.checkpoints import load_checkpoint
+from subtype_shift.training.feeding import Labelled
+from subtype_shift.training.frozen import linear_probe
 
 DEVICES = [
     "cpu",
@@ -137,3 +141,14 @@ def test_divergence_names_the_next_step_and_leaves_no_run(study):
 def test_of_equal_epochs_the_latest_is_selected():
     history = [{"epoch": e, "val_accuracy": a} for e, a in enumerate([0.5, 0.7, 0.7, 0.6], 1)]
     assert loop.selected_epoch(history) == 3
+
+
+def test_a_head_on_a_few_images_does_not_stop_short(tmp_path):
+    generator, labels = np.random.default_rng(0), np.arange(2000) % 4
+    features = generator.normal(size=(2000, 512)) + 0.3 * generator.normal(size=(4, 512))[labels]
+    features.astype(np.float32).tofile(tmp_path / "features")
+    stored = StoredRows.of({tmp_path / "features": 2000}, (512,), np.float32)
+    few, val = (Labelled(stored[s], torch.tensor(labels[s])) for s in np.s_[:100, 100:])
+    spec = RunSpec(model="head", recipe=HEAD_RECIPE)
+    last = linear_probe(few, val, spec, tmp_path / "resume")[1][-1]
+    assert last["val_accuracy"] > 0.98 and last["val_confidence"] > 0.9

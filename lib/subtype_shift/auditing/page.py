@@ -21,11 +21,15 @@ if TYPE_CHECKING:
 
 ROWS_SHOWN, ROWS_FOLDED = 10, 1000
 STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; max-width: 46rem; margin: 2rem auto; padding: 0 1rem;
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 52rem; margin: 2rem auto; padding: 0 1rem;
   color: #222; background: #fff; overflow-wrap: break-word }
 img { max-width: 100%; height: auto } figure { margin: 1rem 0 }
 .table { overflow-x: auto } table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .25rem .6rem; border-bottom: 1px solid #ddd; text-align: left }
+th, td { padding: .25rem .6rem; border-bottom: 1px solid #ddd; text-align: left;
+  font-size: .9rem }
+td { overflow-wrap: anywhere } td[style*=right] { white-space: nowrap }
+td:not([style*=right]) { min-width: 6em }
+@media (max-width: 30rem) { th, td { padding: .25rem; font-size: .8rem } }
 .verdict { border-left: .3rem solid #D55E00; padding: .6rem 1rem; background: #f6f6f6 }
 figcaption, .note, summary, footer { color: #595959; font-size: .9rem }
 """

@@ -69,7 +69,7 @@ BENCHMARKS = {
         downloads=True,
     ),
     "folders": Benchmark(
-        "Your images", own_catalog, "own", 50, 10_000, "half", 224, credit="Your images"
+        "Your images", own_catalog, "own", 50, 10_000, "half", 224, credit="Images: your own"
     ),
     "glyphs": Benchmark(
         "Glyphs (synthetic)",

@@ -57,7 +57,7 @@ class Comparison:
             return None
         if method.calibration != BASELINE and not fold_of_subtypes(self.run.manifest):
             return TOO_FEW
-        return f"Its runs are not trained yet. Train them with: {self.command('remedies')}"
+        return f"The runs are not trained yet. Train them with: {self.command('remedies')}"
 
     def command(self, control: str) -> str:
         base = controls.remedy_base(self.study)

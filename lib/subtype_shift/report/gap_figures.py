@@ -45,7 +45,10 @@ def finding_figure(results: Results) -> Figure:
             np.array([100 * cell(results[run], side, metric)["value"] for side in SIDES])
             for metric in ("confidence", "accuracy")
         )
-        panel.fill_between([0, 1], accuracy, confidence, color=VERMILION, alpha=0.15, linewidth=0)
+        panel.fill_between(
+            [0, 1], accuracy, confidence, where=confidence > accuracy, interpolate=True,
+            color=VERMILION, alpha=0.15, linewidth=0,
+        )  # fmt: skip
         lines = [
             (confidence, accuracy, "How sure it is (confidence)", VERMILION, "s--"),
             (accuracy, confidence, "How often it is right (accuracy)", INK, "o-"),

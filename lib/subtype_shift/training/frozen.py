@@ -1,5 +1,6 @@
 """A linear head on a frozen network: one trained on subtypes, or on ImageNet."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.feeding import Labelled
 from subtype_shift.training.inference import infer
 from subtype_shift.training.loop import History, fit
+
+FEWEST_STEPS = 32  # in an epoch
 
 
 class _Head(Classifier):
@@ -53,7 +56,10 @@ def linear_probe(
     centre = torch.from_numpy(mean).float().to(train.labels.device)
     torch.manual_seed(spec.seed)
     probe = _Head(centre, scale, int(train.labels.max()) + 1).to(centre.device)
-    train = train._replace(images=replace(train.images, row_shape=(1, 1, len(mean))))
+    # A small set is gone over several times an epoch, or the head would stop short and seem unsure.
+    passes = math.ceil(FEWEST_STEPS * spec.recipe.batch_size / len(train.labels))
+    repeated = train.images[np.tile(np.arange(len(train.labels)), passes)]
+    train = Labelled(replace(repeated, row_shape=(1, 1, len(mean))), train.labels.repeat(passes))
     val = val._replace(images=replace(val.images, row_shape=(1, 1, len(mean))))
     history, _ = fit(probe, spec, train, val, resume_file, Machine())
     with torch.no_grad():  # back to the features' own units
