@@ -94,6 +94,15 @@ def test_one_temperature_minimises_the_mixtures_nll(share, allow):
     )
 
 
+def test_a_fold_with_no_error_on_seen_val_does_not_spoil_the_fit():
+    val, _, unseen = one = fold()
+    flawless = one._replace(val=val.select(np.flatnonzero(val.correct)[:12]))
+    found = StandInTemperature.fit([flawless], 0.5)(unseen, val)
+    usual = StandInTemperature.fit([one], 0.5)(unseen, val)
+    scale = Temperature.fit(val).value  # the flawless fold's factor is on a temperature of 1
+    assert found.logits * scale == approx(usual.logits, 1e-4)
+
+
 def test_a_telling_score_calibrates_both_sides_and_changes_no_answer():
     folds, (val, *sides) = (
         [fold(seed, 3000, novelty=6) for seed in (1, 2)],

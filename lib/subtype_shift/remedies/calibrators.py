@@ -18,6 +18,12 @@ from subtype_shift.remedies.stand_ins import Outputs, allowance
 UNSEEN_SHARE = 0.5
 
 
+def seen_temperature(split: Predictions, val: Predictions) -> Predictions:
+    """Where there is no best temperature, as on a seen-val with no error, the logits stay."""
+    fitted = Temperature.fit(val)
+    return (Temperature(1) if fitted.caveat else fitted)(split)
+
+
 @dataclass(frozen=True, eq=False)
 class StandInTemperature:
     """A temperature for inputs of which some are unseen. It never changes an answer.
@@ -51,9 +57,7 @@ class StandInTemperature:
                 "It needs a fold of stand-ins, and an unseen_share from 0 to 1."
             )
         sides = mixture(folds, unseen_share * (allowance(folds).mean() if allow else 1))
-        logits = np.vstack([Temperature.fit(val)(split).logits for split, val, _ in sides]).clip(
-            -1e6
-        )
+        logits = np.vstack([seen_temperature(s, val).logits for s, val, _ in sides]).clip(-1e6)
         inputs = np.vstack([signals(split, val, names) for split, val, _ in sides])
         own = np.arange(len(logits)), np.concatenate([split.labels for split, *_ in sides])
         mass = np.concatenate([weights for *_, weights in sides]) * (logits[own] > -1e6)
@@ -72,7 +76,7 @@ class StandInTemperature:
     def __call__(self, split: Predictions, val: Predictions) -> Predictions:
         """Calibrate `split`. `val` holds the same model's answers on seen-val."""
         factor = np.exp(signals(split, val, self.names) @ self.weights)
-        return replace(split, logits=Temperature.fit(val)(split).logits / factor[:, None])
+        return replace(split, logits=seen_temperature(split, val).logits / factor[:, None])
 
 
 def stand_in_threshold(folds: Sequence[Outputs], alpha: float, unseen_share: float) -> float:
@@ -80,5 +84,5 @@ def stand_in_threshold(folds: Sequence[Outputs], alpha: float, unseen_share: flo
     1 - alpha of the folds' mixture. Stand-ins are not exchangeable with unseen subtypes, so unlike
     the usual threshold it comes with no guarantee."""
     sides = mixture(folds, unseen_share)
-    scores = np.concatenate([log_losses(Temperature.fit(val)(split)) for split, val, _ in sides])
+    scores = np.concatenate([log_losses(seen_temperature(split, val)) for split, val, _ in sides])
     return float(alarm_threshold(scores, np.concatenate([weights for *_, weights in sides]), alpha))

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.analysis.gaps import headline
 from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.calibrators import StandInTemperature
+from subtype_shift.remedies.calibrators import StandInTemperature, seen_temperature
 from subtype_shift.remedies.signals import signal_names
 from subtype_shift.remedies.stand_ins import Outputs, pooled
 
@@ -41,10 +40,6 @@ class Fitted(NamedTuple):
     calibrate: Calibrate
     worse_ece: float  # of the seen images and the stand-ins, when fitted on the other folds
     accuracies: np.ndarray  # on seen-val, and on the folds' two sides
-
-
-def seen_temperature(split: Predictions, val: Predictions) -> Predictions:
-    return Temperature.fit(val)(split)
 
 
 def _fit(

@@ -15,7 +15,11 @@ from subtype_shift.analysis.weighting import mean
 from subtype_shift.data.stand_ins import TOO_FEW, fold_of_subtypes
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies import choosing
-from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_threshold
+from subtype_shift.remedies.calibrators import (
+    StandInTemperature,
+    seen_temperature,
+    stand_in_threshold,
+)
 from subtype_shift.remedies.choosing import BASELINE, CALIBRATIONS, PLAIN, Method
 from subtype_shift.remedies.signals import CombinedDetector
 from subtype_shift.remedies.stand_ins import Outputs
@@ -168,9 +172,7 @@ class Comparison:
         by measure. At a share of 0 it is the usual threshold, from seen-val."""
         val, folds, alpha = self.tested[PLAIN].val, self.sides[PLAIN].folds, self.study.alpha
         splits = self.calibrated(Method(PLAIN, BASELINE))
-        usual = conformal.threshold(
-            conformal.calibration_scores(choosing.seen_temperature(val, val)), alpha
-        )
+        usual = conformal.threshold(conformal.calibration_scores(seen_temperature(val, val)), alpha)
         shares = sorted({self.study.unseen_share, 1.0} - {0}) if folds else []
         cuts = {0.0: usual} | {share: stand_in_threshold(folds, alpha, share) for share in shares}
         per_image = {
