@@ -68,10 +68,11 @@ def finding_figure(results: Results) -> Figure:
                     fontweight="bold",
                     fontsize=12,
                 )
-        panel.set(xlim=(-0.35, 1.35), ylim=(0, 104))
-        panel.set_xticks([0, 1], ["Subtypes it\ntrained on", "Unseen\nsubtypes"])
+        room = 0.35 if len(panels) < 3 else 0.8  # for the numbers
+        panel.set(xlim=(-room, 1 + room), ylim=(0, 104))
+        panel.set_xticks([0, 1], ["Subtypes it\ntrained on", "Unseen\nsubtypes"], fontsize=9.5)
     figure.axes[0].set_ylabel("Percent")
-    figure.axes[0].legend(loc="lower left")
+    legend_above(figure)
     return figure
 
 
@@ -95,7 +96,7 @@ def figure_2(results: Results) -> Figure:
         slant = {"rotation": 35, "ha": "right"} if len(results) > 2 else {}
         panel.set_xticks(range(len(results)), [run.title for run in results], **slant)
     panels[0].set_ylabel("Percentage points")
-    panels[2].legend(loc="upper right")
+    legend_above(figure)
     footnote(figure, standing(list(results)))
     return figure
 

@@ -1,5 +1,6 @@
 """The figures' shared look. Colours are Okabe and Ito's, and never the only cue."""
 
+import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
@@ -51,11 +52,18 @@ def styled[**Arguments](draw: Callable[Arguments, Figure]) -> Callable[Arguments
         plt.close(plt.figure())  # starts the backend, which resets settings when it loads
         with plt.rc_context(SETTINGS):
             figure = draw(*args, **kwargs)
+            _wrap_labels_of_narrow_panels(figure)
             figure.draw_without_rendering()
         plt.close(figure)
         return figure
 
     return wrapper
+
+
+def _wrap_labels_of_narrow_panels(figure: Figure) -> None:
+    for panel in figure.axes:
+        if (grid := panel.get_gridspec()) and grid.ncols > 2:
+            panel.xaxis.label.set_text(textwrap.fill(panel.get_xlabel(), 24))
 
 
 def footnote(figure: Figure, text: str) -> None:
