@@ -126,10 +126,15 @@ def figure_5(tables: Supertypes, source: str) -> Figure:
 def sweep_note(runs: Sequence[Run]) -> str:
     if not runs:
         return ""
+    counts = runs[-1].manifest.rows("train").groupby("supertype")["subtype"].nunique()
+    short = int((counts < counts.max()).sum())
     return (
         f"> Computed from {len(runs)} runs of {runs[0].title} on **{standing(runs)}**: each has "
         f"{len(runs[0].manifest.rows('train')):,} training images and "
         f"{runs[0].record.spec.recipe.epochs} epochs."
+    ) + bool(short) * (
+        f" At k = {counts.max()}, {short} of the {len(counts)} supertypes have fewer subtypes to "
+        "train on, and use all that they have."
     )
 
 

@@ -62,7 +62,7 @@ def styled[**Arguments](draw: Callable[Arguments, Figure]) -> Callable[Arguments
 
 def _wrap_labels_of_narrow_panels(figure: Figure) -> None:
     for panel in figure.axes:
-        if (grid := panel.get_gridspec()) and grid.ncols > 2:
+        if (grid := panel.get_gridspec()) and grid.ncols > 2 and "\n" not in panel.get_xlabel():
             panel.xaxis.label.set_text(textwrap.fill(panel.get_xlabel(), 24))
 
 
