@@ -28,7 +28,7 @@ img { max-width: 100%; height: auto } figure { margin: 1rem 0 }
 th, td { padding: .25rem .6rem; border-bottom: 1px solid #ddd; text-align: left;
   font-size: .9rem }
 td { overflow-wrap: anywhere } td[style*=right] { white-space: nowrap }
-td:not([style*=right]) { min-width: 6em }
+td:not([style*=right]) { min-width: 8em }
 @media (max-width: 30rem) { th, td { padding: .25rem; font-size: .8rem } }
 .verdict { border-left: .3rem solid #D55E00; padding: .6rem 1rem; background: #f6f6f6 }
 figcaption, .note, summary, footer { color: #595959; font-size: .9rem }
