@@ -28,7 +28,8 @@ def signal_once_under_way(task, signal):
     while not (found := [p for p in logs.glob(f"*_{task}_0_log.out") if "epoch=" in p.read_text()]):
         time.sleep(0.05)
     job = found[0].name.removesuffix("_0_log.out")
-    subprocess.run(["scancel", "--signal", signal, job], check=True)
+    # Aimed at the whole job, KILL comes after a grace period, in which a fast machine finishes.
+    subprocess.run(["scancel", "--signal", signal, f"{job}.0"], check=True)
     return job
 
 

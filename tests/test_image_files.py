@@ -91,10 +91,13 @@ def test_the_cache_holds_each_image_and_decodes_it_once(tiny_study, monkeypatch)
 
     shard = next((tiny_study.store / "cache").glob("*/*.rgb"))
     shard.write_bytes(shard.read_bytes()[:100])
+    np.testing.assert_array_equal(pixels_of(tiny_study), expected)
+    assert shard.stat().st_size != 100
+
     flag().save(paths[0])
     expected[0] = decode(str(paths[0]), 64)
     np.testing.assert_array_equal(pixels_of(tiny_study), expected)
-    assert shard.stat().st_size != 100 and len(decoded) <= 44 * 10 + 88 * 2 + 20
+    assert len(decoded) <= 44 * 10 + 88 * 2 + 20
 
 
 def test_unreadable_images_are_all_listed_before_training(tiny_study):

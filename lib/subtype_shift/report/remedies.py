@@ -182,7 +182,7 @@ def finding(comparison: Comparison, estimates: pd.DataFrame) -> str:
         f"{points(ours['ece_seen']['value'])} points on seen subtypes and "
         f"{points(ours['ece_unseen']['value'])} on unseen ones, where the seen-val temperature has "
         f"{points(usual['ece_seen']['value'])} and {points(usual['ece_unseen']['value'])}. "
-        f"{against_target(ours)} "
+        f"{against_target(pd.DataFrame(ours))} "
         f"It {'reaches' if ours['worse_ece']['value'] <= HOPED_ECE else '**does not reach**'} "
         f"{points(HOPED_ECE)} points on both. The plain model's oracle temperature, fitted on the "
         f"test labels, leaves {points(oracle['worse_ece']['value'])}."
