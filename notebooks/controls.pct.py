@@ -69,8 +69,7 @@ from subtype_shift.report.display import banner, estimate, say, table
 from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
 
 study = notebook_study(globals())
-runs = study.runs()
-banner(runs)
+banner(report.compared_runs(study) or study.runs())
 
 # %% [markdown]
 # ## One comparison, by hand
@@ -173,6 +172,7 @@ for other in others:
             *(report.pretraining_finding(*found, study.bins) for found in started.items()),
             report.repeat_finding(again, other),
         ),
+        runs=report.compared_runs(other),
     )
 
 # %% [markdown]

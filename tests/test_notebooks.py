@@ -11,7 +11,8 @@ from IPython.display import Markdown
 
 from subtype_shift.data.manifest import SPLITS
 from subtype_shift.locations import PROJECT
-from subtype_shift.report.display import escape, points
+from subtype_shift.report.controls import compared_runs
+from subtype_shift.report.display import banner, escape, points
 from subtype_shift.report.site_checks import book_notebooks, notebook_fault
 from subtype_shift.study import Study
 from subtype_shift.sweeps import Sweep
@@ -110,3 +111,10 @@ def test_a_class_name_stays_text(name):
 
 def test_the_last_bit_cannot_change_a_printed_number():
     assert {points(0.3785 + step * 1e-16) for step in range(-3, 4)} == {"37.9"}
+
+
+def test_a_banner_names_the_runs_behind_its_tables():
+    tiny = banner(compared_runs(Study(benchmark="tiny-imagenet"))).data
+    assert "of ResNet-9 (20 epochs) on" in tiny and "seed 0 and training seeds 0 and 1" in tiny
+    cifar = banner(compared_runs(Study())).data
+    assert "AlexNet (40 epochs), AlexNet (40 epochs, two-stage)," in cifar

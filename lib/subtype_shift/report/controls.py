@@ -8,7 +8,7 @@ from IPython.display import Markdown
 
 from subtype_shift.analysis.gaps import HEADLINE_GAPS, change_in_gaps, compare
 from subtype_shift.analysis.matching import match
-from subtype_shift.controls import finished, protocols
+from subtype_shift.controls import finished, pretraining_pairs, protocols, repeats
 from subtype_shift.report import paper
 from subtype_shift.report.display import estimate, number, points, say
 from subtype_shift.report.evidence import novelty
@@ -36,6 +36,12 @@ def protocol_pairs(study: Study) -> list[Pair]:
     """(direct, two-stage), for each model that has both."""
     pairs = (finished(pair) for pair in batched(protocols(study), 2))
     return [(pair[0], pair[1]) for pair in pairs if len(pair) == 2]
+
+
+def compared_runs(study: Study) -> list[Run]:
+    """Every run behind the chapter's tables."""
+    pairs = [*protocol_pairs(study), *pretraining_pairs(study)]
+    return [*(run for pair in pairs for run in pair), *finished(repeats(study))]
 
 
 def paired_changes(pairs: Sequence[Pair], study: Study) -> dict[Pair, pd.DataFrame]:

@@ -85,14 +85,23 @@ def standing(runs: Sequence[Evaluated]) -> str:
     return max((run.source for run in runs), key=len)
 
 
+def _model_and_recipe(run: Run) -> str:
+    staged = ", two-stage" * (run.record.spec.protocol == "two_stage")
+    return f"{run.title} ({run.record.spec.recipe.epochs} epochs{staged})"
+
+
+def _seeds(seeds: set[int]) -> str:
+    return f"seed{'s' * (len(seeds) > 1)} {listed(map(str, sorted(seeds)))}"
+
+
 def banner(runs: Sequence[Run]) -> Markdown:
     """Which runs a page is computed from, and how far they count."""
     record = runs[0].record
-    staged = ", two-stage" * any(run.record.spec.protocol == "two_stage" for run in runs)
-    models = listed(f"{run.title} ({run.record.spec.recipe.epochs} epochs{staged})" for run in runs)
+    models = listed(dict.fromkeys(map(_model_and_recipe, runs)))
     text = (
-        f"> Computed from our runs of {models} on **{standing(runs)}**, with split seed "
-        f"{record.split.seed} and training seed {record.spec.seed}."
+        f"> Computed from our runs of {models} on **{standing(runs)}**, with split "
+        f"{_seeds({run.record.split.seed for run in runs})} and training "
+        f"{_seeds({run.record.spec.seed for run in runs})}."
     )
     if any(run.synthetic or run.scaled_down for run in runs):
         text += " **Synthetic or scaled-down runs do not reproduce the paper.**"

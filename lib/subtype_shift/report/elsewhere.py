@@ -1,10 +1,13 @@
 """The other benchmarks, which every chapter shows after its own."""
 
+from collections.abc import Sequence
+
 from IPython.display import Markdown, display
 
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.report.display import banner, listed, say, standing
 from subtype_shift.report.paper import ARCHITECTURES
+from subtype_shift.runs import Run
 from subtype_shift.study import Study
 
 ANALYSIS = {"alpha", "bins", "resamples", "corruption_images", "corruption_seed", "runs_dir"}
@@ -45,8 +48,9 @@ def back_home(study: Study, others: list[Study]) -> str:
     return f"Back on **{standing(study.runs())}**:" if others else ""
 
 
-def section(other: Study, *outputs: object) -> None:
-    """Show tables, figures and sentences under the benchmark's name."""
-    runs = other.runs()
+def section(other: Study, *outputs: object, runs: Sequence[Run] = ()) -> None:
+    """Show tables, figures and sentences under the benchmark's name. Give the `runs` behind them
+    if those are not the study's own."""
+    runs = runs or other.runs()
     shown = [output for output in outputs if getattr(output, "data", None) != ""]
     display(say(f"### {standing(runs)}", str(banner(runs).data)), *shown)
