@@ -130,7 +130,7 @@ def finished(variants: Iterable[Study]) -> list[Run]:
 def runs_of_uneven_diversity(study: Study) -> list[Run]:
     """The study's runs if its supertypes differ in their seen subtypes, or else the control."""
     runs = study.runs()
-    counts = runs[0].manifest.rows("train").groupby("supertype")["subtype"].nunique()
+    counts = runs[0].manifest.seen_subtype_counts
     return runs if counts.nunique() > 1 else finished(uneven(study))
 
 

@@ -58,6 +58,11 @@ class Manifest:
     def unseen_subtypes(self) -> list[str]:
         return sorted(self.rows("test_unseen")["subtype"].unique())
 
+    @property
+    def seen_subtype_counts(self) -> pd.Series:
+        """How many subtypes each supertype trains on."""
+        return self.rows("train").groupby("supertype")["subtype"].nunique()
+
     @cached_property
     def digest(self) -> str:
         """`files.digest` of [spec, rows], fed in blocks so that the rows are never all objects."""

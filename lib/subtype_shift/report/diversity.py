@@ -126,7 +126,7 @@ def figure_5(tables: Supertypes, source: str) -> Figure:
 def sweep_note(runs: Sequence[Run]) -> str:
     if not runs:
         return ""
-    counts = runs[-1].manifest.rows("train").groupby("supertype")["subtype"].nunique()
+    counts = runs[-1].manifest.seen_subtype_counts
     short = int((counts < counts.max()).sum())
     return (
         f"> Computed from {len(runs)} runs of {runs[0].title} on **{standing(runs)}**: each has "
