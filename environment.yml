@@ -14,16 +14,22 @@ dependencies:
   - matplotlib-base=3.11
   - seaborn=0.13
   - filelock
+  - jinja2
+  - openpyxl
   - pillow
   - platformdirs
   - pyarrow
   - pydantic=2
   - pyyaml
+  - requests
   - safetensors
+  - scikit-learn
+  - statsmodels
   - submitit
   - tabulate=0.10
   - timm
   - tqdm
+  - transformers
   # Notebooks and site
   - ipykernel
   - jupyterlab
@@ -32,14 +38,16 @@ dependencies:
   - quarto=1.9
   # Checks
   - hatchling
+  - hypothesis
+  - import-linter
   - mypy=1.20
   - nbval=0.11
   - pandas-stubs=3.0
   - pytest
   - ruff=0.16
-  - scikit-learn
   - torchmetrics # a peer in benchmarks/
   - types-pyyaml
+  - types-requests
   - types-tqdm
   - pip
   - pip:

@@ -13,9 +13,9 @@ from measuring import show
 from photographs import miniature
 from subtype_shift import cli
 from subtype_shift.analysis.gaps import split_metrics
-from subtype_shift.parameters import read_parameter_file
 from subtype_shift.report.elsewhere import LEADING_LAST
 from subtype_shift.study import Study
+from subtype_shift.study.parameters import read_parameter_file
 
 SUPERTYPES = 3
 

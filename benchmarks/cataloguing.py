@@ -11,8 +11,8 @@ from subtype_shift.data.catalog import Request
 from subtype_shift.data.class_lists import synsets
 from subtype_shift.data.folders import Pool, catalog_of
 from subtype_shift.data.splits import make_split
-from subtype_shift.datasets import Dataset
 from subtype_shift.study import Study
+from subtype_shift.study.dataset import Dataset
 
 FILES = 500_000
 

@@ -22,16 +22,16 @@ from torchvision.io import decode_jpeg
 from measuring import isolated, peak_gigabytes, seconds, show
 from photographs import miniature
 from subtype_shift.data.decoding import decode
-from subtype_shift.datasets import Dataset
+from subtype_shift.jobs import work as launch
 from subtype_shift.locations import usable_cores
-from subtype_shift.machine import Machine
-from subtype_shift.recipes import usual_recipe
+from subtype_shift.runs.recipes import usual_recipe
 from subtype_shift.study import Study
-from subtype_shift.training import launch
+from subtype_shift.study.dataset import Dataset
 from subtype_shift.training.augment import augmented
 from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.device import choose_device, describe_hardware, place
 from subtype_shift.training.feeding import feed, images_of
+from subtype_shift.training.machine import Machine
 
 BATCH, RECIPE = 64, usual_recipe("resnet50", 224)
 Epoch = Callable[[], int]  # returns the number of images

@@ -16,12 +16,12 @@ from torchvision import transforms
 from tqdm import tqdm
 
 from measuring import isolated, peak_gigabytes, seconds, show
-from subtype_shift.machine import Machine
-from subtype_shift.recipes import SMALL
+from subtype_shift.runs.recipes import SMALL
 from subtype_shift.training import device as devices
 from subtype_shift.training import loop, step
 from subtype_shift.training.augment import shifted
 from subtype_shift.training.feeding import Labelled
+from subtype_shift.training.machine import Machine
 from subtype_shift.training.models import network
 
 IMAGES, CLASSES, BATCH = 27_000, 20, 128

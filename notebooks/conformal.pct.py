@@ -68,10 +68,10 @@ import math
 import numpy as np
 
 from subtype_shift.analysis.conformal import coverage_by_alpha, threshold
-from subtype_shift.parameters import notebook_study
 from subtype_shift.report import conformal as report
 from subtype_shift.report.display import banner, folded, say, table
 from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
+from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 runs = study.runs()

@@ -61,12 +61,12 @@ runs_dir = None
 import numpy as np
 
 from subtype_shift.analysis.gaps import change_in_gaps
-from subtype_shift.controls import finished, pretrained, pretraining_pairs, protocols, repeats
-from subtype_shift.parameters import notebook_study
 from subtype_shift.predictions import Predictions
 from subtype_shift.report import controls as report
 from subtype_shift.report.display import banner, estimate, say, table
 from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
+from subtype_shift.study.controls import finished, pretrained, pretraining_pairs, protocols, repeats
+from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 banner(report.compared_runs(study) or study.runs())

@@ -65,13 +65,14 @@ import pandas as pd
 
 from subtype_shift.analysis.diversity import by_supertype, spearman
 from subtype_shift.analysis.taxonomy import shared_ranks
-from subtype_shift.controls import finished, k_sweep, runs_of_uneven_diversity, uneven
-from subtype_shift.parameters import notebook_study
 from subtype_shift.report import diversity as report
-from subtype_shift.report import evidence, taxonomy
+from subtype_shift.report import taxonomy
 from subtype_shift.report.controls import not_run
 from subtype_shift.report.display import banner, folded, plain, say, standing, table
 from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
+from subtype_shift.scorecard import evidence
+from subtype_shift.study.controls import finished, k_sweep, runs_of_uneven_diversity, uneven
+from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 runs = study.runs()

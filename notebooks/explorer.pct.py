@@ -64,9 +64,9 @@ leave_out = None
 runs_dir = None
 
 # %%
-from subtype_shift.parameters import notebook_study
 from subtype_shift.report.display import banner
 from subtype_shift.report.explorer import explorer
+from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 run = study.runs()[-1]

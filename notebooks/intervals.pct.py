@@ -73,9 +73,9 @@ import pandas as pd
 
 from subtype_shift.analysis.breakdowns import by_subtype
 from subtype_shift.analysis.coverage import interval_coverage
-from subtype_shift.parameters import notebook_study
 from subtype_shift.report.display import banner, points, say, standing, table
 from subtype_shift.report.elsewhere import elsewhere
+from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 runs = study.runs()

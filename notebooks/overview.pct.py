@@ -60,10 +60,10 @@ runs_dir = None
 from functools import partial
 
 from subtype_shift.analysis.gaps import compare
-from subtype_shift.parameters import notebook_study
 from subtype_shift.report import gap_figures, gap_tables
 from subtype_shift.report.display import banner, say, standing
 from subtype_shift.report.elsewhere import elsewhere
+from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 runs = study.runs()

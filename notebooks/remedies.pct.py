@@ -66,14 +66,14 @@ runs_dir = None
 # %%
 import numpy as np
 
-from subtype_shift.controls import forecast_bases, remedy_base
-from subtype_shift.parameters import notebook_study
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.comparison import MOST_RESAMPLES, Comparison
 from subtype_shift.remedies.stand_ins import Outputs, forecast
 from subtype_shift.report import forecasts, remedies
 from subtype_shift.report.display import banner, folded, points, say, table
 from subtype_shift.report.elsewhere import elsewhere
+from subtype_shift.study.controls import forecast_bases, remedy_base
+from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 comparison = Comparison(study)  # fits and chooses, without opening a test split

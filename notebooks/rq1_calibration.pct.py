@@ -66,11 +66,12 @@ import pandas as pd
 from subtype_shift.analysis.breakdowns import by_subtype, reliability
 from subtype_shift.analysis.calibration import ece
 from subtype_shift.analysis.gaps import compare
-from subtype_shift.parameters import notebook_study
-from subtype_shift.report import evidence, gap_figures, gap_tables
+from subtype_shift.report import gap_figures, gap_tables
 from subtype_shift.report.display import banner, folded, points, say, table
 from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
 from subtype_shift.report.style import SIDES
+from subtype_shift.scorecard import evidence
+from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 runs = study.runs()

@@ -65,11 +65,11 @@ import torch
 
 from subtype_shift import CORRUPTIONS, corrupt
 from subtype_shift.analysis.matching import interpolate, match
-from subtype_shift.parameters import notebook_study
 from subtype_shift.report import corruption_figures, corruption_tables
 from subtype_shift.report.controls import not_run
 from subtype_shift.report.display import banner, folded, say, table
 from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
+from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 runs = study.runs()

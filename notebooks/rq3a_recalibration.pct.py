@@ -70,11 +70,12 @@ from subtype_shift.analysis.recalibration import (
     transfer,
     with_oracle,
 )
-from subtype_shift.parameters import notebook_study
 from subtype_shift.predictions import Predictions
-from subtype_shift.report import evidence, gap_tables, recalibration_figures, recalibration_tables
+from subtype_shift.report import gap_tables, recalibration_figures, recalibration_tables
 from subtype_shift.report.display import banner, folded, say, table
 from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
+from subtype_shift.scorecard import evidence
+from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 runs = study.runs()

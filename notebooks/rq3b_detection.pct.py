@@ -70,11 +70,11 @@ import numpy as np
 
 from subtype_shift.analysis.detection import detection, novelty_auroc
 from subtype_shift.analysis.recalibration import fit_on_seen, transfer
-from subtype_shift.parameters import notebook_study
 from subtype_shift.report import detection as report
-from subtype_shift.report import evidence
 from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
+from subtype_shift.scorecard import evidence
+from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 runs = study.runs()

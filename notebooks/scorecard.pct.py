@@ -58,10 +58,11 @@ leave_out = None
 runs_dir = None
 
 # %%
-from subtype_shift.parameters import notebook_study
-from subtype_shift.report import evidence, findings, scorecard
 from subtype_shift.report.display import banner, say, standing, table
 from subtype_shift.report.elsewhere import elsewhere, introduction, section
+from subtype_shift.scorecard import evidence, findings
+from subtype_shift.scorecard import verdicts as scorecard
+from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 runs = study.runs()

@@ -62,12 +62,12 @@ runs_dir = None
 import numpy as np
 
 from subtype_shift.analysis.calibrators import Temperature
-from subtype_shift.controls import pretraining_pairs, runs_of_uneven_diversity
-from subtype_shift.parameters import notebook_study
 from subtype_shift.predictions import Predictions
 from subtype_shift.report import second_look as report
 from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.elsewhere import elsewhere, introduction, section
+from subtype_shift.study.controls import pretraining_pairs, runs_of_uneven_diversity
+from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 runs = study.runs()

@@ -69,10 +69,10 @@ runs_dir = None
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.manifest import SPLITS
 from subtype_shift.data.splits import lot
-from subtype_shift.parameters import notebook_study
 from subtype_shift.report import setup_figures, setup_tables
 from subtype_shift.report.display import banner, escape, folded, listed, plain, say, table
 from subtype_shift.report.elsewhere import elsewhere, introduction, section
+from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 runs = study.runs()

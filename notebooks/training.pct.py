@@ -62,10 +62,10 @@ leave_out = None
 runs_dir = None
 
 # %%
-from subtype_shift.parameters import notebook_study
 from subtype_shift.report import setup_figures, setup_tables
 from subtype_shift.report.display import banner, folded, say, table
 from subtype_shift.report.elsewhere import elsewhere, introduction, section
+from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 runs = study.runs()

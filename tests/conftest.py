@@ -7,9 +7,9 @@ import pytest
 import miniatures
 from subtype_shift.data import archives, glyphs, leaving_out
 from subtype_shift.data.benchmarks import BENCHMARKS
-from subtype_shift.machine import Machine
+from subtype_shift.jobs.work import sweep, train
 from subtype_shift.study import Study
-from subtype_shift.training.launch import sweep, train
+from subtype_shift.training.machine import Machine
 
 
 @pytest.fixture(scope="session")

@@ -6,10 +6,10 @@ import sys
 import time
 from pathlib import Path
 
-from subtype_shift.launching.jobs import jobs_of
-from subtype_shift.machine import Machine
-from subtype_shift.parameters import read_parameter_file
+from subtype_shift.jobs.job import jobs_of
 from subtype_shift.study import Study
+from subtype_shift.study.parameters import read_parameter_file
+from subtype_shift.training.machine import Machine
 
 study = Study.from_values(read_parameter_file(Path(sys.argv[1])))
 killed, preempted, _ = jobs_of(study, Machine(), train=True, sweep=False)

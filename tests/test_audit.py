@@ -20,8 +20,8 @@ from helpers import audit_table, logits_of, with_probabilities
 from subtype_shift import SubtypeShiftError, audit, audit_model
 from subtype_shift.auditing.export import run_table, write_table
 from subtype_shift.cli import main
+from subtype_shift.cli.listing import describe
 from subtype_shift.locations import PROJECT
-from subtype_shift.report.listing import describe
 from subtype_shift.study import Study
 
 EXAMPLE = PROJECT / "examples/cifar100-resnet18.csv"

@@ -9,7 +9,7 @@ from pytest import approx
 
 from helpers import audit_table, logits_of, with_probabilities
 from subtype_shift import SubtypeShiftError, audit
-from subtype_shift.auditing import columns, from_text
+from subtype_shift.auditing.reading import columns, from_text
 
 NAMES = ["007", "NA", "café, noir", "1.50", "None"]
 TABLE = audit_table(NAMES).round(4)
@@ -139,7 +139,7 @@ def test_a_file_past_the_limit_is_refused_before_it_is_read(tmp_path, monkeypatc
     np.savez(tmp_path / "a.npz", logits=logits_of(TABLE))
     monkeypatch.setattr(columns, limit, 300)
     for reader in ("from_text._read_rows", "from_files.from_frame", "from_files.from_arrays"):
-        monkeypatch.delattr(f"subtype_shift.auditing.{reader}")
+        monkeypatch.delattr(f"subtype_shift.auditing.reading.{reader}")
     for path in tmp_path.iterdir():
         with pytest.raises(SubtypeShiftError, match=r"too large.*random sample"):
             audit(path)

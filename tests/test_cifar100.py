@@ -12,9 +12,10 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
-from subtype_shift.data import cifar100, download
-from subtype_shift.data.cifar100 import COARSE_OF_FINE, cifar100_catalog
+from subtype_shift.data import download
 from subtype_shift.data.manifest import SPLITS
+from subtype_shift.data.sources import cifar100
+from subtype_shift.data.sources.cifar100 import COARSE_OF_FINE, cifar100_catalog
 from subtype_shift.data.splits import make_split
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.specs import SplitSpec

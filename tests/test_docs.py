@@ -8,7 +8,7 @@ from subtype_shift import audit
 from subtype_shift.analysis.gaps import HEADLINE_GAPS, compare
 from subtype_shift.locations import PROJECT
 from subtype_shift.report.display import points
-from subtype_shift.report.paper import claim
+from subtype_shift.scorecard.paper import claim
 from subtype_shift.study import Study
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]

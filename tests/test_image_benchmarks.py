@@ -12,14 +12,14 @@ from scipy.io import savemat
 
 from helpers import predictions
 from miniatures import species_folders, tiny_imagenet, touch
-from subtype_shift import controls, files
+from subtype_shift import files
 from subtype_shift.analysis.taxonomy import by_distance, shared_ranks
 from subtype_shift.cli import main
-from subtype_shift.data import imagenet
 from subtype_shift.data.class_lists import class_list, common_name, synsets
-from subtype_shift.datasets import Dataset
+from subtype_shift.data.sources import imagenet
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.study import Study
+from subtype_shift.study import Study, controls
+from subtype_shift.study.dataset import Dataset
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 LIVING = [wnid for wnid, *_ in synsets("living17")]

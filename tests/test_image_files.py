@@ -12,10 +12,10 @@ from PIL import Image
 from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.data import cache
 from subtype_shift.data.decoding import as_evaluated, decode
-from subtype_shift.datasets import Dataset
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.machine import Machine
-from subtype_shift.training import launch
+from subtype_shift.jobs import work as launch
+from subtype_shift.study.dataset import Dataset
+from subtype_shift.training.machine import Machine
 
 RED, BLUE, GREY, WHITE = (200, 30, 30), (30, 30, 200), (120,) * 3, (255,) * 3
 

@@ -11,13 +11,14 @@ import torch
 
 from subtype_shift.cli import main
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.launching import local, plan
-from subtype_shift.launching.jobs import jobs_of
+from subtype_shift.jobs import local, plan
+from subtype_shift.jobs.job import jobs_of
 from subtype_shift.locations import PROJECT
-from subtype_shift.machine import Machine
-from subtype_shift.parameters import read_parameter_file
-from subtype_shift.report import paper, scorecard
+from subtype_shift.scorecard import paper
+from subtype_shift.scorecard import verdicts as scorecard
 from subtype_shift.study import Study
+from subtype_shift.study.parameters import read_parameter_file
+from subtype_shift.training.machine import Machine
 
 PAPER = PROJECT / "params/paper.yml"
 

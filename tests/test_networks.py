@@ -3,7 +3,7 @@ import torch
 import torch.nn.functional as F
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.recipes import PRETRAINED, SMALL
+from subtype_shift.runs.recipes import PRETRAINED, SMALL
 from subtype_shift.training import winograd
 from subtype_shift.training.augment import shifted
 from subtype_shift.training.device import choose_device, training_dtype

@@ -10,12 +10,12 @@ import pytest
 from IPython.display import Markdown
 
 from subtype_shift.data.manifest import SPLITS
+from subtype_shift.data.sweeps import Sweep
 from subtype_shift.locations import PROJECT
 from subtype_shift.report.controls import compared_runs
 from subtype_shift.report.display import banner, escape, points
 from subtype_shift.report.site_checks import book_notebooks, notebook_fault
 from subtype_shift.study import Study
-from subtype_shift.sweeps import Sweep
 
 NOTEBOOKS = book_notebooks(PROJECT)
 CHAPTERS = [path for path in NOTEBOOKS if path.parent.name != "learn"]

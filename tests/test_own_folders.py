@@ -5,9 +5,9 @@ import pytest
 from miniatures import own_folders, paint
 from subtype_shift.cli import main
 from subtype_shift.data.hierarchy import read_hierarchy
-from subtype_shift.datasets import Dataset
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.study import Study
+from subtype_shift.study.dataset import Dataset
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 HIERARCHY = {"007": "NA", "None": "NA", "café, noir": "Drinks", "tea": "Drinks"}

@@ -4,8 +4,8 @@ import pytest
 
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import PROJECT
-from subtype_shift.parameters import notebook_study, read_parameter_file
 from subtype_shift.study import Study
+from subtype_shift.study.parameters import notebook_study, read_parameter_file
 
 CLEAN = "models: [alexnet, resnet9]\nlearning_rate: 0.001\nsplit_seed: 10\n"
 

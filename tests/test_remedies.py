@@ -12,14 +12,13 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from helpers import predictions, random_predictions
-from subtype_shift import controls
 from subtype_shift.analysis.calibration import ece, log_losses
 from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.cli import main
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.catalog import Catalog
+from subtype_shift.data.folds import stand_in_split
 from subtype_shift.data.splits import make_split
-from subtype_shift.data.stand_ins import stand_in_split
 from subtype_shift.locations import PROJECT
 from subtype_shift.remedies import choosing, detectors, signals
 from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_threshold
@@ -29,6 +28,7 @@ from subtype_shift.remedies.stand_ins import Outputs, allowance, forecast_by_sup
 from subtype_shift.report.display import points
 from subtype_shift.report.remedies import against_target
 from subtype_shift.specs import SplitSpec
+from subtype_shift.study import controls
 
 
 def fold(seed=0, rows=900, novelty=0.0):

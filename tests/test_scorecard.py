@@ -6,8 +6,10 @@ import pytest
 from pytest import approx
 
 from subtype_shift import files
-from subtype_shift.report import evidence, findings, paper, scorecard
-from subtype_shift.report.quantities import (
+from subtype_shift.runs import Run
+from subtype_shift.scorecard import evidence, findings, paper
+from subtype_shift.scorecard import verdicts as scorecard
+from subtype_shift.scorecard.quantities import (
     DIFFERS,
     MATCHES,
     NOT_RUN,
@@ -15,7 +17,6 @@ from subtype_shift.report.quantities import (
     SAME_DIRECTION,
     verdict,
 )
-from subtype_shift.runs import Run
 from subtype_shift.study import Study
 
 

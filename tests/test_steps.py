@@ -7,12 +7,12 @@ import torch
 from torchvision.transforms.v2 import functional
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.machine import Machine
-from subtype_shift.recipes import LARGE, usual_recipe
+from subtype_shift.runs.recipes import LARGE, usual_recipe
 from subtype_shift.study import Study
 from subtype_shift.training import augment
 from subtype_shift.training import step as steps
 from subtype_shift.training.device import place
+from subtype_shift.training.machine import Machine
 from subtype_shift.training.models import forward_operations, network
 
 # Parameters without the head, and billions of multiplications, as torchvision publishes them.

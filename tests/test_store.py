@@ -4,16 +4,19 @@ from functools import cache
 import numpy as np
 import pytest
 
-from subtype_shift import cli, commands, files
+from subtype_shift import files
+from subtype_shift.cli.main import _parser
+from subtype_shift.cli.studies import study_of
 from subtype_shift.analysis.gaps import split_metrics
-from subtype_shift.controls import CONTROLS, finished
 from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS, Manifest
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.jobs import work as launch
 from subtype_shift.locations import SHIPPED_RESULTS
-from subtype_shift.machine import Machine
-from subtype_shift.runs import list_runs, run_folder, split_for
+from subtype_shift.runs.run import list_runs, run_folder, split_for
 from subtype_shift.study import Study
-from subtype_shift.training import launch, loop
+from subtype_shift.study.controls import CONTROLS, finished
+from subtype_shift.training import loop
+from subtype_shift.training.machine import Machine
 
 CHANGES = [
     {"seed": 1},
@@ -39,7 +42,7 @@ def test_a_changed_setting_finds_no_run_and_gets_the_right_command(shared_study,
     with pytest.raises(SubtypeShiftError, match="Train with") as error:
         changed.runs()
     words = shlex.split(str(error.value).splitlines()[-1])
-    meant = commands.study_of(cli._parser().parse_args(words[1:]))
+    meant = study_of(_parser().parse_args(words[1:]))
     assert (meant.split, meant.specs, meant.store) == (changed.split, changed.specs, changed.store)
 
 

@@ -9,12 +9,13 @@ from helpers import predictions
 from subtype_shift import CORRUPTIONS
 from subtype_shift.analysis.matching import interpolate, match
 from subtype_shift.data.benchmarks import BENCHMARKS
+from subtype_shift.data.sweeps import ARMS, Sweep
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.machine import Machine
+from subtype_shift.jobs import work as launch
 from subtype_shift.study import Study
-from subtype_shift.sweeps import ARMS, Sweep
-from subtype_shift.training import inference, launch
-from subtype_shift.training import sweep as experiment
+from subtype_shift.training import corruption_sweep as experiment
+from subtype_shift.training import inference
+from subtype_shift.training.machine import Machine
 
 
 @pytest.mark.parametrize(

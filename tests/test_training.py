@@ -11,13 +11,15 @@ from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.manifest import SPLITS
 from subtype_shift.data.stored_rows import StoredRows
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.machine import Machine
-from subtype_shift.recipes import HEAD_RECIPE, SMALL
+from subtype_shift.jobs import work as launch
+from subtype_shift.runs.recipes import HEAD_RECIPE, SMALL
 from subtype_shift.specs import RunSpec
-from subtype_shift.training import checkpointed, launch, loop
+from subtype_shift.training import loop
+from subtype_shift.training import protocols as checkpointed
 from subtype_shift.training.checkpoints import load_checkpoint
 from subtype_shift.training.feeding import Labelled
 from subtype_shift.training.frozen import linear_probe
+from subtype_shift.training.machine import Machine
 
 DEVICES = [
     "cpu",

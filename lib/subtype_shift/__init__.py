@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from subtype_shift.data.corruptions.constants import NAMES as CORRUPTIONS
+from subtype_shift.corruptions.constants import NAMES as CORRUPTIONS
 from subtype_shift.errors import SubtypeShiftError
 
 if TYPE_CHECKING:
     from subtype_shift.auditing.audit import Audit, audit
     from subtype_shift.auditing.models import audit_model
-    from subtype_shift.data.corruptions.engine import corrupt
+    from subtype_shift.corruptions.engine import corrupt
 
 __all__ = ["CORRUPTIONS", "Audit", "SubtypeShiftError", "audit", "audit_model", "corrupt"]
 __version__ = "0.2.0"
@@ -19,7 +19,7 @@ _HOMES = {
     "Audit": "auditing.audit",
     "audit": "auditing.audit",
     "audit_model": "auditing.models",
-    "corrupt": "data.corruptions.engine",
+    "corrupt": "corruptions.engine",
 }
 
 

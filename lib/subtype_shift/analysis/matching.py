@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from subtype_shift.analysis.resampling import RESAMPLES, with_intervals
 from subtype_shift.analysis.weighting import mean, shares
-from subtype_shift.data.corruptions.constants import FAMILIES, NAMES, SEVERITIES
+from subtype_shift.corruptions.constants import FAMILIES, NAMES, SEVERITIES
+from subtype_shift.data.sweeps import ARMS, Sweep
 from subtype_shift.predictions import Predictions
-from subtype_shift.sweeps import ARMS, Sweep
 
 
 def interpolate(accuracy_loss: ArrayLike, values: ArrayLike, target: ArrayLike) -> np.ndarray:

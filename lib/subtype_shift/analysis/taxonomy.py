@@ -8,7 +8,7 @@ import pandas as pd
 from subtype_shift.analysis.calibration import BINS
 from subtype_shift.analysis.gaps import compare
 from subtype_shift.analysis.resampling import RESAMPLES
-from subtype_shift.data.inaturalist import lineage
+from subtype_shift.data.sources.inaturalist import lineage
 from subtype_shift.predictions import Predictions
 
 DISTANCES = ("genus", "family", "order")  # nearest first

@@ -14,14 +14,14 @@ from numpy.typing import ArrayLike
 from subtype_shift import files
 from subtype_shift.analysis.calibration import BINS
 from subtype_shift.auditing import formats
-from subtype_shift.auditing.checking import Checked, check
 from subtype_shift.auditing.findings import Findings
-from subtype_shift.auditing.from_files import read_file
-from subtype_shift.auditing.from_memory import from_arrays, from_frame
+from subtype_shift.auditing.reading.checking import Checked, check
+from subtype_shift.auditing.reading.from_files import read_file
+from subtype_shift.auditing.reading.from_memory import from_arrays, from_frame
 from subtype_shift.auditing.tables import Table, tables
+from subtype_shift.cli.listing import finite, nested
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.report.gap_tables import verdict
-from subtype_shift.report.listing import finite, nested
 
 JSON_VERSION, WORST_SHOWN = 1, 5
 Source = pd.DataFrame | Mapping[str, ArrayLike] | str | os.PathLike[str]

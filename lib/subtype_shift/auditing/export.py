@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from subtype_shift import files
+from subtype_shift.data.delimited import inert
 from subtype_shift.data.manifest import SPLITS
-from subtype_shift.delimited import inert
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.runs import Run
 

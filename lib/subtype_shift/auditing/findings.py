@@ -12,7 +12,7 @@ from subtype_shift.analysis.detection import detection
 from subtype_shift.analysis.gaps import compare
 from subtype_shift.analysis.recalibration import Calibrators, transfer, with_oracle
 from subtype_shift.analysis.resampling import RESAMPLES
-from subtype_shift.auditing.checking import Checked
+from subtype_shift.auditing.reading.checking import Checked
 from subtype_shift.predictions import Predictions
 
 RESAMPLED_ROWS, FEWEST_RESAMPLES = 100_000_000, 100

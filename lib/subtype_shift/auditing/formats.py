@@ -7,7 +7,7 @@ import pandas as pd
 from tabulate import tabulate
 
 from subtype_shift.auditing.tables import Table
-from subtype_shift.delimited import inert
+from subtype_shift.data.delimited import inert
 from subtype_shift.report.display import escape
 
 LATEX_WORDS = {

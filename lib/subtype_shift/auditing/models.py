@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from subtype_shift.auditing.audit import Audit, audit
-from subtype_shift.auditing.from_memory import as_array
+from subtype_shift.auditing.reading.from_memory import as_array
 from subtype_shift.errors import SubtypeShiftError
 
 Loader = Iterable[Sequence[Any]]

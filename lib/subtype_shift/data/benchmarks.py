@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from subtype_shift.data import cifar100, glyphs, tiny_imagenet
+from subtype_shift.data import glyphs
 from subtype_shift.data.catalog import Catalog, Request
-from subtype_shift.data.imagenet import imagenet_catalog
-from subtype_shift.data.inaturalist import inaturalist_catalog
-from subtype_shift.data.own_folders import own_catalog
+from subtype_shift.data.sources import cifar100, tiny_imagenet
+from subtype_shift.data.sources.imagenet import imagenet_catalog
+from subtype_shift.data.sources.inaturalist import inaturalist_catalog
+from subtype_shift.data.sources.own_folders import own_catalog
 from subtype_shift.specs import SeenCount, SplitSpec
 
 

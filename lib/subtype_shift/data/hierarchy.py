@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from subtype_shift.delimited import DELIMITERS, folded, records, text_file, tidy
+from subtype_shift.data.delimited import DELIMITERS, folded, records, text_file, tidy
 from subtype_shift.errors import SubtypeShiftError
 
 SUPERTYPE_WORDS = {"supertype", "superclass", "parent", "coarse", "coarse_label", "group"}

@@ -5,14 +5,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from subtype_shift import controls
 from subtype_shift.analysis import calibration, conformal
 from subtype_shift.analysis.detection import novelty_auroc, novelty_scores
 from subtype_shift.analysis.gaps import headline
 from subtype_shift.analysis.ranking import auroc
 from subtype_shift.analysis.resampling import with_intervals
 from subtype_shift.analysis.weighting import mean
-from subtype_shift.data.stand_ins import TOO_FEW, fold_of_subtypes
+from subtype_shift.data.folds import TOO_FEW, fold_of_subtypes
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies import choosing
 from subtype_shift.remedies.calibrators import (
@@ -24,7 +23,7 @@ from subtype_shift.remedies.choosing import BASELINE, CALIBRATIONS, PLAIN, Metho
 from subtype_shift.remedies.signals import CombinedDetector
 from subtype_shift.remedies.stand_ins import Outputs
 from subtype_shift.remedies.trainings import Training, outputs
-from subtype_shift.study import Study
+from subtype_shift.study import Study, controls
 
 UNCALIBRATED, ORACLE = Method(PLAIN, "none"), Method(PLAIN, "oracle_temperature")
 MOST_RESAMPLES = 200  # there are 14 methods, and a standard deviation needs no more

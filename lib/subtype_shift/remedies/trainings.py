@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from subtype_shift.data.folds import fold_of_subtypes
 from subtype_shift.data.manifest import SPLITS
-from subtype_shift.data.stand_ins import fold_of_subtypes
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.choosing import SeenSide
 from subtype_shift.remedies.ensembles import ensemble

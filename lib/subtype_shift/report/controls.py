@@ -8,12 +8,12 @@ from IPython.display import Markdown
 
 from subtype_shift.analysis.gaps import HEADLINE_GAPS, change_in_gaps, compare
 from subtype_shift.analysis.matching import match
-from subtype_shift.controls import finished, pretraining_pairs, protocols, repeats
-from subtype_shift.report import paper
 from subtype_shift.report.display import estimate, number, points, say
-from subtype_shift.report.evidence import novelty
 from subtype_shift.runs import Run
+from subtype_shift.scorecard import paper
+from subtype_shift.scorecard.evidence import novelty
 from subtype_shift.study import Study
+from subtype_shift.study.controls import finished, pretraining_pairs, protocols, repeats
 
 Pair = tuple[Run, Run]
 

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from subtype_shift.analysis.matching import Matching
+from subtype_shift.corruptions.constants import FAMILIES, FAMILY_OF, NAMES
 from subtype_shift.data import glyphs
 from subtype_shift.data.benchmarks import BENCHMARKS
-from subtype_shift.data.corruptions.constants import FAMILIES, FAMILY_OF, NAMES
 from subtype_shift.report.corruption_tables import Matchings
 from subtype_shift.report.display import plain
 from subtype_shift.report.style import (

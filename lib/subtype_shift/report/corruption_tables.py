@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import pandas as pd
 
 from subtype_shift.analysis.matching import Matching
+from subtype_shift.corruptions.constants import FAMILIES, FAMILY_OF, NAMES
 from subtype_shift.data.benchmarks import BENCHMARKS
-from subtype_shift.data.corruptions.constants import FAMILIES, FAMILY_OF, NAMES
-from subtype_shift.report import paper
+from subtype_shift.data.sweeps import SWEEP_IMAGES
 from subtype_shift.report.display import estimate, listed, plain, points, standing
 from subtype_shift.runs import Run
-from subtype_shift.sweeps import SWEEP_IMAGES
+from subtype_shift.scorecard import paper
 
 Matchings = Mapping[Run, Matching]
 MATCHED_COLUMNS = ["Confidence lost", "More than subtype shift"]

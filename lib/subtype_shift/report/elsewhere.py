@@ -6,8 +6,8 @@ from IPython.display import Markdown, display
 
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.report.display import banner, listed, say, standing
-from subtype_shift.report.paper import ARCHITECTURES
 from subtype_shift.runs import Run
+from subtype_shift.scorecard.paper import ARCHITECTURES
 from subtype_shift.study import Study
 
 ANALYSIS = {"alpha", "bins", "resamples", "corruption_images", "corruption_seed", "runs_dir"}

@@ -8,8 +8,8 @@ import pandas as pd
 from subtype_shift.analysis.calibration import ece_floor
 from subtype_shift.analysis.gaps import GAP_NAMES, HEADLINE_GAPS
 from subtype_shift.report.display import escape, estimate, number, plain, points
-from subtype_shift.report.paper import claim
 from subtype_shift.runs import Run
+from subtype_shift.scorecard.paper import claim
 
 Results = Mapping[Run, pd.DataFrame]  # each run's `compare` table
 

@@ -18,9 +18,9 @@ from subtype_shift.analysis.second_look import (
     weights_at_accuracy,
 )
 from subtype_shift.locations import PROJECT
-from subtype_shift.report import paper
 from subtype_shift.report.display import number, points
 from subtype_shift.runs import Run
+from subtype_shift.scorecard import paper
 
 
 def reordering(runs: Sequence[Run]) -> pd.DataFrame:

@@ -8,10 +8,10 @@ import pandas as pd
 from subtype_shift.analysis.examples import per_image
 from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.data.manifest import SPLITS, Manifest
-from subtype_shift.recipes import TIMM_RECIPE, usual_recipe
 from subtype_shift.report.display import escape, number, plain, points
-from subtype_shift.report.paper import ARCHITECTURES, claim
 from subtype_shift.runs import Run
+from subtype_shift.runs.recipes import TIMM_RECIPE, usual_recipe
+from subtype_shift.scorecard.paper import ARCHITECTURES, claim
 from subtype_shift.specs import Recipe
 
 OPTIMIZERS = {"sgd": "SGD, Nesterov momentum 0.9", "adamw": "AdamW"}

@@ -15,7 +15,7 @@ import yaml
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import PROJECT
 from subtype_shift.report.site_checks import MARKER, book_notebooks, notebook_fault
-from subtype_shift.study import PLACES, Study
+from subtype_shift.study.study import PLACES, Study
 
 SOURCE_FOLDERS = ("docs", "notebooks", "site")
 SOURCE_FILES = ("_quarto.yml", "index.qmd")

@@ -11,12 +11,12 @@ from torch import Tensor, nn
 from subtype_shift import files
 from subtype_shift.analysis.novelty import class_moments
 from subtype_shift.data.stored_rows import StoredRows
-from subtype_shift.machine import Machine
 from subtype_shift.specs import RunSpec
 from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.feeding import Labelled
 from subtype_shift.training.inference import infer
 from subtype_shift.training.loop import History, fit
+from subtype_shift.training.machine import Machine
 
 FEWEST_STEPS = 32  # in an epoch
 

@@ -11,13 +11,13 @@ from tqdm import tqdm
 
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.machine import Machine
 from subtype_shift.specs import Recipe, RunSpec
 from subtype_shift.training import checkpoints
 from subtype_shift.training.augment import augmented
 from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.feeding import Labelled, feed
 from subtype_shift.training.inference import outputs
+from subtype_shift.training.machine import Machine
 from subtype_shift.training.step import Stepper
 
 History = list[dict[str, float]]

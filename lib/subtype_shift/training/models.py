@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.recipes import is_pretrained, is_small
+from subtype_shift.runs.recipes import is_pretrained, is_small
 from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.device import training_dtype
 from subtype_shift.training.small_models import SMALL_MODELS

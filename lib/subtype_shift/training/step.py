@@ -7,10 +7,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.machine import Machine
 from subtype_shift.specs import Recipe
 from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.device import training_dtype
+from subtype_shift.training.machine import Machine
 
 HOST_MICRO_BATCH = 32  # for large models off CUDA, where running out of memory cannot be caught
 

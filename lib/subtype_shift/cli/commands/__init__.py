@@ -1,0 +1,4 @@
+"""A module for each command, with `add_options(parser)` and `run(arguments)`.
+
+The module's name is the command's, and its docstring is the command's help.
+"""

@@ -1,0 +1,35 @@
+"""Write a benchmark's seeded four-way split."""
+
+import argparse
+from pathlib import Path
+
+from subtype_shift.cli import options
+from subtype_shift.cli.studies import given
+from subtype_shift.data.benchmarks import BENCHMARKS
+from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS
+from subtype_shift.study.dataset import Dataset
+from subtype_shift.study.study import Study
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    options.add_data(parser)
+    parser.add_argument("benchmark", help=", ".join(BENCHMARKS))
+    parser.add_argument("--out", type=Path, default=Path(MANIFEST_FILE), metavar="FILE")
+    parser.add_argument("--seed", dest="split_seed", help="default: 0")
+    parser.add_argument("--seen-per-supertype", metavar="N", help="or half, uneven or official")
+    parser.add_argument("--images-per-subtype", metavar="N", help="a cap on the training pool")
+    parser.add_argument("--rank", help="inat25's supertypes: order (default) or family")
+    parser.add_argument("--val-fraction", metavar="SHARE", help="default: 0.1")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    study = Study.from_values(given(arguments, tuple(Study.model_fields)))
+    manifest = Dataset(study).manifest
+    path = arguments.out / MANIFEST_FILE if arguments.out.is_dir() else arguments.out
+    manifest.save(path)
+    counts = ", ".join(f"{len(manifest.rows(split)):,} {split}" for split in SPLITS)
+    print(
+        f"{BENCHMARKS[study.benchmark].title}: {len(manifest.supertypes)} supertypes, "
+        f"{len(manifest.seen_subtypes):,} seen and {len(manifest.unseen_subtypes):,} unseen "
+        f"subtypes; {counts}.\nWrote {path}"
+    )

@@ -1,0 +1,20 @@
+"""Train a study's models, or resume them."""
+
+import argparse
+
+from subtype_shift.cli import options
+from subtype_shift.cli.listing import as_text, describe
+from subtype_shift.cli.studies import launch_jobs, study_of
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    options.add_study(parser)
+    options.add_machine(parser)
+    options.add_data(parser)
+    options.add_store(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if jobs := launch_jobs(study_of(arguments), arguments, train=True, sweep=False):
+        runs = [run for job in jobs for run in job.study.finished()]
+        print(as_text([describe(run) for run in runs]), *(run.folder for run in runs), sep="\n")

@@ -1,0 +1,114 @@
+"""What `subtype-shift runs` prints."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+from tabulate import tabulate
+
+from subtype_shift.analysis.gaps import HEADLINE_GAPS, compare
+from subtype_shift.analysis.matching import match
+from subtype_shift.data.benchmarks import BENCHMARKS
+from subtype_shift.data.sweeps import Sweep
+from subtype_shift.runs import Run
+from subtype_shift.scorecard.paper import ARCHITECTURES
+
+
+def reading_order(run: Run) -> tuple[object, ...]:
+    """Shipped runs first; within a benchmark, the paper's main runs and then the controls."""
+    split, spec = run.record.split, run.record.spec
+    control = spec.protocol != "direct" or spec.model not in ARCHITECTURES
+    shape = not run.comparable, not run.plain, run.scaled_down, str(split.seen_per_supertype)
+    return not run.shipped, split.benchmark, *shape, control, spec.model, split.seed, spec.seed
+
+
+def describe(run: Run, resamples: int = 0) -> dict[str, Any]:
+    """A run's settings and metrics for JSON: fractions, with None for what is undefined."""
+    record, table = run.record, compare(run.seen, run.unseen, resamples=resamples)
+    description = {
+        "benchmark": record.split.benchmark,
+        "model": record.spec.model,
+        "protocol": record.spec.protocol,
+        "split_seed": record.split.seed,
+        "seed": record.spec.seed,
+        "epochs": record.spec.recipe.epochs,
+        "stand_in_fold": record.spec.stand_in_fold,
+        "selected_epoch": record.selected_epoch,
+        "hardware": record.hardware,
+        "commit": record.commit,
+        "split": record.split.model_dump(),
+        "recipe": record.spec.recipe.model_dump(),
+        "synthetic": run.synthetic,
+        "scaled_down": run.scaled_down,
+        "extension": BENCHMARKS[record.split.benchmark].standing == "extension" or not run.plain,
+        "shipped": run.shipped,
+        "folder": str(run.folder),
+        **nested(table["value"]),
+    }
+    if resamples:
+        description["intervals"] = {end: nested(table[end]) for end in ("low", "high")}
+    return description
+
+
+def nested(values: pd.Series) -> dict[str, dict[str, float | None]]:
+    parts: dict[str, dict[str, float | None]] = {}
+    for (part, metric), value in zip(values.index, values, strict=True):
+        if part != "gaps" or metric in HEADLINE_GAPS:
+            parts.setdefault(part, {})[metric] = finite(value)
+    return parts
+
+
+def finite(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def as_text(descriptions: Sequence[dict[str, Any]]) -> str:
+    rows = [
+        {
+            **{name: run[name] for name in ("benchmark", "model", "protocol", "epochs")},
+            "split/seed": f"{run['split_seed']}/{run['seed']}",
+            "k": run["split"]["seen_per_supertype"],
+            "seen acc": _points(run, "test_seen", "accuracy"),
+            "unseen acc": _points(run, "test_unseen", "accuracy"),
+            "acc gap": _points(run, "gaps", "accuracy"),
+            "conf gap": _points(run, "gaps", "confidence"),
+            "cal gap": _points(run, "gaps", "calibration"),
+            "notes": _notes(run),
+        }
+        for run in descriptions
+    ]
+    return (
+        tabulate(rows, headers="keys", floatfmt=".1f")
+        + "\nIn percentage points; k is the number of seen subtypes per supertype."
+    )
+
+
+def _notes(run: dict[str, Any]) -> str:
+    notes = [note for note in ("shipped", "synthetic", "extension", "scaled_down") if run[note]]
+    notes += [name for name in ("label_smoothing", "subtype_loss") if run["recipe"][name]]
+    notes += [f"stand-ins of fold {run['stand_in_fold']}"] * (run["stand_in_fold"] is not None)
+    return ", ".join(notes).replace("_", " ")
+
+
+def sweep_summary(run: Run, sweep: Sweep) -> str:
+    result = match(sweep, run.seen, run.unseen, resamples=0)
+    loss = 100 * result.estimates["value"]
+    text = (
+        f"{run.title}: subtype shift costs {loss['accuracy_loss']:.1f} points of accuracy and "
+        f"{loss['subtype']:.1f} of confidence. "
+    )
+    if not result.matched:
+        return text + "No corruption can be matched to that."
+    return text + (
+        f"At that accuracy, {len(result.matched)} of the 15 corruptions cost {loss['all']:.1f} "
+        "of confidence on average."
+    )
+
+
+def _points(run: dict[str, Any], part: str, metric: str) -> str:
+    text = f"{100 * run[part][metric]:.1f}"
+    if "intervals" in run:
+        low, high = (100 * run["intervals"][end][part][metric] for end in ("low", "high"))
+        text += f" [{low:.1f}, {high:.1f}]"
+    return text

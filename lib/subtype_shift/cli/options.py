@@ -1,0 +1,66 @@
+"""The options that several commands share."""
+
+import argparse
+from pathlib import Path
+
+from subtype_shift.study import Study
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1")
+    return int(text)
+
+
+def _slurm_option(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    return name.strip(" -").replace("_", "-"), value
+
+
+def add_data(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--data", type=Path, help="the dataset's folder or archive (default: download)"
+    )
+    parser.add_argument(
+        "--leave-out", type=Path, metavar="FILE", help="a list of classes and images to do without"
+    )
+    parser.add_argument(
+        "--hierarchy", type=Path, metavar="FILE", help="the supertype of each of your class folders"
+    )
+
+
+def add_store(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--runs-dir", type=Path, help="the folder for your runs (default: runs/)")
+
+
+def add_study(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        *("-f", "--file"), type=Path, action="append", default=[], metavar="PARAMS",
+        help="a YAML parameter file, as for papermill",
+    )  # fmt: skip
+    parser.add_argument(
+        *("-p", "--parameter"), nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
+        help=f"set one of: {', '.join(Study.model_fields)}",
+    )  # fmt: skip
+
+
+def add_machine(parser: argparse.ArgumentParser) -> None:
+    machine = parser.add_argument_group("how to run").add_argument
+    machine("--dry-run", action="store_true", help="list the jobs, missing data and GPU-hours")
+    machine("--device", default="auto", help="auto, cpu, mps, cuda or cuda:N")
+    machine(
+        "--executor", choices=["inline", "local", "slurm"], default="inline",
+        help="in this process (default), a process to each GPU, or a Slurm array",
+    )  # fmt: skip
+    machine("--jobs", type=positive, metavar="N", help="the most jobs to run at once")
+    machine(
+        "--slurm", type=_slurm_option, action="append", default=[], metavar="NAME=VALUE",
+        help="an option of sbatch, such as partition=gpu",
+    )  # fmt: skip
+    machine("--micro-batch", type=positive, metavar="N", help="images in a pass; the batch stays")
+    machine(
+        "--compile", action=argparse.BooleanOptionalAction, help="default: large models on CUDA"
+    )
+    machine(
+        "--cache-dir", type=Path, metavar="DIR", help="for decoded images (default: runs/cache)"
+    )

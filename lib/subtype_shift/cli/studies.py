@@ -1,0 +1,45 @@
+"""From a command's options to its study, and to that study's jobs."""
+
+import argparse
+from collections.abc import Sequence
+
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.jobs.executor import Executor, launch
+from subtype_shift.jobs.job import Job, jobs_of
+from subtype_shift.jobs.plan import check_same_data, dry_run
+from subtype_shift.study.parameters import read_parameter_file
+from subtype_shift.study.study import PLACES, Study
+from subtype_shift.training.machine import Machine
+
+
+def launch_jobs(study: Study, arguments: argparse.Namespace, train: bool, sweep: bool) -> list[Job]:
+    """Do what is left of the study's jobs, and return them all. A dry run returns none."""
+    if arguments.slurm and arguments.executor != "slurm":
+        raise SubtypeShiftError("--slurm needs --executor slurm.")
+    if arguments.jobs and arguments.executor == "inline":
+        raise SubtypeShiftError("--jobs needs --executor local or --executor slurm.")
+    for member in [] if train else study.members:
+        member.runs()  # one error gives the command for each that is missing
+    cache_dir = arguments.cache_dir and arguments.cache_dir.expanduser().resolve()
+    machine = Machine(arguments.device, arguments.micro_batch, arguments.compile, cache_dir)
+    jobs = jobs_of(study, machine, train, sweep)
+    check_same_data(jobs)
+    shipped_counts = sweep or bool(study.grid)  # `train` of one study makes a shipped run again
+    remaining = [left for job in jobs if (left := job.remaining(shipped_counts))]
+    if arguments.dry_run:
+        print(dry_run(jobs, remaining))
+        return []
+    launch(remaining, Executor(arguments.executor, arguments.jobs, dict(arguments.slurm)))
+    return jobs
+
+
+def given(arguments: argparse.Namespace, names: Sequence[str]) -> dict[str, object]:
+    return {name: value for name in names if (value := vars(arguments).get(name)) is not None}
+
+
+def study_of(arguments: argparse.Namespace) -> Study:
+    values: dict[str, object] = {}
+    for path in arguments.file:
+        values |= read_parameter_file(path)
+    values |= dict(arguments.parameter) | given(arguments, PLACES)
+    return Study.from_values(values)

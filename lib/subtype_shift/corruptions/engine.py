@@ -1,0 +1,80 @@
+"""`corrupt`: checks its arguments, then works through the batch in cache-sized chunks."""
+
+from collections.abc import Callable
+from numbers import Integral
+
+import torch
+from torch import Tensor
+
+from subtype_shift.corruptions import blur, digital, noise, weather
+from subtype_shift.corruptions.constants import CONSTANTS, FAMILY_OF, NAMES, SEVERITIES, SIZES
+from subtype_shift.corruptions.draws import Draws
+from subtype_shift.errors import SubtypeShiftError, unknown
+
+MODULES = {"noise": noise, "blur": blur, "weather": weather, "digital": digital}
+FUNCTIONS: dict[str, Callable[..., Tensor]] = {
+    name: getattr(MODULES[family], name) for name, family in FAMILY_OF.items()
+}
+CPU_CHUNK_PIXELS, GPU_CHUNK_PIXELS = 1 << 18, 1 << 24
+
+
+def corrupt(images: Tensor, name: str, severity: int, seed: int = 0, *, start: int = 0) -> Tensor:
+    """Apply one ImageNet-C corruption to a batch, on the batch's device.
+
+    Args:
+        images: uint8, shaped (N, 3, S, S) with S one of 32, 64 and 224. It is left unchanged.
+        name: one of `subtype_shift.CORRUPTIONS`.
+        severity: 1 to 5.
+        seed: the same seed gives the same result. Torch's global generator is not touched.
+        start: the position of `images[0]` in its dataset. An image's randomness depends only on
+            the seed and its position, so pass this when you corrupt a dataset batch by batch.
+
+    Returns:
+        A new uint8 tensor of the same shape.
+    """
+    _check_images(images)
+    _check_settings(name, severity, seed, start)
+    size = images.shape[-1]
+    constants = CONSTANTS[name][size][severity - 1]
+    chunk = (CPU_CHUNK_PIXELS if images.is_cpu else GPU_CHUNK_PIXELS) // size**2
+    output = torch.empty_like(images)
+    with torch.autocast(images.device.type, enabled=False):
+        for first in range(0, len(images), chunk):
+            batch = images[first : first + chunk]
+            batch = batch.to(torch.float32, memory_format=torch.contiguous_format)
+            draws = Draws([int(seed), name, int(severity)], start + first, len(batch), batch.device)
+            # Copying to uint8 truncates, as the originals do.
+            output[first : first + chunk] = FUNCTIONS[name](batch, draws, *constants).clamp_(0, 255)
+    return output
+
+
+def _check_images(images: object) -> None:
+    if not isinstance(images, Tensor):
+        raise SubtypeShiftError(
+            f"images must be a torch.Tensor, not {type(images).__name__}. Use torch.as_tensor."
+        )
+    if images.dtype != torch.uint8:
+        raise SubtypeShiftError(
+            f"images must have dtype torch.uint8, not {images.dtype}. Corrupt before normalising."
+        )
+    if images.ndim != 4 or images.shape[1] != 3:
+        raise SubtypeShiftError(
+            f"images must have shape (N, 3, size, size), not {tuple(images.shape)}. "
+            "For NHWC use .permute(0, 3, 1, 2), and for one image [None]."
+        )
+    height, width = images.shape[2:]
+    if height != width or height not in SIZES:
+        raise SubtypeShiftError(
+            f"The image size {height} x {width} has no corruption constants. "
+            "Resize and crop to a square of 32, 64 or 224 px first."
+        )
+
+
+def _check_settings(name: object, severity: object, seed: object, start: object) -> None:
+    if name not in NAMES:
+        raise SubtypeShiftError(unknown("corruption", str(name), NAMES))
+    for label, value in {"severity": severity, "seed": seed, "start": start}.items():
+        if isinstance(value, bool) or not isinstance(value, Integral):
+            raise SubtypeShiftError(f"{label} must be a whole number, not {value!r}.")
+    if severity not in SEVERITIES:
+        raise SubtypeShiftError(f"Unknown severity {severity}. Choose from 1 to 5.")

@@ -1,0 +1,47 @@
+"""Noise that is independent for every pixel and channel."""
+
+from functools import cache
+
+import numpy as np
+import torch
+from scipy.special import pdtr
+from torch import Tensor
+
+from subtype_shift.corruptions.draws import BITS, Draws
+
+
+def gaussian_noise(images: Tensor, draws: Draws, deviation: float) -> Tensor:
+    return draws.normal(*images.shape[1:]).mul_(255 * deviation).add_(images)
+
+
+def shot_noise(images: Tensor, draws: Draws, photons: int) -> Tensor:
+    """Poisson noise, sampled in one look-up by Walker's alias method."""
+    bits = draws.bits(*images.shape[1:])
+    slot = bits & 255
+    rows = images.int().mul_(256).add_(slot)
+    entry = _alias_table(photons, images.device).index_select(0, rows.view(-1)).view_as(slot)
+    return torch.where(bits >> 8 < entry >> 8, slot, entry & 255)
+
+
+@cache
+def _alias_table(photons: int, device: torch.device) -> Tensor:
+    """For each input level and slot: the chance of keeping the slot (<< 8), and its alias."""
+    levels = np.arange(256)
+    most_photons = -(-(levels + 1) * photons // 255) - 1  # that still truncate to each level
+    cumulative = pdtr(most_photons, photons * levels[:, None] / 255)
+    cumulative[:, -1] = 1
+    mass = 256 * np.diff(cumulative, prepend=0)
+    table, unfilled = np.zeros((256, 256), np.int32), np.ones((256, 256), bool)
+    for _ in levels:  # top the emptiest slot up from the fullest, in every row at once
+        poor = np.where(unfilled, mass, np.inf).argmin(axis=1)
+        rich = np.where(unfilled, mass, -np.inf).argmax(axis=1)
+        kept = mass[levels, poor]
+        table[levels, poor] = np.rint(kept * (1 << (BITS - 8))).astype(np.int32) << 8 | rich
+        mass[levels, rich] -= 1 - kept
+        unfilled[levels, poor] = False
+    return torch.tensor(table.ravel(), device=device)
+
+
+def impulse_noise(images: Tensor, draws: Draws, share: float) -> Tensor:
+    bits = draws.bits(*images.shape[1:])
+    return torch.where(bits < int(share * (1 << BITS)), (bits & 1).mul_(255), images)

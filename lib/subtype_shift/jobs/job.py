@@ -1,0 +1,96 @@
+"""A job is the work on one run. Doing one twice is harmless, so that is also how it resumes."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
+
+from subtype_shift import files
+from subtype_shift.errors import DamagedFileError, SubtypeShiftError, TooFewSubtypesError
+from subtype_shift.runs.run import Run, is_whole, settings_of
+from subtype_shift.study import Study
+from subtype_shift.study.controls import scored, swept, with_controls
+from subtype_shift.training.machine import Machine
+
+if TYPE_CHECKING:
+    from submitit.helpers import DelayedSubmission
+
+
+@dataclass(frozen=True)
+class Job:
+    study: Study  # of one model
+    train: bool
+    sweep: bool
+    detect: bool
+    machine: Machine
+
+    @property
+    def key(self) -> str:
+        """The same for the same run."""
+        return files.digest([self.study.split.model_dump(), self.study.specs[0].model_dump()])[:12]
+
+    @property
+    def title(self) -> str:
+        """What tells it from the others, as the options of `subtype-shift train`."""
+        settings = settings_of(self.study.split, self.study.specs[0])
+        settings.pop("dataset", None)
+        names = settings.pop("benchmark"), settings.pop("models")
+        return " ".join(
+            [*map(str, names), *(f"{name}={value}" for name, value in settings.items())]
+        )
+
+    @property
+    def run(self) -> Run | None:
+        try:
+            return next(iter(self.study.finished()), None)
+        except DamagedFileError:
+            return None  # training repairs it
+
+    def remaining(self, shipped_counts: bool) -> Self | None:
+        """What is left to do. A shipped run has no checkpoint to make anything more from."""
+        run = self.run
+        sweep = self.sweep and not (run and run.has_sweep(self.study.sweep))
+        detect = self.detect and not (run and run.has_detectors)
+        enough = shipped_counts and not (sweep or detect)
+        trained = run and (enough if run.shipped else is_whole(run.folder))
+        left = replace(self, train=self.train and not trained)
+        return left if left.train or sweep or detect else None
+
+    def __call__(self) -> str | None:
+        """Returns what went wrong, if it is something that the user can put right."""
+        from subtype_shift.jobs import work as launch  # loads torch
+
+        try:
+            if self.train:
+                launch.train(self.study, self.machine)
+            self.study.runs()
+            if self.sweep:
+                launch.sweep(self.study, self.machine)
+            if self.detect:
+                launch.detect(self.study, self.machine)
+        except TooFewSubtypesError as error:  # the remedies use as many folds as there are
+            return None if self.study.controls else str(error)
+        except (SubtypeShiftError, OSError) as error:
+            return str(error)
+        return None
+
+    def checkpoint(self) -> "DelayedSubmission":
+        """submitit's hook for a job that is pre-empted or out of time: queue it again as it is."""
+        from submitit.helpers import DelayedSubmission
+
+        return DelayedSubmission(self)
+
+
+def jobs_of(study: Study, machine: Machine, train: bool, sweep: bool) -> list[Job]:
+    """One for each distinct run of the study, its grid and their controls."""
+    jobs: dict[str, Job] = {}
+    for member in study.members:
+        needs_sweep = swept(member) if sweep else []
+        needs_scores = scored(member) if train else []
+        for variant in with_controls(member) if train else needs_sweep:
+            extras = variant in needs_sweep, variant in needs_scores
+            for model in variant.models:
+                job = Job(variant.varied(models=[model]), train, *extras, machine)
+                same = jobs.get(job.key, job)
+                jobs[job.key] = replace(
+                    same, sweep=same.sweep or job.sweep, detect=same.detect or job.detect
+                )
+    return list(jobs.values())

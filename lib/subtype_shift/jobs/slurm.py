@@ -1,0 +1,114 @@
+"""Jobs as a Slurm array, watched through the queue so that no accounting is needed."""
+
+import getpass
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import submitit
+from filelock import FileLock
+from submitit.core.utils import FailedJobError, FailedSubmissionError
+
+from subtype_shift import files
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.jobs.job import Job
+from subtype_shift.jobs.outcomes import Outcome, outcome
+
+GPU_RESOURCES = {"gres": "gpu:1", "cpus-per-task": "8", "mem": "32G"}
+MINUTES, REQUEUES = 24 * 60, 20
+POLL_SECONDS, MOST_POLL_SECONDS, PATIENCE_SECONDS = 1, 30, 600
+NEVER_STARTS = (
+    *("PartitionTimeLimit", "PartitionConfig", "PartitionNodeLimit", "BadConstraints"),
+    *("JobHoldMaxRequeue", "launch failed requeued held", "QOSMaxWallDurationPerJobLimit"),
+)
+
+
+def run_on_slurm(
+    jobs: Sequence[Job], folder: Path, at_once: int | None, options: Mapping[str, str]
+) -> Iterator[Outcome]:
+    """Jobs outlive this process. Called again, it waits for those that are still queued."""
+    if not (shutil.which("sbatch") and shutil.which("squeue")):
+        raise SubtypeShiftError("Slurm's sbatch and squeue are not here. Use --executor local.")
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".lock"):
+        queue = _queue()
+        ids = {job.key: id_ for job in jobs if (id_ := _last_id(job, folder)) in queue}
+        ids |= _submit([job for job in jobs if job.key not in ids], folder, at_once, options)
+    arrays = " ".join(dict.fromkeys(id_.partition("_")[0] for id_ in ids.values()))
+    print(
+        f"Waiting for Slurm. The logs are in {folder}. To stop: scancel {arrays}", file=sys.stderr
+    )
+    watched, pause = {ids[job.key]: job for job in jobs}, float(POLL_SECONDS)
+    while watched:
+        time.sleep(pause := min(1.1 * pause, MOST_POLL_SECONDS))
+        queue = _queue()
+        for id_ in list(watched):
+            if id_ not in queue:
+                yield outcome(watched.pop(id_), submitit.SlurmJob(folder, id_))
+            elif queue[id_] in NEVER_STARTS:
+                subprocess.run(["scancel", id_], check=False)
+                fault = (
+                    f"Slurm would never start it ({queue[id_]}). Change the request with --slurm."
+                )
+                yield Outcome(watched.pop(id_), fault)
+
+
+def _submit(
+    jobs: Sequence[Job], folder: Path, at_once: int | None, options: Mapping[str, str]
+) -> dict[str, str]:
+    if not jobs:
+        return {}
+    resources = {} if jobs[0].machine.device == "cpu" else dict(GPU_RESOURCES)
+    # Slurm refuses a request that asks for one thing in two ways.
+    for name, prefix in {"gres": "gpus", "mem": "mem-per", "cpus-per-task": "cpus-per"}.items():
+        if any(option.startswith(prefix) for option in options):
+            resources.pop(name, None)
+    executor = submitit.SlurmExecutor(folder, max_num_timeout=REQUEUES)
+    executor.update_parameters(
+        job_name="subtype-shift",
+        time=MINUTES,
+        array_parallelism=at_once or len(jobs),
+        stderr_to_stdout=True,
+        wckey=None,
+        additional_parameters={"requeue": True, **resources}
+        | {name: value or True for name, value in options.items()},
+    )
+    try:
+        submitted = executor.submit_array(jobs)
+    except (FailedJobError, FailedSubmissionError) as error:
+        raise SubtypeShiftError(
+            f"Slurm refused the jobs. Change the request with --slurm.\n{str(error).strip()}"
+        ) from None
+    ids = {job.key: queued.job_id for job, queued in zip(jobs, submitted, strict=True)}
+    for key, id_ in ids.items():
+        files.write_json(folder / f"{key}.json", {"job": id_})
+    return ids
+
+
+def _last_id(job: Job, folder: Path) -> str:
+    note = folder / f"{job.key}.json"
+    with files.reading(note, "Delete it."):
+        return files.read_json(note)["job"] if note.exists() else ""
+
+
+def _queue() -> dict[str, str]:
+    """The user's unfinished jobs, each with its reason for waiting. A busy controller gets time."""
+    command = [
+        "squeue",
+        "--noheader",
+        "--array",
+        "--all",
+        "--format=%i %r",
+        "--user",
+        getpass.getuser(),
+    ]
+    give_up = time.monotonic() + PATIENCE_SECONDS
+    while (result := subprocess.run(command, capture_output=True, text=True)).returncode:
+        if time.monotonic() > give_up or "config" in result.stderr.lower():
+            raise SubtypeShiftError(f"squeue fails: {result.stderr.strip()}")
+        print(f"squeue failed; trying again. {result.stderr.strip()}", file=sys.stderr)
+        time.sleep(MOST_POLL_SECONDS)
+    return dict(line.partition(" ")[::2] for line in result.stdout.splitlines())

@@ -1,0 +1,58 @@
+"""Finding a study's dataset."""
+
+import sys
+from pathlib import Path
+
+from subtype_shift import files
+from subtype_shift.data.benchmarks import BENCHMARKS
+from subtype_shift.data.cache import Cache
+from subtype_shift.data.catalog import Catalog, Request
+from subtype_shift.data.leaving_out import read_leave_out
+from subtype_shift.data.splits import make_split
+from subtype_shift.study import Study
+from subtype_shift.training.machine import Machine
+
+DATASET_FILE = "dataset.json"
+REMEMBERED = ("data", "hierarchy", "leave_out")
+
+
+def located(study: Study) -> Study:
+    """Without `data`, the study with the places where its store last found the dataset."""
+    note = study.store / study.benchmark / DATASET_FILE
+    if study.data or not note.exists():
+        return study
+    with files.reading(note, "Name the dataset with --data."):
+        places = {name: Path(place) for name, place in files.read_json(note).items()}
+    usable = {k: place for k, place in places.items() if place.exists() and not getattr(study, k)}
+    return study.varied(**usable, dataset=study.dataset_id)
+
+
+def remember(study: Study) -> None:
+    if study.data:
+        places = study.model_dump(mode="json", include=set(REMEMBERED), exclude_none=True)
+        files.write_json(study.store / study.benchmark / DATASET_FILE, places)
+
+
+class Dataset:
+    """A study's catalog and split. Making one opens no image file."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.leave_out = study, read_leave_out(study.leave_out)
+        benchmark = BENCHMARKS[study.benchmark]
+        self.catalog = benchmark.catalog(
+            Request(study.split, study.data, self.leave_out, study.hierarchy)
+        )
+        if self.leave_out and benchmark.from_files:
+            count = len(self.leave_out)
+            print(f"Leaving out what {study.leave_out} lists ({count:,}).", file=sys.stderr)
+        self.manifest = make_split(self.catalog, study.split)
+
+    def cache(self, machine: Machine) -> Cache:
+        root = machine.cache(self.study.store)
+        return Cache(self.catalog, self.manifest.table["source"], self.study.size, root)
+
+    def decoded(self, machine: Machine) -> Catalog:
+        """The catalog with its pixels. Image files are decoded now, if they have not been."""
+        if self.catalog.pixels is not None:
+            return self.catalog
+        return self.cache(machine).decoded(self.leave_out)
