@@ -25,6 +25,8 @@ class SplitSpec(Frozen):
     images_per_subtype: int | None = None
     dataset: str | None = None  # a digest of a user's own images and their labels
     rank: Literal["family"] | None = None  # of iNaturalist's supertypes, if not the order
+    seen: tuple[str, ...] | None = None  # subtypes chosen by name, in place of a random draw
+    unseen: tuple[str, ...] | None = None
 
 
 class Recipe(Frozen):
