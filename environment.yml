@@ -39,7 +39,6 @@ dependencies:
   # Checks
   - hatchling
   - hypothesis
-  - import-linter
   - mypy=1.20
   - nbval=0.11
   - pandas-stubs=3.0
@@ -51,4 +50,5 @@ dependencies:
   - types-tqdm
   - pip
   - pip:
+      - import-linter
       - --editable .
