@@ -3,7 +3,8 @@ import torch
 import torch.nn.functional as F
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.runs.recipes import PRETRAINED, SMALL
+from subtype_shift.runs.model_names import PRETRAINED
+from subtype_shift.runs.recipes import SMALL
 from subtype_shift.training import winograd
 from subtype_shift.training.augment import shifted
 from subtype_shift.training.device import choose_device, training_dtype

@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 
 from subtype_shift import files
+from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.cli.main import _parser
 from subtype_shift.cli.studies import study_of
-from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS, Manifest
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.jobs import work as launch
 from subtype_shift.locations import SHIPPED_RESULTS
-from subtype_shift.runs.run import list_runs, run_folder, split_for
+from subtype_shift.runs.run import list_runs, split_for
+from subtype_shift.runs.store import run_folder
 from subtype_shift.study import Study
 from subtype_shift.study.controls import CONTROLS, finished
 from subtype_shift.training import loop

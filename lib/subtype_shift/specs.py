@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 SeenCount = int | Literal["uneven", "half", "official"]
+Protocol = Literal["direct", "two_stage", "frozen", "fine_tuned", "imported"]
 
 
 class Frozen(BaseModel):
@@ -46,6 +47,10 @@ class Recipe(Frozen):
     clip_norm: float | None = None
     label_smoothing: float | None = None
     subtype_loss: float | None = None  # the weight of a second cross-entropy, on subtypes
+    loss: str | None = None  # the import path of a user's loss, in place of cross-entropy
+    augmentation: str | None = None  # likewise, in place of the crop and the flip
+    backbone_size: int | None = None  # px; what images are resized to for a pretrained network
+    fewest_steps: int | None = None  # in an epoch; a small training set is repeated to fill them
 
     @property
     def size(self) -> int:
@@ -61,6 +66,12 @@ class RunSpec(Frozen):
 
     model: str
     recipe: Recipe
-    protocol: Literal["direct", "two_stage", "frozen"] = "direct"
+    protocol: Protocol = "direct"
     seed: int = 0
     stand_in_fold: int | None = None  # an auxiliary run holds this fold of the seen subtypes out
+    head: Recipe | None = None  # of two_stage's second stage
+    sources: tuple[tuple[str, str], ...] | None = None  # the user's code or weights, with digests
+
+    @property
+    def pretrained(self) -> bool:
+        return self.protocol in ("frozen", "fine_tuned")

@@ -1,11 +1,14 @@
 """A job is the work on one run. Doing one twice is harmless, so that is also how it resumes."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import TYPE_CHECKING, Self
 
 from subtype_shift import files
 from subtype_shift.errors import DamagedFileError, SubtypeShiftError, TooFewSubtypesError
-from subtype_shift.runs.run import Run, is_whole, settings_of
+from subtype_shift.runs import Run
+from subtype_shift.runs.commands import settings_of
+from subtype_shift.runs.store import is_whole
 from subtype_shift.study import Study
 from subtype_shift.study.controls import scored, swept, with_controls
 from subtype_shift.training.machine import Machine
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Job:
-    study: Study  # of one model
+    study: Study  # of one model, one seed and one split
     train: bool
     sweep: bool
     detect: bool
@@ -52,7 +55,7 @@ class Job:
         enough = shipped_counts and not (sweep or detect)
         trained = run and (enough if run.shipped else is_whole(run.folder))
         left = replace(self, train=self.train and not trained)
-        return left if left.train or sweep or detect else None
+        return left if left.train or sweep or detect or not run else None
 
     def __call__(self) -> str | None:
         """Returns what went wrong, if it is something that the user can put right."""
@@ -87,8 +90,10 @@ def jobs_of(study: Study, machine: Machine, train: bool, sweep: bool) -> list[Jo
         needs_scores = scored(member) if train else []
         for variant in with_controls(member) if train else needs_sweep:
             extras = variant in needs_sweep, variant in needs_scores
-            for model in variant.models:
-                job = Job(variant.varied(models=[model]), train, *extras, machine)
+            for repeat, model in product(variant.repeats, variant.models):
+                job = Job(repeat.varied(models=[model]), train, *extras, machine)
+                if job.study.specs[0].protocol == "imported":  # there is nothing to compute
+                    job = replace(job, train=False, sweep=False, detect=False)
                 same = jobs.get(job.key, job)
                 jobs[job.key] = replace(
                     same, sweep=same.sweep or job.sweep, detect=same.detect or job.detect

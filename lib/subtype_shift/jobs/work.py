@@ -1,12 +1,10 @@
 """From a study's settings to finished runs in the store."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from subtype_shift import files
@@ -20,17 +18,15 @@ from subtype_shift.data.sweeps import SWEEP_FILES
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.feature_scores import run_detectors
-from subtype_shift.runs.run import (
+from subtype_shift.runs.record import (
     CHECKPOINT_FILE,
     DETECTORS_FILE,
     EXAMPLES_FILE,
     RECORD_FILE,
-    Run,
     RunRecord,
-    is_whole,
-    run_folder,
-    split_for,
 )
+from subtype_shift.runs.run import Run, split_for
+from subtype_shift.runs.store import exclusive, is_whole, run_folder
 from subtype_shift.specs import RunSpec
 from subtype_shift.study import Study
 from subtype_shift.study.dataset import Dataset, located, remember
@@ -99,20 +95,6 @@ def _dataset(study: Study) -> Dataset:
     dataset = Dataset(located(study))
     remember(dataset.study)
     return dataset
-
-
-@contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
-    """Hold a run's folder for writing. The system frees the lock if the process is killed."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / ".lock", timeout=0):
-            files.clear_scratch(folder)
-            yield
-    except Timeout:
-        raise SubtypeShiftError(
-            f"Another process is working on {folder}. Wait for it, or stop it."
-        ) from None
 
 
 def _finish(

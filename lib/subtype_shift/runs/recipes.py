@@ -1,22 +1,38 @@
 """Each model's usual recipe. They are ours, not the paper's.
 
-Runs are found by their settings, so a change of architecture, or of the head's recipe, needs a
-new model name.
+A run's spec holds its recipes, so changing one here never finds a run of the old one. A change to
+one of our architectures needs a new model name.
 """
 
+from collections.abc import Mapping
 from typing import Literal
 
-from subtype_shift.errors import unknown
-from subtype_shift.specs import Recipe
+from subtype_shift.runs.model_names import PRETRAINED, Model
+from subtype_shift.specs import Protocol, Recipe, RunSpec
+
+__all__ = ["PRETRAINED"]
 
 TUNABLE = (
     *("epochs", "batch_size", "learning_rate", "weight_decay"),
-    *("label_smoothing", "subtype_loss"),
+    *("label_smoothing", "subtype_loss", "loss", "augmentation"),
 )
-PRETRAINED = ("resnet18.a1_in1k", "resnet50.a1_in1k")  # any of timm's would do
+BACKBONE_SIZE = 96  # px, at least; a fifth of the work of the 224 that backbones are trained at
+# With fewer steps, a head on a small training set stops short and is underconfident.
 HEAD_RECIPE = Recipe(
-    optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, epochs=20, crop_padding=0, flip=False
+    optimizer="adamw",
+    learning_rate=1e-3,
+    weight_decay=0.05,
+    epochs=20,
+    crop_padding=0,
+    flip=False,
+    fewest_steps=32,
 )
+FINE_TUNING = Recipe(
+    optimizer="adamw", learning_rate=5e-5, weight_decay=0.05, epochs=10, batch_size=64, clip_norm=1
+)
+OWN_NETWORK = Recipe(optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, epochs=20)
+# We do not know how an imported model was trained. This only fills the field.
+UNKNOWN_RECIPE = Recipe(optimizer="sgd", learning_rate=1, weight_decay=0, epochs=1)
 # For the designs of our own, and for AlexNet and ResNet-18 as adapted to small images.
 SMALL = {
     "alexnet": Recipe(optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, epochs=40),
@@ -59,35 +75,40 @@ LARGE = {
     "convnext_tiny": _large("adamw", 1e-3, 0.05, clip_norm=1),
 }
 TIMM_RECIPE = _large("adamw", 5e-4, 0.05, clip_norm=1)
-OWN_NAMES = tuple(dict.fromkeys([*SMALL, *LARGE, *PRETRAINED]))
-
-
-def is_pretrained(model: str) -> bool:
-    """timm names a set of weights by a tag after a dot."""
-    return "." in model
 
 
 def is_small(model: str, image_size: int) -> bool:
     return model in SMALL and (image_size < 224 or model not in LARGE)
 
 
-def usual_recipe(model: str, image_size: int = 32) -> Recipe:
-    size = {"image_size": image_size} if image_size != 32 else {}
-    if is_pretrained(model):
-        return HEAD_RECIPE.model_copy(update=size)
+def usual_recipe(name: str, image_size: int = 32, protocol: Protocol | None = None) -> Recipe:
+    """A pretrained model is taken to be frozen, unless `protocol` is "fine_tuned"."""
+    model, size = Model.named(name), {"image_size": image_size} if image_size != 32 else {}
     crop = {"crop_area": 0.25} if image_size == 224 else {}
     changes = size | crop | {"crop_padding": 0 if crop else image_size // 8}
-    if not is_small(model, image_size):
-        return LARGE.get(model, TIMM_RECIPE).model_copy(update=changes)
-    longer = CHANGES_AT_64.get(model, {}) if image_size > 32 else {}
-    return SMALL[model].model_copy(update=changes | longer)
+    if model.pretrained:
+        enlarged = {"backbone_size": max(BACKBONE_SIZE, image_size)}
+        if protocol == "fine_tuned":
+            return FINE_TUNING.model_copy(update=changes | enlarged)
+        return HEAD_RECIPE.model_copy(update=size | enlarged)
+    if model.library == "user":
+        return OWN_NETWORK.model_copy(update=changes)
+    if not is_small(name, image_size):
+        return LARGE.get(name, TIMM_RECIPE).model_copy(update=changes)
+    longer = CHANGES_AT_64.get(name, {}) if image_size > 32 else {}
+    return SMALL[name].model_copy(update=changes | longer)
 
 
-def check_model(name: str) -> str:
-    if name not in OWN_NAMES:
-        import timm  # loads torch, so only for a name that is not ours
+def run_spec(
+    name: str, image_size: int, protocol: Protocol, changes: Mapping[str, object]
+) -> RunSpec:
+    """A model's usual spec, with `changes` to its recipe."""
+    recipe = usual_recipe(name, image_size, protocol).model_copy(update=changes)
+    head = HEAD_RECIPE.model_copy(update={"loss": recipe.loss}) if protocol == "two_stage" else None
+    return RunSpec(model=name, recipe=recipe, protocol=protocol, head=head)
 
-        known = timm.list_pretrained() if is_pretrained(name) else timm.list_models()
-        if name not in known:
-            raise ValueError(f"{unknown('model', name, OWN_NAMES)[:-1]}, or any model of timm.")
-    return name
+
+def imported_spec(name: str, changes: Mapping[str, object]) -> RunSpec:
+    """`changes` tell apart imports of one model, such as those with and without label smoothing."""
+    recipe = UNKNOWN_RECIPE.model_copy(update=changes)
+    return RunSpec(model=name.lower(), recipe=recipe, protocol="imported")

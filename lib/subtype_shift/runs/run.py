@@ -1,65 +1,40 @@
-"""The run store: STORE/BENCHMARK/splitSEED-DIGEST/MODEL-DIGEST/. Reading it needs no torch."""
+"""A finished run, and reading its files. This needs no torch, and imports no user's code."""
 
 import math
-import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import NoReturn, Self
 
 import numpy as np
-from pydantic import Field
+import pandas as pd
 
 from subtype_shift import files
-from subtype_shift.data.benchmarks import BENCHMARKS, usual_split
+from subtype_shift.data.benchmarks import BENCHMARKS, Benchmark
 from subtype_shift.data.folds import stand_in_split
-from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS, Manifest
+from subtype_shift.data.manifest import MANIFEST_FILE, Manifest
 from subtype_shift.data.sweeps import Sweep, SweepSpec
-from subtype_shift.errors import DamagedFileError, SubtypeShiftError
-from subtype_shift.locations import SHIPPED_RESULTS, runs_folder
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.locations import SHIPPED_RESULTS
 from subtype_shift.predictions import Predictions
-from subtype_shift.runs.recipes import TUNABLE, usual_recipe
-from subtype_shift.specs import Frozen, RunSpec, SplitSpec
+from subtype_shift.runs.commands import command_line, unusual_settings
+from subtype_shift.runs.model_names import Model
+from subtype_shift.runs.recipes import usual_recipe
+from subtype_shift.runs.record import DETECTORS_FILE, EXAMPLES_FILE, RECORD_FILE, RunRecord
+from subtype_shift.specs import Recipe, RunSpec
 
-RECORD_FILE, EXAMPLES_FILE, CHECKPOINT_FILE = "run.json", "examples.npz", "checkpoint.safetensors"
-DETECTORS_FILE = "detectors.npz"
 RESTORE_SHIPPED = "Restore it with `git restore results`, or install subtype-shift again."
-MODEL_TITLES = {
-    "alexnet": "AlexNet",
-    "resnet18": "ResNet-18",
-    "resnet50": "ResNet-50",
-    "vit_b_16": "ViT-B/16",
-    "convnext_tiny": "ConvNeXt-T",
-    "resnet9": "ResNet-9",
-    "small_cnn": "Small CNN",
-    "resnet18.a1_in1k": "Pretrained ResNet-18",
-    "resnet50.a1_in1k": "Pretrained ResNet-50",
-}
-
-
-class RunRecord(Frozen):
-    """The content of run.json. It is written last, so it marks a finished run."""
-
-    split: SplitSpec
-    manifest_digest: str
-    spec: RunSpec
-    parameter_count: int
-    commit: str | None
-    hardware: str
-    precision: str
-    micro_batch: int | None = None  # images in a pass, if gradients were accumulated
-    versions: dict[str, str]
-    selected_epoch: int
-    input_size: int | None = None  # what the selected model enlarges images to
-    history: list[dict[str, float]]
-    first_stage: list[dict[str, float]] = Field(default_factory=list)  # two_stage's subtype epochs
-    dispersion: list[float]  # of each supertype's training features
+# Releases up to 0.2.0 trained every head like this, and did not record it. Never change it.
+UNRECORDED_HEAD = Recipe(
+    optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, epochs=20, crop_padding=0, flip=False
+)
+UNRECORDED_STEPS = 32  # the fewest in a head's epoch, from 0.2.0 on
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """A finished training run. `seen` and `unseen` are its test splits' `Predictions`."""
+    """A trained or imported run. `seen` and `unseen` are its test splits' `Predictions`."""
 
     folder: Path
     record: RunRecord
@@ -77,9 +52,41 @@ class Run:
         with files.reading(folder / RECORD_FILE, RESTORE_SHIPPED if _shipped(folder) else rebuild):
             return cls(folder, RunRecord(**files.read_json(folder / RECORD_FILE)))
 
+    @cached_property
+    def spec(self) -> RunSpec:
+        """`record.spec`, completed with the settings that earlier releases did not record."""
+        spec, recipe = self.record.spec, self.record.spec.recipe
+        if spec.protocol == "two_stage" and not spec.head:
+            head = UNRECORDED_HEAD.model_copy(update=self._unrecorded_steps(UNRECORDED_HEAD))
+            return spec.model_copy(update={"head": head})
+        if spec.protocol == "frozen" and not recipe.backbone_size:
+            known = self._unrecorded_steps(recipe) | {"backbone_size": self.record.input_size}
+            return spec.model_copy(update={"recipe": recipe.model_copy(update=known)})
+        return spec
+
+    def _unrecorded_steps(self, head: Recipe) -> dict[str, int | None]:
+        """0.1.0 never repeated a training set. That differs from 0.2.0 only on a small one."""
+        first_release = self.record.versions.get("subtype-shift") == "0.1.0" and not self.shipped
+        enough = UNRECORDED_STEPS * head.batch_size
+        fewer = first_release and len(self.manifest.rows("train")) < enough
+        return {"fewest_steps": None if fewer else UNRECORDED_STEPS}
+
+    @property
+    def imported(self) -> bool:
+        """Whether it came from `subtype-shift import`, and so has only predictions and features."""
+        return self.record.imported is not None
+
+    @property
+    def has_images(self) -> bool:
+        """Whether it has a `manifest` of images, example images and corruption sweeps."""
+        return not self.imported
+
     @property
     def title(self) -> str:
-        return MODEL_TITLES.get(self.record.spec.model, self.record.spec.model)
+        if self.record.imported:
+            return self.record.imported.model
+        title = Model.named(self.record.spec.model).title
+        return f"{title}, fine-tuned" if self.record.spec.protocol == "fine_tuned" else title
 
     @property
     def source(self) -> str:
@@ -88,9 +95,11 @@ class Run:
         marks = {
             "by family": split.rank == "family",
             "uneven split": split.seen_per_supertype == "uneven",
+            "own split": bool(split.seen or split.unseen),
             "scaled down": self.scaled_down,
+            "imported": self.imported,
         }
-        return ", ".join([BENCHMARKS[split.benchmark].title, *(m for m in marks if marks[m])])
+        return ", ".join([benchmark_of(self).title, *(m for m in marks if marks[m])])
 
     @property
     def shipped(self) -> bool:
@@ -98,7 +107,7 @@ class Run:
 
     @property
     def synthetic(self) -> bool:
-        return BENCHMARKS[self.record.split.benchmark].synthetic
+        return benchmark_of(self).synthetic
 
     @property
     def auxiliary(self) -> bool:
@@ -108,11 +117,14 @@ class Run:
     @property
     def shortened(self) -> bool:
         spec = self.record.spec
-        return spec.recipe.epochs < usual_recipe(spec.model, spec.recipe.size).epochs
+        usual = usual_recipe(spec.model, spec.recipe.size, spec.protocol)
+        return not self.imported and spec.recipe.epochs < usual.epochs
 
     @property
     def scaled_down(self) -> bool:
-        split, benchmark = self.record.split, BENCHMARKS[self.record.split.benchmark]
+        if self.imported:
+            return False
+        split, benchmark = self.record.split, benchmark_of(self)
         fewer_images = (split.images_per_subtype or math.inf) < (benchmark.cap or math.inf)
         smaller = self.record.spec.recipe.size < benchmark.image_size
         budget = split.train_per_supertype is not None
@@ -121,8 +133,9 @@ class Run:
     @cached_property
     def _lacks_subtypes(self) -> bool:
         """Whether over 1% of a whole benchmark's subtypes were left out."""
-        split, expected = self.record.split, BENCHMARKS[self.record.split.benchmark].subtypes
-        if not expected or self.auxiliary or _unusual(split).keys() - {"seed", "val_fraction"}:
+        split, expected = self.record.split, benchmark_of(self).subtypes
+        reshaped = unusual_settings(split).keys() - {"seed", "val_fraction"}
+        if not expected or self.auxiliary or reshaped:
             return False
         return len({*self.seen.subtypes, *self.unseen.subtypes}) < 0.99 * expected
 
@@ -130,18 +143,19 @@ class Run:
     def plain(self) -> bool:
         """Whether it was trained on all its seen subtypes, with plain cross-entropy."""
         recipe = self.record.spec.recipe
-        return not (self.auxiliary or recipe.label_smoothing or recipe.subtype_loss)
+        changes = recipe.label_smoothing, recipe.subtype_loss, recipe.loss, recipe.augmentation
+        return not (self.auxiliary or any(changes))
 
     @property
     def comparable(self) -> bool:
         """Whether it is a real, plain, full-length run on a split of the usual shape."""
-        shape = _unusual(self.record.split).keys() - {"seed", "val_fraction", "dataset"}
-        return self.plain and not (self.synthetic or self.scaled_down or shape)
+        shape = unusual_settings(self.record.split).keys() - {"seed", "val_fraction", "dataset"}
+        return self.plain and not (self.imported or self.synthetic or self.scaled_down or shape)
 
     def command(self, verb: str) -> str:
         """The `subtype-shift` command that does `verb` for a run with these settings."""
         store = None if self.shipped else self.folder.parents[2]
-        return command_line(verb, self.record.split, self.record.spec, store)
+        return command_line(verb, self.record.split, self.spec, store)
 
     @property
     def repair(self) -> str:
@@ -150,8 +164,30 @@ class Run:
 
     @cached_property
     def manifest(self) -> Manifest:
+        self.require_images("Listing a split's images")
         whole = Manifest.load(self.folder.parent / MANIFEST_FILE, self.repair)
         return split_for(whole, self.record.spec)
+
+    def require_images(self, purpose: str) -> None:
+        if not self.has_images:
+            raise SubtypeShiftError(
+                f"{purpose} needs images, and {self.title} was imported as a table of predictions."
+            )
+
+    @property
+    def seen_subtype_counts(self) -> pd.Series:
+        """How many seen subtypes each class has, by class name."""
+        if self.has_images:
+            return self.manifest.seen_subtype_counts
+        splits = [self.predictions(s) for s in ("seen_val", "test_seen") if self.has_split(s)]
+        subtypes = pd.concat(pd.Series(split.subtypes, split.labels) for split in splits)
+        counts = subtypes.groupby(level=0).nunique().reindex(range(len(self.seen.classes)))
+        names = pd.Index(self.seen.classes, name="supertype")
+        return counts.fillna(0).astype(int).set_axis(names).rename("subtype")
+
+    def has_split(self, split: str) -> bool:
+        """Imported runs and most shipped ones have no predictions on "train"."""
+        return (self.folder / f"{split}.npz").exists()
 
     def predictions(self, split: str) -> Predictions:
         """Of "train", "seen_val", "test_seen" or "test_unseen"."""
@@ -192,6 +228,7 @@ class Run:
 
     def thumbnails(self) -> dict[tuple[str, int], np.ndarray]:
         """The pixels of the run's example images, by split and row."""
+        self.require_images("Showing examples")
         with files.reading(self.folder / EXAMPLES_FILE, self.repair):
             saved = files.read_arrays(self.folder / EXAMPLES_FILE)
             keys = zip(saved["split"].tolist(), saved["row"].tolist(), strict=True)
@@ -202,35 +239,21 @@ def _shipped(folder: Path) -> bool:
     return folder.is_relative_to(SHIPPED_RESULTS)
 
 
-def is_whole(folder: Path) -> bool:
-    """Whether a run in the user's store is finished, with every file readable."""
-    try:
-        run = Run.open(folder)
-        _ = run.manifest, run.thumbnails()
-        for split in SPLITS:
-            run.predictions(split)
-    except DamagedFileError:
-        return False
-    return (folder / CHECKPOINT_FILE).exists()
+def benchmark_of(subject: Run | str) -> Benchmark:
+    """The facts about a run's benchmark, or a named one. Any name may have been imported."""
+    name = title = subject if isinstance(subject, str) else subject.record.split.benchmark
+    if isinstance(subject, Run) and subject.record.imported:
+        title = subject.record.imported.benchmark
 
+    def no_images(_: object) -> NoReturn:
+        raise SubtypeShiftError(f"{title} was imported as predictions, so it has no images.")
 
-def _unusual(split: SplitSpec) -> dict[str, object]:
-    usual = usual_split(split.benchmark).model_dump()
-    return {name: value for name, value in split.model_dump().items() if value != usual[name]}
+    return BENCHMARKS.get(name) or Benchmark(title, no_images, "own", 2, 0, seen="official")
 
 
 def split_for(manifest: Manifest, spec: RunSpec) -> Manifest:
     """What a run trains and is tested on: the manifest itself, unless the run is auxiliary."""
     return manifest if spec.stand_in_fold is None else stand_in_split(manifest, spec.stand_in_fold)
-
-
-def run_folder(store: Path, manifest: Manifest, spec: RunSpec) -> Path:
-    """Any change to the settings or the data gives another folder."""
-    name = (
-        f"{spec.model}-{files.digest([manifest.digest, spec.model_dump(exclude_none=True)])[:10]}"
-    )
-    split = f"split{manifest.spec.seed}-{manifest.digest[:10]}"
-    return store / manifest.spec.benchmark / split / name
 
 
 def list_runs(stores: Iterable[Path], pattern: str = "*/*/*") -> list[Run]:
@@ -239,46 +262,3 @@ def list_runs(stores: Iterable[Path], pattern: str = "*/*/*") -> list[Run]:
         for store in dict.fromkeys(stores)
         for record in sorted(store.glob(f"{pattern}/{RECORD_FILE}"))
     ]
-
-
-def find_run(store: Path, split: SplitSpec, spec: RunSpec) -> Run | None:
-    """The user's run with exactly these settings, or else the shipped one."""
-    for place in (store, SHIPPED_RESULTS):
-        candidates = list_runs([place], f"{split.benchmark}/split{split.seed}-*/{spec.model}-*")
-        found = [run for run in candidates if (run.record.split, run.record.spec) == (split, spec)]
-        if len(found) > 1:
-            raise SubtypeShiftError(
-                f"{found[0].folder} and {found[1].folder} have the same settings, but were trained "
-                "on different copies of the dataset. Move one of them away."
-            )
-        if found:
-            return found[0]
-    return None
-
-
-def settings_of(split: SplitSpec, spec: RunSpec) -> dict[str, object]:
-    """The parameters that ask for a run: its benchmark, its model and whatever is not usual."""
-    changed = {"benchmark": split.benchmark, **_unusual(split)} | spec.model_dump(
-        include={"protocol", "seed", "stand_in_fold"}, exclude_defaults=True
-    )
-    if split.seed:
-        changed |= {"split_seed": split.seed, "seed": spec.seed}
-    if spec.protocol == "frozen":  # it follows from the model
-        del changed["protocol"]
-    if spec.recipe.size != BENCHMARKS[split.benchmark].image_size:
-        changed["image_size"] = spec.recipe.size
-    usual = usual_recipe(spec.model, spec.recipe.size).model_dump()
-    recipe = spec.recipe.model_dump()
-    changed |= {name: recipe[name] for name in TUNABLE if recipe[name] != usual[name]}
-    return changed | {"models": spec.model}
-
-
-def command_line(
-    verb: str, split: SplitSpec, spec: RunSpec, store: Path | None, options: Iterable[str] = ()
-) -> str:
-    words = ["subtype-shift", verb]
-    for name, value in settings_of(split, spec).items():
-        words += ["-p", name, str(value)]
-    if store and store != runs_folder():
-        words += ["--runs-dir", str(store)]
-    return shlex.join([*words, *options])

@@ -1,54 +1,61 @@
-"""The control experiments, each as the variants of a study that it compares."""
+"""The control experiments, each as the variants of a study that it compares.
+
+A control uses only the first of a study's seeds, and the first of its split seeds.
+"""
 
 from collections.abc import Callable, Iterable
 
-from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.folds import FOLDS
-from subtype_shift.runs import Run
-from subtype_shift.runs.recipes import TUNABLE, is_pretrained, usual_recipe
+from subtype_shift.runs import Run, benchmark_of
+from subtype_shift.runs.recipes import TUNABLE, usual_recipe
 from subtype_shift.study import Study
 
 K_VALUES = (1, 2, 3, 4)
 ENSEMBLE_SIZE = 3
 
 
+def _first(study: Study, **changes: object) -> Study:
+    return study.varied(seed=study.seed, split_seed=study.split_seed, **changes)
+
+
 def protocols(study: Study) -> list[Study]:
     """Each from-scratch model, trained directly and then in two stages."""
     return [
-        study.varied(models=[model], protocol=protocol)
-        for model in study.models
-        if not is_pretrained(model)
+        _first(study, models=[spec.model], protocol=protocol)
+        for spec in study.specs
+        if spec.protocol in ("direct", "two_stage")
         for protocol in ("direct", "two_stage")
     ]
 
 
 def pretrained(study: Study) -> list[Study]:
-    """The frozen backbone. Its head keeps its own recipe, whatever the other models' is."""
-    return [study.varied(models=[study.backbone], **dict.fromkeys(TUNABLE))]
+    """The pretrained backbone. It keeps its own recipe, whatever the other models' is."""
+    return [_first(study, models=[study.backbone], **dict.fromkeys(TUNABLE))]
 
 
 def repeats(study: Study) -> list[Study]:
     """The cheap model, again with the next training seed, and again on the next two splits."""
-    cheap = study.varied(models=[study.cheap_model])
-    steps = () if _has_official_split(study) else (1, 2)
+    cheap = _first(study, models=[study.cheap_model])
+    steps = () if _has_fixed_subtypes(study) else (1, 2)
     splits = [cheap.varied(split_seed=study.split_seed + step) for step in steps]
     return [cheap, cheap.varied(seed=study.seed + 1), *splits]
 
 
 def uneven(study: Study) -> list[Study]:
     """The cheap model on a split whose supertypes differ in their number of seen subtypes."""
-    if _has_official_split(study):
+    if _has_fixed_subtypes(study):
         return []
-    return [study.varied(models=[study.cheap_model], seen_per_supertype="uneven")]
+    return [_first(study, models=[study.cheap_model], seen_per_supertype="uneven")]
 
 
 def k_sweep(study: Study) -> list[Study]:
     """Nested seen sets and one unseen set. Every k gets as many images as one subtype has, so it
     also gets the same number of steps; the epochs are doubled to make up for the small set."""
-    budget = study.images_per_subtype or BENCHMARKS[study.benchmark].images_per_subtype
-    sweep = study.varied(
+    budget = study.images_per_subtype or benchmark_of(study.benchmark).images_per_subtype
+    sweep = _first(
+        study,
         models=[study.cheap_model],
-        unseen_per_supertype=None if _has_official_split(study) else 1,
+        unseen_per_supertype=None if _has_fixed_subtypes(study) else 1,
         train_per_supertype=budget - round(budget * study.val_fraction),
         epochs=2 * (study.epochs or usual_recipe(study.cheap_model, study.size).epochs),
     )
@@ -59,13 +66,15 @@ def remedy_base(study: Study) -> Study:
     """The cheap model; or, in a study that names its own models and no cheap one, the last."""
     usual = Study()
     own = study.models != usual.models and study.cheap_model == usual.cheap_model
-    return study.varied(models=[study.models[-1] if own else study.cheap_model])
+    return _first(study, models=[study.models[-1] if own else study.cheap_model])
 
 
 def remedy_trainings(study: Study) -> dict[str, list[Study]]:
     """Ways to spend one budget of steps, each as its members: one, unless it is an ensemble."""
     base = remedy_base(study)
-    trainings = {"plain": [base], "label_smoothing": [base.varied(label_smoothing=0.1)]}
+    trainings = {"plain": [base]}
+    if not base.loss:
+        trainings["label_smoothing"] = [base.varied(label_smoothing=0.1)]
     if base.specs[0].protocol == "direct":
         trainings["subtype_loss"] = [base.varied(subtype_loss=1)]
     if epochs := base.specs[0].recipe.epochs // ENSEMBLE_SIZE:
@@ -91,8 +100,9 @@ def forecast_bases(study: Study) -> list[Study]:
     ]
 
 
-def _has_official_split(study: Study) -> bool:
-    return BENCHMARKS[study.benchmark].seen == "official"
+def _has_fixed_subtypes(study: Study) -> bool:
+    named = bool(study.seen or study.unseen)
+    return named or benchmark_of(study.benchmark).seen == "official"
 
 
 CONTROLS: dict[str, Callable[[Study], list[Study]]] = {
@@ -130,12 +140,12 @@ def finished(variants: Iterable[Study]) -> list[Run]:
 def runs_of_uneven_diversity(study: Study) -> list[Run]:
     """The study's runs if its supertypes differ in their seen subtypes, or else the control."""
     runs = study.runs()
-    counts = runs[0].manifest.seen_subtype_counts
+    counts = runs[0].seen_subtype_counts
     return runs if counts.nunique() > 1 else finished(uneven(study))
 
 
 def pretraining_pairs(study: Study) -> list[tuple[Run, Run]]:
     """The backbone, after the study's from-scratch run of its architecture, or else its last."""
-    scratch = [run for run in study.runs() if run.record.spec.protocol != "frozen"]
+    scratch = [run for run in _first(study).runs() if run.spec.protocol in ("direct", "two_stage")]
     scratch.sort(key=lambda run: study.backbone.startswith(f"{run.record.spec.model}."))
     return [(run, backbone) for run in scratch[-1:] for backbone in finished(pretrained(study))]

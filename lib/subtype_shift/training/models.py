@@ -8,7 +8,8 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.runs.recipes import is_pretrained, is_small
+from subtype_shift.runs.model_names import Model
+from subtype_shift.runs.recipes import is_small
 from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.device import training_dtype
 from subtype_shift.training.small_models import SMALL_MODELS
@@ -28,7 +29,7 @@ def network(
     name: str, class_count: int, image_size: int = 32, download: bool = False
 ) -> Classifier:
     """Only a pretrained name has anything to `download`."""
-    if is_pretrained(name):
+    if Model.named(name).pretrained:
         return Pretrained(name, class_count, image_size, download)
     if is_small(name, image_size):
         return SMALL_MODELS[name](class_count, image_size // 32)

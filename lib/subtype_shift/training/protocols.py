@@ -9,7 +9,7 @@ from torch import nn
 from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.manifest import Manifest
 from subtype_shift.runs.recipes import HEAD_RECIPE
-from subtype_shift.runs.run import CHECKPOINT_FILE
+from subtype_shift.runs.record import CHECKPOINT_FILE
 from subtype_shift.specs import RunSpec
 from subtype_shift.training.checkpoints import load_checkpoint, save_checkpoint
 from subtype_shift.training.classifier import Classifier

@@ -1,0 +1,84 @@
+"""A user's own calibrators and novelty scores, with checks on what they return."""
+
+import copy
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from subtype_shift import files
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.predictions import Predictions
+from subtype_shift.runs import Run
+from subtype_shift.training.user_code import check_shape, expecting, load, source_digest
+
+Calibrate = Callable[[Predictions], Predictions]
+Features = Mapping[str, np.ndarray]  # by split
+CALIBRATOR = "take seen-val's Predictions, and return a function from Predictions to Predictions"
+SCORE = "take features and labels, and return a function from features to a score for each row"
+
+
+def checked_calibrator(path: str) -> Callable[[Predictions], Calibrate]:
+    """The user's code gets copies, so that changing logits in place cannot alter a run's."""
+    their_fit = load(path)
+
+    def fit(val: Predictions) -> Calibrate:
+        with expecting(path, CALIBRATOR):
+            fitted = their_fit(_copy(val))
+
+        def calibrate(split: Predictions) -> Predictions:
+            with expecting(path, CALIBRATOR):
+                if not isinstance(result := fitted(_copy(split)), Predictions):
+                    raise SubtypeShiftError(f"Its function returned a {type(result).__name__}.")
+                check_shape(result.logits, split.logits.shape, np.ndarray)
+                if not np.array_equal(result.labels, split.labels):
+                    raise SubtypeShiftError("It changed the labels, or the order of the rows.")
+                return Predictions(
+                    result.logits, split.labels, split.subtypes, split.classes, split.scores
+                )
+
+        return calibrate
+
+    return fit
+
+
+def _copy(split: Predictions) -> Predictions:
+    parts = split.logits, split.labels, split.subtypes, split.classes, split.scores
+    return Predictions(*copy.deepcopy(parts))
+
+
+def compute_score(path: str, features: Features, labels: np.ndarray) -> dict[str, np.ndarray]:
+    """Fit on the training features and their `labels`, and score every split."""
+    fit, scores = load(path), {}
+    with expecting(path, SCORE):
+        score = fit(np.array(features["train"]), labels.copy())
+        for split, rows in features.items():
+            scores[split] = np.asarray(score(np.array(rows)), float)
+            check_shape(scores[split], (len(rows),), np.ndarray)
+            if not np.isfinite(scores[split]).all():
+                raise SubtypeShiftError(f"It returned NaN or infinity on {split}.")
+    return scores
+
+
+def score_file(run: Run, path: str) -> Path:
+    """Where a score is stored. If its code is absent, this is the last version that was."""
+    prefix, digest = f"score-{files.digest(path)[:10]}", source_digest(path)
+    stored = [] if digest else list(run.folder.glob(f"{prefix}-*.npz"))
+    latest = max(stored, key=lambda file: file.stat().st_mtime_ns, default=None)
+    return latest or run.folder / f"{prefix}-{digest}.npz"
+
+
+def check_own_methods(calibrators: tuple[str, ...], scores: tuple[str, ...]) -> None:
+    """Try each on random numbers, so that a fault shows before anything is trained."""
+    generator, labels = np.random.default_rng(0), np.arange(1000) % 10
+    logits = generator.normal(size=(1000, 10)) + 2 * np.eye(10)[labels]
+    features = np.abs(logits @ generator.normal(size=(10, 64)) + generator.normal(size=(1000, 64)))
+    names = np.array([f"class {label}" for label in range(10)])
+    val = Predictions(
+        logits, labels, names[labels], names.tolist(), {"mahalanobis": features[:, 0]}
+    )
+    for path in calibrators:
+        checked_calibrator(path)(val)(val.select(np.arange(500)))
+    for path in scores:
+        rows = features.astype(np.float32)
+        compute_score(path, {"train": rows, "seen_val": rows[:500]}, labels)
