@@ -1,14 +1,18 @@
 import io
 import subprocess
 import sys
+import zlib
+from importlib.resources import files
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+import yaml
 from PIL import Image
 from pytest import approx
 from scipy import stats
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from subtype_shift import CORRUPTIONS, corrupt
 from subtype_shift.errors import SubtypeShiftError
@@ -37,11 +41,50 @@ def grey(level, count=100, size=32):
 @SIZES
 def test_an_image_does_not_depend_on_its_batch(name, size):
     images = noise(3, size)
-    whole = corrupt(images, name, 5, seed=1)
+    whole = corrupt(images, name, 5, seed=1, start=0)
     singly = torch.cat([corrupt(images[[i]], name, 5, seed=1, start=i) for i in range(3)])
     assert torch.equal(whole, singly) and torch.equal(images, noise(3, size))
     assert (whole.dtype, whole.shape) == (torch.uint8, images.shape)
-    assert torch.equal(whole, corrupt(images, name, 5, seed=2)) == (name in DETERMINISTIC)
+    assert torch.equal(whole, corrupt(images, name, 5, seed=2, start=0)) == (name in DETERMINISTIC)
+
+
+@pytest.mark.parametrize("name", sorted(set(CORRUPTIONS) - set(DETERMINISTIC)))
+def test_without_start_each_image_has_draws_of_its_own(name):
+    images = noise(1).repeat(4, 1, 1, 1)
+    images[:, 0, 0, 0] = torch.arange(4)  # they differ in one value
+    whole = corrupt(images, name, 5)
+    assert torch.equal(whole, torch.cat([corrupt(image[None], name, 5) for image in images]))
+    assert ((whole[1:] != whole[0]).float().mean((1, 2, 3)) > 0.05).all()
+
+
+def test_with_start_the_draws_are_those_of_stored_sweeps():
+    noisy = corrupt(grey(9, 300), "impulse_noise", 5, seed=3, start=7)
+    assert zlib.crc32(noisy.numpy().tobytes()) == 2639253308
+
+
+def test_every_operation_has_an_mps_kernel_and_none_is_float64():
+    used = set()
+
+    class Recording(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+            result = operation(*args, **kwargs or {})
+            assert getattr(result, "dtype", None) != torch.float64, operation
+            used.add(operation.name().removeprefix("aten::"))
+            return result
+
+    with Recording():
+        for name in CORRUPTIONS:
+            for images in (noise(1), noise(1, 224)):
+                corrupt(images, name, 5)
+    source = files("torchgen") / "packaged/ATen/native/native_functions.yaml"
+    declared = {e["func"].partition("(")[0]: e for e in yaml.load(source.read_text(), yaml.CLoader)}
+
+    def runs_on_mps(entry):
+        backends = declared.get(entry.get("structured_delegate"), entry).get("dispatch", {})
+        keys = {key.strip() for group in backends for key in group.split(",")}
+        return not keys or "MPS" in keys or any(key.startswith("Composite") for key in keys)
+
+    assert "gather" in used and [name for name in used if not runs_on_mps(declared[name])] == []
 
 
 @pytest.mark.parametrize("name", CORRUPTIONS)

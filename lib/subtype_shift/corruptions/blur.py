@@ -23,7 +23,7 @@ def _disc(radius: float, sigma: float, device: torch.device) -> Tensor:
         disc / disc.sum(), sigma, mode="mirror", radius=1 if radius <= 8 else 2
     )
     used = kernel[half] > 1e-12
-    return torch.tensor(kernel[used][:, used], dtype=torch.float32, device=device)
+    return torch.from_numpy(kernel[used][:, used].astype(np.float32)).to(device)
 
 
 def defocus_blur(images: Tensor, draws: Draws, radius: float, sigma: float) -> Tensor:
@@ -53,7 +53,7 @@ def glass_blur(images: Tensor, draws: Draws, sigma: float, reach: int, passes: i
 
 
 def _glass_pass(draws: Draws, size: int, reach: int) -> Tensor:
-    """For each pixel, the one whose value it holds after one pass.
+    """Return, for each pixel, the index of the pixel whose value it holds after one pass.
 
     The original walks backwards through the pixels, copying a random neighbour over each (not
     swapping, as it meant to). A neighbour later in the image has been overwritten already, so
@@ -63,7 +63,7 @@ def _glass_pass(draws: Draws, size: int, reach: int) -> Tensor:
     shifts = torch.arange(-reach, reach, device=draws.device)
     offsets = (shifts[:, None] * size + shifts).flatten()
     step = torch.zeros(draws.count, size, size, dtype=torch.long, device=draws.device)
-    step[:, inner, inner] = offsets.take(draws.integers(len(offsets), side, side))
+    step[:, inner, inner] = offsets[draws.integers(len(offsets), side, side)]
     step, pixel = step.flatten(1), torch.arange(size * size, device=draws.device)
     if reach == 1:  # no neighbour lies later
         return pixel + step
@@ -80,8 +80,8 @@ def motion_blur(images: Tensor, draws: Draws, radius: int, sigma: float) -> Tens
 
 
 def zoom_blur(images: Tensor, draws: Draws, step: float, count: int) -> Tensor:
-    # As channels of one image, all planes share each pixel's interpolation weights. Filling the
-    # last vector of channels keeps a plane's rounding the same, wherever it is in the batch.
+    # As channels of one image, all planes share each pixel's interpolation weights. Padding them
+    # to a whole number of SIMD vectors keeps a plane's rounding the same anywhere in the batch.
     used = 3 * len(images)
     planes = F.pad(images.flatten(0, 1)[None], (0, 0, 0, 0, 0, -used % 16))
     planes = planes.contiguous(memory_format=torch.channels_last)

@@ -13,6 +13,14 @@ FAMILIES = {
 }
 FAMILY_OF = {name: family for family, names in FAMILIES.items() for name in names}
 NAMES = tuple(FAMILY_OF)
+DETERMINISTIC = (
+    "defocus_blur",
+    "zoom_blur",
+    "brightness",
+    "contrast",
+    "pixelate",
+    "jpeg_compression",
+)
 
 # CONSTANTS[name][size][severity - 1] holds the arguments of the function of that name.
 CONSTANTS: dict[str, dict[int, list[tuple[float, ...]]]] = {

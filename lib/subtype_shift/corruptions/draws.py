@@ -1,10 +1,13 @@
 """Random numbers that belong to an image, not to its batch.
 
 A generator's stream would tie each image's draws to the images before it. Here a draw is a hash
-of (seed, image position, draw number), so any batching on any device gives the same numbers.
+of (seed, image key, draw number), so any batching on any device gives the same numbers. An image's
+key is its position in the dataset if the caller gives that, and otherwise a checksum of its pixels.
 """
 
 import math
+import zlib
+from collections import Counter
 from functools import lru_cache
 
 import numpy as np
@@ -31,18 +34,30 @@ def _counters(count: int, device: torch.device) -> Tensor:
     return _mix(torch.arange(1, count + 1, dtype=torch.int32, device=device))
 
 
-class Draws:
-    """Each method returns a tensor of shape (images, *shape), fresh on every call."""
+def pixel_keys(images: Tensor) -> Tensor:
+    """Return a key for each image, made from its pixels. Repeats of an image get different keys."""
+    keys, repeats = [], Counter[int]()
+    for image in images.cpu().numpy():
+        checksum = zlib.crc32(image.tobytes())
+        keys.append(checksum + repeats[checksum])
+        repeats[checksum] += 1
+    return torch.tensor(keys)
 
-    def __init__(self, stream: object, first: int, count: int, device: torch.device) -> None:
+
+class Draws:
+    """Each method returns a tensor of shape (images, *shape), fresh on every call.
+
+    `stream` is JSON-like content that seeds the draws, and `keys` has an int32 for each image.
+    """
+
+    def __init__(self, stream: object, keys: Tensor) -> None:
         self.stream, self.calls = stream, 0
-        self.first, self.count, self.device = first, count, device
+        self.keys, self.count, self.device = keys, len(keys), keys.device
 
     def bits(self, *shape: int) -> Tensor:
         self.calls += 1
         salt = np.frombuffer(bytes.fromhex(files.digest([self.stream, self.calls])), "<i4")
-        positions = torch.arange(self.first, self.first + self.count, device=self.device).int()
-        keys = _mix(_mix(positions ^ int(salt[0])) + int(salt[1]))
+        keys = _mix(_mix(self.keys ^ int(salt[0])) + int(salt[1]))
         mixed = _mix(keys[:, None] + _counters(math.prod(shape), self.device))
         return mixed.bitwise_and_((1 << BITS) - 1).view(self.count, *shape)
 

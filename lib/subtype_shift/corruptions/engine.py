@@ -7,8 +7,15 @@ import torch
 from torch import Tensor
 
 from subtype_shift.corruptions import blur, digital, noise, weather
-from subtype_shift.corruptions.constants import CONSTANTS, FAMILY_OF, NAMES, SEVERITIES, SIZES
-from subtype_shift.corruptions.draws import Draws
+from subtype_shift.corruptions.constants import (
+    CONSTANTS,
+    DETERMINISTIC,
+    FAMILY_OF,
+    NAMES,
+    SEVERITIES,
+    SIZES,
+)
+from subtype_shift.corruptions.draws import Draws, pixel_keys
 from subtype_shift.errors import SubtypeShiftError, unknown
 
 MODULES = {"noise": noise, "blur": blur, "weather": weather, "digital": digital}
@@ -18,7 +25,9 @@ FUNCTIONS: dict[str, Callable[..., Tensor]] = {
 CPU_CHUNK_PIXELS, GPU_CHUNK_PIXELS = 1 << 18, 1 << 24
 
 
-def corrupt(images: Tensor, name: str, severity: int, seed: int = 0, *, start: int = 0) -> Tensor:
+def corrupt(
+    images: Tensor, name: str, severity: int, seed: int = 0, *, start: int | None = None
+) -> Tensor:
     """Apply one ImageNet-C corruption to a batch, on the batch's device.
 
     Args:
@@ -26,23 +35,28 @@ def corrupt(images: Tensor, name: str, severity: int, seed: int = 0, *, start: i
         name: one of `subtype_shift.CORRUPTIONS`.
         severity: 1 to 5.
         seed: the same seed gives the same result. Torch's global generator is not touched.
-        start: the position of `images[0]` in its dataset. An image's randomness depends only on
-            the seed and its position, so pass this when you corrupt a dataset batch by batch.
+        start: the position of `images[0]` in its dataset. With it, an image's random draws depend
+            on the seed and its position. Without it, they depend on the seed and its pixels.
 
     Returns:
         A new uint8 tensor of the same shape.
     """
     _check_images(images)
-    _check_settings(name, severity, seed, start)
+    _check_settings(name, severity, seed, 0 if start is None else start)
     size = images.shape[-1]
     constants = CONSTANTS[name][size][severity - 1]
     chunk = (CPU_CHUNK_PIXELS if images.is_cpu else GPU_CHUNK_PIXELS) // size**2
+    if start is None and name not in DETERMINISTIC:
+        keys = pixel_keys(images)
+    else:
+        keys = torch.arange(len(images)) + int(start or 0)
+    stream, keys = [int(seed), name, int(severity)], keys.int().to(images.device)
     output = torch.empty_like(images)
     with torch.autocast(images.device.type, enabled=False):
         for first in range(0, len(images), chunk):
             batch = images[first : first + chunk]
             batch = batch.to(torch.float32, memory_format=torch.contiguous_format)
-            draws = Draws([int(seed), name, int(severity)], start + first, len(batch), batch.device)
+            draws = Draws(stream, keys[first : first + chunk])
             # Copying to uint8 truncates, as the originals do.
             output[first : first + chunk] = FUNCTIONS[name](batch, draws, *constants).clamp_(0, 255)
     return output

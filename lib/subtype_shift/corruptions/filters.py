@@ -11,7 +11,7 @@ from torch import Tensor
 
 
 def truncate(images: Tensor) -> Tensor:
-    """To whole levels, in place. The originals truncate, and rounding would brighten them."""
+    """Round down to whole levels, in place, as the original implementations do."""
     return images.clamp_(0, 255).floor_()
 
 
@@ -21,10 +21,10 @@ def _gaussian_matrix(
 ) -> Tensor:
     matrix = gaussian_filter1d(np.eye(size), sigma, axis=0, mode=border, radius=radius)
     # Denormal weights would slow the product many times over.
-    return torch.tensor(np.where(matrix < 1e-12, 0, matrix), dtype=torch.float32, device=device)
+    return torch.from_numpy(np.where(matrix < 1e-12, 0, matrix).astype(np.float32)).to(device)
 
 
-def _by_taps(planes: Tensor, sigma: float, radius: int, border: str, axis: int) -> Tensor:
+def _blur_one_axis(planes: Tensor, sigma: float, radius: int, border: str, axis: int) -> Tensor:
     size = planes.shape[axis]
     if border == "nearest":
         before, after = ([planes.narrow(axis, end, 1)] * radius for end in (0, size - 1))
@@ -41,14 +41,15 @@ def _by_taps(planes: Tensor, sigma: float, radius: int, border: str, axis: int) 
 def gaussian_filter(planes: Tensor, sigma: float, reach: float, border: str) -> Tensor:
     """Blur the last two axes, out to `reach` standard deviations; `border` is a SciPy mode.
 
-    A narrow filter is a few shifted sums. A wide one is a matrix, which takes its border rule with
-    it even when the filter is wider than the image.
+    A narrow filter is a sum of shifted copies. A wide one is a matrix product, which handles the
+    border correctly even when the filter is wider than the image.
     """
     radius = int(reach * sigma + 0.5)
     if radius == 0:
         return planes
     if 24 * radius < planes.shape[-1]:
-        return _by_taps(_by_taps(planes, sigma, radius, border, -1), sigma, radius, border, -2)
+        across = _blur_one_axis(planes, sigma, radius, border, -1)
+        return _blur_one_axis(across, sigma, radius, border, -2)
     matrix = _gaussian_matrix(planes.shape[-1], sigma, radius, border, planes.device)
     return matrix @ (planes @ matrix.T)
 
@@ -69,7 +70,7 @@ def streak(images: Tensor, radius: int, sigma: float, degrees: Tensor) -> Tensor
     """ImageMagick's motion blur: a one-sided Gaussian trail, at each image's own angle."""
     count, channels, size, _ = images.shape
     weights = np.exp(-0.5 * (np.arange(2 * radius + 1) / sigma) ** 2)
-    weights = weights[weights > 1e-7] / weights.sum()  # float32 cannot feel the rest
+    weights = weights[weights > 1e-7] / weights.sum()  # the rest is below float32 precision
     taps, angle = torch.arange(len(weights), device=images.device)[:, None], degrees.deg2rad()
     down, across = ((taps * part - 0.5).ceil().long() for part in (angle.sin(), angle.cos()))
 
@@ -84,6 +85,7 @@ def streak(images: Tensor, radius: int, sigma: float, degrees: Tensor) -> Tensor
     starts = planes * height * width + ((down + top) * width + across + left)[..., None]
     total = torch.zeros(count * channels, size * width, device=images.device)
     for weight, start in zip(weights, starts.flatten(1), strict=True):
-        total.add_(runs.index_select(0, start), alpha=weight)
+        # index_select is faster on the CPU, but MPS would first copy all the overlapping runs.
+        total.add_(runs.index_select(0, start) if runs.is_cpu else runs[start], alpha=weight)
     # ImageMagick rounds to 16 bits before it truncates to 8.
     return truncate(total.view(count, channels, size, width)[..., :size] + 1 / 514)

@@ -33,12 +33,12 @@ def _alias_table(photons: int, device: torch.device) -> Tensor:
     mass = 256 * np.diff(cumulative, prepend=0)
     table, unfilled = np.zeros((256, 256), np.int32), np.ones((256, 256), bool)
     for _ in levels:  # top the emptiest slot up from the fullest, in every row at once
-        poor = np.where(unfilled, mass, np.inf).argmin(axis=1)
-        rich = np.where(unfilled, mass, -np.inf).argmax(axis=1)
-        kept = mass[levels, poor]
-        table[levels, poor] = np.rint(kept * (1 << (BITS - 8))).astype(np.int32) << 8 | rich
-        mass[levels, rich] -= 1 - kept
-        unfilled[levels, poor] = False
+        emptiest = np.where(unfilled, mass, np.inf).argmin(axis=1)
+        fullest = np.where(unfilled, mass, -np.inf).argmax(axis=1)
+        kept = mass[levels, emptiest]
+        table[levels, emptiest] = np.rint(kept * (1 << (BITS - 8))).astype(np.int32) << 8 | fullest
+        mass[levels, fullest] -= 1 - kept
+        unfilled[levels, emptiest] = False
     return torch.tensor(table.ravel(), device=device)
 
 
