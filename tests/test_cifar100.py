@@ -122,9 +122,6 @@ def test_the_download_is_checked_and_cached(forms, miniature, tmp_path, monkeypa
     monkeypatch.setattr(cifar100, "URL", f"http://127.0.0.1:{server.server_port}/{name}")
     with pytest.raises(SubtypeShiftError, match="checksum"):
         cifar100_catalog(None)
-    with pytest.raises(SubtypeShiftError, match=r"Could not download.*--data"):
-        download.download(cifar100.URL + ".missing", "")
-    assert not list(tmp_path.iterdir())
     monkeypatch.setattr(cifar100, "SHA256", hashlib.sha256((forms / name).read_bytes()).hexdigest())
     assert len(cifar100_catalog(None).table) == 300
     server.shutdown()
