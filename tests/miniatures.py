@@ -51,3 +51,15 @@ def own_folders(root, hierarchy, images=20):
             path = root / supertype / subtype / f"{number}.png"
             paint(path, supertypes.index(supertype), [place, number], size=(40, 30))
     return root
+
+
+def ppm_folders(root, with_copy=False):
+    """The images of the runs in released_folder_runs/. PPM files have the same bytes everywhere."""
+    for place, subtype in enumerate(["cat/lion", "cat/tabby", "dog/pug", "dog/wolf"]):
+        (root / subtype).mkdir(parents=True)
+        for number in range(10):
+            pixels = bytes((50 * place + number * n) % 256 for n in range(8 * 8 * 3))
+            (root / subtype / f"{number}.ppm").write_bytes(b"P6 8 8 255\n" + pixels)
+    if with_copy:
+        (root / subtype / "copy.ppm").write_bytes(b"P6\n# saved again\n8 8 255\n" + pixels)
+    return root

@@ -1,9 +1,10 @@
-"""The benchmarks made of image folders. Splitting opens no image, so most files here are empty."""
+"""The benchmarks made of image folders. Splitting needs no pixels, so most files are empty."""
 
 import json
 import re
 import shutil
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,13 @@ import pytest
 from scipy.io import savemat
 
 from helpers import predictions
-from miniatures import species_folders, tiny_imagenet, touch
+from miniatures import paint, species_folders, tiny_imagenet, touch
 from subtype_shift import files
 from subtype_shift.analysis.taxonomy import by_distance, shared_ranks
 from subtype_shift.cli import main
 from subtype_shift.data.class_lists import class_list, common_name, synsets
 from subtype_shift.data.sources import imagenet
+from subtype_shift.data.subtype_lists import with_subtypes
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.study import Study, controls
 from subtype_shift.study.dataset import Dataset
@@ -107,6 +109,50 @@ def test_imagenet25_from_21k_folders_and_its_k_sweep(tmp_path, monkeypatch):
     second = Dataset(controls.k_sweep(study)[1]).manifest
     assert (len(second.seen_subtypes), len(second.unseen_subtypes)) == (2 * 23 + 2, 3872)
     assert (second.rows("train")["supertype"].value_counts() == 7).all()
+
+
+def test_imagenet_21k_must_be_resized_as_imagenet_1k_is(tmp_path):
+    sides = class_list("imagenet25").values()
+    seen, unseen = ([next(iter(lists[side])) for lists in sides] for side in ("seen", "unseen"))
+    training_folders(tmp_path / "train", seen)
+    study = Study(benchmark="imagenet25", data=tmp_path)
+    spec = with_subtypes(study.split, seen, unseen)
+
+    def fill(folder, wnids, size):
+        for wnid in wnids:
+            paint(tmp_path / folder / wnid / f"{wnid}_0.JPEG", 0, 0, size)
+
+    def folders_tested():
+        table = Dataset(study, spec).catalog.table.query("side == 'unseen'")
+        return {Path(path).parents[1].name for path in table["path"]}
+
+    fill("val", seen, (12, 9))
+    fill("x_resized", unseen, (8, 8))
+    with pytest.raises(SubtypeShiftError, match=r"x_resized have all been resized to 8 x 8.*shift"):
+        folders_tested()
+    fill("winter21_whole", unseen, (9, 12))
+    assert folders_tested() == {"winter21_whole"}
+    fill("val", seen, (8, 8))
+    assert folders_tested() == {"x_resized"}
+
+
+def test_breeds_with_its_sides_exchanged(tmp_path):
+    sorted_layout(tmp_path)
+    study = Study(benchmark="living17", data=tmp_path)
+    official = Dataset(study).manifest
+    names = [common_name(wnid) for wnid in official.unseen_subtypes]
+    exchanged = Dataset(study, with_subtypes(study.split, names, None)).manifest
+    assert exchanged.seen_subtypes == official.unseen_subtypes
+    assert exchanged.unseen_subtypes == official.seen_subtypes
+    assert len(exchanged.rows("train")) == 238
+
+
+def test_a_leave_out_entry_that_matches_nothing_is_named(tmp_path, capsys):
+    sorted_layout(tmp_path)
+    (tmp_path / "out.txt").write_text(f"{LIVING[0].upper()}\ngorila\n", "utf-16")
+    manifest = split("living17", tmp_path, leave_out=tmp_path / "out.txt")
+    assert set(LIVING) - set(manifest.table["subtype"]) == {LIVING[0]}
+    assert re.search("1 of its 2 entries.*'gorila'", capsys.readouterr().err)
 
 
 def test_missing_classes_are_all_listed_and_can_be_left_out(tmp_path):

@@ -2,16 +2,17 @@
 
 import re
 import shutil
+import struct
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.data import cache
-from subtype_shift.data.decoding import as_evaluated, decode
+from subtype_shift.data.decoding import UnreadableImageError, as_evaluated, decode, open_rgb
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.jobs import work as launch
 from subtype_shift.study.dataset import Dataset
@@ -31,6 +32,13 @@ def save_rotated(path):
     flag().rotate(90, expand=True).save(path, exif=exif)
 
 
+def save_mistyped_exif(path):
+    """Turned as above, and with text in XResolution, which should be a fraction."""
+    tags = struct.pack("<HHII", 0x0112, 3, 1, 6) + struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + tags + bytes(4)
+    flag().rotate(90, expand=True).save(path, exif=exif)
+
+
 def save_transparent(path):
     image = flag().convert("RGBA")
     image.paste((0, 0, 0, 0), (0, 30, 90, 60))
@@ -42,6 +50,8 @@ ODD_FILES = {
     "cmyk": (lambda path: flag().convert("CMYK").save(path), RED, BLUE),
     "rgba": (save_transparent, RED, WHITE),
     "rotated": (save_rotated, RED, BLUE),
+    "mistyped exif": (save_mistyped_exif, RED, BLUE),
+    "garbled exif": (lambda path: flag().save(path, "PNG", exif=b"Exif\0\0nonsense"), RED, BLUE),
     "png": (lambda path: flag().save(path, "PNG"), RED, BLUE),
     "palette": (lambda path: flag().quantize(4).save(path, "GIF"), RED, BLUE),
     "16-bit": (lambda p: Image.new("I;16", (9, 9), 120 * 257).save(p, "PNG"), GREY, GREY),
@@ -56,6 +66,24 @@ def test_an_odd_file_looks_as_it_should(tmp_path, kind):
     pixels = decode(str(tmp_path / "a.JPEG"), 64)
     assert pixels.shape == (64, 64, 3)
     np.testing.assert_allclose(pixels[[8, 8, 56], [8, 56, 8]], [top, top, bottom], atol=6)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("name", ["a.jpg", "a.tif"])
+def test_each_orientation_is_turned_as_pillow_turns_it(tmp_path, orientation, name):
+    (exif := Image.Exif())[0x0112] = orientation
+    noise = np.random.default_rng(0).integers(256, size=(4, 6, 3), dtype=np.uint8)
+    Image.fromarray(noise).save(tmp_path / name, exif=exif)
+    with Image.open(tmp_path / name) as image:
+        expected = ImageOps.exif_transpose(image)
+    np.testing.assert_array_equal(open_rgb(str(tmp_path / name)), expected)
+
+
+def test_any_failure_in_pillow_names_the_file(tmp_path, monkeypatch):
+    flag().save(tmp_path / "a.png")
+    monkeypatch.setattr(Image.Image, "convert", lambda *_: struct.pack("H", -1))
+    with pytest.raises(UnreadableImageError, match=r"a\.png: .*65535"):
+        decode(str(tmp_path / "a.png"), 32)
 
 
 def test_evaluation_sees_what_torchvisions_resize_and_crop_give(tmp_path):

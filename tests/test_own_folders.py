@@ -1,15 +1,20 @@
 import shutil
+from pathlib import Path
 
 import pytest
+from PIL import Image
 
-from miniatures import own_folders, paint
+from miniatures import own_folders, paint, ppm_folders
 from subtype_shift.cli import main
+from subtype_shift.data import copies
 from subtype_shift.data.hierarchy import read_hierarchy
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.runs.run import list_runs
 from subtype_shift.study import Study
 from subtype_shift.study.dataset import Dataset
 
 pytestmark = pytest.mark.usefixtures("own_cache")
+RELEASED_RUNS = Path(__file__).with_name("released_folder_runs")  # made by release 64e4aba
 HIERARCHY = {"007": "NA", "None": "NA", "café, noir": "Drinks", "tea": "Drinks"}
 CLEAN = 'subtype,supertype\n007,NA\nNone,NA\n"café, noir",Drinks\ntea,Drinks\n'
 SEMICOLONS = "007;NA\nNone;NA\ncafé, noir;Drinks\ntea;Drinks\n"
@@ -112,3 +117,83 @@ def test_a_run_is_never_taken_for_one_on_other_images(nested, tmp_path):
     assert not study_of(moved, **settings).missing()
     paint(moved / "NA/007/0.png", 5, 5)
     assert study_of(moved, **settings).missing()
+
+
+def parted(nested, root, layout, parts):
+    """Deal the images of `nested` out to `parts`, at the level that `layout` puts them."""
+    for number, image in enumerate(sorted(nested.glob("*/*/*"))):
+        supertype, subtype, name = image.parts[-3:]
+        folder = root / layout.format(parts[number % len(parts)], supertype, subtype)
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copy(image, folder / name)
+    return root
+
+
+@pytest.mark.parametrize(
+    "layout, parts",
+    [
+        ("{0}/{1}/{2}", ["training", "testing"]),
+        ("{0}/{1}/{2}", ["seg_train", "seg_test"]),
+        ("{0}/{1}/{2}", ["Training Set", "Test Set", "val2017"]),
+        ("{0}/{1}/{2}", ["train"]),
+        ("{1}/{0}/{2}", ["train", "validation"]),
+    ],
+)
+def test_training_and_test_folders_are_pooled(nested, tmp_path, layout, parts):
+    root = parted(nested, tmp_path / "parted", layout, parts)
+    (root / "annotations").mkdir()
+    assert study_of(root).dataset_id == study_of(nested).dataset_id
+
+
+@pytest.mark.parametrize("parts", [["train", "test", "extra"], ["train", "extra"]])
+def test_images_beside_a_training_folder_are_refused_until_left_out(nested, tmp_path, parts):
+    root = parted(nested, tmp_path / "parted", "{0}/{1}/{2}", parts)
+    with pytest.raises(SubtypeShiftError, match=r"extra/: .* is beside .*train") as error:
+        Dataset(study_of(root))
+    study = study_of(root, leave_out=str(error.value).split("--leave-out ")[1])
+    assert Dataset(study).manifest.supertypes == ["Drinks", "NA"]
+
+
+def test_a_class_may_be_called_train(tmp_path):
+    hierarchy = {"freight_train": "train", "test_car": "train", "train": "toy", "oval": "toy"}
+    table = Dataset(study_of(own_folders(tmp_path / "toys", hierarchy, 10))).manifest.table
+    assert dict(zip(table["subtype"], table["supertype"], strict=True)) == hierarchy
+
+
+def test_an_image_saved_again_counts_once(nested):
+    for path in list(nested.glob("*/*/*.png")):
+        with Image.open(path) as image:
+            image.save(path.with_suffix(".bmp"))
+            (exif := Image.Exif())[0x0112] = 3
+            image.convert("RGBA").rotate(180).save(path.with_stem(f"{path.stem}b"), exif=exif)
+    assert len(Dataset(study_of(nested)).manifest.table) == 80
+
+    paint(nested / "NA/007/photo.jpg", 9, 9, (600, 500))
+    with Image.open(nested / "NA/007/photo.jpg") as image:
+        image.save(nested / "Drinks/tea/photo.png")
+    with pytest.raises(SubtypeShiftError, match=r"more than one subtype \(1\)") as error:
+        Dataset(study_of(nested))
+    study = study_of(nested, leave_out=str(error.value).split("--leave-out ")[1])
+    assert len(Dataset(study).manifest.table) == 80
+
+
+def test_only_new_files_are_decoded_to_find_copies(nested, monkeypatch):
+    Dataset(study_of(nested))
+    paint(new := nested / "NA/007/0.png", 5, 5)
+    opened, open_rgb = [], copies.open_rgb
+    monkeypatch.setattr(copies, "open_rgb", lambda path: opened.append(path) or open_rgb(path))
+    Dataset(study_of(nested))
+    assert opened == [str(new)]
+
+
+def test_runs_of_the_first_release_are_still_found(tmp_path):
+    settings = {"epochs": 1, "runs_dir": RELEASED_RUNS}
+    stored = {len(run.manifest.table): run for run in list_runs([RELEASED_RUNS])}
+    assert stored.keys() == {40, 41}  # the second counted a copy of an image
+    for run in stored.values():
+        assert study_of(None, dataset=run.record.split.dataset, **settings).runs() == [run]
+        assert len(run.unseen.labels) == len(run.manifest.rows("test_unseen"))
+    study = study_of(ppm_folders(tmp_path / "plain"), **settings)
+    assert study.runs() == [stored[40]]
+    assert Dataset(study).manifest.digest == stored[40].record.manifest_digest
+    assert stored[41] not in study_of(ppm_folders(tmp_path / "copy", True), **settings).finished()

@@ -1,1 +1,1 @@
-"""Benchmarks, their four-way splits, and image corruptions."""
+"""Datasets, their four-way splits, and the cache of decoded images."""

@@ -12,7 +12,7 @@ from subtype_shift import files
 
 
 def unpacked(archives: list[Path]) -> Path:
-    """A folder with the content of them all. It appears only when it is complete."""
+    """Unpack the archives into one folder, which appears only when complete, and return it."""
     identity = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in archives]
     folder = user_cache_path("subtype-shift") / f"unpacked-{files.digest(identity)[:10]}"
     folder.parent.mkdir(parents=True, exist_ok=True)

@@ -13,32 +13,33 @@ from subtype_shift.specs import SeenCount, SplitSpec
 
 
 class Benchmark(NamedTuple):
+    """How to read a dataset, and its default settings."""
+
     title: str
     catalog: Callable[[Request], Catalog]
-    standing: Literal["paper", "extension", "synthetic", "own"]
-    images_per_subtype: int  # that every subtype has in the training pool
-    training_images: int  # in its usual split, for estimates
-    seen: SeenCount = 3
+    standing: Literal["paper", "extension", "synthetic", "own"]  # how its results are labelled
+    images_per_subtype: int  # the fewest training images that a subtype has
+    training_images: int  # in its default split, for estimating GPU-hours
+    seen: SeenCount = 3  # the default of `seen_per_supertype`
     image_size: int = 32
+    from_files: bool = False  # whether it has a file for each image, decoded into the cache
     cap: int | None = None  # the default of `images_per_subtype`
-    subtypes: int | None = None  # if the user may leave some out
-    downloads: bool = False  # whether it can do without --data
+    subtypes: int | None = None  # how many it has when complete, if `leave_out` can remove some
+    downloads: bool = False  # whether it is downloaded when there is no --data
     credit: str = ""  # without one, its images may not be shown, and no run keeps any
 
     @property
     def synthetic(self) -> bool:
         return self.standing == "synthetic"
 
-    @property
-    def from_files(self) -> bool:
-        return self.image_size > 32
 
-
-def _large(
+def _at_224px(
     title: str, catalog: Callable[[Request], Catalog], subtypes: int, images: int
 ) -> Benchmark:
     # ImageNet-1K's smallest class has 732 training images.
-    return Benchmark(title, catalog, "paper", 700, images, "official", 224, subtypes=subtypes)
+    return Benchmark(
+        title, catalog, "paper", 700, images, "official", 224, from_files=True, subtypes=subtypes
+    )
 
 
 BENCHMARKS = {
@@ -51,10 +52,10 @@ BENCHMARKS = {
         downloads=True,
         credit="Images: CIFAR-100 (Krizhevsky 2009)",
     ),
-    "imagenet25": _large("IN-25", imagenet_catalog, 4255, 440_000),
-    "living17": _large("Living-17", imagenet_catalog, 68, 40_000),
-    "nonliving26": _large("Nonliving-26", imagenet_catalog, 104, 59_000),
-    "inat25": _large("iNat-25", inaturalist_catalog, 6854, 154_000)._replace(
+    "imagenet25": _at_224px("IN-25", imagenet_catalog, 4255, 440_000),
+    "living17": _at_224px("Living-17", imagenet_catalog, 68, 40_000),
+    "nonliving26": _at_224px("Nonliving-26", imagenet_catalog, 104, 59_000),
+    "inat25": _at_224px("iNat-25", inaturalist_catalog, 6854, 154_000)._replace(
         images_per_subtype=50, seen="half"
     ),
     "tiny-imagenet": Benchmark(
@@ -65,12 +66,21 @@ BENCHMARKS = {
         9_900,
         "half",
         64,
+        from_files=True,
         cap=tiny_imagenet.USUAL_CAP,
         subtypes=88,
         downloads=True,
     ),
     "folders": Benchmark(
-        "Your images", own_catalog, "own", 50, 10_000, "half", 224, credit="Images: your own"
+        "Your images",
+        own_catalog,
+        "own",
+        50,
+        10_000,
+        "half",
+        224,
+        from_files=True,
+        credit="Images: your own",
     ),
     "glyphs": Benchmark(
         "Glyphs (synthetic)",

@@ -1,7 +1,7 @@
 """Decoding each image file once, into raw pixels on disk.
 
-There is a shard for each pool of each subtype, so splits and benchmarks share what they have in
-common, and an interrupted build keeps the shards that it finished.
+A shard is a file with one subtype's training or test images. So splits and benchmarks share the
+shards that they have in common, and an interrupted build keeps those that it finished.
 """
 
 import os
@@ -17,8 +17,8 @@ from tqdm import tqdm
 
 from subtype_shift import files
 from subtype_shift.data.catalog import Catalog
-from subtype_shift.data.decoding import STORED_SIZES, UNREADABLE, decode
-from subtype_shift.data.leaving_out import refuse
+from subtype_shift.data.decoding import STORED_SIZES, UnreadableImageError, decode
+from subtype_shift.data.leaving_out import LeaveOut
 from subtype_shift.data.stored_rows import StoredRows
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import usable_cores
@@ -58,21 +58,21 @@ class Cache:
         sizes = {shard: self._bytes(shard) for shard in self.shards}
         return {s: size for s, size in sizes.items() if not s.exists() or s.stat().st_size != size}
 
-    def decoded(self, leave_out: frozenset[str] = frozenset()) -> Catalog:
+    def decoded(self, leave_out: LeaveOut) -> Catalog:
         """The catalog with its pixels. One process builds at a time, and the others wait."""
         if self.lacking():
             self.folder.mkdir(parents=True, exist_ok=True)
             with FileLock(self.folder / ".lock"):
                 files.clear_scratch(self.folder)
                 check_room(sum(self.lacking().values()), self.folder)
-                refuse(self._build(), "Some images cannot be read", leave_out)
+                leave_out.refuse_others(self._build(), "Some images cannot be read")
         counts = {shard: rows.stop - rows.start for shard, rows in self.shards.items()}
         return Catalog(self.table, StoredRows.of(counts, (self.size, self.size, 3), np.uint8))
 
     def _build(self) -> dict[str, str]:
         """Write every lacking shard that can be written, and return what could not be read."""
         faults, lacking = dict[str, str](), list(self.lacking())
-        pool = ThreadPoolExecutor(usable_cores())  # Pillow lets go of the interpreter lock
+        pool = ThreadPoolExecutor(usable_cores())  # Pillow releases the GIL
         try:
             results = pool.map(self._write, lacking)
             for found in tqdm(results, "decoding", len(lacking), unit="shard", disable=not lacking):
@@ -87,8 +87,8 @@ class Cache:
             for source, path in zip(rows["source"], rows["path"], strict=True):
                 try:
                     pixels = decode(path, self.size)
-                except UNREADABLE as error:
-                    faults[source] = f"{path}: {str(error).replace(repr(path), '').strip()}"
+                except UnreadableImageError as error:
+                    faults[source] = str(error)
                 else:
                     file.write(pixels.tobytes())
             if faults:

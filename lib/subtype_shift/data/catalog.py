@@ -7,17 +7,18 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from subtype_shift.data.leaving_out import LeaveOut
 from subtype_shift.data.stored_rows import Rows
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.specs import SplitSpec
 
 
 class Request(NamedTuple):
-    """What a benchmark is told when it is asked for its catalog."""
+    """The settings that a dataset's reader needs to make its catalog."""
 
     spec: SplitSpec
     data: Path | None = None
-    leave_out: frozenset[str] = frozenset()  # subtypes and images that the user has given up on
+    leave_out: LeaveOut = LeaveOut()
     hierarchy: Path | None = None
 
 

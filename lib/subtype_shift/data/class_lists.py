@@ -34,7 +34,7 @@ def _wordnet_names() -> dict[str, str]:
 
 
 def common_name(subtype: str) -> str:
-    """What to call a WordNet id or an iNaturalist folder on a page. Other names stay."""
+    """Return the readable name of a WordNet id or an iNaturalist folder, or else `subtype`."""
     if WORDNET_ID.fullmatch(subtype):
         return _wordnet_names().get(subtype, subtype)
     species = re.fullmatch(r"\d{5}(?:_[^_]+){5}_([^_]+)_([^_]+)", subtype)

@@ -1,32 +1,77 @@
 """From an image file to the square of RGB pixels that the cache keeps."""
 
+import struct
 import warnings
+from contextlib import suppress
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from subtype_shift.data.stored_rows import Rows
+from subtype_shift.errors import SubtypeShiftError
 
 # At 224 px the cache keeps a margin, which training crops from at random and evaluation cuts off.
 STORED_SIZES = {32: 32, 64: 64, 224: 256}
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")  # told by content, not name
-UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+# What turns an image upright, for each EXIF orientation.
+TRANSPOSES = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
-# Photographs often have odd metadata, and their pixels are none the worse for it.
+# Photographs often have malformed metadata, which does not affect their pixels.
 warnings.filterwarnings("ignore", ".*EXIF|Metadata Warning|Truncated File Read", module="PIL")
 
 
+class UnreadableImageError(SubtypeShiftError):
+    """An image file cannot be decoded. The message names the file and the cause."""
+
+
 def decode(path: str, size: int) -> np.ndarray:
-    """The upright image's central square, `size` px wide, with any transparency over white."""
-    with Image.open(path, formats=FORMATS) as file:
-        file.draft(None, (size, size))  # a large JPEG decodes much faster at a fraction of its size
-        image = ImageOps.exif_transpose(file)
-    if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white
-        image = Image.fromarray((np.asarray(image) // 257).astype(np.uint8))
-    if image.has_transparency_data:
-        paper = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(paper, image.convert("RGBA"))
-    return np.asarray(ImageOps.fit(image.convert("RGB"), (size, size), Image.Resampling.BILINEAR))
+    """Return the image's central square, `size` px wide."""
+    return np.asarray(ImageOps.fit(open_rgb(path, size), (size, size), Image.Resampling.BILINEAR))
+
+
+def open_rgb(path: str, needed_size: int | None = None) -> Image.Image:
+    """Return the image upright and in RGB, with any transparency over white.
+
+    With `needed_size`, a large JPEG is decoded at a fraction of its size, which is much faster.
+    """
+    try:
+        with Image.open(path, formats=FORMATS) as file:
+            if needed_size:
+                file.draft(None, (needed_size, needed_size))
+            file.load()
+            image = _upright(file)
+        if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white
+            image = Image.fromarray((np.asarray(image) // 257).astype(np.uint8))
+        if image.has_transparency_data:
+            white = Image.new("RGBA", image.size, "white")
+            image = Image.alpha_composite(white, image.convert("RGBA"))
+        return image.convert("RGB")
+    except Exception as error:  # on a malformed file, Pillow's parsers raise almost any type
+        cause = str(error).replace(repr(path), "").strip() or type(error).__name__
+        raise UnreadableImageError(f"{path}: {cause}") from None
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """`ImageOps.exif_transpose` also rewrites the other tags, and fails if one is mistyped."""
+    orientation = 1
+    with suppress(SyntaxError, ValueError, struct.error):  # the EXIF block cannot be parsed
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    return image.transpose(TRANSPOSES[orientation]) if orientation in TRANSPOSES else image
+
+
+def image_size(path: str) -> tuple[int, int] | None:
+    """Read the width and height from the file's header. Decoding reports an unreadable file."""
+    with suppress(Exception), Image.open(path, formats=FORMATS) as file:
+        return file.size
+    return None
 
 
 def centre(shape: tuple[int, ...]) -> slice:

@@ -1,6 +1,5 @@
 """Finding class folders and their images. Nothing here opens an image."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -13,30 +12,15 @@ from subtype_shift.data.catalog import Catalog, Request
 from subtype_shift.errors import SubtypeShiftError
 
 # HEIC cannot be decoded, but is listed so that it is reported and not passed over.
-SUFFIXES = tuple(
-    f".{name}"
-    for name in [
-        "jpg",
-        "jpeg",
-        "jpe",
-        "jfif",
-        "png",
-        "bmp",
-        "gif",
-        "tif",
-        "tiff",
-        "webp",
-        "ppm",
-        "pgm",
-        "avif",
-        "heic",
-    ]
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".gif"),
+    *(".tif", ".tiff", ".webp", ".ppm", ".pgm", ".avif", ".heic"),
 )
 SEARCH_DEPTH = 6
 
 
 class Listing(NamedTuple):
-    """A folder's content, without what is hidden."""
+    """A folder's subfolders and files, without hidden ones."""
 
     path: Path
     folders: list[str]
@@ -70,7 +54,7 @@ def data_folder(request: Request, expected: str) -> Path:
 
 
 def search(root: Path, class_folder: re.Pattern[str]) -> Iterator[Listing]:
-    """`root` and the folders below it, links included, without entering those of classes."""
+    """List `root` and the folders below it, following links but not entering class folders."""
     level, visited = [root], set()
     for _ in range(SEARCH_DEPTH):
         below = []
@@ -82,7 +66,7 @@ def search(root: Path, class_folder: re.Pattern[str]) -> Iterator[Listing]:
         level = below
 
 
-def the_one(candidates: list[Path], what: str) -> Path | None:
+def at_most_one(candidates: list[Path], what: str) -> Path | None:
     if len(candidates) > 1:
         raise SubtypeShiftError(
             f"Both {candidates[0]} and {candidates[1]} look like {what}. Give --data a folder that "
@@ -96,7 +80,7 @@ def is_image(name: str) -> bool:
 
 
 def images_in(folder: Path) -> list[str]:
-    """Paths in the order of their numbers: 2 before 10. None if there is no such folder."""
+    """Return a folder's images in numeric order (2 before 10), or [] if it does not exist."""
     names = filter(is_image, listing(folder).files) if folder.is_dir() else []
     prefix = f"{folder}{os.sep}"
     return [prefix + name for name in sorted(names, key=lambda n: (n.rindex("."), n))]
@@ -106,17 +90,8 @@ def stem(path: str) -> str:
     return path[path.rfind(os.sep) + 1 : path.rindex(".")]
 
 
-def fingerprint(path: str) -> str:
-    """Equal for copies of a file. One that cannot be opened is left for decoding to report."""
-    try:
-        content = Path(path).read_bytes()
-    except OSError:
-        content = b""
-    return hashlib.sha256(content or os.fsencode(path)).hexdigest()[:16]
-
-
 def image_id(pool: str, key: str, path: str) -> str:
-    """The same in every layout of a dataset. `key` is the subtype's id."""
+    """Return an id that is the same in every layout of a dataset. `key` is the subtype's id."""
     return f"{pool}/{key}_{stem(path).removeprefix(f'{key}_')}"
 
 
@@ -128,8 +103,8 @@ def catalog_of(pools: Iterable[Pool], request: Request) -> Catalog:
         cap = request.spec.images_per_subtype if group.pool == "train" else None
         key = group.subtype.partition("_")[0]
         ids = {image_id(group.pool, key, path): path for path in group.paths[:cap]}
-        kept = [name for name in ids if name not in request.leave_out]
-        if group.subtype not in request.leave_out and key not in request.leave_out:
+        kept = request.leave_out.remaining(ids)
+        if not request.leave_out.lists(group.subtype, key):
             groups.append(group[:4])
             counts.append(len(kept))
             sources += kept

@@ -1,31 +1,35 @@
-"""An auxiliary split, in which some seen subtypes stand in for unseen ones."""
+"""Cross-validation over subtypes: each fold holds some seen subtypes out, as if unseen."""
+
+from functools import partial
 
 import numpy as np
 
 from subtype_shift.data.manifest import Manifest
-from subtype_shift.data.splits import lot
+from subtype_shift.data.splits import shuffle_key
 from subtype_shift.errors import TooFewSubtypesError
 
 FOLDS = 3
-TOO_FEW = "No supertype has two seen subtypes, so none can be held out to stand in for unseen ones."
+TOO_FEW_SEEN_SUBTYPES = "No supertype has two seen subtypes, so no subtype can be held out."
+TOO_FEW = TOO_FEW_SEEN_SUBTYPES
 
 
 def fold_of_subtypes(manifest: Manifest) -> dict[str, int]:
-    """A supertype's seen subtypes take turns. A lone one is never held out."""
+    """Assign each seen subtype to a fold. A supertype's only seen subtype is in none."""
+    order = partial(shuffle_key, manifest.spec.seed)
     members = manifest.rows("train").groupby("supertype")["subtype"].unique()
     return {
         subtype: place % FOLDS
         for subtypes in members
         if len(subtypes) > 1
-        for place, subtype in enumerate(sorted(subtypes, key=lambda s: lot(manifest.spec.seed, s)))
+        for place, subtype in enumerate(sorted(subtypes, key=order))
     }
 
 
-def stand_in_split(manifest: Manifest, fold: int) -> Manifest:
-    """Made of `train` and `seen_val` alone, so no test image has any say.
+def held_out_split(manifest: Manifest, fold: int) -> Manifest:
+    """Return the split in which one fold's subtypes are unseen. It uses no test image.
 
-    The old `seen_val` is the new test set. Each subtype also gives up as many training images as it
-    has there: to the new `seen_val` if it stays seen, and to `test_unseen` if it stands in.
+    The old `seen_val` is the new test set. Each subtype also loses as many training images as it
+    has there: to the new `seen_val` if it stays seen, and to `test_unseen` if it is held out.
     """
     folds = fold_of_subtypes(manifest)
     if fold not in folds.values():
@@ -33,16 +37,23 @@ def stand_in_split(manifest: Manifest, fold: int) -> Manifest:
             f"Too few seen subtypes for stand_in_fold {fold}: a supertype needs {max(fold + 1, 2)}."
         )
     table = manifest.table.query("split in ['train', 'seen_val']")
-    table = table.assign(lot=[lot(manifest.spec.seed, source) for source in table["source"]])
-    table = table.sort_values(["subtype", "split", "lot"], ignore_index=True)  # seen_val first
+    table = table.assign(
+        shuffle_key=[shuffle_key(manifest.spec.seed, source) for source in table["source"]]
+    )
+    table = table.sort_values(
+        ["subtype", "split", "shuffle_key"], ignore_index=True
+    )  # seen_val first
     held_out, was_val = table["subtype"].map(folds) == fold, table["split"] == "seen_val"
     val_size = was_val.groupby(table["subtype"]).transform("sum")
     drawn = table.groupby("subtype").cumcount() < 2 * val_size
-    # Copies of one image leave `train` together, and only if they are sure of the same side.
+    # Copies of one image leave `train` together, and only if they are of one subtype.
     copies = table.assign(drawn=drawn).groupby("source")
     together = copies["drawn"].transform("all") & (copies["subtype"].transform("nunique") == 1)
-    given_up = was_val | together
+    leaves_train = was_val | together
     table["split"] = np.select(
-        [held_out, was_val, given_up], ["test_unseen", "test_seen", "seen_val"], "train"
+        [held_out, was_val, leaves_train], ["test_unseen", "test_seen", "seen_val"], "train"
     )
-    return Manifest(manifest.spec, table[given_up | ~held_out], auxiliary=True)
+    return Manifest(manifest.spec, table[leaves_train | ~held_out], cross_validation=True)
+
+
+stand_in_split = held_out_split

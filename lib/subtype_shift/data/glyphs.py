@@ -54,7 +54,7 @@ def _draw(letter: str, typeface: str) -> Image.Image:
 
 
 def _vary(glyph: Image.Image, generator: np.random.Generator) -> np.ndarray:
-    """Tilt and shift the glyph, ink it on coloured paper, and add grain."""
+    """Tilt and shift the glyph, colour it and its background, and add noise."""
     angle, across, down = generator.uniform(-1, 1, 3) * (20, 3, 3)
     moved = glyph.rotate(angle, Image.Resampling.BILINEAR, translate=(across, down))
     ink, paper = generator.uniform(0, 130, 3), generator.uniform(125, 255, 3)

@@ -24,11 +24,11 @@ BLOCK_ROWS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Manifest:
-    """One row per image used, with the columns `COLUMNS`. A manifest that leaks cannot exist."""
+    """One row per image used, with the columns `COLUMNS`. Creating one checks for leaks."""
 
     spec: SplitSpec
     table: pd.DataFrame
-    auxiliary: bool = False  # then a supertype may lack unseen subtypes
+    cross_validation: bool = False  # in a fold, a supertype may have no unseen subtype
 
     def __post_init__(self) -> None:
         if self.table["supertype"].nunique() < 2:
@@ -65,17 +65,18 @@ class Manifest:
 
     @cached_property
     def digest(self) -> str:
-        """`files.digest` of [spec, rows], fed in blocks so that the rows are never all objects."""
+        """`files.digest` of [spec, rows], computed in blocks to save memory."""
         spec = json.dumps(self.spec.model_dump(exclude_none=True), sort_keys=True)
         total = hashlib.sha256(f"[{spec}, [".encode())
         for start in range(0, len(self.table), BLOCK_ROWS):
             rows = json.dumps(self.table[start : start + BLOCK_ROWS].to_numpy().tolist())
-            total.update(f"{', ' * bool(start)}{rows[1:-1]}".encode())
+            separator = ", " if start else ""
+            total.update(f"{separator}{rows[1:-1]}".encode())
         total.update(b"]]")
         return total.hexdigest()
 
     def _check_coverage(self) -> None:
-        for split in SPLITS[: -1 if self.auxiliary else None]:
+        for split in SPLITS[: -1 if self.cross_validation else None]:
             if absent := sorted(set(self.supertypes) - set(self.rows(split)["supertype"].unique())):
                 raise SubtypeShiftError(
                     f"Impossible split: {split} has no image of the supertype {absent[0]!r}. "
@@ -128,3 +129,18 @@ class Manifest:
                 if content[key] != getattr(manifest, key):
                     raise ValueError(f"its {key} and its image lists disagree")
             return manifest
+
+    def check_same_as(self, path: Path) -> None:
+        """Raise an error unless the manifest file at `path` has the same images in each split."""
+        both = Manifest.load(path).table.merge(self.table, how="outer", indicator="found_in")
+        faults = []
+        for side, fault in {"left_only": "lacks", "right_only": "adds"}.items():
+            if len(rows := both[both["found_in"] == side]):
+                example = "{source} ({subtype}, {split})".format_map(rows.iloc[0])
+                faults.append(f"{fault} {len(rows):,}, such as {example}")
+        if faults:
+            raise SubtypeShiftError(
+                f"The dataset does not give the images that {path} lists: it "
+                f"{', and '.join(faults)}. Use the --data, --hierarchy and --leave-out that the "
+                "split was made from."
+            )

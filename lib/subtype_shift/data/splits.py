@@ -8,27 +8,33 @@ import pandas as pd
 
 from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.manifest import Manifest
+from subtype_shift.data.subtype_lists import named_sides, with_subtypes
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.specs import SplitSpec
 
 TEST_SHARE = 0.2
 
 
-def lot(seed: int, name: str) -> str:
-    """A name's place in a seeded shuffle. A hash, unlike a generator, ignores row order."""
+def shuffle_key(seed: int, name: str) -> str:
+    """Return a sort key that shuffles names by `seed`, whatever order they come in."""
     return hashlib.sha256(f"{seed}:{name}".encode()).hexdigest()
 
 
+lot = shuffle_key
+
+
 def make_split(catalog: Catalog, spec: SplitSpec) -> Manifest:
-    """Draw the seen subtypes, then hold `val_fraction` of each one's training images out."""
+    """Choose the seen subtypes, then hold out `val_fraction` of each one's training images."""
+    spec = with_subtypes(spec, spec.seen, spec.unseen)
+    # The first 64 bits give the same order, and sort much faster than text.
+    keys = (int(shuffle_key(spec.seed, source)[:16], 16) for source in catalog.table["source"])
     table = catalog.table.drop(columns="path", errors="ignore").assign(
-        # The first 64 bits give the same order, and sort much faster than text.
-        lot=np.fromiter((int(lot(spec.seed, s)[:16], 16) for s in catalog.table["source"]), "u8"),
+        shuffle_key=np.fromiter(keys, "u8"),
         copied=catalog.table["source"].duplicated(keep=False),
     )
     # Copied images go last, so they are never drawn for seen_val or as replacements.
-    table = table.sort_values(["copied", "lot", "subtype", "pool"], ignore_index=True)
-    seen_names, unseen_names = _draw_subtypes(table, spec)
+    table = table.sort_values(["copied", "shuffle_key", "subtype", "pool"], ignore_index=True)
+    seen_names, unseen_names = _choose_subtypes(table, spec)
     seen, unseen = table["subtype"].isin(seen_names), table["subtype"].isin(unseen_names)
     tested = _test_pool_without_copies(table)
     if (table["pool"] == "any").all():  # no official test set, so we draw one
@@ -36,8 +42,8 @@ def make_split(catalog: Catalog, spec: SplitSpec) -> Manifest:
         share = (images.transform("size") * TEST_SHARE).round()
         tested = unseen | (images.cumcount(ascending=False) < share)
 
-    fitted = table[~tested].groupby("subtype")["source"]
-    held_out = fitted.cumcount() < (fitted.transform("size") * spec.val_fraction).round()
+    training = table[~tested].groupby("subtype")["source"]
+    held_out = training.cumcount() < (training.transform("size") * spec.val_fraction).round()
     in_val = held_out.reindex(table.index, fill_value=False)
     table["split"] = np.select(
         [tested & seen, tested, in_val], ["test_seen", "test_unseen", "seen_val"], "train"
@@ -48,44 +54,55 @@ def make_split(catalog: Catalog, spec: SplitSpec) -> Manifest:
     return Manifest(spec, used)
 
 
+def _choose_subtypes(table: pd.DataFrame, spec: SplitSpec) -> tuple[list[str], list[str]]:
+    """Return the seen and the unseen subtypes: the user's, the benchmark's, or a seeded draw."""
+    if spec.seen or spec.unseen:
+        supertype_of = dict(zip(table["subtype"], table["supertype"], strict=True))
+        return named_sides(spec, supertype_of, set(table["subtype"][table["pool"] != "test"]))
+    if "side" in table and (table["side"] != "any").any():
+        return _official_subtypes(table, spec)
+    return _draw_subtypes(table, spec)
+
+
 def _draw_subtypes(table: pd.DataFrame, spec: SplitSpec) -> tuple[list[str], list[str]]:
     """Seen subtypes come from the front of a seeded order and unseen ones from its back, so seen
     sets nest as their count grows, and a fixed number of unseen ones is always the same set."""
-    if "side" in table and (table["side"] != "any").any():
-        return _listed_subtypes(table, spec)
     if spec.seen_per_supertype == "official":
         raise SubtypeShiftError(
             f"{spec.benchmark} has no official seen subtypes. Set seen_per_supertype to a number, "
             "'half' or 'uneven'."
         )
-    seen, unseen, odd_ones = [], [], 0
+    seen, unseen, odd_supertypes = [], [], 0
     for place, (supertype, subtypes) in enumerate(_shuffled(table, spec.seed).items()):
-        room = len(subtypes) - (spec.unseen_per_supertype or 1)
-        if room < 1:
-            advice = "Lower unseen_per_supertype" if len(subtypes) > 1 else "It needs two or more"
+        most_seen = len(subtypes) - (spec.unseen_per_supertype or 1)
+        if most_seen < 1:
+            if len(subtypes) == 1:
+                has, advice = "1 subtype", "It needs two or more"
+            else:
+                has, advice = f"{len(subtypes)} subtypes", "Lower unseen_per_supertype"
             raise SubtypeShiftError(
-                f"Impossible split: {supertype!r} has {len(subtypes)} subtype"
-                f"{'s' * (len(subtypes) > 1)}, which leaves none to be seen. {advice}."
+                f"Impossible split: {supertype!r} has {has}, which leaves none to be seen. "
+                f"{advice}."
             )
         if spec.seen_per_supertype == "half":  # odd supertypes take turns to have the extra one
-            odd_ones += len(subtypes) % 2
-            count = (len(subtypes) + odd_ones % 2) // 2
+            odd_supertypes += len(subtypes) % 2
+            count = (len(subtypes) + odd_supertypes % 2) // 2
         elif spec.seen_per_supertype == "uneven":
-            count = 1 + place % room
+            count = 1 + place % most_seen
         else:
             count = spec.seen_per_supertype
-        if count < 1 or (count > room and spec.unseen_per_supertype is None):
+        if count < 1 or (count > most_seen and spec.unseen_per_supertype is None):
             raise SubtypeShiftError(
                 f"Impossible split: seen_per_supertype is {count}, but {supertype!r} has "
-                f"{len(subtypes)} subtypes and needs one on each side. Choose 1 to {room}."
+                f"{len(subtypes)} subtypes and needs one on each side. Choose 1 to {most_seen}."
             )
-        seen += subtypes[: min(count, room)]
-        unseen += subtypes[count if spec.unseen_per_supertype is None else room :]
+        seen += subtypes[: min(count, most_seen)]
+        unseen += subtypes[count if spec.unseen_per_supertype is None else most_seen :]
     return seen, unseen
 
 
-def _listed_subtypes(table: pd.DataFrame, spec: SplitSpec) -> tuple[list[str], list[str]]:
-    """A benchmark that fixes each subtype's side. A count can only narrow a side."""
+def _official_subtypes(table: pd.DataFrame, spec: SplitSpec) -> tuple[list[str], list[str]]:
+    """Use the sides that the benchmark fixes. A count keeps only that many of each supertype."""
     count = spec.seen_per_supertype
     if count != "official" and (isinstance(count, str) or count < 1):
         raise SubtypeShiftError(
@@ -102,7 +119,7 @@ def _listed_subtypes(table: pd.DataFrame, spec: SplitSpec) -> tuple[list[str], l
 
 def _shuffled(table: pd.DataFrame, seed: int) -> dict[str, list[str]]:
     """Each supertype's subtypes, with both in their seeded order."""
-    members, place = table.groupby("supertype")["subtype"].unique(), partial(lot, seed)
+    members, place = table.groupby("supertype")["subtype"].unique(), partial(shuffle_key, seed)
     return {name: sorted(members[name], key=place) for name in sorted(members.index, key=place)}
 
 
@@ -114,14 +131,14 @@ def _over_budget(train: pd.DataFrame, budget: int) -> pd.Index:
             f"Impossible split: train_per_supertype is {budget}, but {sizes.idxmin()!r} has only "
             f"{sizes.min()} training images. Lower it."
         )
-    ordered = in_turns(train)
+    ordered = interleaved(train)
     return ordered.index[ordered.groupby("supertype").cumcount() >= budget]
 
 
-def in_turns(rows: pd.DataFrame) -> pd.DataFrame:
-    """Rows by `lot`, with the subtypes taking turns, so that any head of it is even over them."""
-    turn = rows.groupby("subtype")["lot"].rank(method="first")
-    return rows.assign(turn=turn).sort_values(["turn", "lot"], kind="stable")
+def interleaved(rows: pd.DataFrame) -> pd.DataFrame:
+    """Order rows by `shuffle_key`, alternating subtypes, so any first n rows are balanced."""
+    turn = rows.groupby("subtype")["shuffle_key"].rank(method="first")
+    return rows.assign(turn=turn).sort_values(["turn", "shuffle_key"], kind="stable")
 
 
 def _test_pool_without_copies(table: pd.DataFrame) -> pd.Series:
@@ -129,6 +146,6 @@ def _test_pool_without_copies(table: pd.DataFrame) -> pd.Series:
     places with a training image of its subtype. That closes the leak and keeps every count."""
     tested = table["pool"] == "test"
     leaked = tested & table["source"].isin(table.loc[~tested & table["copied"], "source"])
-    owed = leaked.groupby(table["subtype"]).transform("sum")
+    replacements = leaked.groupby(table["subtype"]).transform("sum")
     place_in_pool = table.groupby(["subtype", "pool"]).cumcount()
-    return (tested & ~leaked) | (~tested & ~table["copied"] & (place_in_pool < owed))
+    return (tested & ~leaked) | (~tested & ~table["copied"] & (place_in_pool < replacements))

@@ -1,4 +1,4 @@
-"""A run's answers on corrupted copies of its test-seen images. Reading them needs no torch."""
+"""A run's predictions on corrupted copies of its test-seen images. Reading them needs no torch."""
 
 import math
 from dataclasses import dataclass, fields
@@ -11,11 +11,11 @@ import pandas as pd
 from subtype_shift import files
 from subtype_shift.corruptions.constants import NAMES, SEVERITIES
 from subtype_shift.data.manifest import Manifest
-from subtype_shift.data.splits import in_turns, lot
+from subtype_shift.data.splits import interleaved, shuffle_key
 
 SWEEP_IMAGES = 2000
 SWEEP_FILES = "*corruptions-*.npz"
-# The clean images come first, then each corruption at each severity.
+# An arm is one (corruption, severity) condition. The clean images come first.
 ARMS = (("clean", 0), *((name, severity) for name in NAMES for severity in SEVERITIES))
 
 
@@ -50,8 +50,8 @@ class Sweep:
 
 
 def sweep_rows(manifest: Manifest, spec: SweepSpec) -> np.ndarray:
-    """A seeded sample of test_seen, even over supertypes and over the subtypes of each."""
+    """Return a seeded sample of test_seen, balanced over supertypes and over their subtypes."""
     test: pd.DataFrame = manifest.rows("test_seen")
-    test["lot"] = [lot(spec.seed, source) for source in test["source"]]
+    test["shuffle_key"] = [shuffle_key(spec.seed, source) for source in test["source"]]
     each = math.ceil(spec.images / len(manifest.supertypes))
-    return np.sort(in_turns(test).groupby("supertype").head(each).index)
+    return np.sort(interleaved(test).groupby("supertype").head(each).index)

@@ -9,6 +9,7 @@ from subtype_shift.data.cache import Cache
 from subtype_shift.data.catalog import Catalog, Request
 from subtype_shift.data.leaving_out import read_leave_out
 from subtype_shift.data.splits import make_split
+from subtype_shift.specs import SplitSpec
 from subtype_shift.study import Study
 from subtype_shift.training.machine import Machine
 
@@ -17,35 +18,36 @@ REMEMBERED = ("data", "hierarchy", "leave_out")
 
 
 def located(study: Study) -> Study:
-    """Without `data`, the study with the places where its store last found the dataset."""
+    """Fill in a study that has no `data` with the paths last used for its benchmark."""
     note = study.store / study.benchmark / DATASET_FILE
     if study.data or not note.exists():
         return study
     with files.reading(note, "Name the dataset with --data."):
         places = {name: Path(place) for name, place in files.read_json(note).items()}
+    if not BENCHMARKS[study.benchmark].from_files:
+        places.pop("leave_out", None)
     usable = {k: place for k, place in places.items() if place.exists() and not getattr(study, k)}
     return study.varied(**usable, dataset=study.dataset_id)
 
 
 def remember(study: Study) -> None:
+    """Record the dataset's paths in the store, so that --data is needed only once."""
     if study.data:
         places = study.model_dump(mode="json", include=set(REMEMBERED), exclude_none=True)
         files.write_json(study.store / study.benchmark / DATASET_FILE, places)
 
 
 class Dataset:
-    """A study's catalog and split. Making one opens no image file."""
+    """A study's catalog and its split, which is `study.split` unless `split` is given."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, split: SplitSpec | None = None) -> None:
         self.study, self.leave_out = study, read_leave_out(study.leave_out)
-        benchmark = BENCHMARKS[study.benchmark]
-        self.catalog = benchmark.catalog(
-            Request(study.split, study.data, self.leave_out, study.hierarchy)
-        )
-        if self.leave_out and benchmark.from_files:
-            count = len(self.leave_out)
-            print(f"Leaving out what {study.leave_out} lists ({count:,}).", file=sys.stderr)
-        self.manifest = make_split(self.catalog, study.split)
+        split = split or study.split
+        request = Request(split, study.data, self.leave_out, study.hierarchy)
+        self.catalog = BENCHMARKS[study.benchmark].catalog(request)
+        if study.leave_out:
+            print(f"{study.leave_out}: {self.leave_out.summary()}", file=sys.stderr)
+        self.manifest = make_split(self.catalog, split)
 
     def cache(self, machine: Machine) -> Cache:
         root = machine.cache(self.study.store)

@@ -7,6 +7,8 @@ from subtype_shift.cli import options
 from subtype_shift.cli.studies import given
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS
+from subtype_shift.data.subtype_lists import with_subtypes
+from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.study.dataset import Dataset
 from subtype_shift.study.study import Study
 
@@ -16,6 +18,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("benchmark", help=", ".join(BENCHMARKS))
     parser.add_argument("--out", type=Path, default=Path(MANIFEST_FILE), metavar="FILE")
     parser.add_argument("--seed", dest="split_seed", help="default: 0")
+    for side in ("seen", "unseen"):
+        parser.add_argument(
+            f"--{side}",
+            metavar="LIST",
+            help=f"the {side} subtypes: names with commas between, or a file with one on each line",
+        )
     parser.add_argument("--seen-per-supertype", metavar="N", help="or half, uneven or official")
     parser.add_argument("--images-per-subtype", metavar="N", help="a cap on the training pool")
     parser.add_argument("--rank", help="inat25's supertypes: order (default) or family")
@@ -24,7 +32,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     study = Study.from_values(given(arguments, tuple(Study.model_fields)))
-    manifest = Dataset(study).manifest
+    split = with_subtypes(study.split, arguments.seen, arguments.unseen)
+    if (split.seen or split.unseen) and arguments.seen_per_supertype:
+        raise SubtypeShiftError("Give either --seen-per-supertype, or --seen and --unseen.")
+    manifest = Dataset(study, split).manifest
     path = arguments.out / MANIFEST_FILE if arguments.out.is_dir() else arguments.out
     manifest.save(path)
     counts = ", ".join(f"{len(manifest.rows(split)):,} {split}" for split in SPLITS)

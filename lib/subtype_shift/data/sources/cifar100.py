@@ -60,7 +60,7 @@ def cifar100_catalog(data: Path | None) -> Catalog:
     parts = [part for path in _find_files(location) for part in _read_file(path)]
     table = pd.DataFrame(
         [
-            (_fingerprint(image), SUBTYPES[fine], SUPERTYPE_OF[SUBTYPES[fine]], pool)
+            (_image_id(image), SUBTYPES[fine], SUPERTYPE_OF[SUBTYPES[fine]], pool)
             for pool, records in parts
             for image, fine in zip(records.pixels, records.fine, strict=True)
         ],
@@ -70,7 +70,7 @@ def cifar100_catalog(data: Path | None) -> Catalog:
     return Catalog(table, np.concatenate([records.pixels for _, records in parts]))
 
 
-def _fingerprint(image: np.ndarray) -> str:
+def _image_id(image: np.ndarray) -> str:
     # The forms share no file names or row order, so only its pixels can identify an image.
     return hashlib.sha256(image.tobytes()).hexdigest()[:16]
 

@@ -7,7 +7,6 @@ from subtype_shift.data import folders
 from subtype_shift.data.catalog import Catalog, Request
 from subtype_shift.data.class_lists import class_list
 from subtype_shift.data.folders import Listing, Pool, images_in
-from subtype_shift.data.leaving_out import refuse
 from subtype_shift.errors import SubtypeShiftError
 
 SPECIES = re.compile(r"\d{5}(_[^_]+){7}")
@@ -17,7 +16,7 @@ EXPECTED = "iNaturalist 2021's train_mini and val folders, unpacked"
 
 
 def lineage(species: str, rank: str) -> str:
-    """The whole path down to `rank`, since a genus name can recur in another kingdom."""
+    """Return the taxa from kingdom to `rank`, since a genus name can recur in another kingdom."""
     return "_".join(species.split("_")[1 : RANKS.index(rank) + 2])
 
 
@@ -38,7 +37,7 @@ def inaturalist_catalog(request: Request) -> Catalog:
                 else:
                     where = "train_mini" if pool == "train" else "val"
                     missing.setdefault(number, f"this species of {supertype} is not in {where}")
-    refuse(missing, f"{root} lacks species", request.leave_out)
+    request.leave_out.refuse_others(missing, f"{root} lacks species")
     return folders.catalog_of(pools, request)
 
 
@@ -47,7 +46,7 @@ def _species(found: list[Listing], name: str, root: Path) -> dict[str, Path]:
     named = {
         f.path: f for f in found if f.path.name.lower().removeprefix("2021_") in (name, f"{name}id")
     }
-    if not (one := folders.the_one(list(named), f"iNaturalist's {name}")):
+    if not (one := folders.at_most_one(list(named), f"iNaturalist's {name}")):
         raise SubtypeShiftError(
             f"{root} has no {name} of species. Give --data a folder with {EXPECTED}."
         )

@@ -1,8 +1,8 @@
 """A user's own images: supertype/subtype/image, or class folders with a hierarchy file."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -10,14 +10,16 @@ import pandas as pd
 from subtype_shift import files
 from subtype_shift.data import folders
 from subtype_shift.data.catalog import Catalog, Request
+from subtype_shift.data.copies import image_digests
 from subtype_shift.data.delimited import tidy
 from subtype_shift.data.hierarchy import read_hierarchy
-from subtype_shift.data.leaving_out import refuse
+from subtype_shift.data.leaving_out import LeaveOut
 from subtype_shift.errors import SubtypeShiftError
 
 EXPECTED = "supertype/subtype/image, or with class folders and a hierarchy file"
-SPLIT_FOLDERS = {"train", "val", "valid", "validation", "test"}
+SPLIT_WORD = re.compile(r"train(ing)?|test(ing)?|eval(uation)?|val(id(ation)?)?|dev|hold.?out")
 Class = tuple[str, str, Path]  # a supertype, a subtype, and a folder of its images
+Faults = dict[str, str]  # what is wrong, by the id that `leave_out` would list
 
 
 def own_catalog(request: Request) -> Catalog:
@@ -33,7 +35,7 @@ def own_catalog(request: Request) -> Catalog:
 
 
 def identify(request: Request) -> str:
-    """A name that changes with any image or label, and not with where the folder is."""
+    """Return a digest that changes with any image or label, and not with where the folder is."""
     return dataset_id(_images(request))
 
 
@@ -42,59 +44,89 @@ def dataset_id(table: pd.DataFrame) -> str:
 
 
 def _images(request: Request) -> pd.DataFrame:
-    """An image is named by its content, so that a copy can never be on both sides of a split."""
-    root, faults = folders.data_folder(request, EXPECTED), dict[str, str]()
-    top = folders.listing(root).folders
-    # Folders such as train and val are pooled, since the split is ours to draw.
-    roots = (
-        [root / name for name in top]
-        if top and {n.lower() for n in top} <= SPLIT_FOLDERS
-        else [root]
-    )
-    found = _flat(roots, request.hierarchy, faults) if request.hierarchy else _nested(roots, faults)
-    rows = []
-    for supertype, subtype, folder in found:
-        if subtype not in request.leave_out:
-            rows += [(supertype, subtype, path) for path in _images_below(folder, set())]
+    root, faults = folders.data_folder(request, EXPECTED), Faults()
+    top = [folder for part in _pooled(root, faults) for folder in _subfolders(part)]
+    found = _flat(top, request.hierarchy, faults) if request.hierarchy else _nested(top, faults)
+    rows = [
+        (supertype, subtype, path)
+        for supertype, subtype, folder in found
+        if not request.leave_out.lists(subtype)
+        for path in _images_below(folder, set())
+    ]
     filled = {subtype for _, subtype, _ in rows}
     faults |= {
         subtype: f"{folder} has no images" for _, subtype, folder in found if subtype not in filled
     }
     if not rows:
         raise SubtypeShiftError(f"{root} has no images laid out as {EXPECTED}.")
-    refuse(faults, f"Some of {root} has no place in the hierarchy", request.leave_out)
-
+    request.leave_out.refuse_others(faults, f"Some of {root} has no place in the hierarchy")
     table = pd.DataFrame(rows, columns=["supertype", "subtype", "path"])
-    with ThreadPoolExecutor() as readers:
-        table["source"] = list(readers.map(folders.fingerprint, table["path"]))
-    table = table[~table["source"].isin(request.leave_out)].sort_values(["source", "path"])
+    return _without_copies(table.join(image_digests(table["path"], root)), request.leave_out)
+
+
+def _without_copies(table: pd.DataFrame, leave_out: LeaveOut) -> pd.DataFrame:
+    """Keep one file of each image, so that no copy can be on the other side of a split.
+
+    An image's id, `source`, is the smallest file digest among its copies.
+    """
+    left_out = table.loc[~table["file"].isin(leave_out.remaining(table["file"])), "pixels"]
+    table = table[~table["pixels"].isin(left_out)].sort_values(["file", "path"])
+    table = table.assign(source=table.groupby("pixels")["file"].transform("first"))
     table = table.drop_duplicates(["source", "subtype"], ignore_index=True)
     copies = table[table["source"].duplicated(keep=False)].groupby("source")["path"].agg(" = ".join)
-    refuse(
-        dict(zip(copies.index, copies, strict=True)),
-        "Some images are in more than one subtype",
-        request.leave_out,
+    leave_out.refuse_others(
+        dict(zip(copies.index, copies, strict=True)), "Some images are in more than one subtype"
     )
-    return table
+    return table.drop(columns=["file", "pixels"])
 
 
-def _nested(roots: list[Path], faults: dict[str, str]) -> list[Class]:
-    parents = [
-        folders.listing(root / name) for root in roots for name in folders.listing(root).folders
-    ]
-    for parent in parents:
-        if loose := list(filter(folders.is_image, parent.files)):
-            faults[f"{tidy(parent.path.name)}/"] = (
-                f"{len(loose)} images, such as {loose[0]}, are in no subtype's folder"
+def _pooled(folder: Path, faults: Faults) -> list[Path]:
+    """Return the folder's parts (such as train and test) if it has any, or else the folder.
+
+    The parts are pooled because we draw our own split. Images beside them are a fault.
+    """
+    children = _subfolders(folder)
+    parts = _split_folders(children)
+    for other in children:
+        if parts and other not in parts and any(_images_below(other, set())):
+            faults[f"{tidy(other.name)}/"] = (
+                f"{other} is beside {' and '.join(part.name for part in parts)}, so it is neither "
+                f"a class nor a part to pool. To pool it, merge it into {parts[0].name}"
             )
-    found = [(tidy(p.path.name), tidy(name), p.path / name) for p in parents for name in p.folders]
+    return parts or [folder]
+
+
+def _split_folders(children: list[Path]) -> list[Path]:
+    """Pick out names such as `training` and `val2`, or pairs such as `seg_train` and `seg_test`."""
+    rest_of_name = {
+        child: re.sub(r"[\W\d_]", "", SPLIT_WORD.sub("", child.name.lower()))
+        for child in children
+        if SPLIT_WORD.search(child.name.lower())
+    }
+    uses = Counter(rest_of_name.values())
+    parts = [child for child, rest in rest_of_name.items() if not rest or uses[rest] > 1]
+    if len(parts) == 1 and len(children) > 1:
+        # `train` beside `car` is a class, unless its images lie deeper than a class's would.
+        is_class = any(map(folders.images_in, [parts[0], *_subfolders(parts[0])]))
+        return [] if is_class else parts
+    return parts
+
+
+def _nested(supertypes: list[Path], faults: Faults) -> list[Class]:
+    found = []
+    for folder in supertypes:
+        for part in _pooled(folder, faults):
+            found += [(tidy(folder.name), tidy(child.name), child) for child in _subfolders(part)]
+            if loose := folders.images_in(part):
+                faults[f"{tidy(folder.name)}/"] = (
+                    f"{len(loose)} images, such as {loose[0]}, are in no subtype's folder"
+                )
     # Names such as "other" can recur, and are then told apart by their supertype.
     uses = Counter(subtype.casefold() for _, subtype in {row[:2] for row in found})
     return [(s, name if uses[name.casefold()] == 1 else f"{s}/{name}", f) for s, name, f in found]
 
 
-def _flat(roots: list[Path], hierarchy: Path, faults: dict[str, str]) -> list[Class]:
-    classes = [root / name for root in roots for name in folders.listing(root).folders]
+def _flat(classes: list[Path], hierarchy: Path, faults: Faults) -> list[Class]:
     names = {folder.name for folder in classes}
     supertype_of = read_hierarchy(hierarchy, names)
     faults |= {
@@ -107,9 +139,13 @@ def _flat(roots: list[Path], hierarchy: Path, faults: dict[str, str]) -> list[Cl
     return [(supertype_of[f.name], tidy(f.name), f) for f in classes if f.name in supertype_of]
 
 
+def _subfolders(folder: Path) -> list[Path]:
+    return [folder / name for name in folders.listing(folder).folders]
+
+
 def _images_below(folder: Path, visited: set[Path]) -> Iterator[str]:
     if (real := folder.resolve()) not in visited:
         visited.add(real)
         yield from folders.images_in(folder)
-        for name in folders.listing(folder).folders:
-            yield from _images_below(folder / name, visited)
+        for child in _subfolders(folder):
+            yield from _images_below(child, visited)

@@ -8,9 +8,9 @@ from subtype_shift.data import folders
 from subtype_shift.data.archives import unpacked
 from subtype_shift.data.catalog import Catalog, Request
 from subtype_shift.data.class_lists import common_name, synsets
+from subtype_shift.data.copies import image_digests
 from subtype_shift.data.download import download
 from subtype_shift.data.folders import Pool, image_id, images_in, stem
-from subtype_shift.data.leaving_out import refuse
 from subtype_shift.data.sources.imagenet import CLASS_FOLDER
 from subtype_shift.errors import SubtypeShiftError
 
@@ -36,14 +36,14 @@ def tiny_imagenet_catalog(request: Request) -> Catalog:
         if not all(found.values()):
             where = "val" if found["train"] else "train"
             missing[wnid] = f"{common_name(wnid)} ({supertype}) has no images in {where}"
-        elif wnid not in request.leave_out:
+        elif not request.leave_out.lists(wnid):
             advice = f"is not there, and images_per_subtype is {cap}"
             missing |= {f"train/{name}": advice for name in names if name not in present}
-    refuse(missing, f"{root} lacks classes or images", request.leave_out)
+    request.leave_out.refuse_others(missing, f"{root} lacks classes or images")
     table = folders.catalog_of(pools, request).table
-    # A few files recur in another class or pool. Sharing an id keeps them on one side of the split.
-    content = [folders.fingerprint(path) for path in table["path"]]
-    return Catalog(table.assign(source=table.groupby(content)["source"].transform("min")))
+    # A few images recur in another class or pool. One id keeps them on one side of the split.
+    pixels = image_digests(table["path"], root)["pixels"]
+    return Catalog(table.assign(source=table.groupby(pixels)["source"].transform("min")))
 
 
 def _root(request: Request) -> Path:
@@ -52,7 +52,7 @@ def _root(request: Request) -> Path:
     data = folders.data_folder(request, "tiny-imagenet-200, packed or not")
     found = list(folders.search(data, CLASS_FOLDER))
     roots = [f.path for f in found if "wnids.txt" in f.files and "train" in f.folders]
-    if root := folders.the_one(roots, "Tiny-ImageNet"):
+    if root := folders.at_most_one(roots, "Tiny-ImageNet"):
         return root
     for folder in (f.path for f in found if f.path == data or "tiny" in f.path.name.lower()):
         for patterns in ARCHIVES:
@@ -72,7 +72,7 @@ def _class_images(folder: Path) -> list[str]:
 
 
 def _validation(val: Path) -> tuple[dict[str, list[str]], dict[str, str]]:
-    """Each class's validation images, and those that the annotations list in vain."""
+    """Each class's validation images, and the annotated images that are missing."""
     annotations = val / "val_annotations.txt"
     with files.reading(annotations, "Unpack the dataset again."):
         rows = [line.split() for line in annotations.read_text("utf-8-sig").splitlines()]
