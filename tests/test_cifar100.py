@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
+from subtype_shift.cli import main
 from subtype_shift.data import download
 from subtype_shift.data.manifest import SPLITS
 from subtype_shift.data.sources import cifar100
@@ -133,3 +134,10 @@ def test_the_real_dataset_gives_the_shipped_split(test_data):
     manifest = make_split(cifar100_catalog(test_data / "data" / "cifar100"), Study().split)
     assert [len(manifest.rows(split)) for split in SPLITS] == [27_000, 3000, 6000, 4000]
     assert manifest.digest == Study().runs()[0].manifest.digest
+
+
+def test_leave_out_is_refused_and_not_ignored(forms, miniature, tmp_path, capsys):
+    (listed := tmp_path / "out.txt").write_text("shark\n")
+    options = ["--data", str(forms), "--val-fraction", "0.5", "--out", str(tmp_path)]
+    assert main(["split", "cifar100", *options, "--leave-out", str(listed)]) == 1
+    assert "leave_out is for datasets of image files" in capsys.readouterr().err

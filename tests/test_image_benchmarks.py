@@ -18,7 +18,6 @@ from subtype_shift.analysis.taxonomy import by_distance, shared_ranks
 from subtype_shift.cli import main
 from subtype_shift.data.class_lists import class_list, common_name, synsets
 from subtype_shift.data.sources import imagenet
-from subtype_shift.data.subtype_lists import with_subtypes
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.study import Study, controls
 from subtype_shift.study.dataset import Dataset
@@ -115,15 +114,14 @@ def test_imagenet_21k_must_be_resized_as_imagenet_1k_is(tmp_path):
     sides = class_list("imagenet25").values()
     seen, unseen = ([next(iter(lists[side])) for lists in sides] for side in ("seen", "unseen"))
     training_folders(tmp_path / "train", seen)
-    study = Study(benchmark="imagenet25", data=tmp_path)
-    spec = with_subtypes(study.split, seen, unseen)
+    study = Study(benchmark="imagenet25", data=tmp_path, seen=seen, unseen=unseen)
 
     def fill(folder, wnids, size):
         for wnid in wnids:
             paint(tmp_path / folder / wnid / f"{wnid}_0.JPEG", 0, 0, size)
 
     def folders_tested():
-        table = Dataset(study, spec).catalog.table.query("side == 'unseen'")
+        table = Dataset(study).catalog.table.query("side == 'unseen'")
         return {Path(path).parents[1].name for path in table["path"]}
 
     fill("val", seen, (12, 9))
@@ -138,10 +136,9 @@ def test_imagenet_21k_must_be_resized_as_imagenet_1k_is(tmp_path):
 
 def test_breeds_with_its_sides_exchanged(tmp_path):
     sorted_layout(tmp_path)
-    study = Study(benchmark="living17", data=tmp_path)
-    official = Dataset(study).manifest
+    official = split("living17", tmp_path)
     names = [common_name(wnid) for wnid in official.unseen_subtypes]
-    exchanged = Dataset(study, with_subtypes(study.split, names, None)).manifest
+    exchanged = split("living17", tmp_path, seen=names)
     assert exchanged.seen_subtypes == official.unseen_subtypes
     assert exchanged.unseen_subtypes == official.seen_subtypes
     assert len(exchanged.rows("train")) == 238

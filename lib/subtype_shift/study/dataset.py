@@ -9,7 +9,6 @@ from subtype_shift.data.cache import Cache
 from subtype_shift.data.catalog import Catalog, Request
 from subtype_shift.data.leaving_out import read_leave_out
 from subtype_shift.data.splits import make_split
-from subtype_shift.specs import SplitSpec
 from subtype_shift.study import Study
 from subtype_shift.training.machine import Machine
 
@@ -38,16 +37,15 @@ def remember(study: Study) -> None:
 
 
 class Dataset:
-    """A study's catalog and its split, which is `study.split` unless `split` is given."""
+    """A study's catalog and split. Making one does not fill the image cache."""
 
-    def __init__(self, study: Study, split: SplitSpec | None = None) -> None:
+    def __init__(self, study: Study) -> None:
         self.study, self.leave_out = study, read_leave_out(study.leave_out)
-        split = split or study.split
-        request = Request(split, study.data, self.leave_out, study.hierarchy)
+        request = Request(study.split, study.data, self.leave_out, study.hierarchy)
         self.catalog = BENCHMARKS[study.benchmark].catalog(request)
         if study.leave_out:
             print(f"{study.leave_out}: {self.leave_out.summary()}", file=sys.stderr)
-        self.manifest = make_split(self.catalog, split)
+        self.manifest = make_split(self.catalog, study.split)
 
     def cache(self, machine: Machine) -> Cache:
         root = machine.cache(self.study.store)

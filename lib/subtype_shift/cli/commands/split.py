@@ -7,7 +7,7 @@ from subtype_shift.cli import options
 from subtype_shift.cli.studies import given
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS
-from subtype_shift.data.subtype_lists import with_subtypes
+from subtype_shift.data.subtype_lists import subtype_names
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.study.dataset import Dataset
 from subtype_shift.study.study import Study
@@ -31,11 +31,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    study = Study.from_values(given(arguments, tuple(Study.model_fields)))
-    split = with_subtypes(study.split, arguments.seen, arguments.unseen)
-    if (split.seen or split.unseen) and arguments.seen_per_supertype:
+    lists = {"seen": subtype_names(arguments.seen), "unseen": subtype_names(arguments.unseen)}
+    if any(lists.values()) and arguments.seen_per_supertype:
         raise SubtypeShiftError("Give either --seen-per-supertype, or --seen and --unseen.")
-    manifest = Dataset(study, split).manifest
+    study = Study.from_values(given(arguments, tuple(Study.model_fields)) | lists)
+    manifest = Dataset(study).manifest
     path = arguments.out / MANIFEST_FILE if arguments.out.is_dir() else arguments.out
     manifest.save(path)
     counts = ", ".join(f"{len(manifest.rows(split)):,} {split}" for split in SPLITS)
