@@ -8,7 +8,7 @@ from helpers import predictions, random_predictions, rotated
 from subtype_shift.analysis.calibration import ece
 from subtype_shift.analysis.calibrators import Temperature, VectorScaling
 from subtype_shift.analysis.gaps import split_metrics
-from subtype_shift.analysis.recalibration import fit_on_seen, transfer
+from subtype_shift.analysis.recalibration import CALIBRATOR_FITS, estimate_recalibration
 from subtype_shift.analysis.second_look import share_reordered, weights_at_accuracy
 
 
@@ -87,14 +87,14 @@ def test_vector_scaling_says_when_it_has_no_optimum():
     assert "bound" in VectorScaling.fit(rotated(2, 1, 12)).caveat
 
 
-def test_transfer_agrees_with_the_metrics_of_the_calibrated_splits():
+def test_recalibration_agrees_with_the_metrics_of_the_calibrated_splits():
     val, seen, unseen = (random_predictions(s, skill=k) for s, k in enumerate((2, 2, 1)))
-    fitted = fit_on_seen(val)
-    table = transfer(fitted, seen, unseen, resamples=20)
+    fitted = {name: fit(val) for name, fit in CALIBRATOR_FITS.items()}
+    table = estimate_recalibration(fitted, seen, unseen, resamples=0)
+    gaps = table.query("metric == 'ece' and split == 'gap'").set_index("calibrator")["value"]
     for name, calibrate in fitted.items():
         errors = [split_metrics(calibrate(split))["ece"] for split in (seen, unseen)]
-        assert table["value"][f"{name} gap"] == approx(errors[1] - errors[0])
-    assert (table["low"].filter(like="seen") >= 0).all()
+        assert gaps[name] == approx(errors[1] - errors[0])
 
 
 def test_reweighting_reaches_the_accuracy():

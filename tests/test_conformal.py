@@ -49,5 +49,8 @@ def test_balanced_coverage_holds_when_the_rare_class_is_the_hard_one():
         split = random_predictions(seed, rows=20_000)
         return predictions(split.logits - [4, 0, 0, 0], split.labels, split.subtypes)
 
-    table = conformal.coverage_by_alpha(draw(0), draw(1), draw(2), [0.1, 0.3], resamples=0)
-    assert table["value"]["test_seen", "coverage"].tolist() == approx([0.9, 0.7], abs=0.012)
+    scores = conformal.calibration_scores(draw(0))
+    cuts = {1 - alpha: conformal.threshold(scores, alpha) for alpha in (0.1, 0.3)}
+    table = conformal.estimate_coverage(draw(1), draw(2), cuts, resamples=0)
+    on_seen = table.query("metric == 'coverage' and split == 'seen'")
+    assert on_seen["value"].tolist() == approx([0.9, 0.7], abs=0.012)

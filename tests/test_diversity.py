@@ -6,13 +6,15 @@ from scipy import stats
 from helpers import predictions
 from subtype_shift.analysis import diversity
 from subtype_shift.analysis.gaps import split_metrics
-from subtype_shift.report.diversity import count_finding, predictor_table
+from subtype_shift.study.tidy import supertypes_of
 
 
 def supertypes(counts, seed=0):
     generator = np.random.default_rng(seed)
     noise = generator.random((4, len(counts)))
-    table = pd.DataFrame(noise.T, columns=["overconfidence", *diversity.PREDICTORS[1:]])
+    table = pd.DataFrame(
+        noise.T, columns=["overconfidence", "seen_accuracy", "dispersion", "margin"]
+    )
     return table.assign(seen_subtypes=counts, overconfidence=noise[0] / 4 + np.power(counts, -0.5))
 
 
@@ -36,11 +38,10 @@ def test_triage_shares_ties_at_the_cut():
     assert diversity.triage(table) == approx((0 + 0.4) / 2)
 
 
-def test_a_constant_count_is_explained_in_words():
+def test_a_constant_count_leaves_the_statistics_undefined():
     table = supertypes([3] * 20)
     assert diversity.regression(table).isna().all(axis=None) and np.isnan(diversity.triage(table))
-    assert predictor_table({"model": table})["model"][0] == "undefined: it is constant"
-    assert "undefined" in count_finding("model", table)
+    assert np.isnan(diversity.spearman(table, "seen_subtypes")).all()
 
 
 def test_correcting_the_prior_removes_exactly_the_prior():
@@ -57,6 +58,6 @@ def test_paired_change_is_a_paired_t_interval():
 
 def test_supertypes_average_to_the_balanced_metrics(shared_study):
     (run,) = shared_study.runs()
-    table, whole = diversity.by_supertype(run), split_metrics(run.unseen)
+    table, whole = supertypes_of(run), split_metrics(run.unseen)
     assert table["overconfidence"].mean() == approx(whole["confidence"] - whole["accuracy"])
     assert (table["seen_subtypes"] == 3).all()

@@ -82,7 +82,7 @@ def test_ece_and_mce_against_a_loop_over_bins(seed):
             errors.append(abs(np.average(excess, weights=split.weights[inside])))
     ours, curve = split_metrics(split), reliability(split, resamples=20)
     assert (ours["ece"], ours["mce"]) == approx((np.dot(masses, errors), max(errors)))
-    assert curve["mass"] @ (curve["confidence"] - curve["accuracy"]).abs() == approx(ours["ece"])
+    assert curve["share"] @ (curve["confidence"] - curve["accuracy"]).abs() == approx(ours["ece"])
 
 
 @SEEDS

@@ -8,11 +8,11 @@ import jupytext
 import numpy as np
 import pytest
 from IPython.display import Markdown
+from subtype_shift.report.controls import compared_runs
 
 from subtype_shift.data.manifest import SPLITS
 from subtype_shift.data.sweeps import Sweep
 from subtype_shift.locations import PROJECT
-from subtype_shift.report.controls import compared_runs
 from subtype_shift.report.display import banner, escape, points
 from subtype_shift.report.site_checks import book_notebooks, notebook_fault
 from subtype_shift.study import Study

@@ -1,9 +1,7 @@
 import json
-import re
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from pytest import approx
 from scipy.optimize import minimize_scalar
@@ -26,7 +24,6 @@ from subtype_shift.remedies.comparison import Comparison
 from subtype_shift.remedies.ensembles import ensemble
 from subtype_shift.remedies.stand_ins import Outputs, allowance, forecast_by_supertype
 from subtype_shift.report.display import points
-from subtype_shift.report.remedies import against_target
 from subtype_shift.specs import SplitSpec
 from subtype_shift.study import controls
 
@@ -224,20 +221,6 @@ def test_with_one_seen_subtype_the_methods_say_so(study, tmp_path, capsys):
     }
     assert rows["temperature"]["recommended"] and rows["novelty_temperature"]["ece_unseen"] is None
     assert "No supertype has two seen subtypes" in rows["stand_in_temperature"]["unavailable"]
-
-
-@pytest.mark.parametrize(
-    "ratio, change, words",
-    [
-        (0.4, 0, "meets our target of 0.6. .* none is lost"),
-        (0.595, -0.001, "reaches past it.* no loss, by less than its uncertainty"),
-        (0.601, -0.05, r"\*\*misses\*\* our target of 0.6.* no loss.$"),
-    ],
-)
-def test_each_half_of_the_target_is_judged_strictly(ratio, change, words):
-    values = {"ece_ratio": ratio, "accuracy_change_seen": 0.1, "accuracy_change_unseen": change}
-    found = {k: {"value": v, "low": v - 0.01, "high": v + 0.01} for k, v in values.items()}
-    assert re.search(words, against_target(pd.DataFrame(found)))
 
 
 def test_the_shipped_remedies_are_whole_and_as_the_readme_says(capsys):

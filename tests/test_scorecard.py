@@ -10,6 +10,7 @@ from subtype_shift.runs import Run
 from subtype_shift.scorecard import evidence, findings, paper
 from subtype_shift.scorecard import verdicts as scorecard
 from subtype_shift.scorecard.quantities import (
+    AGREES_SO_FAR,
     DIFFERS,
     MATCHES,
     NOT_RUN,
@@ -61,11 +62,44 @@ def test_a_range_takes_its_worst_row_and_a_pooled_number_needs_every_row():
     assert not verdicts({c: {"subtype_loss": 10} for c in cells[1:]}, "mean_subtype_loss")
 
 
+def test_one_row_inside_a_range_of_many_is_not_a_match():
+    assert verdicts({("cifar100", "alexnet"): {"unseen_accuracy": 40}}, "unseen_accuracy") == [
+        AGREES_SO_FAR
+    ]
+    every_row = {cell: {"unseen_accuracy": 40} for cell in paper.widest("unseen_accuracy").cells}
+    assert verdicts(every_row, "unseen_accuracy") == [MATCHES]
+
+
+def test_without_any_run_only_the_class_lists_counts_are_scored():
+    claims = scorecard.claims_frame(scorecard.score({}))
+    settled = claims.dropna(subset="value")
+    assert settled["value"].tolist() == [
+        25,
+        383,
+        3872,
+        117,
+        1,
+        17,
+        34,
+        34,
+        26,
+        52,
+        52,
+        25,
+        3427,
+        3427,
+        6854,
+        100,
+    ]
+    assert set(settled["verdict"]) == {MATCHES}
+    assert set(claims.drop(settled.index)["verdict"]) == {NOT_RUN}
+
+
 def test_every_claim_has_a_meaning_and_a_command():
     scored = scorecard.score({})
-    assert len(scored) == 215 and {e.verdict for e in scored} == {NOT_RUN}
+    assert len(scored) == 215
     assert {e.claim.quantity.partition("/")[0] for e in scored} == set(QUANTITIES)
-    assert all(entry.commands for entry in scored)
+    assert all(entry.commands for entry in scored if entry.verdict == NOT_RUN)
 
 
 def test_the_shipped_runs_measure_every_quantity_of_a_single_run():
@@ -94,7 +128,7 @@ def test_a_run_that_lacks_subtypes_is_scaled_down(tmp_path):
 
 
 def test_no_command_asks_for_a_run_that_is_shipped():
-    commands = scorecard.numbered_commands(scorecard.score(scorecard.measure_cells(Study())))
+    commands = scorecard.missing_commands(scorecard.score(scorecard.measure_cells(Study())))
     assert commands and not [line for line in commands if "cifar100" in line]
 
 

@@ -2,7 +2,7 @@
 # None of them is ours. "29..40" spans the rows of a table and is not a confidence interval;
 # "..0.7" is an upper bound; "true" is a statement about every row. `models: all` is every
 # architecture that the paper trains on the benchmark, and `primary` is ResNet-18 on CIFAR-100 and
-# ResNet-50 elsewhere. report/quantities.py defines each name.
+# ResNet-50 elsewhere. scorecard/quantities.py defines each name.
 
 datasets:
   - {where: Datasets, benchmarks: cifar100, models: any,

@@ -1,42 +1,52 @@
-"""Accuracy against confidence, bin by bin and subtype by subtype."""
+"""Accuracy against confidence, bin by bin, threshold by threshold and group by group."""
 
 import numpy as np
 import pandas as pd
 
-from subtype_shift.analysis import resampling
+from subtype_shift.analysis import ranking
 from subtype_shift.analysis.calibration import BINS, equal_width_bins
+from subtype_shift.analysis.resampling import RESAMPLES, with_intervals
 from subtype_shift.analysis.weighting import group_sums
 from subtype_shift.predictions import Predictions
 
 
 def reliability(
-    predictions: Predictions, bins: int = BINS, resamples: int = resampling.RESAMPLES
+    predictions: Predictions, bins: int = BINS, resamples: int = RESAMPLES
 ) -> pd.DataFrame:
-    """Each occupied bin's mass, confidence and accuracy, with accuracy's interval."""
+    """Compute a reliability diagram: for each occupied `bin`, its `share` of the examples, their
+    mean `confidence`, and their `accuracy` with its interval `low` to `high`."""
     bin_of = equal_width_bins(predictions.confidence, bins)
 
     def bin_means(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         with np.errstate(invalid="ignore"):  # an empty bin has no mean
             return group_sums(bin_of, weights * values, bins) / group_sums(bin_of, weights, bins)
 
-    blocks = resampling.resampled_weights(predictions, resamples, seed=0)
-    replicates = np.vstack([bin_means(predictions.correct, weights) for weights in blocks])
-    freedom = resampling.degrees_of_freedom(predictions)
-    margins = np.array([resampling.margin(column, freedom) for column in replicates.T])
-    # A bin with one outcome never varies under resampling. The rule of three bounds it instead.
-    accuracy = bin_means(predictions.correct, predictions.weights)
-    counts = np.bincount(bin_of, minlength=bins)
-    margins = np.where(np.isclose(accuracy * (1 - accuracy), 0), 3 / counts.clip(1), margins)
-    table = pd.DataFrame(
-        {
-            "mass": group_sums(bin_of, predictions.weights, bins),
-            "confidence": bin_means(predictions.confidence, predictions.weights),
-            "accuracy": accuracy,
-            "low": (accuracy - margins).clip(0, 1),
-            "high": (accuracy + margins).clip(0, 1),
-        }
+    table = with_intervals(
+        lambda weights: dict(enumerate(bin_means(predictions.correct, weights).T)),
+        predictions,
+        resamples=resamples,
+        names=["bin"],
     )
-    return table[counts > 0].rename_axis("bin")
+    # A bin with one outcome never varies under resampling. The rule of three bounds it instead.
+    accuracy, counts = table["value"], np.bincount(bin_of, minlength=bins)
+    one_outcome = np.isclose(accuracy * (1 - accuracy), 0)
+    margin = np.where(one_outcome, 3 / counts.clip(1), table["high"] - accuracy)
+    columns = {
+        "share": group_sums(bin_of, predictions.weights, bins),
+        "confidence": bin_means(predictions.confidence, predictions.weights),
+        "accuracy": accuracy,
+        "low": (accuracy - margin).clip(0, 1),
+        "high": (accuracy + margin).clip(0, 1),
+    }
+    return pd.DataFrame(columns)[counts > 0].reset_index()
+
+
+def risk_coverage_curve(predictions: Predictions) -> pd.DataFrame:
+    """Compute the error rate (`risk`) among the most confident answers, as their share of all
+    answers (`coverage`) goes from 2% to 100%. Below 2%, a few examples would make it jump."""
+    curve = ranking.risk_coverage(predictions.log_odds, predictions.correct, predictions.weights)
+    coverage = np.linspace(0.02, 1, 99)
+    return pd.DataFrame({"coverage": coverage, "risk": np.interp(coverage, *curve)})
 
 
 def by_group(predictions: Predictions, groups: np.ndarray) -> pd.DataFrame:
@@ -44,8 +54,3 @@ def by_group(predictions: Predictions, groups: np.ndarray) -> pd.DataFrame:
     outcomes = pd.DataFrame({"accuracy": predictions.correct, "confidence": predictions.confidence})
     grouped = outcomes.groupby(groups)
     return grouped.mean().assign(images=grouped.size())
-
-
-def by_subtype(predictions: Predictions) -> pd.DataFrame:
-    table = by_group(predictions, predictions.subtypes)
-    return table[["confidence", "accuracy"]].rename_axis("subtype")

@@ -1,7 +1,7 @@
 """Split conformal prediction sets. A label's score is minus the log of its probability."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Mapping
 from fractions import Fraction
 
 import numpy as np
@@ -41,32 +41,33 @@ def outcomes_at(test: Predictions, cut: float) -> pd.DataFrame:
     return pd.DataFrame({"coverage": sets[np.arange(len(test)), test.labels], "size": sets.sum(1)})
 
 
-def coverage_by_alpha(
-    val: Predictions,
+def estimate_coverage(
     seen: Predictions,
     unseen: Predictions,
-    alphas: Iterable[float],
+    thresholds: Mapping[float, float],
     resamples: int = RESAMPLES,
+    name: str = "target",
 ) -> pd.DataFrame:
-    """Estimates by (split, measure, alpha). The intervals hold the threshold fixed."""
-    splits = {"test_seen": seen, "test_unseen": unseen}
-    per_image = {
-        (name, measure, alpha): values.to_numpy()
-        for alpha in alphas
-        for name, split in splits.items()
-        for measure, values in outcomes(val, split, alpha).items()
+    """Estimate the `coverage` and mean `size` of the sets that each threshold gives.
+
+    Returns:
+        The keys of `thresholds` in the column `name`, then `metric`, `split`, `value`, `low` and
+        `high`. The intervals hold each threshold fixed.
+    """
+    splits = {"seen": seen, "unseen": unseen}
+    per_example = {
+        (key, metric, side): outcomes_at(split, cut)[metric].to_numpy()
+        for key, cut in thresholds.items()
+        for metric in ("coverage", "size")
+        for side, split in splits.items()
     }
 
     def statistics(on_seen: np.ndarray, on_unseen: np.ndarray) -> dict[tuple, np.ndarray]:
-        weights = dict(zip(splits, (on_seen, on_unseen), strict=True))
-        return {key: mean(values, weights[key[0]]) for key, values in per_image.items()}
+        weights = {"seen": on_seen, "unseen": on_unseen}
+        return {key: mean(values, weights[key[2]]) for key, values in per_example.items()}
 
-    table = with_intervals(statistics, seen, unseen, resamples)
-    table = table.rename_axis(["split", "measure", "alpha"]).sort_index()
-    most = np.where(table.index.get_level_values("measure") == "size", len(seen.classes), 1)
-    return table.clip(lower=0).clip(upper=most, axis=0)
-
-
-def coverage_by_supertype(val: Predictions, test: Predictions, alpha: float) -> pd.DataFrame:
-    supertypes = np.array(test.classes)[test.labels]
-    return outcomes(val, test, alpha).groupby(supertypes).mean().rename_axis("supertype")
+    table = with_intervals(
+        statistics, seen, unseen, resamples=resamples, names=[name, "metric", "split"]
+    )
+    most = np.where(table.index.get_level_values("metric") == "size", len(seen.classes), 1)
+    return table.clip(lower=0).clip(upper=most, axis=0).reset_index()

@@ -52,25 +52,41 @@ def true_positive_rate(
     return (flagged * shares(on_unseen, flagged.shape[-1])).sum(axis=-1)
 
 
-def detection(seen: Predictions, unseen: Predictions, resamples: int = RESAMPLES) -> pd.DataFrame:
-    """Estimates named "SCORE auroc", "SCORE tpr" and "SCORE correct_only" (an AUROC)."""
+def estimate_detection(
+    seen: Predictions, unseen: Predictions, resamples: int = RESAMPLES
+) -> pd.DataFrame:
+    """Estimate how well each novelty score tells unseen subtypes from seen ones.
+
+    Returns:
+        The columns `score`, `metric`, `value`, `low` and `high`. The metrics are `novelty_auroc`,
+        `tpr` (at a false positive rate of 5%) and `correct_only_auroc` (among right answers).
+    """
     first, second = novelty_scores(seen), novelty_scores(unseen)
 
-    def statistics(on_seen: np.ndarray, on_unseen: np.ndarray) -> dict[str, np.ndarray]:
+    def statistics(on_seen: np.ndarray, on_unseen: np.ndarray) -> dict[tuple, np.ndarray]:
         values, right = {}, (_correct_only(seen, on_seen), _correct_only(unseen, on_unseen))
         for name in first:
             scores = first[name], second[name]
-            values[f"{name} auroc"] = novelty_auroc(*scores, on_seen, on_unseen)
-            values[f"{name} tpr"] = true_positive_rate(*scores, on_seen, on_unseen)
+            values[name, "novelty_auroc"] = novelty_auroc(*scores, on_seen, on_unseen)
+            values[name, "tpr"] = true_positive_rate(*scores, on_seen, on_unseen)
             with np.errstate(invalid="ignore"):  # undefined for a split with no right answer
-                values[f"{name} correct_only"] = novelty_auroc(*scores, *right)
+                values[name, "correct_only_auroc"] = novelty_auroc(*scores, *right)
         return values
 
-    return with_intervals(statistics, seen, unseen, resamples).clip(0, 1)
+    table = with_intervals(statistics, seen, unseen, resamples=resamples, names=["score", "metric"])
+    return table.clip(0, 1).reset_index()
+
+
+def detection(seen: Predictions, unseen: Predictions, resamples: int = RESAMPLES) -> pd.DataFrame:
+    """`estimate_detection`, indexed by "SCORE auroc", "SCORE tpr" and "SCORE correct_only"."""
+    table = estimate_detection(seen, unseen, resamples)
+    short = {"novelty_auroc": "auroc", "correct_only_auroc": "correct_only"}
+    return table.set_index(table.pop("score") + " " + table.pop("metric").replace(short))
 
 
 def _correct_only(split: Predictions, weights: np.ndarray) -> np.ndarray:
-    """Weights on the right answers alone, balanced again over the supertypes that have any."""
+    """Weights on the right answers alone. Each supertype that has any keeps its share."""
     kept = weights * split.correct
-    totals = group_sums(split.labels, kept, len(split.classes))[..., split.labels]
-    return np.divide(kept, totals, out=np.zeros_like(kept), where=totals > 0)
+    before, after = (group_sums(split.labels, w, len(split.classes)) for w in (weights, kept))
+    factor = np.divide(before, after, out=np.zeros_like(after), where=after > 0)
+    return kept * factor[..., split.labels]

@@ -8,9 +8,6 @@ from scipy import stats
 
 from subtype_shift.analysis.calibration import BINS, ece
 from subtype_shift.predictions import Predictions
-from subtype_shift.runs import Run
-
-PREDICTORS = ("seen_subtypes", "seen_accuracy", "dispersion", "margin")
 
 
 def prior_corrected(predictions: Predictions, training_sizes: np.ndarray) -> Predictions:
@@ -18,31 +15,28 @@ def prior_corrected(predictions: Predictions, training_sizes: np.ndarray) -> Pre
     return replace(predictions, logits=predictions.logits - np.log(training_sizes))
 
 
-def by_supertype(run: Run, bins: int = BINS, correct_prior: bool = False) -> pd.DataFrame:
-    """`PREDICTORS`, and what happens on unseen subtypes; the largest fall in accuracy first.
+def by_supertype(
+    seen: Predictions, unseen: Predictions, val: Predictions | None = None, bins: int = BINS
+) -> pd.DataFrame:
+    """Measure each supertype that both test splits have, the largest fall in accuracy first.
 
-    `overconfidence` is mean confidence less accuracy on unseen subtypes. `margin` is the mean
-    difference between the two largest probabilities on seen-val.
+    `overconfidence` is mean confidence minus accuracy on unseen subtypes. `margin` is the mean
+    difference between the two largest probabilities on `val`.
     """
-    train = run.manifest.rows("train").groupby("supertype")
-    splits = [run.predictions("seen_val"), run.seen, run.unseen]
-    if correct_prior:
-        splits = [prior_corrected(split, train.size().to_numpy()) for split in splits]
-    rows = []
-    for label in range(len(run.seen.classes)):
-        val, seen, unseen = (split.select(split.labels == label) for split in splits)
-        rows.append(
-            {
-                "seen_accuracy": seen.correct.mean(),
-                "unseen_accuracy": unseen.correct.mean(),
-                "seen_ece": float(ece(seen.confidence, seen.correct, bins=bins)),
-                "unseen_ece": float(ece(unseen.confidence, unseen.correct, bins=bins)),
-                "overconfidence": unseen.confidence.mean() - unseen.correct.mean(),
-                "margin": np.diff(np.sort(np.exp(val.log_probabilities))[:, -2:]).mean(),
-            }
-        )
-    table = pd.DataFrame(rows, pd.Index(run.seen.classes, name="supertype"))
-    table = table.assign(seen_subtypes=train["subtype"].nunique(), dispersion=run.record.dispersion)
+    rows = {}
+    for label in np.intersect1d(seen.labels, unseen.labels):
+        first, second = (split.select(split.labels == label) for split in (seen, unseen))
+        rows[seen.classes[label]] = {
+            "seen_accuracy": first.correct.mean(),
+            "unseen_accuracy": second.correct.mean(),
+            "seen_ece": float(ece(first.confidence, first.correct, bins=bins)),
+            "unseen_ece": float(ece(second.confidence, second.correct, bins=bins)),
+            "overconfidence": second.confidence.mean() - second.correct.mean(),
+        }
+    table = pd.DataFrame(rows).T.rename_axis("supertype").assign(margin=np.nan)
+    if val is not None:
+        margins = np.diff(np.sort(np.exp(val.log_probabilities))[:, -2:])[:, 0]
+        table["margin"] = pd.Series(margins).groupby(np.array(val.classes)[val.labels]).mean()
     fall = (table["seen_accuracy"] - table["unseen_accuracy"]).round(12)
     return table.loc[fall.sort_values(ascending=False, kind="stable").index]
 
@@ -71,13 +65,14 @@ def regression(table: pd.DataFrame) -> pd.DataFrame:
 
     They are NaN if a predictor is constant, the two are collinear, or no freedom is left.
     """
+    from statsmodels.regression.linear_model import OLS  # slow to import
+
     design = np.c_[table["seen_subtypes"] ** -0.5, table["seen_accuracy"], np.ones(len(table))]
-    fit = pd.DataFrame(np.nan, ["inverse_root", "seen_accuracy", "intercept"], ["slope", "t"])
-    if len(table) > 3 and np.linalg.matrix_rank(design) == 3:
-        slopes, (squares,), *_ = np.linalg.lstsq(design, table["overconfidence"])
-        errors = np.sqrt(squares / (len(table) - 3) * np.linalg.inv(design.T @ design).diagonal())
-        fit = fit.assign(slope=slopes, t=slopes / errors)
-    return fit
+    rows = ["inverse_root", "seen_accuracy", "intercept"]
+    if len(table) <= 3 or np.linalg.matrix_rank(design) < 3:
+        return pd.DataFrame(np.nan, rows, ["slope", "t"])
+    fit = OLS(table["overconfidence"].to_numpy(), design).fit()
+    return pd.DataFrame({"slope": fit.params, "t": fit.tvalues}, rows)
 
 
 def triage(table: pd.DataFrame) -> float:

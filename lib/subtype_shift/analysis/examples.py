@@ -8,8 +8,8 @@ from subtype_shift.predictions import Predictions
 SUBTYPES_SHOWN = 3  # at most, on each side of a supertype
 
 
-def per_image(seen: Predictions, unseen: Predictions) -> pd.DataFrame:
-    """A row per test image. `row` is its position in its own split."""
+def per_example(seen: Predictions, unseen: Predictions) -> pd.DataFrame:
+    """A row for each test example. `row` is its position in its own split."""
     frames = {
         name: pd.DataFrame(
             {
@@ -18,6 +18,7 @@ def per_image(seen: Predictions, unseen: Predictions) -> pd.DataFrame:
                 "predicted": np.array(split.classes)[split.predicted],
                 "confidence": split.confidence,
                 "correct": split.correct,
+                "weight": split.weights,
             }
         )
         for name, split in {"test_seen": seen, "test_unseen": unseen}.items()
@@ -26,12 +27,12 @@ def per_image(seen: Predictions, unseen: Predictions) -> pd.DataFrame:
 
 
 def typical_examples(seen: Predictions, unseen: Predictions) -> pd.DataFrame:
-    """Rows of `per_image` for the supertypes at the three quartiles of accuracy loss.
+    """Rows of `per_example` for the supertypes at the three quartiles of accuracy loss.
 
     A subtype is shown as right if it mostly is, and otherwise by its most common wrong answer. Of
     the images with that answer, the one of median confidence is chosen.
     """
-    images = per_image(seen, unseen)
+    images = per_example(seen, unseen)
     accuracy = images.pivot_table(index="supertype", columns="split", values="correct")
     by_loss = (accuracy["test_seen"] - accuracy["test_unseen"]).sort_values(kind="stable").index
     chosen = []

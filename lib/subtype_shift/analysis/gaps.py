@@ -1,54 +1,59 @@
 """Every metric on seen and unseen subtypes, and the gaps between them."""
 
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from subtype_shift.analysis import calibration, ranking, resampling
+from subtype_shift.analysis import calibration, ranking
 from subtype_shift.analysis.calibration import BINS
+from subtype_shift.analysis.resampling import RESAMPLES, with_intervals
 from subtype_shift.analysis.weighting import mean
 from subtype_shift.predictions import Predictions
 
 Metrics = dict[str, np.ndarray]
-HEADLINE_GAPS = ("accuracy", "confidence", "calibration")
+HEADLINE = ("accuracy", "confidence", "ece")
+ALL_METRICS = (
+    *(*HEADLINE, "ece_equal_mass", "mce", "nll", "brier"),
+    *("auroc", "aurc", "excess_aurc", "augrc"),
+)
 FALLS_WHEN_WORSE = ("accuracy", "confidence", "auroc")
+# What `compare` and the JSON outputs call the splits and the gaps.
+PARTS = {"seen": "test_seen", "unseen": "test_unseen", "gap": "gaps"}
 GAP_NAMES = {"ece": "calibration", "ece_equal_mass": "calibration_equal_mass"}
-UPPER_BOUNDS = {"nll": np.inf, "brier": 2.0}
+HEADLINE_GAPS = ("accuracy", "confidence", "calibration")
+RANGES = {"nll": (0, np.inf), "brier": (0, 2), "overconfidence": (-1, 1)}  # the rest are 0 to 1
 
 
-def headline(predictions: Predictions, bins: int, weights: np.ndarray) -> Metrics:
-    return {
-        "accuracy": mean(predictions.correct, weights),
-        "confidence": mean(predictions.confidence, weights),
-        "ece": calibration.ece(predictions.confidence, predictions.correct, weights, bins),
-    }
-
-
-def _measurer(predictions: Predictions, bins: int) -> Callable[[np.ndarray], Metrics]:
+def measurer(
+    predictions: Predictions, names: Sequence[str], bins: int
+) -> Callable[[np.ndarray], Metrics]:
+    """Make a function from a split's weights to the named metrics."""
     confidence, correct, rank = predictions.confidence, predictions.correct, predictions.log_odds
-    nll, brier = calibration.log_losses(predictions), calibration.brier_losses(predictions)
+    nll = calibration.log_losses(predictions) if "nll" in names else []
+    brier = calibration.brier_losses(predictions) if "brier" in names else []
+    formulas: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+        "accuracy": lambda w: mean(correct, w),
+        "confidence": lambda w: mean(confidence, w),
+        "overconfidence": lambda w: mean(confidence - correct, w),
+        "ece": lambda w: calibration.ece(confidence, correct, w, bins),
+        "ece_equal_mass": lambda w: calibration.ece(confidence, correct, w, bins, equal_mass=True),
+        "mce": lambda w: calibration.mce(confidence, correct, w, bins),
+        "nll": lambda w: mean(nll, w),
+        "brier": lambda w: mean(brier, w),
+        "auroc": lambda w: ranking.auroc(rank, correct, w),
+        "aurc": lambda w: ranking.aurc(rank, correct, w),
+        "excess_aurc": lambda w: ranking.aurc(rank, correct, w) - ranking.best_aurc(correct, w),
+        "augrc": lambda w: ranking.augrc(rank, correct, w),
+    }
+    return lambda weights: {name: formulas[name](weights) for name in names}
 
-    def measure(weights: np.ndarray) -> Metrics:
-        aurc = ranking.aurc(rank, correct, weights)
-        return headline(predictions, bins, weights) | {
-            "ece_equal_mass": calibration.ece(confidence, correct, weights, bins, equal_mass=True),
-            "mce": calibration.mce(confidence, correct, weights, bins),
-            "nll": mean(nll, weights),
-            "brier": mean(brier, weights),
-            "auroc": ranking.auroc(rank, correct, weights),
-            "aurc": aurc,
-            "excess_aurc": aurc - ranking.best_aurc(correct, weights),
-            "augrc": ranking.augrc(rank, correct, weights),
-        }
 
-    return measure
-
-
-def split_metrics(predictions: Predictions, bins: int = BINS) -> Metrics:
-    """The supertype-balanced metrics of one split, as fractions."""
-    return _measurer(predictions, bins)(predictions.weights)
+def split_metrics(
+    predictions: Predictions, bins: int = BINS, names: Sequence[str] = ALL_METRICS
+) -> Metrics:
+    """Compute one split's metrics, as fractions and without intervals."""
+    return measurer(predictions, names, bins)(predictions.weights)
 
 
 def gaps(seen: Metrics, unseen: Metrics) -> Metrics:
@@ -56,83 +61,97 @@ def gaps(seen: Metrics, unseen: Metrics) -> Metrics:
     and a rise in the errors, so that the paper's effect makes every gap positive."""
     with np.errstate(invalid="ignore"):  # NLL can be infinite on both sides
         return {
-            GAP_NAMES.get(name, name): (seen[name] - unseen[name])
-            * (1 if name in FALLS_WHEN_WORSE else -1)
+            name: (seen[name] - unseen[name]) * (1 if name in FALLS_WHEN_WORSE else -1)
             for name in seen
         }
 
 
-def _replicates(
-    predictions: Predictions, bins: int, resamples: int, seed: int, headline_only: bool
-) -> Metrics:
-    measure = (
-        partial(headline, predictions, bins) if headline_only else _measurer(predictions, bins)
-    )
-    blocks = [measure(w) for w in resampling.resampled_weights(predictions, resamples, seed)]
-    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+def estimate_metrics(
+    seen: Predictions,
+    unseen: Predictions,
+    names: Sequence[str] = HEADLINE,
+    bins: int = BINS,
+    resamples: int = RESAMPLES,
+) -> pd.DataFrame:
+    """Estimate metrics on the seen split, on the unseen split, and the gap between the two.
 
+    Args:
+        seen: a model's predictions on seen subtypes.
+        unseen: its predictions on unseen subtypes.
+        names: any of accuracy, confidence, overconfidence, ece, ece_equal_mass, mce, nll, brier,
+            auroc (of right against wrong answers), aurc, excess_aurc and augrc.
+        bins: of ECE and MCE.
+        resamples: behind the 95% intervals. With 0, their ends are NaN.
 
-def headline_gaps(
-    seen: Predictions, unseen: Predictions, on_seen: np.ndarray, on_unseen: np.ndarray, bins: int
-) -> Metrics:
-    """The three gaps alone, under given weights."""
-    return gaps(headline(seen, bins, on_seen), headline(unseen, bins, on_unseen))
+    Returns:
+        The columns `metric`, `split` ("seen", "unseen" or "gap"), `value`, `low` and `high`. A gap
+        is a fall for accuracy, confidence and AUROC, and a rise for the others.
+    """
+    measure_seen, measure_unseen = (measurer(split, names, bins) for split in (seen, unseen))
+
+    def statistics(on_seen: np.ndarray, on_unseen: np.ndarray) -> dict[tuple, np.ndarray]:
+        parts = {"seen": measure_seen(on_seen), "unseen": measure_unseen(on_unseen)}
+        parts["gap"] = gaps(parts["seen"], parts["unseen"])
+        return {(name, split): parts[split][name] for name in names for split in parts}
+
+    table = with_intervals(
+        statistics, seen, unseen, resamples=resamples, names=["metric", "split"]
+    ).reset_index()
+    least, most = np.array([RANGES.get(name, (0, 1)) for name in table["metric"]]).T
+    least, most = np.where(table["split"] == "gap", [least - most, most - least], [least, most])
+    return table.assign(low=np.maximum(table["low"], least), high=np.minimum(table["high"], most))
 
 
 def change_in_gaps(
     before: tuple[Predictions, Predictions],
     after: tuple[Predictions, Predictions],
     bins: int = BINS,
-    resamples: int = resampling.RESAMPLES,
+    resamples: int = RESAMPLES,
 ) -> pd.DataFrame:
-    """Two models' (seen, unseen) predictions of the same images: how the three gaps differ."""
+    """Estimate how the three gaps differ between two models that answered the same examples.
+
+    Each model is given as its (seen, unseen) predictions. The intervals are paired.
+    """
+    measures = [[measurer(split, HEADLINE, bins) for split in pair] for pair in (before, after)]
 
     def statistics(on_seen: np.ndarray, on_unseen: np.ndarray) -> Metrics:
-        old, new = (headline_gaps(*pair, on_seen, on_unseen, bins) for pair in (before, after))
-        return {name: new[name] - old[name] for name in old}
+        old, new = (gaps(seen(on_seen), unseen(on_unseen)) for seen, unseen in measures)
+        return {name: new[name] - old[name] for name in HEADLINE}
 
-    return resampling.with_intervals(statistics, *before, resamples)
-
-
-def _flatten(seen: Metrics, unseen: Metrics) -> dict[tuple[str, str], np.ndarray]:
-    parts = {"test_seen": seen, "test_unseen": unseen, "gaps": gaps(seen, unseen)}
-    return {(part, name): value for part in parts for name, value in parts[part].items()}
+    return with_intervals(statistics, *before, resamples=resamples, names=["metric"]).reset_index()
 
 
 def compare(
     seen: Predictions,
     unseen: Predictions,
     bins: int = BINS,
-    resamples: int = resampling.RESAMPLES,
+    resamples: int = RESAMPLES,
     headline_only: bool = False,
 ) -> pd.DataFrame:
-    """`value` and its 95% interval `low` to `high`, indexed by (part, metric).
+    """Estimate every metric: `value` and its 95% interval `low` to `high`, by (part, metric).
 
-    The parts are "test_seen", "test_unseen" and "gaps". An undefined statistic is NaN, and
-    `resamples=0` leaves the intervals out. `headline_only` keeps those of accuracy, confidence and
-    ECE, which take a tenth of the time.
+    The parts are "test_seen", "test_unseen" and "gaps", where the gap in ECE is "calibration". An
+    undefined statistic is NaN, and `resamples=0` leaves the intervals out. `headline_only` keeps
+    the intervals of accuracy, confidence and ECE, which take a tenth of the time.
     """
-    values = _flatten(split_metrics(seen, bins), split_metrics(unseen, bins))
-    table = pd.Series(values, dtype=float).rename_axis(["part", "metric"]).to_frame("value")
-    if not resamples:
-        return table
-    replicates = _flatten(
-        *(
-            _replicates(s, bins, resamples, seed, headline_only)
-            for seed, s in enumerate((seen, unseen))
-        )
+    with_interval = HEADLINE if headline_only else ALL_METRICS
+    groups = [(with_interval, resamples), (ALL_METRICS[len(with_interval) :], 0)]
+    table = pd.concat(
+        estimate_metrics(seen, unseen, names, bins, count) for names, count in groups if names
     )
-    freedom = {
-        "test_seen": resampling.degrees_of_freedom(seen),
-        "test_unseen": resampling.degrees_of_freedom(unseen),
-        "gaps": resampling.degrees_of_freedom(seen, unseen),
+    table["metric"] = table["metric"].mask(
+        table["split"] == "gap", table["metric"].replace(GAP_NAMES)
+    )
+    parts = {
+        part: table[table["split"] == name].set_index("metric") for name, part in PARTS.items()
     }
-    margins = np.array(
-        [resampling.margin(replicates.get(key, np.empty(0)), freedom[key[0]]) for key in values]
-    )
-    highest = np.array([UPPER_BOUNDS.get(metric, 1.0) for _, metric in values])
-    lowest = np.where([part == "gaps" for part, _ in values], -highest, 0)
-    return table.assign(
-        low=np.maximum(table["value"] - margins, lowest),
-        high=np.minimum(table["value"] + margins, highest),
-    )
+    return pd.concat(parts, names=["part"])[["value", "low", "high"] if resamples else ["value"]]
+
+
+def nested(values: pd.Series) -> dict[str, dict[str, float | None]]:
+    """Turn a column of `compare` into JSON: by part and metric, with None where undefined."""
+    parts: dict[str, dict[str, float | None]] = {}
+    for (part, metric), value in zip(values.index, values, strict=True):
+        if part != "gaps" or metric in HEADLINE_GAPS:
+            parts.setdefault(part, {})[metric] = float(value) if np.isfinite(value) else None
+    return parts

@@ -1,16 +1,16 @@
 """RQ2: what each corruption costs in confidence when it costs as much accuracy as subtype shift."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from subtype_shift.analysis.resampling import RESAMPLES, with_intervals
 from subtype_shift.analysis.weighting import mean, shares
-from subtype_shift.corruptions.constants import FAMILIES, NAMES, SEVERITIES
+from subtype_shift.corruptions.constants import FAMILIES, FAMILY_OF, NAMES, SEVERITIES
 from subtype_shift.data.sweeps import ARMS, Sweep
 from subtype_shift.predictions import Predictions
+
+TIE = 1e-12  # equal counts of right answers must tie, in whatever order they were summed
 
 
 def interpolate(accuracy_loss: ArrayLike, values: ArrayLike, target: ArrayLike) -> np.ndarray:
@@ -19,7 +19,7 @@ def interpolate(accuracy_loss: ArrayLike, values: ArrayLike, target: ArrayLike) 
     The curve is taken in its own order, and NaN means that no adjacent pair brackets the target.
     """
     excess = np.asarray(accuracy_loss, float) - np.asarray(target, float)[..., None]
-    excess[np.abs(excess) < 1e-12] = 0  # equal counts must tie, in whatever order they were summed
+    excess[np.abs(excess) < TIE] = 0
     brackets = excess[..., :-1] * excess[..., 1:] <= 0
     pair = brackets.argmax(axis=-1)[..., None] + [0, 1]
     before, after = np.moveaxis(np.take_along_axis(excess, pair, -1), -1, 0)
@@ -28,50 +28,61 @@ def interpolate(accuracy_loss: ArrayLike, values: ArrayLike, target: ArrayLike) 
     return np.where(brackets.any(axis=-1), ends[..., 0] + along * np.diff(ends)[..., 0], np.nan)
 
 
-@dataclass(frozen=True, eq=False)
-class Matching:
-    """Losses are fractions, measured from the clean arm.
-
-    `curves` has `accuracy_loss` and `confidence_loss` by corruption and severity. `estimates` has
-    `value`, `low` and `high` for "accuracy_loss" and "subtype" (the subtype shift's two losses),
-    and for the matched confidence loss of each corruption, each family and "all". "NAME excess" is
-    that loss less the subtype shift's. What was not matched is NaN.
-    """
-
-    curves: pd.DataFrame
-    estimates: pd.DataFrame
-    images: int
-
-    def __getitem__(self, name: str) -> pd.Series:
-        return self.estimates.T[name]
-
-    @property
-    def matched(self) -> list[str]:
-        return [name for name in NAMES if np.isfinite(self[name]["value"])]
+def corruption_losses(sweep: Sweep, seen: Predictions) -> pd.DataFrame:
+    """Compute the `accuracy_loss` and `confidence_loss` of each `corruption` and `severity`,
+    measured from the same images without corruption."""
+    weights = seen.select(sweep.rows).weights
+    table = pd.DataFrame(ARMS[1:], columns=["corruption", "severity"])
+    table.insert(0, "family", table["corruption"].map(FAMILY_OF))
+    return table.assign(
+        accuracy_loss=_losses(sweep.correct.astype(float) @ weights).ravel(),
+        confidence_loss=_losses(sweep.confidence.astype(float) @ weights).ravel(),
+    )
 
 
 def match(
     sweep: Sweep, seen: Predictions, unseen: Predictions, resamples: int = RESAMPLES
-) -> Matching:
-    """Each resample repeats the whole procedure, the choice of corruptions included."""
+) -> pd.DataFrame:
+    """Estimate the confidence lost to each shift, at the accuracy that subtype shift loses.
+
+    Each resample repeats the whole procedure, the choice of corruptions included.
+
+    Returns:
+        The columns `shift`, `metric`, `value`, `low` and `high`. The shift "subtype" has an
+        `accuracy_loss` and a `confidence_loss`. Each corruption, each family and "all" have a
+        `confidence_loss` and its `excess` over the subtype shift's, which are NaN without a match.
+    """
     sample = seen.select(sweep.rows)
     outcomes = [sweep.correct.astype(float), sweep.confidence.astype(float)]
+    groups = {"all": NAMES, **FAMILIES, **{name: (name,) for name in NAMES}}
 
-    def statistics(on_seen: np.ndarray, on_unseen: np.ndarray) -> dict[str, np.ndarray]:
+    def statistics(on_seen: np.ndarray, on_unseen: np.ndarray) -> dict[tuple, np.ndarray]:
         accuracy, confidence = (shares(on_seen, len(sample)) @ arms.T for arms in outcomes)
         target = accuracy[..., 0] - mean(unseen.correct, on_unseen)
         subtype = confidence[..., 0] - mean(unseen.confidence, on_unseen)
-        reachable = np.where(target > 1e-12, target, np.nan)[..., None]
+        reachable = np.where(target > TIE, target, np.nan)[..., None]
         losses = interpolate(_losses(accuracy), _losses(confidence), reachable)
-        groups = {"all": NAMES, **FAMILIES, **{name: (name,) for name in NAMES}}
-        means = {name: _mean_of_matched(losses, members) for name, members in groups.items()}
-        excess = {f"{name} excess": value - subtype for name, value in means.items()}
-        return {"accuracy_loss": target, "subtype": subtype, **means, **excess}
+        values = {("subtype", "accuracy_loss"): target, ("subtype", "confidence_loss"): subtype}
+        for name, members in groups.items():
+            values[name, "confidence_loss"] = _mean_of_matched(losses, members)
+            values[name, "excess"] = values[name, "confidence_loss"] - subtype
+        return values
 
-    accuracy, confidence = (_losses(arms @ sample.weights).ravel() for arms in outcomes)
-    index = pd.MultiIndex.from_tuples(ARMS[1:], names=["corruption", "severity"])
-    curves = pd.DataFrame({"accuracy_loss": accuracy, "confidence_loss": confidence}, index)
-    return Matching(curves, with_intervals(statistics, sample, unseen, resamples), len(sample))
+    return with_intervals(
+        statistics, sample, unseen, resamples=resamples, names=["shift", "metric"]
+    ).reset_index()
+
+
+def summary(matched: pd.DataFrame) -> dict[str, float]:
+    """From one run's `match`: the `accuracy_loss` that was matched, the confidence lost at it
+    (`subtype_loss` and `corruption_loss`), and the number of `matched_corruptions`."""
+    loss = matched.set_index(["metric", "shift"])["value"].sort_index()
+    return {
+        "accuracy_loss": loss["accuracy_loss", "subtype"],
+        "subtype_loss": loss["confidence_loss", "subtype"],
+        "corruption_loss": loss["confidence_loss", "all"],
+        "matched_corruptions": loss["confidence_loss"][list(NAMES)].count(),
+    }
 
 
 def _losses(by_arm: np.ndarray) -> np.ndarray:

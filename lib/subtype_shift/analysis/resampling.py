@@ -1,6 +1,6 @@
-"""Intervals that treat the subtypes, as well as the images, as a sample."""
+"""The bootstrap behind every interval. It resamples subtypes as well as examples."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,60 +14,89 @@ RESAMPLES = 1000
 BLOCK_CELLS = 250_000  # weights handled at once: small enough to stay in cache
 
 
-def resampled_weights(
-    predictions: Predictions, resamples: int, seed: int, rescaled: bool = True, block: int = 0
+def with_intervals(
+    statistics: Callable[..., Mapping[Any, np.ndarray]],
+    *splits: Predictions,
+    resamples: int = RESAMPLES,
+    names: Sequence[str] | None = None,
+) -> pd.DataFrame:
+    """Estimate some statistics, each with a 95% interval.
+
+    Two calls on the same splits meet the same resamples. A statistic therefore has one interval
+    wherever it appears, and a difference computed inside `statistics` gets a paired interval.
+
+    Args:
+        statistics: takes the weights of each split, and returns its statistics by key. The weights
+            have shape (examples,) or (resamples, examples), and each statistic has one value for
+            each row of weights. Every metric in `subtype_shift.analysis` works in that way.
+        splits: one split, or the seen split and then the unseen one.
+        resamples: with 0, the ends of the intervals are NaN.
+        names: of the parts of a key. Where the part named "split" is "seen" or "unseen", the
+            statistic takes its degrees of freedom from that split alone.
+
+    Returns:
+        The columns `value`, `low` and `high`, indexed by key.
+    """
+    values = pd.Series(dict(statistics(*(split.weights for split in splits))), dtype=float)
+    if names:
+        values = values.rename_axis(list(names))
+    margins = np.full(len(values), np.nan)
+    if resamples:
+        freedom = np.full(len(values), degrees_of_freedom(*splits))
+        if "split" in values.index.names:
+            for side, split in zip(("seen", "unseen"), splits, strict=True):
+                freedom[values.index.get_level_values("split") == side] = degrees_of_freedom(split)
+        margins = np.array(list(map(margin, replicates(statistics, splits, resamples), freedom)))
+    return pd.DataFrame({"value": values, "low": values - margins, "high": values + margins})
+
+
+def replicates(
+    statistics: Callable[..., Mapping[Any, np.ndarray]],
+    splits: Sequence[Predictions],
+    resamples: int,
+    seed: int = 0,
+    rescaled: bool = True,
+) -> np.ndarray:
+    """Compute the statistics on each resample: an array of shape (statistics, resamples)."""
+    block = max(1, BLOCK_CELLS // sum(map(len, splits)))
+    weights = (
+        _resampled_weights(split, resamples, seed + place, rescaled, block)
+        for place, split in enumerate(splits)
+    )
+    return np.hstack([list(result.values()) for result in map(statistics, *weights)])
+
+
+def _resampled_weights(
+    predictions: Predictions, resamples: int, seed: int, rescaled: bool, block: int
 ) -> Iterator[np.ndarray]:
-    """Blocks of supertype-balanced bootstrap weights, each of shape (some resamples, images).
+    """Yield bootstrap weights of shape (block, examples), which keep each supertype's share.
 
     A supertype with n subtypes draws n - 1 of them with replacement. Drawing n, the plain bootstrap
-    (`rescaled=False`), shrinks the variance by (n - 1) / n: by half when n is 2. Each image then
-    gets an exponential weight, which resamples images without ever emptying a supertype.
+    (`rescaled=False`), shrinks the variance by (n - 1) / n: by half when n is 2. Each example then
+    gets an exponential weight, which resamples examples without ever emptying a supertype.
     """
-    generator = np.random.default_rng(seed)
+    generator, labels = np.random.default_rng(seed), predictions.labels
     subtype_of, supertype_of_subtype = _subtype_numbers(predictions)
     sizes = np.bincount(supertype_of_subtype)
+    class_shares = np.bincount(labels, predictions.weights)
     draws = np.hstack(
         [
             generator.multinomial(max(size - rescaled, 1), np.full(size, 1 / size), resamples)
             for size in sizes[sizes > 0]
         ]
     )
-    block = block or max(1, BLOCK_CELLS // len(predictions))
     for start in range(0, resamples, block):
         weights = draws[start : start + block][:, subtype_of].astype(np.float64, order="C")
         weights *= generator.standard_exponential(weights.shape)
-        yield weights / group_sums(predictions.labels, weights, len(sizes))[:, predictions.labels]
-
-
-def with_intervals(
-    statistics: Callable[[np.ndarray, np.ndarray], Mapping[Any, np.ndarray]],
-    seen: Predictions,
-    unseen: Predictions,
-    resamples: int = RESAMPLES,
-) -> pd.DataFrame:
-    """`value`, `low` and `high` for each of `statistics(seen weights, unseen weights)`.
-
-    All of them meet the same resamples, so a difference between two gets a paired interval.
-    With `resamples=0` the ends are NaN.
-    """
-    values = pd.Series(dict(statistics(seen.weights, unseen.weights)), dtype=float)
-    margins = np.full(len(values), np.nan)
-    if resamples:
-        block = max(1, BLOCK_CELLS // (len(seen) + len(unseen)))
-        weights = (
-            resampled_weights(split, resamples, seed, block=block)
-            for seed, split in enumerate((seen, unseen))
-        )
-        replicates = np.hstack([list(result.values()) for result in map(statistics, *weights)])
-        freedom = degrees_of_freedom(seen, unseen)
-        margins = np.array([margin(row, freedom) for row in replicates])
-    return pd.DataFrame({"value": values, "low": values - margins, "high": values + margins})
+        totals = group_sums(labels, weights, len(sizes))
+        weights *= np.divide(class_shares, totals, out=totals, where=totals > 0)[:, labels]
+        yield weights
 
 
 def degrees_of_freedom(*splits: Predictions) -> float:
-    """Subtypes less supertypes, in the split with fewest. Infinite if only images can vary."""
+    """Subtypes minus supertypes, in the split with fewest. Infinite if only examples can vary."""
     counts = [len(_subtype_numbers(s)[1]) - len(np.unique(s.labels)) for s in splits]
-    return min((count for count in counts if count), default=np.inf)
+    return float(min((count for count in counts if count), default=np.inf))
 
 
 def margin(replicates: np.ndarray, freedom: float) -> float:

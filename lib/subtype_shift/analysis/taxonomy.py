@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from subtype_shift.analysis.calibration import BINS
-from subtype_shift.analysis.gaps import compare
+from subtype_shift.analysis.gaps import estimate_metrics
 from subtype_shift.analysis.resampling import RESAMPLES
 from subtype_shift.data.sources.inaturalist import lineage
 from subtype_shift.predictions import Predictions
@@ -23,19 +23,20 @@ def shared_ranks(seen: Iterable[str], unseen: Iterable[str]) -> dict[str, str]:
     }
 
 
-def by_distance(
+def gaps_by_distance(
     seen: Predictions, unseen: Predictions, bins: int = BINS, resamples: int = RESAMPLES
-) -> dict[str, tuple[int, pd.DataFrame]]:
-    """For each distance that occurs, its number of species and their `compare` table.
+) -> pd.DataFrame:
+    """Run `estimate_metrics` on the unseen `species` of each `shared_rank`.
 
     Distances are not spread evenly over the supertypes, so each is compared with the seen images
     of those supertypes that have it.
     """
     species, species_of = np.unique(unseen.subtypes, return_inverse=True)
     ranks = np.array(list(shared_ranks(np.unique(seen.subtypes), species).values()))
-    results = {}
+    tables = []
     for rank in (rank for rank in DISTANCES if rank in ranks):
-        far = unseen.select(ranks[species_of] == rank)
-        home = seen.select(np.isin(seen.labels, far.labels))
-        results[rank] = int((ranks == rank).sum()), compare(home, far, bins, resamples)
-    return results
+        at_rank = unseen.select(ranks[species_of] == rank)
+        relatives = seen.select(np.isin(seen.labels, at_rank.labels))
+        table = estimate_metrics(relatives, at_rank, bins=bins, resamples=resamples)
+        tables.append(table.assign(shared_rank=rank, species=(ranks == rank).sum()))
+    return pd.concat(tables, ignore_index=True)

@@ -16,9 +16,12 @@ def shares(weights: ArrayLike | None, count: int) -> np.ndarray:
 
 def mean(values: ArrayLike, weights: ArrayLike | None = None) -> np.ndarray:
     values = np.asarray(values, np.float64)
-    share = shares(weights, len(values))
+    weights = np.ones(len(values)) if weights is None else np.asarray(weights, np.float64)
+    if np.isfinite(values).all():
+        return weights @ values / weights.sum(axis=-1)
     # An infinite loss at zero weight counts for nothing, where plain multiplication gives NaN.
-    return np.multiply(share, values, out=np.zeros_like(share), where=share > 0).sum(axis=-1)
+    terms = np.multiply(weights, values, out=np.zeros_like(weights), where=weights > 0)
+    return terms.sum(axis=-1) / weights.sum(axis=-1)
 
 
 def group_sums(groups: np.ndarray, values: np.ndarray, group_count: int) -> np.ndarray:

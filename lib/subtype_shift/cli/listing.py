@@ -1,14 +1,12 @@
 """What `subtype-shift runs` prints."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
-import pandas as pd
 from tabulate import tabulate
 
-from subtype_shift.analysis.gaps import HEADLINE_GAPS, compare
-from subtype_shift.analysis.matching import match
+from subtype_shift.analysis.gaps import compare, nested
+from subtype_shift.analysis.matching import match, summary
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.sweeps import Sweep
 from subtype_shift.runs import Run
@@ -51,18 +49,6 @@ def describe(run: Run, resamples: int = 0) -> dict[str, Any]:
     return description
 
 
-def nested(values: pd.Series) -> dict[str, dict[str, float | None]]:
-    parts: dict[str, dict[str, float | None]] = {}
-    for (part, metric), value in zip(values.index, values, strict=True):
-        if part != "gaps" or metric in HEADLINE_GAPS:
-            parts.setdefault(part, {})[metric] = finite(value)
-    return parts
-
-
-def finite(value: float | None) -> float | None:
-    return float(value) if value is not None and math.isfinite(value) else None
-
-
 def as_text(descriptions: Sequence[dict[str, Any]]) -> str:
     rows = [
         {
@@ -87,22 +73,22 @@ def as_text(descriptions: Sequence[dict[str, Any]]) -> str:
 def _notes(run: dict[str, Any]) -> str:
     notes = [note for note in ("shipped", "synthetic", "extension", "scaled_down") if run[note]]
     notes += [name for name in ("label_smoothing", "subtype_loss") if run["recipe"][name]]
-    notes += [f"stand-ins of fold {run['stand_in_fold']}"] * (run["stand_in_fold"] is not None)
+    if run["stand_in_fold"] is not None:
+        notes.append(f"cross-validation fold {run['stand_in_fold']}")
     return ", ".join(notes).replace("_", " ")
 
 
 def sweep_summary(run: Run, sweep: Sweep) -> str:
-    result = match(sweep, run.seen, run.unseen, resamples=0)
-    loss = 100 * result.estimates["value"]
+    found = summary(match(sweep, run.seen, run.unseen, resamples=0))
     text = (
-        f"{run.title}: subtype shift costs {loss['accuracy_loss']:.1f} points of accuracy and "
-        f"{loss['subtype']:.1f} of confidence. "
+        f"{run.title}: subtype shift costs {100 * found['accuracy_loss']:.1f} points of accuracy "
+        f"and {100 * found['subtype_loss']:.1f} of confidence. "
     )
-    if not result.matched:
+    if not found["matched_corruptions"]:
         return text + "No corruption can be matched to that."
     return text + (
-        f"At that accuracy, {len(result.matched)} of the 15 corruptions cost {loss['all']:.1f} "
-        "of confidence on average."
+        f"At that accuracy, {found['matched_corruptions']} of the 15 corruptions cost "
+        f"{100 * found['corruption_loss']:.1f} of confidence on average."
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from subtype_shift.analysis.gaps import headline
+from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.calibrators import StandInTemperature, seen_temperature
 from subtype_shift.remedies.signals import signal_names
@@ -63,7 +63,7 @@ def fit_methods(trainings: Mapping[str, SeenSide], share: float, bins: int) -> d
             continue
         for calibration in CALIBRATIONS:
             tried = [side.val, *_cross_fitted(calibration, side, share)]
-            scores = [headline(split, bins, split.weights) for split in tried]
+            scores = [split_metrics(split, bins, ["accuracy", "ece"]) for split in tried]
             fitted[Method(training, calibration)] = Fitted(
                 _fit(calibration, side.folds, side.names, share, allow=True),
                 max(float(score["ece"]) for score in scores[1:]),

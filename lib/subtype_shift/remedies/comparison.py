@@ -5,12 +5,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from subtype_shift.analysis import calibration, conformal
+from subtype_shift.analysis import conformal
 from subtype_shift.analysis.detection import novelty_auroc, novelty_scores
-from subtype_shift.analysis.gaps import headline
-from subtype_shift.analysis.ranking import auroc
+from subtype_shift.analysis.gaps import HEADLINE, measurer
 from subtype_shift.analysis.resampling import with_intervals
-from subtype_shift.analysis.weighting import mean
 from subtype_shift.data.folds import TOO_FEW, fold_of_subtypes
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies import choosing
@@ -85,26 +83,28 @@ class Comparison:
         """By method name and metric. All meet the same resamples, and the fits are held fixed."""
         answers = {m: self.calibrated(m) for m in self.methods if not self.lacking(m)}
         novelty = {method: self._novelty(method, *pair) for method, pair in answers.items()}
-        losses = {s: _losses(s) for pair in answers.values() for s in pair}
+        names = (*HEADLINE, "nll", "brier", "auroc")
+        measure = {
+            s: measurer(s, names, self.study.bins) for pair in answers.values() for s in pair
+        }
 
         def statistics(*weights: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
             values: dict[str, dict[str, np.ndarray]] = {}
             for method, pair in answers.items():
                 found = {"novelty_auroc": novelty_auroc(*novelty[method], *weights)}
                 for side, split, on in zip(SIDES, pair, weights, strict=True):
-                    scores = headline(split, self.study.bins, on)
-                    scores |= {name: mean(loss, on) for name, loss in losses[split].items()}
-                    scores["failure_auroc"] = auroc(split.log_odds, split.correct, on)
+                    scores = measure[split](on)
+                    scores["failure_auroc"] = scores.pop("auroc")
                     found |= {f"{name}_{side}": value for name, value in scores.items()}
                 found["worse_ece"] = np.maximum(found["ece_seen"], found["ece_unseen"])
                 values[method.name] = found
             return {
                 (method, name): value
                 for method, found in values.items()
-                for name, value in (found | _against(found, values[BASELINE])).items()
+                for name, value in (found | _relative_to_baseline(found, values[BASELINE])).items()
             }
 
-        table = with_intervals(statistics, *answers[UNCALIBRATED], resamples).sort_index()
+        table = with_intervals(statistics, *answers[UNCALIBRATED], resamples=resamples).sort_index()
         unsigned = ~table.index.get_level_values(1).str.startswith("accuracy_change")
         table[unsigned] = table[unsigned].clip(lower=0)
         return table
@@ -150,7 +150,7 @@ class Comparison:
         table = with_intervals(
             lambda *weights: {key: novelty_auroc(*pair, *weights) for key, pair in pairs.items()},
             *self.tested[PLAIN][1:],
-            resamples,
+            resamples=resamples,
         )
         on_folds: dict[tuple[str, str], list[float]] = {key: [] for key in pairs}
         for training, side in self.sides.items():
@@ -174,32 +174,18 @@ class Comparison:
         usual = conformal.threshold(conformal.calibration_scores(seen_temperature(val, val)), alpha)
         shares = sorted({self.study.unseen_share, 1.0} - {0}) if folds else []
         cuts = {0.0: usual} | {share: stand_in_threshold(folds, alpha, share) for share in shares}
-        per_image = {
-            (share, side, measure): values.to_numpy()
-            for share, cut in cuts.items()
-            for side, split in enumerate(splits)
-            for measure, values in conformal.outcomes_at(split, cut).items()
-        }
-        return with_intervals(
-            lambda *weights: {
-                key: mean(values, weights[key[1]]) for key, values in per_image.items()
-            },
-            *splits,
-            resamples,
-        )
+        table = conformal.estimate_coverage(*splits, cuts, resamples, name="share")
+        table["split"] = table["split"].map(SIDES.index)
+        return table.set_index(["share", "split", "metric"])
 
 
-def _against(
+def _relative_to_baseline(
     found: dict[str, np.ndarray], baseline: dict[str, np.ndarray]
 ) -> dict[str, np.ndarray]:
-    """What the target is stated in."""
+    """The ratio of the worse ECEs, and the changes in accuracy."""
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = found["worse_ece"] / baseline["worse_ece"]
     return {"ece_ratio": ratio} | {
         f"accuracy_change_{side}": found[f"accuracy_{side}"] - baseline[f"accuracy_{side}"]
         for side in SIDES
     }
-
-
-def _losses(split: Predictions) -> dict[str, np.ndarray]:
-    return {"nll": calibration.log_losses(split), "brier": calibration.brier_losses(split)}

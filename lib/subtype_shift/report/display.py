@@ -1,112 +1,83 @@
-"""Notebook outputs as Markdown, which nbval compares and every renderer shows offline."""
+"""What a notebook shows, as Markdown, which nbval compares and every viewer renders offline."""
 
-import math
-import re
-from collections.abc import Iterable, Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NoReturn
 
 import pandas as pd
-from IPython.display import Markdown
-from tabulate import tabulate
+from IPython.display import Markdown, display
 
 from subtype_shift.data.benchmarks import BENCHMARKS
-from subtype_shift.data.class_lists import common_name
-from subtype_shift.predictions import Evaluated
+from subtype_shift.report.text import escape, listed
 from subtype_shift.runs import Run
+from subtype_shift.study import Study
+from subtype_shift.study.tidy import ESTIMATE, MODEL, over_repeats
 
-MOST_FOLDED_ROWS = 1000
-
-
-def escape(name: object) -> str:
-    """A class name that stays text, whatever Markdown, HTML or LaTeX it resembles."""
-    return re.sub(r"[^\w ,.-]|_", lambda match: f"&#{ord(match[0])};", " ".join(str(name).split()))
-
-
-def plain(name: str) -> str:
-    return common_name(name).replace("_", " ")
-
-
-def listed(words: Iterable[str], most: int = 1000) -> str:
-    every = list(words) or ["none"]
-    *others, last = (
-        [*every[: most - 1], f"{len(every) - most + 1} more"] if len(every) > most else every
-    )
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def number(value: float, digits: int = 3) -> str:
-    if math.isnan(value):
-        return "undefined"
-    # Shares of images often end in an exact 5, which must round the same way on every processor.
-    settled = round(float(value), 9)
-    return "infinite" if math.isinf(value) else f"{settled:z.{digits}f}".replace("-", "−")
-
-
-def points(fraction: float) -> str:
-    return number(100 * fraction, 1)
-
-
-def estimate(row: pd.Series, in_points: bool = True) -> str:
-    """`value [low, high]`. The interval stays on one line in a narrow table."""
-    value, low, high = ((points if in_points else number)(row[k]) for k in ("value", "low", "high"))
-    return value if row[["low", "high"]].isna().any() else f"{value} [{low},\u00a0{high}]"
+__all__ = [
+    *("banner", "by_model", "escape", "estimate", "label", "listed", "missing_runs", "number"),
+    *("points", "readable", "say", "stop", "table"),
+]
 
 
 def say(*paragraphs: str) -> Markdown:
+    """Show paragraphs of Markdown. Empty ones are left out."""
     return Markdown("\n\n".join(paragraph for paragraph in paragraphs if paragraph))
 
 
-def table(
-    frame: pd.DataFrame, if_empty: str = "Not run yet.", widths: Sequence[int] = ()
-) -> Markdown:
-    """Cells are Markdown, so pass class names through `escape`."""
-    if frame.empty:
-        return Markdown(if_empty)
-    cells = frame.astype(str)
-    numeric = [cells[column].str.match(r"[\d−–]|undefined|$").all() for column in cells]
-    rows = tabulate(
-        cells.to_numpy().tolist(),
-        headers=list(cells.columns),
-        tablefmt="pipe",
-        disable_numparse=True,
-        colalign=["right" if is_numeric else "left" for is_numeric in numeric],
-    )
-    return Markdown(rows + f'\n\n: {{tbl-colwidths="{list(widths)}"}}' * bool(widths))
+def stop(*paragraphs: str) -> NoReturn:
+    """End a notebook early, with the reason. papermill counts an exit status of 0 as success."""
+    display(say(*paragraphs))
+    sys.exit(0)
 
 
-def folded(frame: pd.DataFrame, summary: str = "The figure's numbers") -> Markdown:
-    if len(frame) > MOST_FOLDED_ROWS:
-        summary += f" (the first {MOST_FOLDED_ROWS:,} of {len(frame):,} rows)"
-    rows = str(table(frame[:MOST_FOLDED_ROWS], "None.").data)
-    return say(f"<details><summary>{summary}</summary>", rows, "</details>")
+def by_model(estimates: pd.DataFrame, *keys: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield "**MODEL** on BENCHMARK", and that model's estimates indexed by `keys`.
 
-
-def standing(runs: Sequence[Evaluated]) -> str:
-    """What the runs were tested on, with any mark that one of them has."""
-    return max((run.source for run in runs), key=len)
-
-
-def _model_and_recipe(run: Run) -> str:
-    staged = ", two-stage" * (run.record.spec.protocol == "two_stage")
-    return f"{run.title} ({run.record.spec.recipe.epochs} epochs{staged})"
-
-
-def _seeds(seeds: set[int]) -> str:
-    return f"seed{'s' * (len(seeds) > 1)} {listed(map(str, sorted(seeds)))}"
+    Repeated runs are averaged, as in a table.
+    """
+    averaged = over_repeats(estimates)
+    for (benchmark, model), rows in averaged.groupby(MODEL, sort=False):
+        found = rows.set_index(list(keys))[[*ESTIMATE, "sd_seeds", "sd_splits"]]
+        yield f"**{escape(model)}** on {escape(benchmark)}", found.sort_index()
 
 
 def banner(runs: Sequence[Run]) -> Markdown:
-    """Which runs a page is computed from, and how far they count."""
-    record = runs[0].record
-    models = listed(dict.fromkeys(map(_model_and_recipe, runs)))
-    text = (
-        f"> Computed from our runs of {models} on **{standing(runs)}**, with split "
-        f"{_seeds({run.record.split.seed for run in runs})} and training "
-        f"{_seeds({run.record.spec.seed for run in runs})}."
-    )
-    if any(run.synthetic or run.scaled_down for run in runs):
-        text += " **Synthetic or scaled-down runs do not reproduce the paper.**"
-    elif BENCHMARKS[record.split.benchmark].standing != "paper":
-        text += " The paper does not use this benchmark."
-    if any(run.auxiliary for run in runs):
-        text += " **Its “unseen” subtypes are seen ones, held out to stand in for them.**"
-    return Markdown(text)
+    """Say which runs a page is computed from, and whether they can reproduce the paper."""
+    lines = []
+    for source, group in groupby(runs, key=lambda run: run.source):
+        members = list(group)
+        models = listed(dict.fromkeys(map(_model_and_recipe, members)))
+        splits = _seeds("split", {run.record.split.seed for run in members})
+        seeds = _seeds("training", {run.record.spec.seed for run in members})
+        line = (
+            f"> Computed from runs of {models} on **{escape(source)}**, with {splits} and {seeds}."
+        )
+        if any(run.synthetic or run.scaled_down for run in members):
+            line += " **Synthetic or scaled-down runs do not reproduce the paper.**"
+        elif BENCHMARKS[members[0].record.split.benchmark].standing != "paper":
+            line += " The paper does not use this benchmark."
+        if any(run.auxiliary for run in members):
+            line += " **Here “unseen” means seen subtypes that were held out of training.**"
+        lines.append(line)
+    return Markdown("\n>\n".join(lines))
+
+
+def _model_and_recipe(run: Run) -> str:
+    protocol = ", two-stage" if run.record.spec.protocol == "two_stage" else ""
+    return f"{escape(run.title)} ({run.record.spec.recipe.epochs} epochs{protocol})"
+
+
+def _seeds(kind: str, seeds: set[int]) -> str:
+    return f"{kind} {'seeds' if len(seeds) > 1 else 'seed'} {listed(map(str, sorted(seeds)))}"
+
+
+def missing_runs(variants: Sequence[Study], sweep: bool = False) -> str:
+    """Give the commands that would train the variants' missing runs, or nothing if all exist."""
+    commands = [each.command("train", spec) for each in variants for spec in each.missing()]
+    if sweep:
+        unswept = (each for each in variants if each.missing() or each.unswept())
+        commands += [each.command("corrupt", each.specs[0]) for each in unswept]
+    if not commands:
+        return ""
+    return "\n".join(["**Not run yet.** These commands fill it in:\n", "```", *commands, "```"])

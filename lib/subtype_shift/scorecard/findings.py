@@ -3,31 +3,33 @@
 Like the scorecard's tolerances, these tests were fixed before any real run had finished.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from subtype_shift.analysis.detection import detection
+from subtype_shift.analysis.detection import estimate_detection
 from subtype_shift.analysis.diversity import by_supertype, paired_change, spearman
-from subtype_shift.analysis.gaps import compare
+from subtype_shift.analysis.gaps import HEADLINE, change_in_gaps, estimate_metrics
 from subtype_shift.analysis.matching import match
-from subtype_shift.analysis.recalibration import fit_on_seen, transfer
-from subtype_shift.report.controls import paired_changes, protocol_pairs
-from subtype_shift.report.display import estimate, number, points
+from subtype_shift.analysis.recalibration import CALIBRATOR_FITS, estimate_recalibration
 from subtype_shift.runs import Run
 from subtype_shift.scorecard import paper
 from subtype_shift.study import Study, controls
+from subtype_shift.study.pairs import protocol_pairs
+from subtype_shift.study.tidy import ESTIMATE, collect, supertypes_of
 
-HOLDS, UNCLEAR, FAILS = "holds", "same direction, but not clear", "**does not hold**"
-USABLE_AUROC, NEUTRAL_CHANGE = 0.8, 0.06
+HOLDS, UNCLEAR, FAILS = "holds", "unclear", "does not hold"
+USABLE_AUROC = 0.8
 
 
 class Outcome(NamedTuple):
-    run: Run
     verdict: str
-    evidence: str
+    metric: str  # the number that the verdict mainly rests on
+    estimate: pd.Series  # its `value`, `low` and `high`
+    digits: int | None = None  # None for a fraction that is shown in percentage points
 
 
 def between(row: pd.Series, above: float = -np.inf, below: float = np.inf) -> str:
@@ -41,126 +43,177 @@ def worst(*verdicts: str) -> str:
     return max(verdicts, key=(HOLDS, UNCLEAR, FAILS).index)
 
 
-class Findings:
-    """A method for each finding. It yields an outcome for each run that can test it."""
-
-    def __init__(self, study: Study) -> None:
-        self.study, self.runs = study, study.runs()
-        self.gaps = {run: self._gaps(run) for run in self.runs}
-
-    def _gaps(self, run: Run) -> pd.DataFrame:
-        return compare(run.seen, run.unseen, self.study.bins, self.study.resamples).T["gaps"]  # type: ignore[return-value]
-
-    def overconfidence(self) -> Iterator[Outcome]:
-        for run, gaps in self.gaps.items():
-            accuracy, confidence = gaps["accuracy"], gaps["confidence"]
-            barely = between(confidence, below=accuracy["value"] / 2)
-            verdict = worst(between(accuracy, 0), between(gaps["calibration"], 0), barely)
-            evidence = f"accuracy gap {estimate(accuracy)}, confidence gap {estimate(confidence)}"
-            yield Outcome(run, verdict, evidence)
-
-    def binning(self) -> Iterator[Outcome]:
-        for run, gaps in self.gaps.items():
-            verdict = worst(
-                *(between(gaps[m], 0) for m in ("calibration_equal_mass", "nll", "brier"))
-            )
-            yield Outcome(
-                run, verdict, f"equal-mass gap {estimate(gaps['calibration_equal_mass'])}"
-            )
-
-    def ranking(self) -> Iterator[Outcome]:
-        for run, gaps in self.gaps.items():
-            if pd.notna((fall := gaps["auroc"])["value"]):
-                yield Outcome(
-                    run, between(fall, 0), f"AUROC falls {estimate(fall, in_points=False)}"
-                )
-
-    def corruption(self) -> Iterator[Outcome]:
-        for run in (run for run in self.runs if run.has_sweep(self.study.sweep)):
-            result = match(run.sweep(self.study.sweep), run.seen, run.unseen, self.study.resamples)
-            if result.matched:
-                evidence = (
-                    f"excess {estimate(result['all excess'])}, {len(result.matched)} corruptions"
-                )
-                yield Outcome(run, between(result["all excess"], 0), evidence)
-
-    def recalibration(self) -> Iterator[Outcome]:
-        for run in self.runs:
-            fitted = fit_on_seen(run.predictions("seen_val"))
-            result = transfer(fitted, run.seen, run.unseen, self.study.bins, self.study.resamples).T
-            before, after = result["none gap"]["value"], result["temperature gap"]
-            narrows = HOLDS if after["value"] < before else FAILS
-            verdict = worst(narrows, between(after, 0), between(result["vector gap"], 0))
-            yield Outcome(run, verdict, f"gap {points(before)} → {estimate(after)}")
-
-    def detection(self) -> Iterator[Outcome]:
-        for run in self.runs:
-            result = detection(run.seen, run.unseen, self.study.resamples).filter(
-                like="auroc", axis=0
-            )
-            best = result.T[result["value"].idxmax()]
-            yield Outcome(
-                run, between(best, below=USABLE_AUROC), f"best AUROC {estimate(best, False)}"
-            )
-
-    def diversity(self) -> Iterator[Outcome]:
-        for run in controls.runs_of_uneven_diversity(self.study):
-            rho, p_value = spearman(by_supertype(run), "seen_subtypes")
-            if not np.isnan(rho):
-                verdict = FAILS if rho >= 0 else HOLDS if p_value < 0.05 else UNCLEAR
-                yield Outcome(run, verdict, f"ρ = {number(rho, 2)}, p = {p_value:.2g}")
-
-    def k_sweep(self) -> Iterator[Outcome]:
-        runs = controls.finished(controls.k_sweep(self.study))
-        if len(runs) == len(controls.K_VALUES):
-            change = paired_change(by_supertype(runs[0]), by_supertype(runs[-1]))
-            evidence = f"overconfidence changes {estimate(change)} from k = 1 to 4"
-            yield Outcome(runs[0], between(change, below=0), evidence)
-
-    def protocol(self) -> Iterator[Outcome]:
-        for (run, _), change in paired_changes(protocol_pairs(self.study), self.study).items():
-            gap = change.T["calibration"]
-            verdict = between(gap, -NEUTRAL_CHANGE, NEUTRAL_CHANGE)
-            yield Outcome(run, verdict, f"gap changes {estimate(gap)}")
-
-    def pretraining(self) -> Iterator[Outcome]:
-        for (_, run), change in paired_changes(
-            controls.pretraining_pairs(self.study), self.study
-        ).items():
-            gap, left = change.T["calibration"], self._gaps(run)["calibration"]
-            evidence = f"gap changes {estimate(gap)}, leaving {points(left['value'])}"
-            yield Outcome(run, worst(between(gap, below=0), between(left, 0)), evidence)
+def _rows(estimates: pd.DataFrame, key: str) -> dict[str, pd.Series]:
+    return {str(name): row for name, row in estimates.set_index(key)[ESTIMATE].iterrows()}
 
 
-# The finding, its test, and a quantity whose claims say where the paper tested it.
-FINDINGS: list[tuple[str, Callable[[Findings], Iterator[Outcome]], str]] = [
-    ("Accuracy falls, and confidence barely follows", Findings.overconfidence, "calibration_gap"),
-    ("The gap is no artefact of binning", Findings.binning, "nll_rises"),
-    ("Confidence ranks errors worse", Findings.ranking, "auroc_gap"),
-    ("Matched corruption costs more confidence", Findings.corruption, "corruption_loss"),
-    ("Recalibration narrows the gap but leaves it open", Findings.recalibration, "temperature_gap"),
-    ("Novelty scores are weak", Findings.detection, "msp_auroc"),
-    ("Supertypes with few seen subtypes suffer most", Findings.diversity, "diversity_rho"),
-    ("More seen subtypes help at a fixed budget", Findings.k_sweep, "k4_gap"),
-    ("The two-stage protocol changes little", Findings.protocol, "two_stage_change"),
-    ("Pretraining helps but does not cure", Findings.pretraining, "pretrained_calibration_gap"),
+@lru_cache(maxsize=16)  # three findings share it
+def _gaps(run: Run, bins: int, resamples: int) -> dict[str, pd.Series]:
+    names = [*HEADLINE, "ece_equal_mass", "nll", "brier", "auroc"]
+    table = estimate_metrics(run.seen, run.unseen, names, bins, resamples)
+    return _rows(table[table["split"] == "gap"], "metric")
+
+
+def _changes(study: Study, before: Run, after: Run) -> dict[str, pd.Series]:
+    pairs = (before.seen, before.unseen), (after.seen, after.unseen)
+    return _rows(change_in_gaps(*pairs, study.bins, study.resamples), "metric")
+
+
+def confidence_barely_follows(study: Study, run: Run) -> Outcome:
+    gap = _gaps(run, study.bins, study.resamples)
+    barely = between(gap["confidence"], below=gap["accuracy"]["value"] / 2)
+    verdict = worst(between(gap["accuracy"], 0), between(gap["ece"], 0), barely)
+    return Outcome(verdict, "Calibration gap", gap["ece"])
+
+
+def not_due_to_binning(study: Study, run: Run) -> Outcome:
+    gap = _gaps(run, study.bins, study.resamples)
+    verdict = worst(*(between(gap[name], 0) for name in ("ece_equal_mass", "nll", "brier")))
+    return Outcome(verdict, "Calibration gap, equal-mass bins", gap["ece_equal_mass"])
+
+
+def errors_are_ranked_worse(study: Study, run: Run) -> Outcome:
+    fall = _gaps(run, study.bins, study.resamples)["auroc"]
+    return Outcome(between(fall, 0), "Fall in failure AUROC", fall, 3)
+
+
+def corruption_costs_more(study: Study, run: Run) -> Outcome:
+    matched = match(run.sweep(study.sweep), run.seen, run.unseen, study.resamples)
+    excess = _rows(matched[matched["metric"] == "excess"], "shift")["all"]
+    return Outcome(between(excess, 0), "Extra confidence lost to corruption", excess)
+
+
+def recalibration_leaves_a_gap(study: Study, run: Run) -> Outcome:
+    fitted = {name: fit(run.predictions("seen_val")) for name, fit in CALIBRATOR_FITS.items()}
+    table = estimate_recalibration(fitted, run.seen, run.unseen, study.bins, study.resamples)
+    gap = _rows(table.query("metric == 'ece' and split == 'gap'"), "calibrator")
+    narrows = HOLDS if gap["temperature"]["value"] < gap["none"]["value"] else FAILS
+    verdict = worst(narrows, between(gap["temperature"], 0), between(gap["vector"], 0))
+    return Outcome(verdict, "Calibration gap after temperature scaling", gap["temperature"])
+
+
+def novelty_scores_are_weak(study: Study, run: Run) -> Outcome:
+    table = estimate_detection(run.seen, run.unseen, study.resamples)
+    aurocs = _rows(table[table["metric"] == "novelty_auroc"], "score")
+    best = max(aurocs.values(), key=lambda row: row["value"])
+    return Outcome(between(best, below=USABLE_AUROC), "Best novelty AUROC", best, 3)
+
+
+def few_subtypes_suffer_most(study: Study, run: Run) -> Outcome:
+    rho, p_value = spearman(supertypes_of(run), "seen_subtypes")
+    verdict = FAILS if rho >= 0 else HOLDS if p_value < 0.05 else UNCLEAR
+    metric = f"Spearman's ρ of seen subtypes and overconfidence (p = {p_value:.2g})"
+    return Outcome(verdict, metric, pd.Series({"value": rho}), 2)
+
+
+def more_subtypes_help(study: Study, fewest: Run, most: Run) -> Outcome:
+    change = paired_change(*(by_supertype(run.seen, run.unseen) for run in (fewest, most)))
+    return Outcome(between(change, below=0), "Change in overconfidence from k = 1 to 4", change)
+
+
+def protocol_changes_little(study: Study, direct: Run, two_stage: Run) -> Outcome:
+    change = _changes(study, direct, two_stage)["ece"]
+    limit = paper.widest("two_stage_change_size").span[1] / 100
+    return Outcome(between(change, -limit, limit), "Change in the calibration gap", change)
+
+
+def pretraining_helps(study: Study, scratch: Run, pretrained: Run) -> Outcome:
+    change = _changes(study, scratch, pretrained)["ece"]
+    left = _gaps(pretrained, study.bins, study.resamples)["ece"]
+    verdict = worst(between(change, below=0), between(left, 0))
+    return Outcome(verdict, "Change in the calibration gap", change)
+
+
+def _each_run(study: Study) -> list[tuple[Run]]:
+    return [(run,) for run in study.runs()]
+
+
+def _swept_runs(study: Study) -> list[tuple[Run]]:
+    return [(run,) for run in study.runs() if run.has_sweep(study.sweep)]
+
+
+def _uneven_runs(study: Study) -> list[tuple[Run]]:
+    return [(run,) for run in controls.runs_of_uneven_diversity(study)]
+
+
+def _ends_of_k_sweep(study: Study) -> list[tuple[Run, Run]]:
+    runs = controls.finished(controls.k_sweep(study))
+    return [(runs[0], runs[-1])] if len(runs) == len(controls.K_VALUES) else []
+
+
+class Finding(NamedTuple):
+    statement: str
+    test: Callable[..., Outcome]  # of the study and one case's runs
+    quantity: str  # the claims about it say where the paper tested the finding
+    cases: Callable[[Study], Sequence[tuple[Run, ...]]] = _each_run
+
+
+FINDINGS = [
+    Finding(
+        "Accuracy falls, and confidence barely follows",
+        confidence_barely_follows,
+        "calibration_gap",
+    ),
+    Finding("The gap is no artefact of binning", not_due_to_binning, "nll_rises"),
+    Finding("Confidence ranks errors worse", errors_are_ranked_worse, "auroc_gap"),
+    Finding(
+        "Matched corruption costs more confidence",
+        corruption_costs_more,
+        "corruption_loss",
+        _swept_runs,
+    ),
+    Finding(
+        "Recalibration narrows the gap but leaves it open",
+        recalibration_leaves_a_gap,
+        "temperature_gap",
+    ),
+    Finding("Novelty scores are weak", novelty_scores_are_weak, "msp_auroc"),
+    Finding(
+        "Supertypes with few seen subtypes suffer most",
+        few_subtypes_suffer_most,
+        "diversity_rho",
+        _uneven_runs,
+    ),
+    Finding(
+        "More seen subtypes help at a fixed budget", more_subtypes_help, "k4_gap", _ends_of_k_sweep
+    ),
+    Finding(
+        "Two-stage training changes little",
+        protocol_changes_little,
+        "two_stage_change",
+        protocol_pairs,
+    ),
+    Finding(
+        "Pretraining helps but does not cure",
+        pretraining_helps,
+        "pretrained_calibration_gap",
+        controls.pretraining_pairs,
+    ),
 ]
 
 
-def _standing(run: Run, quantity: str) -> str:
+def _evidence(run: Run, quantity: str) -> str:
     if run.synthetic or run.shortened:
         return "synthetic" if run.synthetic else "scaled down"
     tested = paper.claim(quantity, run.record.split.benchmark, run.record.spec.model)
     return "reproduction" if tested and run.comparable else "extension"
 
 
-def verdict_table(study: Study) -> pd.DataFrame:
-    findings, rows = Findings(study), []
-    for statement, test, quantity in FINDINGS:
-        lines = [
-            (run.title, verdict, _standing(run, quantity), evidence)
-            for run, verdict, evidence in test(findings)
-        ] or [("–", "not run, or undefined", "–", "see its chapter")]
-        rows += [(statement * (place == 0), *line) for place, line in enumerate(lines)]
-    columns = ["The paper's finding", "Model", "Verdict", "Counts as", "Our evidence"]
-    return pd.DataFrame(rows, columns=columns)
+def judge_findings(studies: Sequence[Study]) -> pd.DataFrame:
+    """Test each `finding` on every run that can test it.
+
+    Each row has the `verdict`, the kind of `evidence` that the run is ("reproduction", "extension",
+    "synthetic" or "scaled down"), and the estimate that the verdict mainly rests on.
+    """
+    frames = []
+    for statement, test, quantity, cases in FINDINGS:
+        rows = {}
+        for study, runs in ((study, runs) for study in studies for runs in cases(study)):
+            verdict, metric, estimate, digits = test(study, *runs)
+            if pd.notna(estimate["value"]):
+                evidence = _evidence(runs[-1], quantity)
+                rows[runs[-1]] = {"finding": statement, "verdict": verdict, "evidence": evidence}
+                rows[runs[-1]] |= {"metric": metric, **estimate.to_dict(), "digits": digits}
+        frames += [collect(rows, rows.__getitem__)] if rows else []
+    table = pd.concat(frames, ignore_index=True)
+    return table[["finding", *table.columns.drop("finding")]]

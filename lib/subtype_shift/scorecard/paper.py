@@ -61,7 +61,7 @@ class Claim(NamedTuple):
 
     def __str__(self) -> str:
         text = "≤ " + self.text[2:] if self.text.startswith("..") else self.text
-        return text.replace("true", "yes").replace("-", "−").replace("..", "–")
+        return text.replace("true", "1 (true)").replace("-", "−").replace("..", "–")
 
 
 @cache

@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple
 
-from subtype_shift.report.display import number
 from subtype_shift.scorecard.paper import Claim
 
 
@@ -16,9 +15,10 @@ class Unit(NamedTuple):
 # These tolerances were fixed before any real run had finished. Do not tune them to a result.
 POINTS, AUROC, RHO = Unit(1, absolute=3), Unit(3, absolute=0.03), Unit(2, absolute=0.1)
 T_STATISTIC, RATIO, IMAGES = Unit(1, absolute=1), Unit(2, relative=0.1), Unit(0, relative=0.1)
-COUNT, FACT = Unit(0), Unit(-1)
+COUNT = FACT = Unit(0)  # a fact is 1 if it is true
 
 MATCHES, SAME_DIRECTION, DIFFERS, NOT_RUN = "matches", "same direction", "differs", "not run"
+AGREES_SO_FAR = "agrees so far"  # on the rows that were run, while others were not
 
 
 class Quantity(NamedTuple):
@@ -26,9 +26,6 @@ class Quantity(NamedTuple):
     unit: Unit = POINTS
     null: float | None = None  # its value if there were no effect; without one it has no direction
     needs: str = ""  # the control, or "sweep", that it needs beyond the run itself
-
-    def show(self, value: float) -> str:
-        return ("yes" if value else "no") if self.unit is FACT else number(value, self.unit.digits)
 
 
 QUANTITIES = {

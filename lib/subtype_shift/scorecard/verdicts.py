@@ -12,11 +12,11 @@ from subtype_shift.locations import SHIPPED_RESULTS
 from subtype_shift.runs.recipes import PRETRAINED, TUNABLE, usual_recipe
 from subtype_shift.runs.run import Run, list_runs
 from subtype_shift.scorecard import paper
-from subtype_shift.scorecard.evidence import Values, measure
+from subtype_shift.scorecard.evidence import Values, listed_sizes, measure
 from subtype_shift.scorecard.paper import Claim
 from subtype_shift.scorecard.quantities import (
+    AGREES_SO_FAR,
     DIFFERS,
-    FACT,
     MATCHES,
     NOT_RUN,
     SAME_DIRECTION,
@@ -26,7 +26,8 @@ from subtype_shift.scorecard.quantities import (
 from subtype_shift.study import Study
 
 Cell = tuple[str, str]  # a benchmark and an architecture
-VERDICTS = (MATCHES, SAME_DIRECTION, DIFFERS, NOT_RUN)
+VERDICTS = (MATCHES, AGREES_SO_FAR, SAME_DIRECTION, DIFFERS, NOT_RUN)
+CLASS_LIST = "the class list"  # stands for the architecture of a count that needs no run
 TOPICS = {
     "datasets": "Datasets",
     "calibration": "RQ1: calibration",
@@ -91,16 +92,26 @@ def measure_cells(study: Study) -> dict[Cell, Values]:
 
 
 def score(measured: Mapping[Cell, Values]) -> list[Scored]:
-    """A claim about several rows takes the worst verdict of those that have been run."""
+    """Give each of the paper's claims a verdict: the worst among its rows that have been run."""
     scored = []
     for claim in paper.claims():
         ours = {cell: found for cell in claim.cells if (found := _values(claim, cell, measured))}
+        if not ours and claim.topic == "datasets" and claim.benchmarks != ("cifar100",):
+            ours = _from_class_list(claim)
         verdicts = [verdict(claim, value) for values in ours.values() for value in values]
         worst = max(verdicts, key=VERDICTS.index, default=NOT_RUN)
+        if worst == MATCHES and claim.models != "any" and len(ours) < len(claim.cells):
+            worst = AGREES_SO_FAR
         # A number that is pooled over rows waits only for the rows that have no run.
         pooled = claim.quantity.startswith("has_largest") or claim.quantity.endswith("_tracks_gap")
         scored.append(Scored(claim, ours, worst, _commands(claim, measured if pooled else ours)))
     return scored
+
+
+def _from_class_list(claim: Claim) -> dict[Cell, list[float]]:
+    (benchmark,) = claim.benchmarks
+    count = listed_sizes(benchmark).get(claim.quantity)
+    return {} if count is None else {(benchmark, CLASS_LIST): [count]}
 
 
 def _values(claim: Claim, cell: Cell, measured: Mapping[Cell, Values]) -> list[float]:
@@ -141,85 +152,39 @@ def _commands(claim: Claim, done: Collection[Cell]) -> list[str]:
                 "k_sweep": f" -p controls k_sweep -p cheap_model {lacking[0]}",
                 "pretrained": f" -p controls pretrained -p backbone {lacking[0]}.a1_in1k",
             }.get(needs, "")
-            options += " --data DIR" * BENCHMARKS[benchmark].from_files
+            options += "" if BENCHMARKS[benchmark].downloads else " --data DIR"
             verbs = ["train", "corrupt"] if needs == "sweep" else ["train"]
             lines.append(" && ".join(f"subtype-shift {verb} {options}" for verb in verbs))
     return lines
 
 
-def numbered_commands(scored: list[Scored]) -> dict[str, int]:
-    distinct = sorted({line for entry in scored for line in entry.commands})
-    return {line: number for number, line in enumerate(distinct, 1)}
+def missing_commands(scored: list[Scored]) -> list[str]:
+    """List the commands that would run what is missing from these claims."""
+    return sorted({line for entry in scored for line in entry.commands})
 
 
-def command_table(scored: list[Scored]) -> pd.DataFrame:
-    rows = [(number, f"`{line}`") for line, number in numbered_commands(scored).items()]
-    return pd.DataFrame(rows, columns=["No.", "Command"])
+def claims_frame(scored: list[Scored]) -> pd.DataFrame:
+    """List the claims, with a row for each of our values: NaN for a claim that was not run.
 
-
-def tally(scored: list[Scored]) -> pd.DataFrame:
-    rows = [
-        (
-            title,
-            *(
-                sum(e.verdict == v and topic in (e.claim.topic, "all") for e in scored)
-                for v in VERDICTS
-            ),
-        )
-        for topic, title in (TOPICS | {"all": "**All**"}).items()
-    ]
-    return pd.DataFrame(rows, columns=["Topic", *(name.capitalize() for name in VERDICTS)])
-
-
-def _ours(entry: Scored) -> str:
-    kind = quantity(entry.claim.quantity)
-    values = sorted(value for found in entry.ours.values() for value in found)
-    text = " to ".join(dict.fromkeys(kind.show(value) for value in (values[0], values[-1])))
-    partial = entry.claim.models != "any" and len(entry.ours) < len(entry.claim.cells)
-    return text + f" ({len(entry.ours)} of {len(entry.claim.cells)} rows)" * partial
-
-
-def _extension(claim: Claim, values: Values) -> str:
-    """Another benchmark can only show whether an effect points the same way."""
-    kind = quantity(claim.quantity)
-    if claim.quantity not in values or (kind.null is None and kind.unit is not FACT):
-        return "–"
-    value = values[claim.quantity]
-    if kind.null is None:
-        return kind.show(value)
-    same_side = (value - kind.null) * (claim.span[0] - kind.null) > 0
-    return f"{kind.show(value)}, {SAME_DIRECTION if same_side else '**other direction**'}"
-
-
-def run_table(scored: list[Scored]) -> pd.DataFrame:
-    """The claims that have been run, in whole or in part."""
-    numbers = numbered_commands(scored)
-    rows = [
-        (
-            *_describe(entry.claim),
-            _ours(entry),
-            f"**{DIFFERS}**" if entry.verdict == DIFFERS else entry.verdict,
-            ", ".join(map(str, sorted(numbers[line] for line in entry.commands))) or "–",
-        )
-        for entry in scored
-        if entry.ours
-    ]
-    return pd.DataFrame(rows, columns=["Quantity", "On", "The paper's", "Ours", "Verdict", "Rest"])
-
-
-def not_run_table(scored: list[Scored], topic: str, extension: Values) -> pd.DataFrame:
-    numbers = numbered_commands(scored)
-    rows = [
-        (
-            *_describe(entry.claim),
-            _extension(entry.claim, extension),
-            ", ".join(map(str, sorted(numbers[line] for line in entry.commands))),
-        )
-        for entry in scored
-        if entry.claim.topic == topic and not entry.ours
-    ]
-    return pd.DataFrame(rows, columns=["Quantity", "On", "The paper's", "Our extension", "Command"])
-
-
-def _describe(claim: Claim) -> tuple[str, str, str]:
-    return f"{quantity(claim.quantity).label} ({claim.where})", claim.scope, str(claim)
+    `claim` numbers the claims. A claim's rows are the benchmarks and architectures that it covers.
+    """
+    rows = []
+    for number, (claim, ours, verdict_of_claim, _) in enumerate(scored):
+        kind = quantity(claim.quantity)
+        covered = 1 if claim.models == "any" else len(claim.cells)
+        described = {
+            "claim": number,
+            "topic": TOPICS[claim.topic],
+            "quantity": f"{kind.label} ({claim.where})",
+            "the paper's runs": claim.scope,
+            "paper": str(claim),
+            "rows run": f"{min(len(ours), covered)} of {covered}",
+            "verdict": verdict_of_claim,
+            "digits": kind.unit.digits,
+        }
+        values = [
+            (paper.ARCHITECTURES.get(m, m), v) for (_, m), found in ours.items() for v in found
+        ]
+        for model, value in values or [("", np.nan)]:
+            rows.append(described | {"our run": model, "value": value})
+    return pd.DataFrame(rows)

@@ -10,6 +10,8 @@ import yaml
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.study import Study
 
+INJECTED_HEADING = "# Parameters\n"  # papermill's; ours goes on, on the same line
+
 
 def read_parameter_file(path: Path) -> dict[str, Any]:
     try:
@@ -50,15 +52,29 @@ def _parameter_name(typed: object) -> str:
 
 
 def notebook_study(namespace: Mapping[str, Any]) -> Study:
-    """The study that a notebook's parameters describe. Pass `globals()`.
+    """Make the study that a notebook's parameters describe. Pass `globals()`.
 
-    papermill only warns about a misspelt parameter, and then runs the defaults. So this also reads
-    the names from the cell that papermill injected, and any that a study lacks is an error.
+    The parameters are the names that the notebook's parameters cell assigns, and those that
+    papermill injects after it. Both cells start with "# Parameters". Any name there that a study
+    lacks is an error, and the notebook's other variables are ignored.
     """
-    values = {name: namespace[name] for name in Study.model_fields if name in namespace}
-    for cell in namespace.get("In", []):
-        if cell.startswith("# Parameters\n"):
-            for node in ast.walk(ast.parse(cell)):
-                if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-                    values[_parameter_name(node.id)] = namespace[node.id]
-    return Study.from_values({k: v for k, v in values.items() if not k.startswith("papermill_")})
+    cells = [cell for cell in namespace.get("In", []) if cell.startswith("# Parameters")]
+    if not cells:  # the paired script, run by Python itself
+        return Study.from_values({k: v for k, v in namespace.items() if k in Study.model_fields})
+    values: dict[str, Any] = {}
+    for cell in cells:
+        if cell.startswith(INJECTED_HEADING):  # literals, so running it again has no side effect
+            exec(cell, {}, values)
+        else:  # a later version of the cell replaces an earlier one
+            values = {name: namespace[name] for name in _assigned(cell) if name in namespace}
+    own = {k: v for k, v in values.items() if not k.lower().startswith(("papermill_", "_"))}
+    return Study.from_values(_with_parameter_names(own))
+
+
+def _assigned(cell: str) -> list[str]:
+    try:
+        statements = ast.parse(cell).body
+    except SyntaxError:  # it never ran, and has been corrected since
+        return []
+    targets = (t for each in statements if isinstance(each, ast.Assign) for t in each.targets)
+    return [node.id for t in targets for node in ast.walk(t) if isinstance(node, ast.Name)]

@@ -5,12 +5,12 @@ import pandas as pd
 from scipy.special import logit
 
 from subtype_shift.analysis import resampling
-from subtype_shift.analysis.calibration import ece
-from subtype_shift.analysis.weighting import mean
+from subtype_shift.analysis.calibration import BINS
+from subtype_shift.analysis.gaps import measurer
 from subtype_shift.predictions import Predictions
 
 CONFIDENCE = (0.8, 1.0)  # drawn evenly, whatever the outcome
-ACCURACY = 0.45  # every bin is overconfident, so the true ECE is mean confidence less this
+ACCURACY = 0.45  # every bin is overconfident, so the true ECE is mean confidence minus this
 
 
 def simulated_split(
@@ -32,27 +32,24 @@ def simulated_split(
 def interval_coverage(
     supertypes: int, subtypes: int, images: int, spread: float, trials: int, resamples: int = 100
 ) -> pd.DataFrame:
-    """The share of `trials` in which each method's 95% interval holds the true value."""
+    """Count, for each `method` and `metric`, the share of trials (`value`) in which the 95%
+    interval holds the true value."""
     generator = np.random.default_rng(0)
     truth = np.array([ACCURACY, np.mean(CONFIDENCE) - ACCURACY])
-    hits: dict[str, list[np.ndarray]] = {}
+    rows = []
     for trial in range(trials):
         split = simulated_split(generator, supertypes, subtypes, images, spread)
-        error = np.abs(_statistics(split, split.weights) - truth)
-        pooled = Predictions(split.logits, split.labels, split.labels, split.classes)
+        measure = measurer(split, ["accuracy", "ece"], BINS)
+        errors = np.abs(list(measure(split.weights).values()) - truth)
+        without_subtypes = Predictions(split.logits, split.labels, split.labels, split.classes)
         methods = {
-            "Images only": (pooled, True, np.inf),
+            "Images only": (without_subtypes, True, np.inf),
             "Plain bootstrap of subtypes": (split, False, np.inf),
             "Ours": (split, True, resampling.degrees_of_freedom(split)),
         }
         for method, (sample, rescaled, freedom) in methods.items():
-            blocks = resampling.resampled_weights(sample, resamples, trial, rescaled)
-            replicates = np.hstack([_statistics(split, weights) for weights in blocks])
-            margins = [resampling.margin(row, freedom) for row in replicates]
-            hits.setdefault(method, []).append(error <= margins)
-    shares = {method: np.mean(rows, axis=0) for method, rows in hits.items()}
-    return pd.DataFrame(shares, index=["accuracy", "ece"]).T
-
-
-def _statistics(split: Predictions, weights: np.ndarray) -> np.ndarray:
-    return np.array([mean(split.correct, weights), ece(split.confidence, split.correct, weights)])
+            replicates = resampling.replicates(measure, [sample], resamples, trial, rescaled)
+            for metric, error, values in zip(("accuracy", "ece"), errors, replicates, strict=True):
+                rows.append((method, metric, error <= resampling.margin(values, freedom)))
+    hits = pd.DataFrame(rows, columns=["method", "metric", "value"])
+    return hits.groupby(["method", "metric"], sort=False, as_index=False).mean()

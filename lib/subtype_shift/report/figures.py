@@ -1,0 +1,113 @@
+"""The figures' theme, and the few drawing steps that seaborn lacks."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from subtype_shift.report.text import LABELS, label
+
+# For `sns.set_theme(**THEME)`. The colours are Okabe and Ito's, and are never the only cue.
+THEME: dict[str, Any] = {
+    "style": "ticks",
+    "palette": ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"],
+    "font": "DejaVu Sans",
+    "font_scale": 0.95,
+    "rc": {
+        "figure.dpi": 110,
+        "text.parse_math": False,  # a class name with dollar signs stays text
+    },
+}
+MARKERS = ["o", "s", "^", "D", "v", "P", "X", "*"] * 4
+SMALLEST_BIN = 0.005  # of the examples; the accuracy of a smaller bin is noise, and is not drawn
+
+# A name in a script that the font lacks is drawn as boxes. The table beside each figure has it.
+warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from font")
+
+
+def line_with_band(data: pd.DataFrame, x: str, y: str, **style: Any) -> None:  # noqa: ANN401
+    """For `FacetGrid.map_dataframe`: draw a line for each run, in a band from `low` to `high`."""
+    for _, run in data.groupby("repeat") if "repeat" in data else [("", data)]:
+        plt.plot(run[x], run[y], markersize=4, **style)
+        plt.fill_between(run[x], run["low"], run["high"], color=style["color"], alpha=0.15, lw=0)
+
+
+def dots_with_intervals(data: pd.DataFrame, y: str, **style: Any) -> None:  # noqa: ANN401
+    """For `FacetGrid.map_dataframe`: draw each `value` on a line from `low` to `high`.
+
+    `y` is a categorical column, whose first category is drawn at the top. The rows of one category
+    are set slightly apart, and an `offset` in `hue_kws` moves a whole series.
+    """
+    names, same = data[y].cat.categories, data.groupby(y, observed=True)[y]
+    apart = 0.3 * ((same.cumcount() + 0.5) / same.transform("size") - 0.5)
+    places = data[y].cat.codes + style.pop("offset", 0) + apart
+    plt.hlines(places, data["low"], data["high"], color=style["color"], linewidth=1.2)
+    plt.plot(data["value"], places, linestyle="", markersize=5, **{"marker": "o"} | style)
+    plt.yticks(range(len(names)), list(map(label, names)))
+    plt.ylim(len(names) - 0.5, -0.5)
+
+
+def diagonal(grid: sns.FacetGrid, meaning: str) -> None:
+    """Draw the line y = x in every panel, without changing the panel's limits."""
+    for panel in grid.axes.flat:
+        panel.set(xlim=panel.get_xlim(), ylim=panel.get_ylim())
+        panel.axline((0, 0), slope=1, color="grey", ls=":", lw=1, zorder=0, label=meaning)
+
+
+def finish(
+    drawing: sns.FacetGrid | Figure, sources: Iterable[str], percent: str = "", credit: str = ""
+) -> None:
+    """Lay a figure out with one legend above it and its sources below, where `savefig` keeps both.
+
+    Args:
+        drawing: a seaborn grid, or any figure.
+        sources: the benchmarks behind it, such as a frame's `benchmark` column.
+        percent: "x", "y" or "xy", for the axes whose fractions are to read as percentages.
+        credit: for any images in the figure.
+    """
+    figure = drawing if isinstance(drawing, Figure) else drawing.figure
+    entries = {}
+    if isinstance(drawing, sns.FacetGrid):
+        _name_panels(drawing)
+    for legend in figure.legends:  # seaborn's
+        entries |= dict(zip((t.get_text() for t in legend.texts), legend.legend_handles))  # noqa: B905
+    figure.legends.clear()
+    for panel in figure.axes:
+        handles, names = panel.get_legend_handles_labels()
+        entries |= {k: v for k, v in zip(names, handles, strict=True) if k not in entries}
+        for name in percent:
+            axis = panel.xaxis if name == "x" else panel.yaxis
+            axis.set_major_formatter(PercentFormatter(1, symbol=""))
+    figure.set_figwidth(max(figure.get_figwidth(), 5.5))
+    figure.set_layout_engine("constrained")
+    if entries:
+        names = [label(name) for name in entries]
+        fitting = int(figure.get_figwidth() / (0.7 + 0.08 * max(map(len, names))))
+        figure.legend(
+            entries.values(),
+            names,
+            loc="outside upper center",
+            ncols=max(1, fitting),
+            frameon=False,
+        )
+    note = f"Computed on {'; '.join(dict.fromkeys(sources))}. {credit}".strip()
+    figure.supxlabel(note, x=0.99, ha="right", fontsize="x-small", color="dimgrey", wrap=True)
+
+
+def _name_panels(grid: sns.FacetGrid) -> None:
+    """Title a panel with its column's value over its row's, and hide one that has no data."""
+    for key, panel in grid.axes_dict.items():
+        parts = reversed(key) if isinstance(key, tuple) else [key]
+        names = (LABELS.get(part, part[:1].upper() + part[1:]) for part in map(str, parts))
+        panel.set_title("\n".join(names), fontsize="medium")
+    if grid.row_names:
+        for (row, column, _), data in grid.facet_data():
+            if len(data):
+                grid.axes[row, column].set_gid("used")
+        for panel in grid.axes.flat:
+            panel.set_visible(panel.get_gid() == "used")

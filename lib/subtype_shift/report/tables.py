@@ -1,0 +1,188 @@
+"""The one table formatter: a DataFrame of numbers as Markdown, HTML, text, CSV or LaTeX."""
+
+import html
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import takewhile
+from typing import Any
+
+import pandas as pd
+from tabulate import tabulate
+
+from subtype_shift.data.delimited import inert
+from subtype_shift.report import text
+from subtype_shift.study.tidy import ESTIMATE, REPEAT, over_repeats
+
+# Metrics that are never shown as percentage points, with their decimals.
+DIGITS = dict.fromkeys(
+    (
+        "nll",
+        "brier",
+        "auroc",
+        "aurc",
+        "excess_aurc",
+        "augrc",
+        "novelty_auroc",
+        "correct_only_auroc",
+    ),
+    3,
+) | {"temperature": 2, "size": 2}
+# Columns whose values are the project's own names, such as "ece", and read better as headings.
+NAMED_BY_US = ("metric", "split", "calibrator", "score", "shift", "predictor")
+# At the left of a table, these name a group of rows once, in its first row.
+GROUP_HEADINGS = ("Benchmark", "Model", "Finding", "Topic", "Method")
+NOT_LABELS = (*ESTIMATE, "sd_seeds", "sd_splits", "digits")
+MOST_ROWS_SHOWN = 1000
+METADATA_KEY = "subtype_shift"
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A DataFrame of numbers, and how to show it. `table` makes one."""
+
+    frame: pd.DataFrame
+    caption: str = ""
+    columns: Sequence[str] = ()
+    points: bool = False
+    digits: Mapping[str, int] = field(default_factory=dict)
+    collapsed: bool = False
+    if_empty: str = "Not run yet."
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """The table as it is shown, in strings that no format has escaped yet."""
+        frame = self.frame
+        if "repeat" in frame and "value" in frame:
+            frame = over_repeats(frame)
+        elif "repeat" in frame:
+            varies = frame["repeat"].nunique() > 1
+            frame = frame.drop(columns=["repeat"] if varies else REPEAT)
+        labels = [name for name in frame if "value" not in frame or name not in NOT_LABELS]
+        cells = pd.DataFrame({name: self._column(frame[name]) for name in labels}, frame.index)
+        if "value" in frame:
+            cells["value"] = [self._estimate(row) for row in frame.to_dict("records")]
+        if self.columns:
+            cells = _spread(cells, list(self.columns))
+        headings = [text.label(name) if name in [*labels, "value"] else name for name in cells]
+        return cells.set_axis(headings, axis=1)
+
+    def _decimals(self, name: object) -> int | None:
+        return {**DIGITS, **self.digits}.get(str(name))
+
+    def _estimate(self, row: dict[Any, Any]) -> str:
+        digits = self._decimals(row.get("metric", "value"))
+        if pd.notna(row.get("digits")):
+            digits = int(row["digits"])
+        return text.estimate(row, 3 if digits is None and not self.points else digits)
+
+    def _column(self, values: pd.Series) -> pd.Series:
+        show: Callable[[Any], str] = text.label if values.name in NAMED_BY_US else str
+        if values.dtype.kind == "b":
+            show = {True: "yes", False: "no"}.__getitem__
+        elif values.dtype.kind in "iu":
+            show = "{:,}".format
+        elif values.dtype.kind == "f" and (digits := self._decimals(values.name)) is not None:
+            show = lambda value: text.number(value, digits)  # noqa: E731
+        elif values.dtype.kind == "f":
+            show = text.points if self.points else "{:zg}".format
+        return values.astype(object).map(show, na_action="ignore").fillna("–")
+
+    def _tabulated(self, style: str, safe: Callable[[str], str], most: int | None = None) -> str:
+        cells = self.cells[:most].copy()
+        numeric = [c.str.match(r"[\d−–≤]|-\d|undefined|infinite|$").all() for _, c in cells.items()]
+        groups = list(takewhile(GROUP_HEADINGS.__contains__, cells.columns[:-1]))
+        for depth in range(len(groups), 0, -1):
+            repeated = (cells[groups[:depth]] == cells[groups[:depth]].shift()).all(axis=1)
+            cells.loc[repeated, groups[depth - 1]] = ""
+        return str(
+            tabulate(
+                cells.map(safe).to_numpy().tolist(),
+                [safe(str(heading)) for heading in cells],
+                style,
+                disable_numparse=True,
+                colalign=["right" if is_numeric else "left" for is_numeric in numeric],
+            )
+        )
+
+    def to_text(self) -> str:
+        return self._tabulated("simple", text.printable)
+
+    def to_html(self) -> str:
+        return self._tabulated("unsafehtml", lambda cell: html.escape(text.printable(cell)))
+
+    def to_markdown(self, most_rows: int | None = None) -> str:
+        return self._tabulated("pipe", lambda cell: text.escape(text.printable(cell)), most_rows)
+
+    def to_latex(self) -> str:
+        """A `tabular` that needs the booktabs package."""
+        lines = self._tabulated("latex_raw", text.escape_latex).splitlines()
+        lines[1], lines[3], lines[-2] = r"\toprule", r"\midrule", r"\bottomrule"
+        return "\n".join(lines) + "\n"
+
+    def to_csv(self) -> str:
+        """The numbers themselves: unrounded, unscaled, and with a row for every run."""
+        frame = self.frame.drop(columns="digits", errors="ignore")
+        safe = frame.map(lambda cell: inert(cell) if isinstance(cell, str) else cell)
+        safe = safe.rename(columns=lambda name: inert(str(name)))
+        return safe.to_csv(index=False, lineterminator="\n")
+
+    def __repr__(self) -> str:
+        return self.caption or "A table"
+
+    def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, str], dict[str, Any]]:
+        """Markdown, which nbval compares. The metadata carries the numbers to `read_tables`."""
+        if self.frame.empty:
+            return {"text/markdown": self.if_empty}, {}
+        caption, rows = self.caption, self.to_markdown(MOST_ROWS_SHOWN)
+        if len(self.cells) > MOST_ROWS_SHOWN:
+            caption += f" These are the first {MOST_ROWS_SHOWN:,} of {len(self.cells):,} rows."
+        if "sd_seeds" not in self.frame and self.cells.map(lambda c: "±" in c).any(axis=None):
+            caption += " After ± comes the standard deviation over training seeds or over splits."
+        if self.collapsed:
+            page = f"<details><summary>{caption}</summary>\n\n{rows}\n\n</details>"
+        else:
+            page = f"*{caption}*\n\n{rows}" if caption else rows
+        exports = {"format_version": 1, "csv": self.to_csv(), "tex": self.to_latex()}
+        return {"text/markdown": page}, {METADATA_KEY: exports}
+
+
+def _spread(cells: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """Give each combination of `columns` a column of its own, keeping the order of the rows."""
+    heading = cells[columns].agg(", ".join, axis=1)
+    labels = cells.drop(columns=[*columns, "value"])
+    row = labels.groupby(list(labels), sort=False).ngroup()
+    values = cells.assign(row=row, heading=heading).pivot(
+        index="row", columns="heading", values="value"
+    )
+    first = labels.drop_duplicates().reset_index(drop=True)
+    return pd.concat([first, values[heading.unique()].fillna("–")], axis=1)
+
+
+def table(
+    frame: pd.DataFrame,
+    caption: str = "",
+    *,
+    columns: str | Sequence[str] = (),
+    points: bool = False,
+    digits: Mapping[str, int] | None = None,
+    collapsed: bool = False,
+    if_empty: str = "Not run yet.",
+) -> Table:
+    """Format a DataFrame of numbers. The result shows itself in a notebook.
+
+    The columns `value`, `low` and `high` become one cell, "value [low, high]". Runs that differ
+    only in their seeds become one row, with their mean and standard deviation.
+
+    Args:
+        frame: the numbers. Its index is not shown.
+        caption: Markdown, shown above the table.
+        columns: for a frame with a `value` column, the labels to spread across the top.
+        points: whether to show fractions as percentage points. Scores such as AUROC never are.
+        digits: the decimals of other columns or metrics that are to stay unscaled. A column
+            `digits` in the frame does the same row by row.
+        collapsed: whether the table is hidden until its caption is clicked.
+        if_empty: what to say in place of a table without rows.
+    """
+    across = [columns] if isinstance(columns, str) else columns
+    return Table(frame, caption, across, points, digits or {}, collapsed, if_empty)

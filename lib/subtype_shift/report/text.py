@@ -1,0 +1,115 @@
+"""Numbers and names as text. A name may be a user's, so each format has a way to make it safe."""
+
+import math
+import re
+from collections.abc import Iterable
+
+import pandas as pd
+
+from subtype_shift.data.class_lists import common_name
+
+# How the project's own column names and values read on a page. Others lose their underscores.
+LABELS = {
+    "ece": "ECE",
+    "ece_equal_mass": "ECE, equal-mass bins",
+    "mce": "MCE",
+    "nll": "NLL",
+    "brier": "Brier score",
+    "auroc": "Failure AUROC",
+    "aurc": "AURC",
+    "excess_aurc": "Excess AURC",
+    "augrc": "AUGRC",
+    "novelty_auroc": "Novelty AUROC",
+    "correct_only_auroc": "Novelty AUROC, right answers only",
+    "tpr": "TPR at 5% FPR",
+    "msp": "MSP",
+    "target": "Target coverage",
+    "size": "Set size",
+    "paper": "The paper's",
+    "vector": "Vector scaling",
+    "oracle": "Oracle temperature",
+}
+LATEX_WORDS = {
+    "\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum",
+    "<": "textless", ">": "textgreater", "|": "textbar", "±": "textpm", "−": "textminus",
+}  # fmt: skip
+LATEX = str.maketrans(
+    {sign: f"\\{word}{{}}" for sign, word in LATEX_WORDS.items()}
+    | {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {sign: f"{{{sign}}}" for sign in "[*`"}  # the row's end would take the first two as its own
+    | {"\u00a0": "~", "≤": r"$\le$", "ρ": r"$\rho$", "√": r"$\surd$", "÷": r"$\div$"}
+)
+
+
+def label(name: object) -> str:
+    """Turn a column name, or the name of a metric or method, into a heading."""
+    text = str(name)
+    if text in LABELS or ":" in text:  # a colon marks a user's import path
+        return LABELS.get(text, text)
+    text = re.sub(r"\b(ece|auroc|nll|msp)\b", lambda word: word[0].upper(), text.replace("_", " "))
+    return text[:1].upper() + text[1:]
+
+
+def readable(name: str) -> str:
+    """Turn a dataset's name for a class, such as a WordNet id, into words."""
+    return common_name(name).replace("_", " ")
+
+
+def printable(text: str) -> str:
+    """Put text on one line, with nothing that a terminal would obey."""
+    return "".join(c if c.isprintable() or c == "\u00a0" else repr(c)[1:-1] for c in text)
+
+
+def escape(name: object) -> str:
+    """Keep text as text in Markdown, whatever Markdown, HTML or LaTeX it resembles."""
+    one_line = re.sub(r"[^\S\u00a0]+", " ", str(name)).strip()
+    return re.sub(r"[!-$&*<>@\[-`{-~\x00-\x1f]|:(?! )", lambda sign: f"&#{ord(sign[0])};", one_line)
+
+
+def escape_latex(text: str) -> str:
+    return printable(text).translate(LATEX)
+
+
+def listed(words: Iterable[str], most: int = 1000) -> str:
+    """Join words as "a, b and c". Past `most`, the rest are counted."""
+    every = list(words) or ["none"]
+    if len(every) > most:
+        every = [*every[: most - 1], f"{len(every) - most + 1} more"]
+    *others, last = every
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def number(value: float, digits: int = 3) -> str:
+    if math.isnan(value):
+        return "undefined"
+    # Shares of images often end in an exact 5, which must round the same way on every processor.
+    settled = round(float(value), 9)
+    return "infinite" if math.isinf(value) else f"{settled:z,.{digits}f}".replace("-", "−")
+
+
+def points(fraction: float) -> str:
+    """Write a fraction in percentage points."""
+    return number(100 * fraction, 1)
+
+
+def estimate(row: pd.Series | dict, digits: int | None = None) -> str:
+    """Write `value [low, high]` in percentage points, or unscaled with `digits` decimals.
+
+    A mean over repeated runs is written with its standard deviations instead.
+    """
+
+    def show(name: str) -> str:
+        return points(row[name]) if digits is None else number(row[name], digits)
+
+    spreads = [over for over in ("seeds", "splits") if pd.notna(row.get(f"sd_{over}"))]
+    if spreads:
+        parts = (f"±\u00a0{show(f'sd_{over}')}\u00a0({over})" for over in spreads)
+        return " ".join([show("value"), *parts])
+    if pd.isna(row.get("low")) or pd.isna(row.get("high")):
+        return show("value")
+    return f"{show('value')} [{show('low')},\u00a0{show('high')}]"  # the interval stays on one line
+
+
+def finite(value: float | None) -> float | None:
+    """For JSON, which has no NaN or infinity."""
+    return float(value) if value is not None and math.isfinite(value) else None

@@ -1,0 +1,100 @@
+"""Long DataFrames of numbers for any set of runs. The first columns say which run a row is of."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from subtype_shift.analysis import diversity
+from subtype_shift.analysis.calibration import BINS
+from subtype_shift.analysis.examples import per_example
+from subtype_shift.predictions import Predictions
+from subtype_shift.runs import Run
+
+MODEL = ["benchmark", "model"]
+REPEAT = ["split_seed", "seed", "repeat"]  # `repeat` is both seeds as one label, for figures
+RUN = [*MODEL, *REPEAT]
+ESTIMATE = ["value", "low", "high"]
+
+
+def collect(runs: Iterable[Run], measure: Callable[[Run], pd.DataFrame | Mapping]) -> pd.DataFrame:
+    """Call `measure` on each run, and stack the results.
+
+    `measure` returns a DataFrame, or a dict for a single row. The columns `benchmark`, `model`,
+    `split_seed`, `seed` and `repeat` are put in front of its own.
+    """
+    frames = []
+    for run in runs:
+        found = measure(run)
+        frame = found if isinstance(found, pd.DataFrame) else pd.DataFrame([found])
+        seeds = run.record.split.seed, run.record.spec.seed
+        labels = run.source, run.title, *seeds, "split {}, seed {}".format(*seeds)
+        frames.append(frame.assign(**dict(zip(RUN, labels, strict=True)))[[*RUN, *frame]])
+    if not frames:
+        return pd.DataFrame(columns=[*RUN, "metric", "split", *ESTIMATE])
+    return pd.concat(frames, ignore_index=True)
+
+
+def collect_splits(
+    runs: Iterable[Run], measure: Callable[[Predictions], pd.DataFrame | Mapping]
+) -> pd.DataFrame:
+    """Like `collect`, but call `measure` on each run's two test splits, and add `split`."""
+
+    def both(run: Run) -> pd.DataFrame:
+        found = {"seen": measure(run.seen), "unseen": measure(run.unseen)}
+        frames = {
+            k: v if isinstance(v, pd.DataFrame) else pd.DataFrame([v]) for k, v in found.items()
+        }
+        return pd.concat(frames, names=["split"]).reset_index("split")
+
+    return collect(runs, both)
+
+
+def answers_of(runs: Iterable[Run]) -> pd.DataFrame:
+    """List every answer of the runs on their two test splits.
+
+    After the columns of `collect` come `split` ("seen" or "unseen"), `row`, `supertype`, `subtype`,
+    `predicted`, `confidence`, `correct` and `weight`. A split's weights sum to one, and give every
+    supertype the same share.
+    """
+    answers = collect(runs, lambda run: per_example(run.seen, run.unseen))
+    return answers.assign(split=answers["split"].str.removeprefix("test_"))
+
+
+def over_repeats(estimates: pd.DataFrame) -> pd.DataFrame:
+    """Average estimates over the runs that differ only in `seed` and `split_seed`.
+
+    `sd_seeds` is the standard deviation over training seeds, pooled over splits. `sd_splits` is the
+    standard deviation of the splits' means. Each is NaN without repeats. `low` to `high` spans the
+    intervals of all the runs.
+    """
+    keys = [name for name in estimates if name not in (*REPEAT, *ESTIMATE)]
+    frame = estimates.reindex(columns=[*keys, "split_seed", *ESTIMATE])
+    per_split = frame.groupby([*keys, "split_seed"], sort=False, dropna=False).agg(
+        value=("value", "mean"), low=("low", "min"), high=("high", "max"), variance=("value", "var")
+    )
+    summary = (
+        per_split.reset_index()
+        .groupby(keys, sort=False, dropna=False)
+        .agg(
+            value=("value", "mean"),
+            low=("low", "min"),
+            high=("high", "max"),
+            sd_seeds=("variance", "mean"),
+            sd_splits=("value", "std"),
+        )
+    )
+    return summary.assign(sd_seeds=np.sqrt(summary["sd_seeds"])).reset_index()
+
+
+def supertypes_of(run: Run, bins: int = BINS, correct_prior: bool = False) -> pd.DataFrame:
+    """Measure each of a run's supertypes, and add what training says about it: its number of
+    `seen_subtypes`, and the `dispersion` of its features."""
+    splits = [run.seen, run.unseen, run.predictions("seen_val")]
+    train = run.manifest.rows("train").groupby("supertype")
+    if correct_prior:
+        splits = [diversity.prior_corrected(split, train.size().to_numpy()) for split in splits]
+    table = diversity.by_supertype(*splits, bins=bins)
+    table.insert(0, "seen_subtypes", train["subtype"].nunique())
+    dispersion = pd.Series(run.record.dispersion, run.seen.classes, dtype=float)
+    return table.assign(dispersion=dispersion).reset_index()
