@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Self
 
 import numpy as np
 from scipy.special import expit, log_softmax
@@ -18,7 +18,7 @@ BLOCK_CELLS = 65_536  # logits handled at once: small enough to stay in cache
 
 
 def _by_blocks(per_row: Callable[[np.ndarray], np.ndarray], logits: np.ndarray) -> np.ndarray:
-    """NumPy lets go of the interpreter lock, so blocks of rows can use every core."""
+    """Apply a function to blocks of rows in threads. NumPy releases the GIL, so all cores work."""
     blocks = np.array_split(logits, min(len(logits), 1 + logits.size // BLOCK_CELLS // 2))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return np.concatenate(list(pool.map(per_row, blocks)))
@@ -38,6 +38,8 @@ class Predictions:
     """`logits` has a row per image and a column per class; `labels` index into `classes`.
 
     `scores` holds novelty scores, higher for more novel. A logit of -inf is a probability of zero.
+    `class_mix` gives each class's relative weight in every metric and fit. By default the classes
+    count equally, as in the paper. It is a choice of the analysis, so `save` does not store it.
     """
 
     logits: np.ndarray
@@ -45,6 +47,7 @@ class Predictions:
     subtypes: np.ndarray
     classes: Sequence[str]
     scores: Mapping[str, np.ndarray] = field(default_factory=dict)
+    class_mix: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         for name in ("logits", "labels", "subtypes"):
@@ -58,6 +61,18 @@ class Predictions:
             if rows.any():
                 raise SubtypeShiftError(f"Row {rows.argmax()} (counting from 0) has {fault}.")
         object.__setattr__(self, "labels", self.labels.astype(np.intp, copy=False))
+        if self.class_mix is not None:
+            object.__setattr__(self, "class_mix", self._checked_class_mix())
+
+    def _checked_class_mix(self) -> np.ndarray:
+        mix = np.asarray(self.class_mix, np.float64)
+        if mix.shape != (len(self.classes),) or not (np.isfinite(mix) & (mix >= 0)).all():
+            raise SubtypeShiftError(
+                f"class_mix needs a weight of 0 or more for each of {len(self.classes)} classes."
+            )
+        if not mix[self.labels].any():
+            raise SubtypeShiftError("class_mix gives no weight to any class that has rows.")
+        return mix
 
     def _check_shapes(self) -> None:
         shape = self.logits.shape
@@ -108,21 +123,21 @@ class Predictions:
 
     @cached_property
     def log_odds(self) -> np.ndarray:
-        """The top class's log-odds: confidence's order, without its rounding to a tie at 1."""
+        """The top class's log-odds. They rank rows as confidence does, but never round to 1."""
         return _by_blocks(_log_odds, self.logits)
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """Weights that sum to one and give every supertype the same share."""
-        sizes = np.bincount(self.labels)
-        return (1 / (sizes.clip(1) * np.count_nonzero(sizes)))[self.labels]
+        """Row weights that sum to one. They follow `class_mix` among the classes with rows."""
+        sizes = np.bincount(self.labels, minlength=len(self.classes))
+        mix = np.ones(len(sizes)) if self.class_mix is None else self.class_mix
+        return (mix / (sizes.clip(1) * mix[sizes > 0].sum()))[self.labels]
 
     def select(self, rows: np.ndarray) -> Self:
-        """Some of the images, by position or by a mask."""
+        """Select rows by position or by a mask."""
         scores = {name: values[rows] for name, values in self.scores.items()}
-        return type(self)(
-            self.logits[rows], self.labels[rows], self.subtypes[rows], self.classes, scores
-        )
+        logits, labels, subtypes = self.logits[rows], self.labels[rows], self.subtypes[rows]
+        return replace(self, logits=logits, labels=labels, subtypes=subtypes, scores=scores)
 
     def save(self, path: Path) -> None:
         arrays = {
@@ -140,16 +155,3 @@ class Predictions:
             scores = {k.removeprefix("score_"): v for k, v in arrays.items() if "score_" in k}
             classes = arrays["classes"].tolist()
             return cls(arrays["logits"], arrays["labels"], arrays["subtypes"], classes, scores)
-
-
-class Evaluated(Protocol):
-    """What a figure needs of a run, or of an audited model."""
-
-    @property
-    def title(self) -> str: ...
-
-    @property
-    def source(self) -> str:
-        """What it was tested on."""
-
-    def predictions(self, split: str) -> Predictions: ...

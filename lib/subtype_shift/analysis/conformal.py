@@ -26,9 +26,14 @@ def threshold(scores: ArrayLike, alpha: float) -> float:
 
 
 def calibration_scores(val: Predictions) -> np.ndarray:
-    """The true labels' scores in a seeded, class-balanced sample, to match balanced test splits."""
+    """The true labels' scores in the largest seeded sample whose class mix follows `val.weights`.
+
+    Conformal coverage is promised only for test rows drawn from the same mix as these.
+    """
+    quotas = np.rint(np.bincount(val.labels, val.weights) / val.weights.max())
     shuffled = pd.Series(val.labels).sample(frac=1, random_state=0)
-    return log_losses(val)[shuffled.groupby(shuffled).head(shuffled.value_counts().min()).index]
+    sampled = shuffled[shuffled.groupby(shuffled).cumcount() < quotas[shuffled]]
+    return log_losses(val)[sampled.index]
 
 
 def outcomes(val: Predictions, test: Predictions, alpha: float) -> pd.DataFrame:

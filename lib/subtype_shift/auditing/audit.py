@@ -2,29 +2,28 @@
 
 import os
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from subtype_shift import files
 from subtype_shift.analysis.calibration import BINS
-from subtype_shift.auditing import formats
+from subtype_shift.analysis.gaps import GAP_NAMES, PARTS, nested
 from subtype_shift.auditing.findings import Findings
-from subtype_shift.auditing.reading.checking import Checked, check
-from subtype_shift.auditing.reading.from_files import read_file
-from subtype_shift.auditing.reading.from_memory import from_arrays, from_frame
-from subtype_shift.auditing.tables import Table, tables
-from subtype_shift.cli.listing import finite, nested
-from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.report.gap_tables import verdict
+from subtype_shift.auditing.reading import Source, read_table, source_paths
+from subtype_shift.auditing.sections import SECTIONS, WEIGHTS, Section
+from subtype_shift.auditing.verdict import Finding, Scope
+from subtype_shift.auditing.wording import verdict_sentences
+from subtype_shift.errors import SubtypeShiftError, unknown
+from subtype_shift.report.output_folder import write_folder
+from subtype_shift.report.text import finite, listed, printable
 
-JSON_VERSION, WORST_SHOWN = 1, 5
-Source = pd.DataFrame | Mapping[str, ArrayLike] | str | os.PathLike[str]
+JSON_VERSION, WORST_SHOWN, TEXT_WIDTH = 1, 5, 96
 
 
 class Audit:
@@ -35,13 +34,24 @@ class Audit:
 
     @property
     def verdict(self) -> str:
-        """What the three gaps say, in plain words."""
-        return verdict("the model", self.findings.comparison)
+        """What the rows show, and whether to expect it of new subtypes, in plain words."""
+        return " ".join(verdict_sentences(self.findings))
+
+    @property
+    def finding(self) -> Finding | None:
+        """One of "silent_overconfidence", "worse_calibration", "none" and "too_little_data", or
+        None if the model does no better than chance on seen subtypes."""
+        return self.findings.verdict.finding
+
+    @property
+    def scope(self) -> Scope:
+        """Whether the finding extends to "new_subtypes", or holds for "these_subtypes" only."""
+        return self.findings.verdict.scope
 
     @property
     def gaps(self) -> dict[str, float | None]:
         """The fall in `accuracy` and `confidence`, and the rise in `calibration` error."""
-        return nested(self.findings.comparison["value"])["gaps"]
+        return _by_part(self.findings.metrics["value"])["gaps"]
 
     @property
     def skipped(self) -> dict[str, str]:
@@ -51,11 +61,11 @@ class Audit:
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The report's tables, by name, in the units that it shows."""
-        return {name: table.frame for name, table in self.sections.items()}
+        return {name: section.frame for name, section in self.sections.items()}
 
     @cached_property
-    def sections(self) -> dict[str, Table]:
-        return tables(self.findings)
+    def sections(self) -> dict[str, Section]:
+        return {k: build(self.findings) for k, build in SECTIONS.items() if k not in self.skipped}
 
     @property
     def sizes(self) -> str:
@@ -64,28 +74,36 @@ class Audit:
 
     @property
     def remarks(self) -> list[str]:
-        found = self.findings
         skipped = [f"Skipped {k.replace('_', ' ')}: {why}." for k, why in self.skipped.items()]
-        caveats = [f"The {k} fit: {c.caveat}" for k, c in found.calibrators.items() if c.caveat]
-        return [*found.table.notes, *caveats, *skipped]
+        return [*self.findings.notes, *skipped]
 
     def to_dict(self) -> dict[str, Any]:
         """What `subtype-shift audit --json` prints: fractions, with None for what is undefined."""
-        found, comparison = self.findings, self.findings.comparison
-        scores = dict.fromkeys(["msp", "energy", "mahalanobis", *found.score_names])
+        found, metrics = self.findings, self.findings.metrics
+        novelty = dict.fromkeys(["msp", "energy", "mahalanobis"]) | dict(
+            found.novelty["novelty_auroc"]
+        )
         groups = {"supertypes": found.supertypes.reset_index(names="supertype")}
         if "subtypes" not in self.skipped:
             groups["subtypes"] = found.subtypes.reset_index(names="subtype")
+        caveat = found.temperature.caveat if found.temperature else ""
         return {
             "format_version": JSON_VERSION,
-            **nested(comparison["value"]),
-            "intervals": {end: nested(comparison[end].dropna()) for end in ("low", "high")},
-            "temperature": found.temperature and found.temperature.value,
-            "novelty": {name: finite(found.novelty.get(f"{name} auroc")) for name in scores},
             "verdict": self.verdict,
+            "finding": self.finding,
+            "scope": self.scope,
+            "more_subtypes_needed": found.verdict.more_subtypes_needed,
+            "weights": found.weights,
+            **_by_part(metrics["value"]),
+            "corrected_calibration_gap": found.verdict.corrected_gap,
+            "intervals": {end: _by_part(metrics[end].dropna()) for end in ("low", "high")},
+            "interval_scope": found.interval_scope,
+            "temperature": found.temperature and found.temperature.value,
+            "temperature_caveat": caveat or None,
+            "novelty": {name: finite(auroc) for name, auroc in novelty.items()},
             **{name: frame.to_dict("records") for name, frame in groups.items()},
             "skipped": self.skipped,
-            "notes": found.table.notes,
+            "notes": [*found.notes, *([f"Temperature: {caveat}"] if caveat else [])],
         }
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
@@ -95,24 +113,42 @@ class Audit:
         files.write_text(Path(path), page(self))
 
     def save_tables(self, folder: str | os.PathLike[str]) -> None:
-        """Write every table as NAME.csv, NAME.md and NAME.tex."""
-        for name, table in self.sections.items():
-            for suffix, write in formats.EXPORTS.items():
-                files.write_text(Path(folder, f"{name}.{suffix}"), write(table))
+        """Write every table as NAME.csv, NAME.md and NAME.tex. Files in the folder that an audit
+        did not write, or that were changed since, are never replaced."""
+        texts = {}
+        for name, section in self.sections.items():
+            table = section.table()
+            texts[f"{name}.csv"] = table.to_csv()
+            texts[f"{name}.md"] = table.to_markdown() + "\n"
+            texts[f"{name}.tex"] = table.to_latex()
+        write_folder(Path(folder), {name: text.encode() for name, text in texts.items()}, "audit")
 
     def __repr__(self) -> str:
-        parts = [self.sizes, textwrap.fill(self.verdict, 96)]
-        for table in self.sections.values():
-            most = WORST_SHOWN if table.title.endswith("worst first") else None
-            rows = formats.as_text(table._replace(frame=table.frame[:most]))
-            parts.append(f"{table.title.upper()}\n{table.note}\n{rows}")
-        remarks = "\n".join(map(formats.printable, self.remarks))
-        return "\n\n".join([*parts, remarks]).rstrip()
+        parts = [self.sizes, _paragraph(self.verdict)]
+        for section in self.sections.values():
+            rows = section.shown(0, WORST_SHOWN if section.worst_first else None).to_text()
+            introduction, conclusion = map(_paragraph, (section.introduction, section.conclusion))
+            parts.append("\n".join([section.title.upper(), introduction, "", rows, "", conclusion]))
+        return "\n\n\n".join([*parts, "\n".join(map(printable, self.remarks))]).rstrip()
 
     def _repr_html_(self) -> str:
         from subtype_shift.auditing.page import fragment
 
         return fragment(self)
+
+
+def _paragraph(text: str) -> str:
+    return textwrap.fill(printable(text), TEXT_WIDTH)
+
+
+def _by_part(values: pd.Series) -> dict[str, dict[str, float | None]]:
+    """Arrange values by (metric, split) as the JSON has them."""
+    keys = [
+        (PARTS[split], GAP_NAMES.get(metric, metric) if split == "gap" else metric)
+        for metric, split in values.index
+    ]
+    parts = values.set_axis(pd.MultiIndex.from_tuples(keys))
+    return nested(parts.drop(index="overconfidence", level=1))
 
 
 def audit(
@@ -126,50 +162,40 @@ def audit(
     classes: Sequence[str] | None = None,
     features: ArrayLike | None = None,
     bins: int = BINS,
+    weights: Literal["seen", "balanced"] = "seen",
 ) -> Audit:
     """Audit a model from its outputs on seen and unseen subtypes. It never loads torch.
 
     Give either `table`, or arrays with a row for each example. Tensors count as arrays.
 
     Args:
-        table: a DataFrame, or the path of a CSV, TSV, Parquet or NPZ file, with the columns
-            `split`, `label`, `logit_<class>` or `prob_<class>`, and optionally `subtype`,
-            `feature_<name>` and `score_<name>`.
+        table: a DataFrame or a file's path, with the columns `split`, `label`, `logit_<class>` or
+            `prob_<class>`, and optionally `subtype`, `feature_<name>` and `score_<name>`. It can
+            also be a dict with a table for each split.
         logits: examples × classes. Give these or `probs`.
         probs: examples × classes, with rows that sum to one.
         labels: each example's true class, as a name or as a position in `classes`.
         split: each example's "seen_val", "test_seen" or "test_unseen". Rows of "train" are used
             only to fit the Mahalanobis score.
         subtypes: each example's subtype.
-        classes: the name of each column of `logits` or `probs`.
+        classes: the classes' names, in the order of the model's outputs.
         features: examples × dimensions, for the Mahalanobis score.
         bins: of ECE and the reliability diagrams, from 1 to 1,000.
+        weights: "seen" weighs the classes of every split as they occur in "test_seen". "balanced"
+            counts every class equally, as the paper does.
 
     Raises:
         SubtypeShiftError: a `ValueError` that names the row or the column at fault.
     """
     named = {"logits": logits, "probs": probs, "label": labels, "split": split}
-    named |= {"subtype": subtypes, "classes": classes, "features": features}
+    named |= {"subtype": subtypes, "features": features}
     arrays = {name: values for name, values in named.items() if values is not None}
     if (table is None) == (not arrays):
         raise SubtypeShiftError("Give audit either a table, or logits=, labels= and split=.")
     if not isinstance(bins, Integral) or not 1 <= bins <= 1000:
         raise SubtypeShiftError(f"bins is {bins!r}, but must be a whole number from 1 to 1,000.")
-    source = Path(table).name if isinstance(table, str | os.PathLike) else "Your predictions"
-    return Audit(Findings(_checked(arrays if table is None else table), source, bins))
-
-
-def _checked(table: Source) -> Checked:
-    if isinstance(table, pd.DataFrame):
-        return check(from_frame(table))
-    if isinstance(table, Mapping):
-        return check(from_arrays(table))
-    if not isinstance(table, str | os.PathLike):
-        raise SubtypeShiftError(
-            f"A table is a DataFrame or a path, not {type(table).__name__}. Pass arrays by name: "
-            "audit(logits=..., labels=..., split=...)."
-        )
-    try:
-        return check(read_file(Path(table).expanduser()))
-    except SubtypeShiftError as error:
-        raise SubtypeShiftError(f"{table}: {error}") from None
+    if weights not in WEIGHTS:
+        raise SubtypeShiftError(unknown("weights", str(weights), WEIGHTS))
+    checked = read_table(arrays if table is None else table, classes)
+    names = [] if table is None else [path.name for path in source_paths(table)]
+    return Audit(Findings(checked, listed(names) if names else "Your predictions", bins, weights))

@@ -8,12 +8,13 @@ import pandas as pd
 from subtype_shift.analysis import conformal
 from subtype_shift.analysis.breakdowns import by_group
 from subtype_shift.analysis.calibrators import Temperature, VectorScaling
-from subtype_shift.analysis.detection import detection
-from subtype_shift.analysis.gaps import compare
-from subtype_shift.analysis.recalibration import Calibrators, transfer, with_oracle
+from subtype_shift.analysis.detection import estimate_detection
+from subtype_shift.analysis.gaps import ALL_METRICS, RANGES, estimate_metrics
+from subtype_shift.analysis.recalibration import estimate_recalibration
 from subtype_shift.analysis.resampling import RESAMPLES
-from subtype_shift.auditing.reading.checking import Checked
-from subtype_shift.predictions import Predictions
+from subtype_shift.auditing.class_mix import with_seen_mix
+from subtype_shift.auditing.reading import Checked
+from subtype_shift.auditing.verdict import Scope, Verdict
 
 RESAMPLED_ROWS, FEWEST_RESAMPLES = 100_000_000, 100
 MOST_VECTOR_LOGITS = 250_000
@@ -21,91 +22,116 @@ ALPHAS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
 
 
 class Findings:
-    """It has what figures ask of a run: a `title`, a `source` and `predictions`."""
+    """The numbers of one audit, as fractions. `source` names the table on the report."""
 
-    title = "The model"
-
-    def __init__(self, table: Checked, source: str, bins: int) -> None:
-        self.table, self.source, self.bins = table, source, bins
-        self.seen, self.unseen = table.splits["test_seen"], table.splits["test_unseen"]
-        self.val = table.splits.get("seen_val")
+    def __init__(self, table: Checked, source: str, bins: int, weights: str) -> None:
+        self.table, self.source, self.bins, self.weights = table, source, bins, weights
+        splits = table.splits if weights == "balanced" else with_seen_mix(table.splits)
+        self.seen, self.unseen = splits["test_seen"], splits["test_unseen"]
+        self.val = splits.get("seen_val")
         # An interval's width comes from a standard deviation, for which a hundred are enough.
         affordable = RESAMPLED_ROWS // (len(self.seen) + len(self.unseen))
         self.resamples = int(np.clip(affordable, FEWEST_RESAMPLES, RESAMPLES))
-
-    def predictions(self, split: str) -> Predictions:
-        return self.table.splits[split]
+        self.verdict = Verdict(self.seen, self.unseen, bins, self.resamples)
 
     @cached_property
     def skipped(self) -> dict[str, str]:
-        """What the table cannot support, and why."""
+        """The analyses that the table cannot support, and why."""
         reasons = dict(self.table.skipped)
         if self.table.kind == "prob":
-            reasons["energy"] = "it needs logits, and probabilities have lost their offset"
+            reasons["energy"] = "it needs logits, which cannot be recovered from probabilities"
         if self.val is None:
             reasons |= dict.fromkeys(("recalibration", "conformal"), "it needs seen_val rows")
         elif self.val.logits.size > MOST_VECTOR_LOGITS:
             reasons["vector_scaling"] = f"it is slow beyond {MOST_VECTOR_LOGITS:,} seen_val logits"
         if self.val is not None and not np.isin(self.val.labels, self.seen.labels).any():
-            reasons["conformal"] = "it needs seen_val rows of the tested supertypes"
+            reasons["conformal"] = "it needs seen_val rows of the tested classes"
         if not self.table.subtype_names:
-            reasons["subtypes"] = (
-                "it needs a subtype column; without one the intervals also leave out the luck of "
-                "which subtypes were drawn, and are too narrow"
-            )
+            reasons["subtypes"] = "it needs a subtype column"
         return reasons
 
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed or left out in reading the table and in fitting to it."""
+        notes = list(self.table.notes)
+        if self.val is not None and len(absent := np.setdiff1d(self.seen.labels, self.val.labels)):
+            notes.append(
+                f"seen_val has no rows for {len(absent)} of the tested classes, such as "
+                f"{self.seen.classes[absent[0]]}, so calibrators and conformal sets are fitted "
+                "without them."
+            )
+        return notes
+
+    @property
+    def interval_scope(self) -> Scope:
+        return "these_subtypes" if self.verdict.new is None else "new_subtypes"
+
     @cached_property
-    def comparison(self) -> pd.DataFrame:
-        return compare(self.seen, self.unseen, self.bins, self.resamples, headline_only=True)
+    def metrics(self) -> pd.DataFrame:
+        """`value`, `low` and `high` by (metric, split). Only the verdict's have intervals."""
+        judged = self.verdict.these if self.verdict.new is None else self.verdict.new
+        names = (*ALL_METRICS, "overconfidence")
+        table = estimate_metrics(self.seen, self.unseen, names, self.bins, resamples=0)
+        least, most = np.array([RANGES.get(name, (0, 1)) for name in table["metric"]]).T
+        is_gap = table["split"] == "gap"
+        least, most = np.where(is_gap, [least - most, most - least], [least, most])
+        value = table.set_index(["metric", "split"])["value"]
+        margin = judged["margin"].reindex(value.index)
+        low, high = np.maximum(value - margin, least), np.minimum(value + margin, most)
+        return pd.DataFrame({"value": value, "low": low, "high": high})
 
     @cached_property
     def temperature(self) -> Temperature | None:
         return None if self.val is None else Temperature.fit(self.val)
 
     @cached_property
-    def calibrators(self) -> Calibrators:
+    def calibrators(self) -> dict[str, Temperature | VectorScaling]:
         if self.val is None or self.temperature is None:
             return {}
-        fitted: Calibrators = {"none": Temperature(1.0), "temperature": self.temperature}
+        fitted: dict[str, Temperature | VectorScaling] = {
+            "none": Temperature(1.0),
+            "temperature": self.temperature,
+        }
         if "vector_scaling" not in self.skipped:
             fitted["vector"] = VectorScaling.fit(self.val)
-        return with_oracle(fitted, self.unseen)
+        return fitted | {"oracle": Temperature.fit(self.unseen)}
 
     @cached_property
-    def recalibration(self) -> pd.Series:
-        """As `transfer` names them. One calibrator at a time, so that one copy is in memory."""
-        each = ({name: calibrator} for name, calibrator in self.calibrators.items())
-        return pd.concat(
-            transfer(one, self.seen, self.unseen, self.bins, 0)["value"] for one in each
-        )
+    def recalibration(self) -> pd.DataFrame:
+        """ECE, with a row for each calibrator and the columns `seen`, `unseen` and `gap`."""
+        table = estimate_recalibration(self.calibrators, self.seen, self.unseen, self.bins, 0)
+        ece = table[table["metric"] == "ece"]
+        wide = ece.pivot(index="calibrator", columns="split", values="value")
+        return wide.loc[list(self.calibrators)]
 
     @cached_property
-    def novelty(self) -> pd.Series:
-        """As `detection` names them."""
-        values = detection(self.seen, self.unseen, resamples=0)["value"]
-        return values[[name.rpartition(" ")[0] not in self.skipped for name in values.index]]
-
-    @property
-    def score_names(self) -> list[str]:
-        return list(dict.fromkeys(name.rpartition(" ")[0] for name in self.novelty.index))
+    def novelty(self) -> pd.DataFrame:
+        """A row for each novelty score, and a column for each metric of `estimate_detection`."""
+        table = estimate_detection(self.seen, self.unseen, resamples=0)
+        wide = table.pivot(index="score", columns="metric", values="value")
+        wide = wide.loc[table["score"].unique()]
+        return wide.drop(index="energy") if self.table.kind == "prob" else wide
 
     @cached_property
     def coverage(self) -> pd.DataFrame:
+        """A row for each target coverage, and a column for each (metric, split)."""
         assert self.val is not None
         val = self.val.select(np.isin(self.val.labels, self.seen.labels))
-        return conformal.coverage_by_alpha(val, self.seen, self.unseen, ALPHAS, 0)
+        scores = conformal.calibration_scores(val)
+        thresholds = {1 - alpha: conformal.threshold(scores, alpha) for alpha in ALPHAS}
+        table = conformal.estimate_coverage(self.seen, self.unseen, thresholds, resamples=0)
+        return table.pivot(index="target", columns=["metric", "split"], values="value")[::-1]
 
     @cached_property
     def supertypes(self) -> pd.DataFrame:
-        """The most overconfident on unseen subtypes first."""
+        """Each class's results on unseen subtypes, the most overconfident first."""
         table = by_group(self.unseen, self.unseen.labels)
         table.insert(0, "seen_accuracy", by_group(self.seen, self.seen.labels)["accuracy"])
         return _worst_first(table.rename(index=dict(enumerate(self.seen.classes))))
 
     @cached_property
     def subtypes(self) -> pd.DataFrame:
-        """The unseen ones, the most overconfident first."""
+        """Each unseen subtype's results, the most overconfident first."""
         classes, names = self.seen.classes, self.table.subtype_names
         table = by_group(self.unseen, self.unseen.subtypes * len(classes) + self.unseen.labels)
         table.insert(0, "supertype", [classes[pair % len(classes)] for pair in table.index])

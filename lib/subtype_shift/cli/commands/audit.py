@@ -21,8 +21,18 @@ def _points(text: str) -> float:
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "table", type=Path, metavar="FILE",
-        help="CSV, TSV, Parquet or NPZ: split, label, and logit_<class> or prob_<class>",
+        "files", nargs="+", metavar="FILE",
+        help="a table with split, label, and logit_<class> or prob_<class>; or one for each "
+        "split, as SPLIT=FILE",
+    )  # fmt: skip
+    parser.add_argument(
+        "--classes", metavar="NAMES",
+        help="the classes in the model's order: a comma-separated list, or a file with a name on "
+        "each line",
+    )  # fmt: skip
+    parser.add_argument(
+        "--weights", choices=("seen", "balanced"), default="seen",
+        help="weigh classes as they occur in test_seen (default), or equally as the paper does",
     )  # fmt: skip
     parser.add_argument(
         "--report", type=Path, metavar="FILE.html", help="write a page with figures"
@@ -34,29 +44,33 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--max-calibration-gap", type=_points, metavar="POINTS",
-        help="exit with status 3 if ECE rises by more percentage points than this",
+        help="exit with status 3 if ECE, corrected for sample size, clearly rises, and by more "
+        "percentage points than this",
     )  # fmt: skip
 
 
 def run(arguments: argparse.Namespace) -> int:
     from subtype_shift.auditing.audit import audit
+    from subtype_shift.auditing.reading import class_names, source_paths, table_argument
 
-    table, limit = arguments.table.resolve(), arguments.max_calibration_gap
-    if arguments.report and (arguments.report.is_dir() or arguments.report.resolve() == table):
+    table, limit = table_argument(arguments.files), arguments.max_calibration_gap
+    inputs = [path.resolve() for path in source_paths(table)]
+    if arguments.report and (arguments.report.is_dir() or arguments.report.resolve() in inputs):
         raise SubtypeShiftError(f"--report needs a file of its own, not {arguments.report}.")
-    result = audit(arguments.table, bins=arguments.bins)
+    classes = None if arguments.classes is None else class_names(arguments.classes)
+    result = audit(table, classes=classes, bins=arguments.bins, weights=arguments.weights)
     if arguments.tables:
-        if table in (arguments.tables.resolve() / f"{name}.csv" for name in result.tables):
-            raise SubtypeShiftError(f"--tables would overwrite {table}. Choose another folder.")
         result.save_tables(arguments.tables)
     if arguments.report:
         result.save_report(arguments.report)
     print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if arguments.json else result)
-    gap = 100 * (result.gaps["calibration"] or 0)
-    if limit is not None and gap > limit:
-        print(
-            f"The calibration gap is {gap:.2f} points, above the limit of {limit:g}.",
-            file=sys.stderr,
-        )
+    if limit is None:
+        return 0
+    verdict = result.findings.verdict
+    gap = f"The calibration gap, corrected for sample size, is {100 * verdict.corrected_gap:.2f}"
+    if verdict.exceeds(limit / 100):
+        print(f"{gap} points, above the limit of {limit:g}.", file=sys.stderr)
         return GAP_TOO_LARGE
+    if verdict.corrected_gap > limit / 100:
+        print(f"{gap} points, but with so few rows that may be noise. It passes.", file=sys.stderr)
     return 0

@@ -1,0 +1,209 @@
+"""The sections of an audit. To add one, write a function of `Findings` and list it in `SECTIONS`.
+
+Text and names here are raw. Each output format escapes them in its own way.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from subtype_shift.analysis.recalibration import temperature_of
+from subtype_shift.auditing.findings import Findings
+from subtype_shift.auditing.wording import percent
+from subtype_shift.report.tables import Table, table
+from subtype_shift.report.text import label, number, points
+
+WEIGHTS = {
+    "seen": "In both splits, classes are weighted as they occur among the seen test rows.",
+    "balanced": "Every class counts equally.",
+}
+INTERVALS = {
+    "new_subtypes": "for new subtypes like these",
+    "these_subtypes": "for these subtypes only",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    """`frame` is in the units shown, with one decimal unless `digits` gives a column another."""
+
+    title: str
+    introduction: str
+    frame: pd.DataFrame
+    conclusion: str
+    digits: Mapping[str, int] = field(default_factory=dict)
+    worst_first: bool = False  # a ranking, of which a reader needs only the top
+
+    def table(self) -> Table:
+        return self._formatted(self.frame)
+
+    def shown(self, first: int = 0, last: int | None = None) -> Table:
+        """Some rows, for a screen. Caveats are too long for a cell, and are in the conclusion."""
+        return self._formatted(self.frame[first:last].drop(columns="Caveat", errors="ignore"))
+
+    def _formatted(self, frame: pd.DataFrame) -> Table:
+        return table(frame, digits={name: self.digits.get(name, 1) for name in frame.columns})
+
+
+def _metric_rows(found: Findings, *metrics: str) -> pd.DataFrame:
+    by_key = found.metrics.T
+    rows = {
+        label(name): [by_key[name, "seen"]["value"], by_key[name, "unseen"]["value"]]
+        + by_key[name, "gap"].tolist()
+        for name in metrics
+    }
+    return pd.DataFrame(rows, ["Seen", "Unseen", "Gap", "Gap, low", "Gap, high"]).T
+
+
+def _gaps(found: Findings) -> Section:
+    ece = found.metrics["value"]["ece"]
+    return Section(
+        "Accuracy, confidence and calibration",
+        "In percent. The gap is the fall in accuracy and in confidence, and the rise in expected "
+        "calibration error (ECE). Low and high bound its 95% interval, which is "
+        f"{INTERVALS[found.interval_scope]}. {WEIGHTS[found.weights]}",
+        (100 * _metric_rows(found, "accuracy", "confidence", "ece")).reset_index(names="Metric"),
+        f"Confidence misses accuracy by {points(ece['seen'])} points on seen subtypes and by "
+        f"{points(ece['unseen'])} on unseen ones. Small samples inflate ECE; corrected for that, "
+        f"the calibration gap is {points(found.verdict.corrected_gap)} points.",
+    )
+
+
+def _scores(found: Findings) -> Section:
+    seen, unseen, _ = found.metrics["value"]["auroc"]
+    conclusion = "Failure AUROC is undefined where a split has no right or no wrong answers."
+    if np.isfinite(seen + unseen):
+        conclusion = (
+            f"A right answer is more confident than a wrong one {percent(seen)} of the time on "
+            f"seen subtypes, and {percent(unseen)} on unseen ones. Chance is 50%."
+        )
+    frame = _metric_rows(found, "nll", "brier", "auroc", "aurc")[["Seen", "Unseen", "Gap"]]
+    return Section(
+        "Does confidence reveal the errors?",
+        "Negative log-likelihood (NLL) and the Brier score penalise wrong probabilities. Failure "
+        "AUROC is how well confidence ranks right answers above wrong ones. AURC is the mean error "
+        "rate as the least confident answers are set aside. Higher is better for AUROC and lower "
+        "for the rest, and a positive gap means worse on unseen subtypes.",
+        frame.reset_index(names="Metric"),
+        conclusion,
+        digits=dict.fromkeys(frame.columns, 3),
+    )
+
+
+def _ranking(groups: pd.DataFrame, title: str, heading: str, plural: str) -> Section:
+    # Overconfidence, the sort key, comes first so that a narrow screen shows it.
+    shares = ["overconfidence", "accuracy", "confidence", "seen_accuracy"]
+    frame = pd.concat([100 * groups.filter(shares), groups.filter(["supertype", "images"])], axis=1)
+    worst = groups.iloc[0]
+    return Section(
+        title,
+        "On unseen subtypes, in percent. Overconfidence is confidence minus accuracy.",
+        frame.rename(columns=label).reset_index(names=heading),
+        f"The model is more than 10 points too sure on {(groups['overconfidence'] > 0.1).sum():,} "
+        f"of {len(groups):,} {plural}. On “{groups.index[0]}” it is right "
+        f"{percent(worst['accuracy'])} of the time while {percent(worst['confidence'])} sure "
+        f"(rows: {int(worst['images']):,}).",
+        worst_first=True,
+    )
+
+
+def _supertypes(found: Findings) -> Section:
+    return _ranking(found.supertypes, "Classes (supertypes), worst first", "Supertype", "classes")
+
+
+def _subtypes(found: Findings) -> Section:
+    return _ranking(found.subtypes, "Unseen subtypes, worst first", "Subtype", "unseen subtypes")
+
+
+def _recalibration(found: Findings) -> Section:
+    ece, calibrators = found.recalibration, found.calibrators
+    frame = pd.DataFrame(
+        {
+            "Calibrator": list(map(label, calibrators)),
+            "T": list(map(temperature_of, calibrators.values())),
+            "Seen ECE": 100 * ece["seen"],
+            "Unseen ECE": 100 * ece["unseen"],
+            "Gap": 100 * ece["gap"],
+        }
+    ).reset_index(drop=True)
+    caveats = [f"{label(name)}: {fit.caveat}" for name, fit in calibrators.items() if fit.caveat]
+    if caveats:
+        frame["Caveat"] = [calibrator.caveat for calibrator in calibrators.values()]
+    seen, unseen = (ece[side].map(points) for side in ("seen", "unseen"))
+    conclusion = (
+        f"A temperature fitted on seen subtypes takes ECE from {seen['none']} to "
+        f"{seen['temperature']} on seen ones, and from {unseen['none']} to {unseen['temperature']} "
+        f"on unseen ones. The oracle reaches {unseen['oracle']} there, with {seen['oracle']} on "
+        "seen ones."
+    )
+    return Section(
+        "Would recalibration help?",
+        "Temperature scaling divides the logits by one number, T; above 1, it lowers confidence. "
+        "Vector scaling has a scale and a bias for each class. Both are fitted on the validation "
+        "rows of seen subtypes (seen_val). The oracle is fitted on the unseen test labels, so it "
+        "is a best case that cannot be deployed. ECE is in percentage points.",
+        frame,
+        " ".join([conclusion, *caveats]),
+        digits={"T": 2},
+    )
+
+
+def score_label(name: str) -> str:
+    """Capitalise our own novelty scores, and leave a user's as it was written."""
+    return label(name) if name in ("msp", "energy", "mahalanobis") else name
+
+
+def _detection(found: Findings) -> Section:
+    novelty = found.novelty.rename(index=score_label)
+    frame = novelty[["novelty_auroc", "correct_only_auroc"]].assign(tpr=100 * novelty["tpr"])
+    frame.columns = pd.Index(["AUROC", "AUROC, right answers", label("tpr")])
+    flagged = novelty["tpr"].max()
+    return Section(
+        "Can unseen subtypes be detected?",
+        "A novelty score tries to flag unfamiliar inputs without their labels. MSP uses the top "
+        "probability, energy all the logits, and Mahalanobis the distance from known features. An "
+        "AUROC of 0.5 is chance, and 1 is perfect. TPR at 5% FPR is the percentage of unseen "
+        "inputs flagged when 5% of seen ones are.",
+        frame.reset_index(names="Score"),
+        f"The best score, {novelty['tpr'].idxmax()}, flags {percent(flagged)} of unseen inputs at "
+        f"that setting, so an alarm would {'miss' if flagged < 0.5 else 'catch'} most of them.",
+        digits={"AUROC": 3, "AUROC, right answers": 3},
+    )
+
+
+def _conformal(found: Findings) -> Section:
+    coverage, size = found.coverage["coverage"], found.coverage["size"]
+    frame = pd.DataFrame(
+        {
+            "Target coverage": 100 * coverage.index,
+            "Seen coverage": 100 * coverage["seen"],
+            "Unseen coverage": 100 * coverage["unseen"],
+            "Seen size": size["seen"],
+            "Unseen size": size["unseen"],
+        }
+    )
+    return Section(
+        "Do prediction sets keep their promise?",
+        "Conformal prediction answers with a set of classes, sized on seen_val to hold the true "
+        "class a target percentage of the time. Coverage is how often it does, and size is the "
+        "mean number of classes in a set.",
+        frame.reset_index(drop=True),
+        f"Sets that aim for 90% hold the true class {percent(coverage['seen'][0.9])} of the time "
+        f"on seen subtypes, and {percent(coverage['unseen'][0.9])} on unseen ones, where they "
+        f"have {number(size['unseen'][0.9], 1)} classes on average.",
+        digits={"Target coverage": 0, "Seen size": 2, "Unseen size": 2},
+    )
+
+
+# In the order shown. A section is left out if its name is in `Findings.skipped`.
+SECTIONS: dict[str, Callable[[Findings], Section]] = {
+    "gaps": _gaps,
+    "supertypes": _supertypes,
+    "subtypes": _subtypes,
+    "scores": _scores,
+    "recalibration": _recalibration,
+    "detection": _detection,
+    "conformal": _conformal,
+}
