@@ -1,15 +1,28 @@
 """Tables as people save them, and as they should not."""
 
+import gzip
 import json
 import unicodedata
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
 from helpers import audit_table, logits_of, with_probabilities
+from reading_helpers import content_of
 from subtype_shift import SubtypeShiftError, audit
-from subtype_shift.auditing.reading import columns, from_text
+from subtype_shift.auditing.reading import (
+    class_names,
+    columns,
+    from_files,
+    from_text,
+    read_chunks,
+    read_table,
+    table_argument,
+)
+from subtype_shift.data import delimited
+from subtype_shift.data.hierarchy import read_hierarchy
 
 NAMES = ["007", "NA", "café, noir", "1.50", "None"]
 TABLE = audit_table(NAMES).round(4)
@@ -25,6 +38,9 @@ SAVED = {
     "quoted decimal commas": TABLE.to_csv(index=False, decimal=","),
     "tabs in UTF-16": TABLE.to_csv(index=False, sep="\t").encode("utf-16"),
     "byte-order mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "Windows-1252": TABLE.to_csv(index=False, sep=";", decimal=",").encode("cp1252"),
+    "spaces before quotes": CLEAN.replace(',"', ', "').replace(",NA,", ', "NA",'),
+    "an empty row near the end": CLEAN[:-2000] + CLEAN[-2000:].replace("\n", "\n,,,,,,,\n", 1),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "stray spaces": spaced(TABLE.to_csv(index=False, sep=";")),
     "capitals": TABLE.assign(split=TABLE["split"].str.title().str.replace("_", " "))
@@ -43,40 +59,149 @@ SAVED = {
 
 def read(tmp_path, content, name="table.csv"):
     (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return audit(tmp_path / name)
+    return read_table(tmp_path / name)
+
+
+@pytest.fixture(autouse=True)
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(from_text, "CHUNK_CELLS", 1000)
+    monkeypatch.setattr(from_files, "PARQUET_CHUNK_CELLS", 100_000)
+    for module in (from_text, from_files):
+        monkeypatch.setattr(module, "CHUNK_BYTES", 8000)
 
 
 @pytest.fixture(scope="module")
 def expected():
-    return audit(TABLE).to_dict()
+    return content_of(read_table(TABLE))
 
 
 @pytest.mark.parametrize("how", SAVED)
-def test_a_file_as_people_save_it(tmp_path, monkeypatch, expected, how):
-    monkeypatch.setattr(from_text, "BLOCK_CELLS", 1000)
-    assert read(tmp_path, SAVED[how]).to_dict() == expected
-    assert {row["supertype"] for row in expected["supertypes"]} == set(NAMES)
+def test_a_file_as_people_save_it(tmp_path, expected, how):
+    assert content_of(found := read(tmp_path, SAVED[how])) == expected
+    assert set(found.splits["test_seen"].classes) == set(NAMES) and not found.notes
 
 
-def test_binary_files(tmp_path, expected):
-    TABLE.astype({"label": "category"}).set_index("split").to_parquet(tmp_path / "a.parquet")
+WRITERS = {
+    **dict.fromkeys(["csv.gz", "csv.bz2", "csv.xz", "csv.zip"], pd.DataFrame.to_csv),
+    **dict.fromkeys(["jsonl", "jsonl.gz"], lambda t, p: t.to_json(p, orient="records", lines=True)),
+    "parquet": lambda t, p: t.astype({"label": "category"}).set_index("split").to_parquet(p),
+    "feather": lambda t, p: t.to_feather(p, chunksize=300),
+    "xlsx": lambda t, p: t.to_excel(p, startrow=2, startcol=1),
+}
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_every_format_gives_the_same_and_notices_truncation(tmp_path, expected, suffix):
+    WRITERS[suffix](TABLE, path := tmp_path / f"a.{suffix}")
+    assert content_of(read_table(path)) == expected
+    with pytest.raises(SubtypeShiftError, match=f"{suffix}: It is (damaged|not JSON Lines)"):
+        read(tmp_path, path.read_bytes()[:-40], path.name)
+
+
+def test_npz_has_matrices_and_is_never_unpickled(tmp_path, expected):
     text = {name: TABLE[name].to_numpy(str) for name in ("split", "subtype")}
     positions = [NAMES.index(name) for name in TABLE["label"]]
     np.savez(tmp_path / "a.npz", logits=logits_of(TABLE), labels=positions, classes=NAMES, **text)
-    for name in ("a.parquet", "a.npz"):
-        assert audit(tmp_path / name).to_dict() == expected
-        with pytest.raises(SubtypeShiftError, match=f"{name}: It is damaged"):
-            read(tmp_path, (tmp_path / name).read_bytes()[:-40], name)
+    assert content_of(read_table(tmp_path / "a.npz")) == expected
     np.savez(tmp_path / "a.npz", label=TABLE["label"].to_numpy(object))
     with pytest.raises(SubtypeShiftError, match="'label' holds Python objects"):
-        audit(tmp_path / "a.npz")
+        read_table(tmp_path / "a.npz")
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "jsonl", "feather", "csv.gz"])
+def test_a_column_of_lists_takes_its_names_from_classes(tmp_path, expected, suffix):
+    table = TABLE[["split", "label", "subtype"]].assign(logits=logits_of(TABLE).tolist())
+    WRITERS[suffix](table, path := tmp_path / f"a.{suffix}")
+    assert content_of(read_table(path, NAMES)) == content_of(read_table(table, NAMES)) == expected
+    with pytest.raises(SubtypeShiftError, match="--classes"):
+        read_table(table.query("label == 'NA'"))
+
+
+def test_a_workbook_is_read_from_its_one_table(tmp_path, expected):
+    with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"label": ["Some notes"]}).to_excel(book, sheet_name="About")
+        TABLE.to_excel(book, sheet_name="Data")
+    assert content_of(read_table(path)) == expected
+    with pd.ExcelWriter(path) as book:
+        for name in ("Old", "New"):
+            TABLE[:3].to_excel(book, sheet_name=name)
+    with pytest.raises(SubtypeShiftError, match="'Old' and 'New' both hold a table"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "name", ["é", "café", "forêt", "œuf", "Bär", "Größe", "Übel", "niño", "¿qué?", "l’île €"]
+)
+def test_short_accented_names_decode(tmp_path, name, encoding):
+    (path := tmp_path / "h.csv").write_text(f"a;{name}\nb;x\n", encoding)
+    assert read_hierarchy(path, "ab") == {"a": name, "b": "x"}
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+@pytest.mark.parametrize("before", [2**20 - 1, 2**21])
+def test_an_accent_far_into_a_file_decides_its_encoding(tmp_path, encoding, before):
+    (path := tmp_path / "a.csv.gz").write_bytes(
+        gzip.compress(("a" * before + "é").encode(encoding))
+    )
+    with delimited.text_file(path) as file:
+        assert file.read()[-2:] == "aé"
+
+
+def test_a_file_for_each_split(tmp_path, expected):
+    names = {"seen_val": "Validation.csv", "test_seen": "m-seen.csv", "test_unseen": "unseen.csv"}
+    paths = {split: tmp_path / name for split, name in names.items()}
+    frames = {split: rows.drop(columns="split") for split, rows in TABLE.groupby("split")}
+    frames["test_unseen"] = frames["test_unseen"].iloc[:, ::-1]
+    for split, path in paths.items():
+        frames[split].to_csv(path)
+    words = [f"{split}={path}" for split, path in paths.items()]
+    for source in (frames, paths, list(paths.values()), table_argument(words)):
+        assert content_of(read_table(source)) == expected
+
+    seen, other = paths["test_seen"], tmp_path / "not_seen.csv"
+    unseen = frames["test_unseen"]
+    for table, source, message in [
+        (unseen, [seen, other], "not_seen.csv: There is no column named 'split'"),
+        (unseen, [seen, seen], "given twice"),
+        (unseen, {"ood": other}, "Unknown split 'ood'"),
+        (TABLE, {"test_unseen": other}, "given as test_unseen, but its column"),
+        (unseen.drop(columns="logit_NA"), [seen, ("test_unseen", other)], "'logit_NA' is in only"),
+        (unseen.assign(label="x"), [seen, ("test_unseen", other)], "Line 2 of .*not_seen.csv has"),
+    ]:
+        table.to_csv(other)
+        with pytest.raises(SubtypeShiftError, match=message):
+            read_table(source)
+
+
+def test_classes_come_from_a_list_or_a_file(tmp_path):
+    (path := tmp_path / "a,b.txt").write_text("tench, Tinca\r\n\r\n forêt\r\n", "cp1252")
+    assert class_names(str(path)) == ["tench, Tinca", "forêt"]
+    assert class_names("cat, dog" + ",x" * 300)[:2] == ["cat", "dog"]
+    with pytest.raises(SubtypeShiftError, match=r"--classes typo\.txt: It cannot be read"):
+        class_names("typo.txt")
+
+
+@pytest.mark.parametrize("suffix", ["csv.gz", "csv.xz", "jsonl", "feather"])
+def test_unlabelled_outputs_come_in_chunks(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(columns, "MOST_ROWS", 300)
+    table = TABLE.filter(like="logit_").assign(Day=TABLE["split"], label="")
+    table.loc[900, "label"] = "NA"
+    WRITERS[suffix](table, path := tmp_path / f"a.{suffix}")
+    chunks = list(read_chunks(path, keep=["Day"]))
+    assert len(chunks) > 3 and chunks[-1].classes == NAMES
+    assert (np.concatenate([chunk.logits for chunk in chunks]) == logits_of(TABLE)).all()
+    assert [day for chunk in chunks for day in chunk.columns.text["day"]] == list(table["Day"])
+    labels = np.concatenate([chunk.labels for chunk in chunks])
+    assert labels[900] == 1 and (np.delete(labels, 900) == -1).all()
 
 
 def test_rounded_probabilities_with_zeros_give_nearly_the_same(tmp_path):
     table = audit_table([f"c{n}" for n in range(20)], skill=3)
     rounded = with_probabilities(table, decimals=3)
     assert (logits_of(rounded) == 0).mean() > 0.3
-    exact, found = audit(table).to_dict(), read(tmp_path, rounded.to_csv()).to_dict()
+    rounded.to_csv(tmp_path / "a.csv")
+    exact, found = audit(table).to_dict(), audit(tmp_path / "a.csv").to_dict()
     assert found["gaps"] == approx(exact["gaps"], abs=2e-3)
     assert found["temperature"] == approx(exact["temperature"], 0.03)
     assert found["test_unseen"]["nll"] == approx(exact["test_unseen"]["nll"], 0.05)
@@ -118,9 +243,13 @@ BROKEN = [
     (TABLE.query("split != 'test_unseen'").to_csv(), "test_unseen is empty"),
     (CLEAN.replace("label", "truth"), "no column named 'label'.*'truth'"),
     (CLEAN.replace("logit_", "class_"), "logit_<class> or prob_<class>"),
-    (CLEAN.replace("logit_NA", "prob_NA"), "both kinds"),
+    (CLEAN.replace("logit_NA", "prob_NA"), "both logits and probs"),
     (CLEAN.replace("logit_NA", "Logit_None"), "two columns named 'logit_None'"),
-    (CLEAN.encode("cp1252"), "not UTF-8"),
+    (CLEAN.encode() + b"\x81", "not UTF-8"),
+    ("Title\n\n" + changed("logit_NA", "nan", row=900), "Line 904 has NaN"),
+    (changed("logit_NA", "x", row=900), "Line 902 has 'x'"),
+    (TABLE.assign(note="ok").to_csv()[::-1].replace("ko", 'ko"', 1)[::-1], "Is a quote open"),
+    (CLEAN.replace("logit_NA,", "score_a,").replace("logit_None", "score_A"), "named 'score_a'"),
     (LINES[0], "no rows"),
     ("", "empty"),
 ]
@@ -132,14 +261,14 @@ def test_a_broken_file_names_the_row_or_the_column(tmp_path, content, message):
         read(tmp_path, content)
 
 
-@pytest.mark.parametrize("limit", ["MOST_ROWS", "MOST_NUMBERS"])
-def test_a_file_past_the_limit_is_refused_before_it_is_read(tmp_path, monkeypatch, limit):
+@pytest.mark.parametrize("limit, most", [("MOST_ROWS", 600), ("MOST_NUMBERS", 3000)])
+def test_a_file_past_the_limit_is_refused_before_its_end(tmp_path, monkeypatch, limit, most):
+    monkeypatch.setattr(from_files, "PARQUET_CHUNK_CELLS", 1000)
+    monkeypatch.setattr(columns, limit, most)
     TABLE.to_parquet(tmp_path / "a.parquet")
-    TABLE.to_csv(tmp_path / "a.csv")
-    np.savez(tmp_path / "a.npz", logits=logits_of(TABLE))
-    monkeypatch.setattr(columns, limit, 300)
-    for reader in ("from_text._read_rows", "from_files.from_frame", "from_files.from_arrays"):
-        monkeypatch.delattr(f"subtype_shift.auditing.reading.{reader}")
+    TABLE.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
+    (tmp_path / "a.csv").write_text(changed("logit_NA", "x", row=500))
+    np.savez(tmp_path / "a.npz", logits=logits_of(TABLE), never_loaded=[None])
     for path in tmp_path.iterdir():
         with pytest.raises(SubtypeShiftError, match=r"too large.*random sample"):
-            audit(path)
+            read_table(path)

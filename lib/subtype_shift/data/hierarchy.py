@@ -3,11 +3,10 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from subtype_shift.data.delimited import DELIMITERS, folded, records, text_file, tidy
+from subtype_shift.data.delimited import Record, folded, naming_errors, readings, tidy
 from subtype_shift.errors import SubtypeShiftError
 
 SUPERTYPE_WORDS = {"supertype", "superclass", "parent", "coarse", "coarse_label", "group"}
-Record = tuple[int, list[str]]
 
 
 def read_hierarchy(path: Path, folders: Collection[str]) -> dict[str, str]:
@@ -16,19 +15,15 @@ def read_hierarchy(path: Path, folders: Collection[str]) -> dict[str, str]:
     The header is optional, and the columns may come in either order: the subtypes' column is the
     one that names the folders.
     """
-    try:
-        with text_file(path) as file:
-            readings = [
-                [(n, list(map(tidy, row))) for n, row in records(file, d)] for d in DELIMITERS
-            ]
-        return _hierarchy(readings, folders)
-    except OSError as error:
-        raise SubtypeShiftError(f"Cannot read {path}: {error.strerror}.") from None
-    except SubtypeShiftError as error:
-        raise SubtypeShiftError(f"{path}: {error}") from None
+    with naming_errors(path):
+        candidates = [
+            [(line, list(map(tidy, cells))) for line, cells in read()]
+            for read in readings(path).values()
+        ]
+        return _hierarchy(candidates, folders)
 
 
-def _hierarchy(readings: list[list[Record]], folders: Collection[str]) -> dict[str, str]:
+def _hierarchy(candidates: list[list[Record]], folders: Collection[str]) -> dict[str, str]:
     folder_of = {folded(name): name for name in folders} | {tidy(name): name for name in folders}
 
     def folder(cells: list[str], column: int) -> str | None:
@@ -38,7 +33,7 @@ def _hierarchy(readings: list[list[Record]], folders: Collection[str]) -> dict[s
     def matches(choice: tuple[list[Record], int]) -> int:
         return len({folder(cells, choice[1]) for _, cells in choice[0] if len(cells) > 1} - {None})
 
-    rows, column = choice = max(((r, c) for r in readings for c in range(8)), key=matches)
+    rows, column = choice = max(((r, c) for r in candidates for c in range(8)), key=matches)
     if not matches(choice):
         raise SubtypeShiftError(
             "No column of it names the class folders. It needs two columns: a subtype, which is "

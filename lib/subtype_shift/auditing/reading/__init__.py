@@ -1,7 +1,21 @@
-"""Reading and checking a table of model outputs, from files or from memory."""
+"""Reading and checking a table of model outputs, from files or from memory.
 
-from subtype_shift.auditing.reading.arguments import class_names, table_argument
+The `from_*` modules turn each format into chunks of `Columns`. `rows.check_rows` checks a chunk or
+a whole table alike, and `checking.check` divides a whole table into its splits.
+"""
+
 from subtype_shift.auditing.reading.checking import Checked
-from subtype_shift.auditing.reading.table import Source, read_table, source_paths
+from subtype_shift.auditing.reading.rows import CheckedRows
+from subtype_shift.auditing.reading.sources import Source, class_names, source_paths, table_argument
+from subtype_shift.auditing.reading.table import read_chunks, read_table
 
-__all__ = ["Checked", "Source", "class_names", "read_table", "source_paths", "table_argument"]
+__all__ = [
+    "Checked",
+    "CheckedRows",
+    "Source",
+    "class_names",
+    "read_chunks",
+    "read_table",
+    "source_paths",
+    "table_argument",
+]

@@ -1,117 +1,190 @@
-"""What a table's column names mean, and its content before any of it is checked."""
+"""What a table's column names mean, and its content as numbers and names."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, Self
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
+import pandas as pd
 
+from subtype_shift.auditing.reading.cells import (
+    Cells,
+    Where,
+    as_matrix,
+    as_names,
+    as_numbers,
+    holds_lists,
+    is_blank,
+    some,
+)
 from subtype_shift.data.delimited import folded, tidy
 from subtype_shift.errors import SubtypeShiftError
 
 MOST_ROWS, MOST_NUMBERS = 5_000_000, 200_000_000
-TEXT_COLUMNS = ("split", "label", "subtype")
 PREFIXED = re.compile(r"(logit|prob|feat(?:ure)?|score)(?:\s*_|\s)(.+)", re.IGNORECASE | re.DOTALL)
+# Columns without a class in their name: a list in each cell, or a binary model's one number.
+UNNAMED = {
+    **dict.fromkeys(("logit", "logits"), "logit"),
+    **dict.fromkeys(("prob", "probs", "probability", "probabilities"), "prob"),
+    "features": "feature",
+}
+PLURALS = {"labels": "label", "splits": "split", "subtypes": "subtype"}
 Kind = Literal["logit", "prob"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """The text columns that a caller uses, and the classes in the model's order if it has them."""
+
+    text: Sequence[str]
+    classes: Sequence[str] | None
 
 
 @dataclass(frozen=True, eq=False)
 class Columns:
-    """`values` has a column for each of `classes`. `where` names a row as its owner would."""
+    """Some rows of a table. `values` has a column for each of `classes`."""
 
     kind: Kind
     classes: list[str]
     values: np.ndarray
-    text: Mapping[str, np.ndarray]
-    where: Callable[[int], str]
-    features: np.ndarray | None = None
-    scores: Mapping[str, np.ndarray] = field(default_factory=dict)
-    ignored: Sequence[str] = ()
+    text: Mapping[str, pd.Categorical]
+    where: Where
+    features: np.ndarray | None
+    feature_names: list[str]
+    scores: Mapping[str, np.ndarray]
+    ignored: Sequence[str]
+    given_classes: list[str] | None  # in the model's order, which integer labels refer to
+    labels_are_names: bool  # the format has types, and stores them as text
+    rows_in_file: int  # perhaps an estimate; 0 if unknown
 
 
-@dataclass(frozen=True)
 class Header:
-    """Positions in a table: of each text column, and by prefix and name of each numeric one."""
+    """Positions in a table: of each text column, and by prefix and name of each numeric one.
 
-    text: dict[str, int]
-    numeric: dict[str, dict[str, int]]
-    ignored: list[str]
+    An `UNNAMED` column has the empty name, and counts only if no column has its prefix.
+    """
 
-    @classmethod
-    def read(cls, names: Sequence[object]) -> Self:
-        header, counts = (
-            cls({}, {p: {} for p in ("logit", "prob", "feat", "score")}, []),
-            Counter[str](),
-        )
-        for place, name in enumerate(map(tidy, names)):
-            if name.casefold() in TEXT_COLUMNS:
-                header.text[name.casefold()] = place
-                counts[name.casefold()] += 1
-            elif found := PREFIXED.fullmatch(name):
-                prefix = found[1].lower().removesuffix("ure")
-                header.numeric[prefix][tidy(found[2])] = place
-                counts[f"{prefix}_{tidy(found[2])}"] += 1
-            elif name and not re.fullmatch(r"unnamed: \d+|index|__index_level_\d__", name.lower()):
-                header.ignored.append(name)
-        if repeated := [name for name, count in counts.items() if count > 1]:
-            raise SubtypeShiftError(f"There are two columns named {repeated[0]!r}. Keep one.")
-        header._check_complete()
-        return header
-
-    def _check_complete(self) -> None:
-        others = f" The other columns are {_some(self.ignored)}." * bool(self.ignored)
-        for name in TEXT_COLUMNS[:2]:
-            if name not in self.text:
-                raise SubtypeShiftError(f"There is no column named {name!r}.{others}")
-        logits, probabilities = (list(self.numeric[kind]) for kind in ("logit", "prob"))
+    def __init__(self, names: Sequence[object], request: Request) -> None:
+        self.names, self.request = [tidy(name) for name in names], request
+        self.text: dict[str, int] = {}
+        self.numeric: dict[str, dict[str, int]] = {
+            prefix: {} for prefix in ("logit", "prob", "feature", "score")
+        }
+        self._place_columns()
+        logits, probabilities = (list(self.numeric[kind].values()) for kind in ("logit", "prob"))
         if logits and probabilities:
             raise SubtypeShiftError(
-                f"There are columns of both kinds, such as {'logit_' + logits[0]!r} and "
-                f"{'prob_' + probabilities[0]!r}. Keep one kind; logits allow more."
+                f"There are both logits and probs, such as {self.names[logits[0]]!r} and "
+                f"{self.names[probabilities[0]]!r}. Keep one kind; logits allow more."
             )
-        if len(logits or probabilities) < 2:
+        if not logits and not probabilities:
             raise SubtypeShiftError(
-                "There must be a column for each of two or more classes, named logit_<class> or "
-                f"prob_<class>.{others}"
+                "There must be a column for each class, named logit_<class> or prob_<class>, or "
+                f"one column of lists, named logits or probs.{other_columns(self.ignored)}"
             )
+        self.kind: Kind = "logit" if logits else "prob"
+
+    def _place_columns(self) -> None:
+        keys = [name.casefold() for name in self.names]
+        counts = Counter[str]()
+        for place, key in enumerate(keys):
+            key = key if PLURALS.get(key) in keys else PLURALS.get(key, key)
+            if key in self.request.text:
+                self.text[key] = place
+                counts[key] += 1
+            elif found := PREFIXED.fullmatch(self.names[place]):
+                prefix = "feature" if found[1].lower() == "feat" else found[1].lower()
+                name = folded(found[2]) if prefix == "score" else tidy(found[2])
+                self.numeric[prefix][name] = place
+                counts[f"{prefix}_{name}"] += 1
+        taken = {prefix for prefix, group in self.numeric.items() if group}
+        if taken & {"logit", "prob"}:
+            taken |= {"logit", "prob"}
+        for place, key in enumerate(keys):
+            if key in UNNAMED and UNNAMED[key] not in taken:
+                self.numeric[UNNAMED[key]][""] = place
+                counts[UNNAMED[key]] += 1
+        if repeated := [name for name, count in counts.items() if count > 1]:
+            raise SubtypeShiftError(f"There are two columns named {repeated[0]!r}. Keep one.")
 
     @property
-    def kind(self) -> Kind:
-        return "logit" if self.numeric["logit"] else "prob"
-
-    @property
-    def places(self) -> list[int]:
-        """Of the classes' columns, then the features', then the scores'."""
+    def numeric_places(self) -> list[int]:
         return [place for group in self.numeric.values() for place in group.values()]
 
+    @property
+    def ignored(self) -> list[str]:
+        used = {*self.text.values(), *self.numeric_places}
+        index = re.compile(r"|unnamed: \d+|index|__index_level_\d__", re.IGNORECASE)
+        return [n for p, n in enumerate(self.names) if p not in used and not index.fullmatch(n)]
+
     def columns(
-        self, numbers: np.ndarray, text: Mapping[str, np.ndarray], where: Callable[[int], str]
+        self, cells: Callable[[int], Cells], where: Where, rows_in_file: int, typed: bool = True
     ) -> Columns:
-        """`numbers` has a column for each of `places`."""
-        classes, scores = list(self.numeric[self.kind]), list(self.numeric["score"])
-        ends = [len(classes), len(self.places) - len(scores)]
-        for place in np.flatnonzero(~np.isfinite(numbers[:, ends[0] :]).all(axis=0))[:1] + ends[0]:
-            names = [f"{prefix}_{name}" for prefix, group in self.numeric.items() for name in group]
-            name, row = (
-                names[place].replace("feat_", "feature_", 1),
-                np.isfinite(numbers[:, place]).argmin(),
-            )
-            raise SubtypeShiftError(
-                f"{where(int(row))} has no finite number in the column {name!r}."
-            )
-        values, features, given = np.split(numbers, ends, axis=1)
+        """Read the rows whose column at each position is `cells(position)`."""
+
+        def matrix(group: Mapping[str, int]) -> np.ndarray:
+            if "" in group:
+                return as_matrix(cells(group[""]), self.names[group[""]], where)
+            return np.stack([as_numbers(cells(p), self.names[p], where) for p in group.values()]).T
+
+        values, ignored = matrix(self.numeric[self.kind]), self.ignored
+        text = {name: as_names(cells(place), name) for name, place in self.text.items()}
+        scores = {name: matrix({name: p})[:, 0] for name, p in self.numeric["score"].items()}
+        group = dict(sorted(self.numeric["feature"].items()))
+        if "" in group and not holds_lists(cells(group[""])):
+            ignored.append(self.names[group.pop("")])
+        features = matrix(group) if group else None
+        classes, given = self._classes(values.shape[1])
+        named = typed and "label" in text and isinstance(next(iter(cells(self.text["label"]))), str)
+
+        empty = np.isnan(values[:, 0])
+        if empty.any():
+            empty &= np.all([np.isnan(values).all(axis=1), *map(is_blank, text.values())], axis=0)
+        if empty.any():  # a spreadsheet's empty rows, which pandas fills with NaN
+            kept, in_source = np.flatnonzero(~empty), where
+            values, features = values[kept], None if features is None else features[kept]
+            text = {name: column[kept] for name, column in text.items()}
+            scores = {name: column[kept] for name, column in scores.items()}
+            where = lambda row: in_source(int(kept[row]))  # noqa: E731
         return Columns(
-            self.kind,
-            classes,
-            values,
-            text,
-            where,
-            features if features.shape[1] else None,
-            dict(zip(map(folded, scores), given.T, strict=True)),
-            self.ignored,
+            kind=self.kind,
+            classes=classes,
+            values=values,
+            text=text,
+            where=where,
+            features=features,
+            feature_names=list(group),
+            scores=scores,
+            ignored=ignored,
+            given_classes=given,
+            labels_are_names=named,
+            rows_in_file=rows_in_file,
         )
+
+    def _classes(self, width: int) -> tuple[list[str], list[str] | None]:
+        """The class of each column of values, and the caller's classes spelt in the same way."""
+        names, given = list(self.numeric[self.kind]), self.request.classes
+        if names == [""] and width > 1:
+            names = [str(number) for number in range(width)]
+        if given is None:
+            return names, None
+        spelling = {folded(name): name for name in names}
+        spelt = [name if name in names else spelling.get(folded(name), name) for name in given]
+        numbered = {str(number): name for number, name in enumerate(given)}
+        if len(given) != max(width, 2):
+            hint = f": {some([n for n in names if n not in spelt])} is not among them"
+            raise SubtypeShiftError(
+                f"The model's outputs have {width} columns, but there are {len(given)} classes"
+                f"{hint if 0 < len(set(names) - set(spelt)) < width else ''}."
+            )
+        if set(names) <= set(spelt) and "" not in self.numeric[self.kind]:
+            return names, spelt
+        if stray := [name for name in names if name and name not in numbered]:
+            name = next((name for name in stray if name not in spelt), stray[0])
+            raise SubtypeShiftError(f"The column '{self.kind}_{name}' is not one of the classes.")
+        return [numbered[name or "1"] for name in names], list(given)
 
 
 def check_size(rows: int, numeric_columns: int) -> None:
@@ -122,9 +195,10 @@ def check_size(rows: int, numeric_columns: int) -> None:
         )
 
 
-def by_position(row: int) -> str:
-    return f"Row {row} (counting from 0)"
+def by_position(first: int) -> Where:
+    """For rows that have no line numbers, in a chunk that starts at the row `first`."""
+    return lambda row: f"Row {first + row} (counting from 0)"
 
 
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:8])) + ", …" * (len(names) > 8)
+def other_columns(ignored: Sequence[str]) -> str:
+    return f" The other columns are {some(list(map(repr, ignored)))}." if ignored else ""

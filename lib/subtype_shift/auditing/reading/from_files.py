@@ -1,66 +1,104 @@
-"""A table from a file, whose kind is told by its first bytes."""
+"""A table from a file, a chunk of rows at a time."""
 
+import io
 import math
 import zipfile
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.json
 import pyarrow.parquet as pq
 
-from subtype_shift import files
-from subtype_shift.auditing.reading.columns import Columns, Header, check_size
-from subtype_shift.auditing.reading.from_memory import from_arrays, from_frame
-from subtype_shift.auditing.reading.from_text import read_text
+from subtype_shift.auditing.reading.columns import Columns, Header, Request, by_position, check_size
+from subtype_shift.auditing.reading.from_memory import from_arrays
+from subtype_shift.auditing.reading.from_text import CHUNK_BYTES, arrow_cells, read_delimited
+from subtype_shift.data.delimited import DECOMPRESSORS, is_workbook, text_file
 from subtype_shift.errors import SubtypeShiftError
 
-NOT_READ = (
-    ".xlsx",
-    ".xls",
-    ".ods",
-    ".pkl",
-    ".pickle",
-    ".pt",
-    ".pth",
-    ".npy",
-    ".json",
-    ".gz",
-    ".zip",
-)
+NOT_READ = {".xls", ".ods", ".pkl", ".pickle", ".pt", ".pth", ".npy", ".zst", ".tar", ".h5"}
+JSON_LINES = {".jsonl", ".ndjson", ".json"}
+PARQUET_CHUNK_CELLS = 4_000_000
 
 
-def read_file(path: Path) -> Columns:
+def read_file(path: Path, request: Request) -> Iterator[Columns]:
     if not path.is_file():
         raise SubtypeShiftError("It is a folder." if path.is_dir() else "There is no such file.")
-    if path.suffix.lower() in NOT_READ:
+    compressed = path.suffix.lower() in DECOMPRESSORS
+    suffix = Path(path.stem if compressed else path).suffix.lower()
+    if suffix in NOT_READ:
         raise SubtypeShiftError(
-            f"A {path.suffix} file is not read. Save it as CSV, TSV, Parquet or NPZ."
+            f"A {suffix} file is not read. Save it as CSV, Parquet, Feather, JSON Lines, xlsx "
+            "or NPZ."
         )
     with path.open("rb") as file:
-        start = file.read(4)
-    reader = {b"PAR1": _read_parquet, b"PK\x03\x04": _read_npz}.get(start, read_text)
-    try:
-        return reader(path)
-    except (SubtypeShiftError, PermissionError):
-        raise
-    except (*files.DECODING_ERRORS, pa.ArrowException) as error:
-        raise SubtypeShiftError(f"It is damaged or incomplete ({str(error)[:120]}).") from None
+        start = file.read(6)
+    binary = {b"PAR1": _read_parquet, b"ARROW1": _read_feather}
+    if not compressed and not is_workbook(path):
+        binary[b"PK\x03\x04"] = _read_npz
+    text = _read_json_lines if suffix in JSON_LINES else read_delimited
+    reader = next((read for mark, read in binary.items() if start.startswith(mark)), text)
+    rows = 0
+    for chunk in reader(path, request):
+        rows += len(chunk.values)
+        if len(chunk.values):
+            yield chunk
+    if not rows:
+        raise SubtypeShiftError("There are no rows.")
 
 
-def _read_parquet(path: Path) -> Columns:
-    with pq.ParquetFile(path) as file:
+def _read_parquet(path: Path, request: Request) -> Iterator[Columns]:
+    # With these options Arrow holds a page of each column, not a whole row group or the file.
+    with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**16) as file:
         names = file.schema_arrow.names
-        header = Header.read(names)
-        check_size(file.metadata.num_rows, len(header.places))
-        table = file.read([names[place] for place in (*header.text.values(), *header.places)])
-    frame = table.to_pandas(ignore_metadata=True, split_blocks=True, self_destruct=True)
-    return replace(from_frame(frame), ignored=header.ignored)
+        header = Header(names, request)
+        used = [names[place] for place in (*header.text.values(), *header.numeric_places)]
+        lists = any("" in group for group in header.numeric.values())  # of unknown length
+        size = max(1, PARQUET_CHUNK_CELLS // (1000 if lists else len(used)))
+        batches = file.iter_batches(size, columns=used)
+        yield from _from_batches(batches, request, names, file.metadata.num_rows)
 
 
-def _read_npz(path: Path) -> Columns:
+def _read_feather(path: Path, request: Request) -> Iterator[Columns]:
+    with pa.OSFile(str(path)) as source, pa.ipc.open_file(source) as file:
+        batches = map(file.get_batch, range(file.num_record_batches))
+        yield from _from_batches(batches, request, file.schema.names)
+
+
+def _read_json_lines(path: Path, request: Request) -> Iterator[Columns]:
+    with text_file(path) as file:
+        blocks = iter(lambda: file.read(CHUNK_BYTES) + file.readline(), "")
+        tables = (pa.json.read_json(io.BytesIO(b.encode())) for b in blocks if not b.isspace())
+        try:
+            yield from _from_batches(tables, request)
+        except pa.ArrowInvalid as error:
+            raise SubtypeShiftError(
+                "It is not JSON Lines, which has one object on each line, with one type of value "
+                f"for each key ({str(error).partition(' in row')[0][:120]})."
+            ) from None
+
+
+def _from_batches(
+    batches: Iterable[pa.RecordBatch | pa.Table],
+    request: Request,
+    names: list[str] | None = None,
+    rows_in_file: int = 0,
+) -> Iterator[Columns]:
+    """`names` are the file's columns, of which the batches need only those that are used."""
+    first = 0
+    for batch in filter(len, batches):
+        columns = names or batch.schema.names
+        cells = partial(arrow_cells, batch, columns)
+        yield Header(columns, request).columns(cells, by_position(first), rows_in_file)
+        first += len(batch)
+
+
+def _read_npz(path: Path, request: Request) -> Iterator[Columns]:
+    """NumPy loads an array whole, so the arrays' sizes are checked first."""
     with zipfile.ZipFile(path) as archive:
-        room = 0
+        numbers = 0
         for member in archive.namelist():
             shape, dtype = _array_header(archive, member)
             if dtype.hasobject:
@@ -69,11 +107,11 @@ def _read_npz(path: Path) -> Columns:
                     "could load. Save it with .astype(str)."
                 )
             # Text counts too, at a number for every 16 characters.
-            room += math.prod(shape) * (dtype.itemsize // 64 if dtype.kind in "SUV" else 1)
+            numbers += math.prod(shape) * (dtype.itemsize // 64 if dtype.kind in "SUV" else 1)
             if shape and shape[0]:
-                check_size(shape[0], room // shape[0])
+                check_size(shape[0], numbers // shape[0])
     with np.load(path, allow_pickle=False) as arrays:
-        return from_arrays(dict(arrays))
+        yield from_arrays(dict(arrays), request)
 
 
 def _array_header(archive: zipfile.ZipFile, member: str) -> tuple[tuple[int, ...], np.dtype]:

@@ -1,59 +1,122 @@
-"""A table from CSV or TSV, read a block at a time."""
+"""A table from CSV, TSV or a workbook, a chunk of rows at a time."""
 
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import batched, chain, islice
-from operator import itemgetter
+from functools import partial
+from itertools import batched, islice
 from pathlib import Path
-from typing import TextIO
 
-import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
-from subtype_shift.auditing.reading.columns import (
-    PREFIXED,
-    TEXT_COLUMNS,
-    Columns,
-    Header,
-    check_size,
+from subtype_shift.auditing.reading.cells import Cells
+from subtype_shift.auditing.reading.columns import PREFIXED, UNNAMED, Columns, Header, Request
+from subtype_shift.data.delimited import (
+    DECOMPRESSORS,
+    Reading,
+    Record,
+    encoding_of,
+    folded,
+    is_workbook,
+    readings,
+    tidy,
 )
-from subtype_shift.auditing.reading.numbers import parse_numbers
-from subtype_shift.data.delimited import DELIMITERS, folded, records, text_file, tidy
 from subtype_shift.errors import SubtypeShiftError
 
-TITLE_ROWS, BLOCK_CELLS = 50, 200_000
-Record = tuple[int, list[str]]
+TITLE_ROWS, CHUNK_CELLS, CHUNK_BYTES = 50, 200_000, 2**22
 
 
-def read_text(path: Path) -> Columns:
-    with text_file(path) as file:
-        delimiter, skipped = _find_header(file)
-        rows = islice(records(file, delimiter), skipped, None)
-        names, first = next(rows)[1], list(islice(rows, 200))
-        if not first:
-            raise SubtypeShiftError("There are no rows under the header.")
-        if all(len(cells) == len(names) + 1 and cells[-1].strip() for _, cells in first):
-            names = ["", *names]  # R writes its index column without a name
-        header = Header.read(names)
-        row_bytes = np.mean([len(delimiter.join(cells)) + 1 for _, cells in first])
-        row_bytes *= len("xx".encode(file.encoding)) - len("x".encode(file.encoding))
-        # An estimate, so it is given room to be wrong. The count below is exact.
-        check_size(int(0.8 * path.stat().st_size / row_bytes), len(header.places))
-        return _read_rows(header, names, _whole(chain(first, rows), names))
+def read_delimited(path: Path, request: Request) -> Iterator[Columns]:
+    """Arrow reads the rows while they are regular. Python's `csv`, which is slower but forgives
+    more and knows line numbers, reads the rest."""
+    candidates = readings(path)
+    choice, skipped = _find_header(candidates, request, is_workbook(path))
+    (_, names), *first = islice(candidates[choice](), skipped, skipped + 200)
+    if not first:
+        raise SubtypeShiftError("There are no rows under the header.")
+    if all(len(cells) == len(names) + 1 and cells[-1].strip() for _, cells in first):
+        names = ["", *names]  # R writes its index column without a name
+    header, done, estimate = Header(names, request), 0, 0
+
+    def records_from(row: int) -> Iterator[Record]:
+        return islice(candidates[choice](), skipped + 1 + row, None)
+
+    def line(start: int, row: int) -> str:
+        return f"Line {next(records_from(start + row))[0]}"
+
+    if not is_workbook(path):
+        encoding = encoding_of(path)
+        sample = "".join(choice.join(cells) + "\n" for _, cells in first).encode(encoding)
+        # The estimate is given room to be wrong, since it can refuse the file.
+        estimate = int(0.8 * path.stat().st_size * len(first) / len(sample))
+        arrow_opens = path.suffix in (".gz", ".bz2") or path.suffix.lower() not in DECOMPRESSORS
+        if encoding == "utf_8" and arrow_opens and names[-1].strip():
+            with suppress(pa.ArrowInvalid):
+                for batch in _regular_batches(path, choice, header, first):
+                    cells = partial(arrow_cells, batch, batch.schema.names)
+                    yield header.columns(cells, partial(line, done), estimate, typed=False)
+                    done += len(batch)
+                return
+    for block in batched(_whole(records_from(done), names), max(1, CHUNK_CELLS // len(names))):
+        columns = list(zip(*(cells for _, cells in block), strict=False))
+        yield header.columns(columns.__getitem__, partial(line, done), estimate, typed=False)
+        done += len(block)
 
 
-def _find_header(file: TextIO) -> tuple[str, int]:
-    """The delimiter and the row, among the first few, that give the most of our column names."""
-    found = {}
-    for delimiter in DELIMITERS:
-        with suppress(SubtypeShiftError):  # under the wrong delimiter, a field can run on
-            for place, (_, cells) in enumerate(islice(records(file, delimiter), TITLE_ROWS)):
-                named = sum(folded(cell) in TEXT_COLUMNS for cell in cells)
-                prefixed = sum(bool(PREFIXED.fullmatch(tidy(cell))) for cell in cells)
-                found[delimiter, place] = named, prefixed, -place, len(cells)
+def _find_header(
+    candidates: Mapping[str, Reading], request: Request, sheets: bool
+) -> tuple[str, int]:
+    """The delimiter or sheet, and the row among the first few, with most of our column names."""
+    found, fault = {}, SubtypeShiftError("It is empty, or is not a table.")
+    for choice, read in candidates.items():
+        try:
+            for place, (_, cells) in enumerate(islice(read(), TITLE_ROWS)):
+                named = sum(folded(cell) in request.text for cell in cells)
+                numeric = sum(
+                    bool(PREFIXED.fullmatch(tidy(c))) or folded(c) in UNNAMED for c in cells
+                )
+                found[choice, place] = bool(numeric) + named, numeric, -place, len(cells)
+        except SubtypeShiftError as error:  # under the wrong delimiter, a field can run on
+            fault = error
     if not found:
-        raise SubtypeShiftError("It is empty, or is not a table.")
-    return max(found, key=found.__getitem__)
+        raise fault
+    best = max(found, key=found.__getitem__)
+    for (other, _), score in found.items():
+        if sheets and other != best[0] and score[1] and score[:2] == found[best][:2]:
+            raise SubtypeShiftError(
+                f"The sheets {best[0]!r} and {other!r} both hold a table. Save each as a file."
+            )
+    return best
+
+
+def _regular_batches(
+    path: Path, delimiter: str, header: Header, first: list[Record]
+) -> Iterator[pa.RecordBatch]:
+    """Raises ArrowInvalid at the first batch that Arrow and `csv` might not read alike."""
+    numeric = set(header.numeric_places)
+    types = {
+        str(p): pa.float64() if p in numeric else pa.string() for p in range(len(header.names))
+    }
+    commas = any("," in cell for p, cell in enumerate(first[0][1]) if p in numeric)
+    with pa.csv.open_csv(
+        path,
+        pa.csv.ReadOptions(
+            use_threads=False,
+            block_size=CHUNK_BYTES,
+            skip_rows=first[0][0] - 1,
+            column_names=list(types),
+        ),
+        pa.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+        pa.csv.ConvertOptions(
+            column_types=types, null_values=[], decimal_point="," if commas else "."
+        ),
+    ) as reader:
+        for batch in filter(len, reader):
+            texts = (column.unique() for column in batch.columns if column.type == pa.string())
+            if any(pc.any(pc.match_substring_regex(t, '^ +"|[\r\n]')).as_py() for t in texts):
+                raise pa.ArrowInvalid("a quote after a space, or perhaps one that is left open")
+            yield batch
 
 
 def _whole(rows: Iterator[Record], names: list[str]) -> Iterator[Record]:
@@ -68,20 +131,12 @@ def _whole(rows: Iterator[Record], names: list[str]) -> Iterator[Record]:
         yield line, cells
 
 
-def _read_rows(header: Header, names: list[str], rows: Iterator[Record]) -> Columns:
-    numeric, blocks, lines = itemgetter(*header.places), [], list[int]()
-    text: dict[str, list[str]] = {name: [] for name in header.text}
-    for block in batched(rows, max(1, BLOCK_CELLS // len(names))):
-        here = [line for line, _ in block]
-        check_size(len(lines) + len(here), len(header.places))
-        cells = [numeric(cells) for _, cells in block]
-        blocks.append(parse_numbers(cells, numeric(names), _by_line(here)))
-        lines += here
-        for name, place in header.text.items():
-            text[name] += [sys.intern(cells[place]) for _, cells in block]
-    columns = {name: np.array(values, object) for name, values in text.items()}
-    return header.columns(np.concatenate(blocks), columns, _by_line(lines))
-
-
-def _by_line(lines: list[int]) -> Callable[[int], str]:
-    return lambda row: f"Line {lines[row]}"
+def arrow_cells(batch: pa.RecordBatch | pa.Table, names: list[str], place: int) -> Cells:
+    """The column `names[place]`. Lists of equal length become a matrix."""
+    column = batch[names[place]]
+    if pa.types.is_floating(column.type):
+        return column.to_numpy(zero_copy_only=False)
+    lists = getattr(column.type, "value_field", None) and not column.null_count
+    if lists and len(pc.list_value_length(column).unique()) == 1:
+        return pc.list_flatten(column).to_numpy(zero_copy_only=False).reshape(len(column), -1)
+    return column.to_pandas()

@@ -1,12 +1,11 @@
 """From probabilities, perhaps rounded, to logits."""
 
-from collections.abc import Callable
-
 import numpy as np
 
+from subtype_shift.auditing.reading.cells import Where
 from subtype_shift.errors import SubtypeShiftError
 
-SLACK = 0.005  # in a row's sum; half precision is off by nearly this
+SLACK = 0.005  # in a probability or a row's sum; half precision is off by nearly this
 
 
 def rounding_unit(values: np.ndarray) -> float:
@@ -18,16 +17,17 @@ def rounding_unit(values: np.ndarray) -> float:
     return 0
 
 
-def as_logits(values: np.ndarray, classes: list[str], where: Callable[[int], str]) -> np.ndarray:
+def as_logits(values: np.ndarray, classes: list[str], where: Where) -> np.ndarray:
     """A zero means "too small to write down". The zeros of a row share what its sum lacks, or else
     a tenth of the table's smallest step, so every loss is finite and no confidence moves."""
-    if (outside := (values < 0) | (values > 1 + 1e-6)).any():
+    if (outside := (values < -SLACK) | (values > 1 + SLACK)).any():
         row, column = np.unravel_index(outside.argmax(), outside.shape)
         raise SubtypeShiftError(
             f"{where(int(row))} has {values[row, column]:g} in the column "
             f"{'prob_' + classes[column]!r}, which is not a probability. If these are logits, name "
             "the columns logit_<class>."
         )
+    values = values.clip(0, 1)
     unit, zero = rounding_unit(values), values == 0
     zeros, lacking = zero.sum(axis=1), 1 - values.sum(axis=1, dtype=np.float64)
     most_lost = min(unit / 2 * len(classes), 0.5)

@@ -1,39 +1,165 @@
-"""Reading a whole table, from whatever holds it."""
+"""Reading a table, whole or a chunk at a time, from whatever holds it."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from subtype_shift.auditing.reading.checking import Checked, check
+from subtype_shift.auditing.reading.columns import Columns, Request, check_size, other_columns
 from subtype_shift.auditing.reading.from_files import read_file
-from subtype_shift.auditing.reading.from_memory import from_arrays, from_frame
+from subtype_shift.auditing.reading.from_memory import as_array, from_arrays, from_frame
+from subtype_shift.auditing.reading.rows import CheckedRows, check_rows
+from subtype_shift.auditing.reading.sources import (
+    Part,
+    Source,
+    parts_of,
+    source_paths,
+    split_name,
+    split_of_file,
+)
+from subtype_shift.data.delimited import folded, naming_errors, tidy
+from subtype_shift.data.manifest import SPLITS, TEST_SPLITS
 from subtype_shift.errors import SubtypeShiftError
 
-File = str | os.PathLike[str]
-Source = File | pd.DataFrame | Sequence[File] | Mapping[str, Any]
+
+def read_table(
+    table: Source,
+    classes: Sequence[str] | None = None,
+    *,
+    required: Sequence[str] = TEST_SPLITS,
+    keep: Sequence[str] = (),
+) -> Checked:
+    """Read and check a whole table of labelled model outputs.
+
+    Args:
+        table: a path, a DataFrame or a mapping of arrays; a list of paths; or a mapping from each
+            split's name to any of the first three.
+        classes: the classes' names, in the order of the model's outputs.
+        required: the splits that must have rows.
+        keep: other columns to read if the table has them, such as "fold" and "group".
+    """
+    parts, request = parts_of(table), _request(["split", "label", "subtype", *keep], classes)
+    for path, count in Counter(path.resolve() for path in source_paths(table)).items():
+        if count > 1:
+            raise SubtypeShiftError(f"{path} is given twice.")
+    chunks, names, rows = list[Columns](), list[str](), 0
+    for part in parts:
+        with _naming(part):
+            for chunk in _chunks(part, request):
+                rows += len(chunk.values)
+                features = 0 if chunk.features is None else chunk.features.shape[1]
+                width = len(chunk.classes) + features + len(chunk.scores)
+                check_size(max(rows, chunk.rows_in_file), width)
+                chunk = _with_split(chunk, part)
+                chunks.append(_aligned(chunk, chunks[0]) if chunks else chunk)
+                names.append(f" of {part.name}" if len(parts) > 1 and part.name else "")
+    columns = _joined(chunks, names)
+    del chunks
+    with _naming(parts[0]) if len(parts) == 1 else nullcontext():
+        return check(check_rows(columns), required)
 
 
-def read_table(table: Source, classes: Sequence[str] | None = None) -> Checked:
-    if isinstance(table, pd.DataFrame):
-        return check(from_frame(table))
-    if isinstance(table, Mapping):
-        return check(from_arrays({**table} if classes is None else {**table, "classes": classes}))
-    if not isinstance(table, str | os.PathLike):
-        raise SubtypeShiftError(
-            f"A table is a DataFrame or a path, not {type(table).__name__}. Pass arrays by name: "
-            "audit(logits=..., labels=..., split=...)."
-        )
-    try:
-        return check(read_file(Path(table).expanduser()))
-    except SubtypeShiftError as error:
-        raise SubtypeShiftError(f"{table}: {error}") from None
+def read_chunks(
+    table: Source, classes: Sequence[str] | None = None, *, keep: Sequence[str] = ()
+) -> Iterator[CheckedRows]:
+    """Read and check model outputs of any length, in chunks of bounded size. No label is needed.
+
+    The text columns in `keep`, if the table has them, are in each chunk's `columns.text` under
+    their case-folded names. Each file's first chunk is searched for mistaken columns.
+    """
+    request = _request(["label", *keep], classes)
+    for part in parts_of(table):
+        with _naming(part):
+            for number, chunk in enumerate(_chunks(part, request)):
+                yield check_rows(chunk, representative=number == 0)
 
 
-def source_paths(table: Source) -> list[Path]:
-    """The files that `table` names."""
-    parts = table.values() if isinstance(table, Mapping) else table
-    parts = [table] if isinstance(table, str | os.PathLike | pd.DataFrame) else parts
-    return [Path(part).expanduser() for part in parts if isinstance(part, str | os.PathLike)]
+def _request(text: Sequence[str], classes: Sequence[str] | None) -> Request:
+    if isinstance(classes, str):
+        raise SubtypeShiftError(f"classes must be a list of names, not the text {classes!r}.")
+    names = None if classes is None else [tidy(name) for name in as_array(list(classes)).ravel()]
+    for name, count in Counter(names).items():
+        if count > 1 or not name:
+            raise SubtypeShiftError(f"Each class needs a name of its own, which {name!r} is not.")
+    return Request([folded(name) for name in text], names)
+
+
+def _naming(part: Part) -> AbstractContextManager[None]:
+    return naming_errors(part.name) if part.name else nullcontext()
+
+
+def _chunks(part: Part, request: Request) -> Iterator[Columns]:
+    if isinstance(part.content, Path):
+        yield from read_file(part.content, request)
+    elif isinstance(part.content, pd.DataFrame):
+        yield from_frame(part.content, request)
+    else:
+        yield from_arrays(part.content, request)
+
+
+def _with_split(chunk: Columns, part: Part) -> Columns:
+    """The split is the one that the caller gave; or else the column's; or else the file name's."""
+    others, split = other_columns(chunk.ignored), part.split
+    if "label" not in chunk.text:
+        raise SubtypeShiftError(f"There is no column named 'label'.{others}")
+    if "split" in chunk.text:
+        if split is None:
+            return chunk
+        for name in {*map(split_name, chunk.text["split"].categories)} & {*SPLITS} - {split}:
+            raise SubtypeShiftError(f"It is given as {split}, but its column 'split' has {name}.")
+    elif split is None and isinstance(part.content, Path):
+        split = split_of_file(part.content)
+        others += " If it holds one split, name it after that, as in test_seen.csv."
+    if split is None:
+        raise SubtypeShiftError(f"There is no column named 'split'.{others}")
+    codes, names = np.zeros(len(chunk.values), np.int8), pd.Index([split], dtype=object)
+    return replace(chunk, text={**chunk.text, "split": pd.Categorical.from_codes(codes, names)})
+
+
+def _aligned(chunk: Columns, first: Columns) -> Columns:
+    """With its classes in the order of the first chunk, whose columns it must share."""
+
+    def names(columns: Columns) -> set[str]:
+        features = columns.feature_names
+        if features == [""]:
+            features = list(map(str, range(np.shape(columns.features)[1])))  # type: ignore[arg-type]
+        groups = {columns.kind: columns.classes, "feature": features, "score": columns.scores}
+        return {*columns.text, *(f"{k}_{name}" for k, group in groups.items() for name in group)}
+
+    if odd := sorted(names(chunk) ^ names(first)):
+        raise SubtypeShiftError(f"The column {odd[0]!r} is in only some of the files or rows.")
+    if chunk.given_classes != first.given_classes:
+        raise SubtypeShiftError("Its list of classes differs from that of the first file.")
+    if chunk.classes == first.classes:
+        return chunk
+    order = [chunk.classes.index(name) for name in first.classes]
+    return replace(chunk, classes=first.classes, values=chunk.values[:, order])
+
+
+def _joined(chunks: list[Columns], sources: list[str]) -> Columns:
+    first, wheres = chunks[0], [chunk.where for chunk in chunks]
+    if len(chunks) == 1:
+        return first
+    starts = np.cumsum([0, *(len(chunk.values) for chunk in chunks)])
+
+    def where(row: int) -> str:
+        number = int(np.searchsorted(starts, row, side="right")) - 1
+        return wheres[number](row - int(starts[number])) + sources[number]
+
+    features = [chunk.features for chunk in chunks if chunk.features is not None]
+    return replace(
+        first,
+        values=np.concatenate([chunk.values for chunk in chunks]),
+        text={name: union_categoricals([c.text[name] for c in chunks]) for name in first.text},
+        where=where,
+        features=np.concatenate(features) if features else None,
+        scores={name: np.concatenate([c.scores[name] for c in chunks]) for name in first.scores},
+        ignored=list(dict.fromkeys(name for chunk in chunks for name in chunk.ignored)),
+        labels_are_names=all(chunk.labels_are_names for chunk in chunks),
+    )
