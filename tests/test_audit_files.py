@@ -41,6 +41,7 @@ SAVED = {
     "Windows-1252": TABLE.to_csv(index=False, sep=";", decimal=",").encode("cp1252"),
     "spaces before quotes": CLEAN.replace(',"', ', "').replace(",NA,", ', "NA",'),
     "an empty row near the end": CLEAN[:-2000] + CLEAN[-2000:].replace("\n", "\n,,,,,,,\n", 1),
+    "names padded with NUL": CLEAN.replace("test_seen,", "test_seen\0\0,"),
     "old Mac line ends": CLEAN.replace("\n", "\r"),
     "stray spaces": spaced(TABLE.to_csv(index=False, sep=";")),
     "capitals": TABLE.assign(split=TABLE["split"].str.title().str.replace("_", " "))

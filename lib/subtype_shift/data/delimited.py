@@ -152,7 +152,7 @@ def records(file: TextIO, delimiter: str) -> Iterator[Record]:
 
 def tidy(cell: object) -> str:
     """Without stray spaces or the apostrophe that `inert` adds, and with accents composed."""
-    text = unicodedata.normalize("NFC", str(cell)).strip(" \t\r\n\u00a0\u200b\ufeff")
+    text = unicodedata.normalize("NFC", str(cell)).strip(" \0\t\r\n\u00a0\u200b\ufeff")
     return text[1:] if text.startswith("'") and text[1:].startswith(FORMULA_STARTS) else text
 
 

@@ -33,7 +33,7 @@ def as_numbers(cells: Cells, name: str, where: Where) -> np.ndarray:
 
 
 def holds_lists(cells: Cells) -> bool:
-    first = next(iter(cells), None)
+    first = next(iter(cells), "")
     return first.lstrip().startswith("[") if isinstance(first, str) else np.ndim(first) > 0
 
 

@@ -46,7 +46,7 @@ class Checked:
 
 def check(found: CheckedRows, required: Sequence[str]) -> Checked:
     """The result is the same for any order of the rows and of the columns."""
-    columns, classes, notes = found.columns, found.classes, []
+    columns, classes, notes = found.columns, found.classes, list[str]()
     split_of = _splits(columns, required)
     _complete(columns, "label")
     order = np.array(sorted(range(len(classes)), key=lambda c: (classes[c].casefold(), classes[c])))
