@@ -40,7 +40,7 @@ def batches(make=lambda inputs, labels: (inputs, labels)):
 @pytest.fixture
 def read(monkeypatch):
     """`audit_model`, stopped at the checked table that it would analyse."""
-    monkeypatch.setattr(models, "audit", lambda classes, weights=None, **a: read_table(a, classes))
+    monkeypatch.setattr(models, "audit", lambda classes, weights, **a: read_table(a, classes))
     return audit_model
 
 
@@ -51,8 +51,8 @@ def test_a_model_gives_the_tables_result_and_is_left_as_it_was():
         split: DataLoader(TensorDataset(LOGITS[rows], LABELS[rows]), 50, shuffle=True)
         for split, rows in ROWS.items()
     }
-    found = audit_model(model, **loaders, classes=CLASSES, head=model[1])
-    assert found.gaps == approx(audit(TABLE).gaps)
+    found = audit_model(model, **loaders, classes=CLASSES, head=model[1], weights="balanced")
+    assert found.gaps == approx(audit(TABLE, weights="balanced").gaps)
     assert found.to_dict()["novelty"]["mahalanobis"] is not None
     assert [layer.training for layer in model] == [True, False] and not model[1]._forward_pre_hooks
 

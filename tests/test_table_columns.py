@@ -212,6 +212,18 @@ def test_a_subtype_may_be_seen_in_one_fold_and_unseen_in_another():
         read_table(table.assign(fold=0), keep=["fold"])
 
 
+def test_features_stay_with_their_rows():
+    train = TABLE.query("split == 'seen_val'").assign(split="train")
+    table = pd.concat([TABLE, train]).assign(fold=3, feature_a=lambda rows: rows["logit_dog"])
+    found = read_table(table, keep=["fold"], features=True)
+    for name, split in found.splits.items():
+        assert (found.features[name][:, 0] == split.logits[:, 1]).all()
+    assert (found.features["train"][:, 0] == train["logit_dog"]).all()
+    assert (found.train_labels == POSITIONS[train.index]).all()
+    assert list(found.kept["train"]["fold"]) == ["3"] * len(train)
+    assert "train" not in found.folds["3"] and not read_table(table).features
+
+
 def test_a_caller_says_which_splits_it_needs():
     val = TABLE.query("split == 'seen_val'")
     assert list(read_table(val, required=["seen_val"]).splits) == ["seen_val"]

@@ -29,6 +29,7 @@ def audit_model(
     classes: Sequence[str] | None = None,
     outputs: Literal["logits", "probs"] = "logits",
     head: nn.Module | None = None,
+    weights: Literal["seen", "balanced"] = "seen",
 ) -> Audit:
     """Run a PyTorch model over data loaders, on its own device, and audit its answers.
 
@@ -46,6 +47,8 @@ def audit_model(
         classes: the name of each of the model's outputs. By default, those of `test_seen`.
         outputs: "probs" if the model ends in a softmax or a sigmoid.
         head: the model's last layer. Its input is then used for the Mahalanobis score.
+        weights: "seen" weighs the classes of every split as they occur in `test_seen`. "balanced"
+            counts every class equally, as the paper does.
     """
     if outputs not in ("logits", "probs"):
         raise SubtypeShiftError(f"outputs is {outputs!r}. Choose 'logits' or 'probs'.")
@@ -71,7 +74,7 @@ def audit_model(
     width = max(2, arrays[outputs][0].size)
     arrays["labels"], classes = named_labels(labels, numberings, classes, width)
     arrays["split"] = np.repeat(list(labels), [len(values) for values in labels.values()])
-    return audit(**arrays, classes=classes)
+    return audit(**arrays, classes=classes, weights=weights)
 
 
 def _run(model: nn.Module, batch: object, split: str) -> tuple[Any, Any]:

@@ -23,7 +23,8 @@ MOST_FEATURES = 8192
 class Checked:
     """The splits' `subtypes` are positions in `subtype_names`, or their labels if that is empty.
 
-    `kept` has, for each split, the other columns that were asked for, row for row, as text.
+    `kept` has, for each split, the other columns that were asked for, row for row, as text, and
+    `features` has its features, if asked for. Those two also have "train", if there are such rows.
     """
 
     kind: Kind
@@ -32,19 +33,22 @@ class Checked:
     notes: list[str]
     skipped: dict[str, str]
     kept: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
+    features: dict[str, np.ndarray] = field(default_factory=dict)
+    train_labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
 
     @property
     def folds(self) -> dict[str, dict[str, Predictions]]:
         """Each cross-validation fold's splits, if the column `fold` was kept."""
         folds: dict[str, dict[str, Predictions]] = {}
-        for split, columns in self.kept.items():
+        for split, predictions in self.splits.items():
+            columns = self.kept[split]
             for fold in set(columns.get("fold", ())):
                 rows = columns["fold"] == fold
-                folds.setdefault(fold, {})[split] = self.splits[split].select(rows)
+                folds.setdefault(fold, {})[split] = predictions.select(rows)
         return dict(sorted(folds.items()))
 
 
-def check(found: CheckedRows, required: Sequence[str]) -> Checked:
+def check(found: CheckedRows, required: Sequence[str], with_features: bool) -> Checked:
     """The result is the same for any order of the rows and of the columns."""
     columns, classes, notes = found.columns, found.classes, list[str]()
     split_of = _splits(columns, required)
@@ -59,24 +63,34 @@ def check(found: CheckedRows, required: Sequence[str]) -> Checked:
     subtypes, subtype_names = _subtypes(columns, split_of, fold_of) or (labels, [])
     used = _comparable_rows(labels, split_of, classes, notes)
     scores, skipped = _with_mahalanobis(columns, labels, split_of, fold_of, notes)
-    splits, kept_by_split = {}, {}
+    splits, train = {}, np.flatnonzero(split_of == SPLITS.index("train"))
+    rows_of = {"train": train} if len(train) else {}
     for name in SPLITS[1:]:
         if len(rows := np.flatnonzero((split_of == SPLITS.index(name)) & used)):
             logits = found.logits[np.ix_(rows, order)]
             if columns.kind == "logit" and len(rows) >= FEWEST_ROWS:
                 refuse_probabilities(logits, f"The logits of {name}")
             by_content = np.lexsort((_content_key(logits), subtypes[rows], labels[rows]))
-            rows = rows[by_content]
+            rows = rows_of[name] = rows[by_content]
             own_scores = {score: values[rows] for score, values in scores.items()}
             splits[name] = Predictions(
                 logits[by_content], labels[rows], subtypes[rows], classes, own_scores
             )
-            kept_by_split[name] = {column: values[rows] for column, values in kept.items()}
     if absent := [classes[c] for c in np.flatnonzero(np.bincount(labels, None, len(order)) == 0)]:
         notes.append(f"Classes with a column but no rows ({len(absent)}): {some(absent, 5)}.")
     if columns.ignored:
         notes.append(f"These columns are not used: {some(columns.ignored, 10)}.")
-    return Checked(found.kind, splits, subtype_names, notes, skipped, kept_by_split)
+    features = columns.features if with_features else None
+    return Checked(
+        found.kind,
+        splits,
+        subtype_names,
+        notes,
+        skipped,
+        kept={split: {k: v[rows] for k, v in kept.items()} for split, rows in rows_of.items()},
+        features={} if features is None else {k: features[rows] for k, rows in rows_of.items()},
+        train_labels=labels[train],
+    )
 
 
 def _content_key(logits: np.ndarray) -> np.ndarray:

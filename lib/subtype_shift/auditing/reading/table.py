@@ -34,6 +34,7 @@ def read_table(
     *,
     required: Sequence[str] = TEST_SPLITS,
     keep: Sequence[str] = (),
+    features: bool = False,
 ) -> Checked:
     """Read and check a whole table of labelled model outputs.
 
@@ -43,6 +44,7 @@ def read_table(
         classes: the classes' names, in the order of the model's outputs.
         required: the splits that must have rows.
         keep: other columns to read if the table has them, such as "fold" and "group".
+        features: whether to return the features, which may take much memory.
     """
     parts, request = parts_of(table), _request(["split", "label", "subtype", *keep], classes)
     for path, count in Counter(path.resolve() for path in source_paths(table)).items():
@@ -53,8 +55,8 @@ def read_table(
         with _naming(part):
             for chunk in _chunks(part, request):
                 rows += len(chunk.values)
-                features = 0 if chunk.features is None else chunk.features.shape[1]
-                width = len(chunk.classes) + features + len(chunk.scores)
+                width = len(chunk.classes) + len(chunk.scores)
+                width += 0 if chunk.features is None else chunk.features.shape[1]
                 check_size(max(rows, chunk.rows_in_file), width)
                 chunk = _with_split(chunk, part)
                 chunks.append(_aligned(chunk, chunks[0]) if chunks else chunk)
@@ -62,7 +64,7 @@ def read_table(
     columns = _joined(chunks, names)
     del chunks
     with _naming(parts[0]) if len(parts) == 1 else nullcontext():
-        return check(check_rows(columns), required)
+        return check(check_rows(columns), required, features)
 
 
 def read_chunks(
