@@ -23,18 +23,28 @@ def test_exact_temperature(top):
 
 
 @pytest.mark.parametrize(
-    "split, bound, word",
+    "split, reason",
     [
-        (rotated(2, 1, 12), 100, "upper"),
-        (rotated(2, 4, 4), 0.01, "lower"),
-        (rotated(2000, 4, 4), 0.01, "lower"),
-        (rotated(2000, 3, 4), 100, "upper"),
-        (rotated(0.001, 3, 4), 0.01, "lower"),
+        (rotated(2, 1, 12), "upper bound"),
+        (rotated(2, 4, 4), "has no error"),
+        (rotated(2000, 4, 4), "has no error"),
+        (rotated(2000, 3, 4), "upper bound"),
+        (rotated(0.001, 3, 4), "lower bound"),
+        (rotated(0, 3, 4), "all equal"),
+        (predictions([[1, 1, 0], [1, 1, 0], [0, 0, 2]], [0, 1, 2]), "only errors are ties"),
+        (predictions([[0, -np.inf], [1, 0]], [1, 0]), "probability 0"),
     ],
 )
-def test_no_optimum_inside_the_bounds_is_reported(split, bound, word):
-    fitted = Temperature.fit(split)
-    assert fitted.value == bound and f"{word} bound" in fitted.caveat
+@pytest.mark.parametrize("kind", [Temperature, VectorScaling])
+def test_without_an_optimum_the_logits_stay_and_the_caveat_says_why(kind, split, reason):
+    fitted = kind.fit(split)
+    assert (fitted(split).logits == split.logits).all() and reason in fitted.caveat
+
+
+def test_ties_beside_real_errors_get_no_caveat():
+    split = rotated(8, 3, 4)
+    tied = predictions(np.vstack([split.logits, np.zeros((3, 3))]), [*split.labels, 0, 1, 2])
+    assert Temperature.fit(tied) == Temperature(approx(8 / np.log(6)))
 
 
 def test_the_worked_example_of_temperature_two():

@@ -23,7 +23,7 @@ from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_thre
 from subtype_shift.remedies.comparison import Comparison
 from subtype_shift.remedies.ensembles import ensemble
 from subtype_shift.remedies.stand_ins import Outputs, allowance, forecast_by_supertype
-from subtype_shift.report.display import points
+from subtype_shift.report.text import points
 from subtype_shift.specs import SplitSpec
 from subtype_shift.study import controls
 
@@ -92,12 +92,13 @@ def test_one_temperature_minimises_the_mixtures_nll(share, allow):
 
 
 def test_a_fold_with_no_error_on_seen_val_does_not_spoil_the_fit():
-    val, _, unseen = one = fold()
+    val, _, unseen = one = Outputs(*map(Temperature(1 / 3), fold()))
     flawless = one._replace(val=val.select(np.flatnonzero(val.correct)[:12]))
     found = StandInTemperature.fit([flawless], 0.5)(unseen, val)
     usual = StandInTemperature.fit([one], 0.5)(unseen, val)
-    scale = Temperature.fit(val).value  # the flawless fold's factor is on a temperature of 1
-    assert found.logits * scale == approx(usual.logits, 1e-4)
+    assert found.logits == approx(usual.logits, 1e-4)
+    among_others = StandInTemperature.fit([one, flawless], 0.5)(unseen, val)
+    assert among_others.logits == approx(usual.logits, 1e-4)
 
 
 def test_a_telling_score_calibrates_both_sides_and_changes_no_answer():

@@ -13,11 +13,13 @@ from subtype_shift.predictions import BLOCK_CELLS, Predictions
 TEMPERATURE_BOUNDS = (0.01, 100.0)
 SCALE_BOUNDS, BIAS_BOUNDS = (0.01, 100.0), (-50.0, 50.0)
 WARM_START_ROWS = 20_000
+UNCHANGED = "The logits are left as they are."
 
 
 @dataclass(frozen=True)
 class Temperature:
-    """Divides the logits by `value`. `caveat` is empty unless the fit found no true optimum."""
+    """Divides the logits by `value`. If the fit found no optimum, `value` is 1 and `caveat` says
+    why. Otherwise `caveat` is empty."""
 
     value: float
     caveat: str = ""
@@ -29,17 +31,29 @@ class Temperature:
     def fit(cls, predictions: Predictions) -> Self:
         """The temperature with the least supertype-balanced NLL. Call it on any `Predictions`."""
         logits, labels, weights = predictions.logits, predictions.labels, _weights(predictions)
-        if (logits[np.arange(len(labels)), labels] == predictions.top_logit)[weights > 0].all():
-            reason = "the split has no error, so sharper is always better"
-            return cls(TEMPERATURE_BOUNDS[0], f"It is at its lower bound: {reason}.")
+        if reason := _why_no_optimum(predictions, weights > 0):
+            return cls(1.0, f"{reason}. {UNCHANGED}")
         start, problem = 1.0, (logits, predictions.top_logit, labels, weights)
         if (stride := len(labels) // WARM_START_ROWS) > 4:
             start, _ = _newton([values[::stride] for values in problem], start)
         inverse, converged = _newton(list(problem), start)
         for bound, side in zip(TEMPERATURE_BOUNDS, ("lower", "upper"), strict=True):
             if inverse == 1 / bound:
-                return cls(bound, f"It is at its {side} bound, where the NLL is still falling.")
-        return cls(1 / inverse, "" if converged else "The search did not converge.")
+                reason = f"The NLL is still falling at the temperature's {side} bound, {bound:g}"
+                return cls(1.0, f"{reason}. {UNCHANGED}")
+        return cls(1 / inverse) if converged else cls(1.0, f"It did not converge. {UNCHANGED}")
+
+
+def _why_no_optimum(predictions: Predictions, usable: np.ndarray) -> str:
+    """Empty if some row gives a wrong class a higher logit than its label's."""
+    own = predictions.logits[np.arange(len(predictions)), predictions.labels]
+    if (own < predictions.top_logit)[usable].any():
+        return ""
+    if (predictions.logits == predictions.top_logit[:, None]).all():
+        return "The logits of each row are all equal, so no temperature changes them"
+    if predictions.correct.all():
+        return "The split has no error, so a lower temperature would always fit it better"
+    return "The split's only errors are ties or labels of probability 0, which no temperature mends"
 
 
 def _weights(predictions: Predictions) -> np.ndarray:
@@ -72,7 +86,7 @@ def _newton(problem: list[np.ndarray], inverse: float) -> tuple[float, bool]:
 def _derivatives(
     inverse: float, logits: np.ndarray, top: np.ndarray, labels: np.ndarray, weights: np.ndarray
 ) -> tuple[float, float]:
-    """Of the NLL by 1 / T: the softmax's mean logit less the label's, and its variance."""
+    """Of the NLL by 1 / T: the softmax's mean logit minus the label's, and its variance."""
     slope = curvature = 0.0
     block, ones = max(1, BLOCK_CELLS // logits.shape[1]), np.ones(logits.shape[1])
     for start in range(0, len(logits), block):
@@ -102,9 +116,13 @@ class VectorScaling:
 
     @classmethod
     def fit(cls, predictions: Predictions, max_steps: int = 2000) -> Self:
-        """The scales and biases with the least supertype-balanced NLL."""
-        weights = _weights(predictions)
+        """The scales and biases with the least supertype-balanced NLL. As with `Temperature`, a
+        fit that ends at a bound leaves the logits as they are."""
+        weights, temperature = _weights(predictions), Temperature.fit(predictions)
         usable, classes = weights > 0, len(predictions.classes)
+        unchanged = np.ones(classes), np.zeros(classes)
+        if temperature.caveat:
+            return cls(*unchanged, temperature.caveat)
         logits, weights = predictions.logits[usable].astype(np.float64), weights[usable]
         own = np.arange(len(logits)), predictions.labels[usable]
         finite = np.nan_to_num(logits, neginf=0)
@@ -116,13 +134,13 @@ class VectorScaling:
             return -weights @ log_p[own], np.hstack([weights @ (errors * finite), weights @ errors])
 
         bounds = np.repeat([SCALE_BOUNDS, BIAS_BOUNDS], classes, axis=0)
-        start = np.repeat([1 / Temperature.fit(predictions).value, 0], classes)
+        start = np.repeat([1 / temperature.value, 0], classes)
         options = {"maxiter": max_steps, "ftol": 1e-13, "gtol": 1e-8}
         found = minimize(loss_and_gradient, start, jac=True, bounds=bounds, options=options)
-        caveat = ""
         if np.isclose(found.x[:, None], bounds).any():
-            caveat = "A scale or a bias is at its bound."
-        elif np.abs(found.jac).max() > 1e-4:
+            return cls(*unchanged, f"A scale or a bias reached its bound. {UNCHANGED}")
+        caveat = ""
+        if np.abs(found.jac).max() > 1e-4:
             caveat = f"The fit did not converge in {found.nit} steps."
         elif _has_separable_class(logits * found.x[:classes] + found.x[classes:], own[1]):
             caveat = "A class is told apart without error, so the NLL has no finite optimum."

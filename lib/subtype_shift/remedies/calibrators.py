@@ -19,22 +19,23 @@ UNSEEN_SHARE = 0.5
 
 
 def seen_temperature(split: Predictions, val: Predictions) -> Predictions:
-    """Where there is no best temperature, as on a seen-val with no error, the logits stay."""
-    fitted = Temperature.fit(val)
-    return (Temperature(1) if fitted.caveat else fitted)(split)
+    """Calibrate `split` by the temperature that is fitted on the same model's seen-val."""
+    return Temperature.fit(val)(split)
 
 
 @dataclass(frozen=True, eq=False)
 class StandInTemperature:
-    """A temperature for inputs of which some are unseen. It never changes an answer.
+    """A temperature for inputs of which some are of unseen subtypes. It never changes an answer.
 
-    It is a factor on each model's own seen-val temperature, which is what lets a fit on auxiliary
-    models carry over. With `names`, the factor's log is linear in those novelty scores, so each
-    image gets its own.
+    It is a factor on each model's own seen-val temperature, so that a fit on the cross-validation
+    models carries over to another model. If a fold's seen-val gives no temperature, as when it has
+    no error, `relative` is false and the factor divides every model's raw logits instead. With
+    `names`, the factor's logarithm is linear in those novelty scores, so each input gets its own.
     """
 
     names: list[str]
     weights: np.ndarray
+    relative: bool = True
 
     @classmethod
     def fit(
@@ -44,20 +45,23 @@ class StandInTemperature:
         names: Sequence[str] = (),
         allow: bool = True,
     ) -> Self:
-        """Minimise the NLL of a mixture of the folds' seen images and stand-ins.
+        """Minimise the NLL of a mixture of the folds' seen and held-out subtypes.
 
         Args:
-            folds: an `Outputs` for each auxiliary model.
+            folds: an `Outputs` for each cross-validation model.
             unseen_share: the share of inputs that you expect to be of unseen subtypes.
             names: the novelty scores to use: "msp", "energy" and keys of `Predictions.scores`.
-            allow: whether to weigh stand-ins less, since their models know fewer subtypes.
+            allow: whether to multiply the held-out subtypes' share by the √(m/n) correction, since
+                a cross-validation model is trained on only m of a class's n seen subtypes.
         """
         if not (folds and 0 <= unseen_share <= 1):
             raise SubtypeShiftError(
-                "It needs a fold of stand-ins, and an unseen_share from 0 to 1."
+                "It needs at least one cross-validation fold, and an unseen_share from 0 to 1."
             )
         sides = mixture(folds, unseen_share * (allowance(folds).mean() if allow else 1))
-        logits = np.vstack([seen_temperature(s, val).logits for s, val, _ in sides]).clip(-1e6)
+        relative = not any(Temperature.fit(fold.val).caveat for fold in folds)
+        starts = [seen_temperature(split, val) if relative else split for split, val, _ in sides]
+        logits = np.vstack([split.logits for split in starts], dtype=np.float64).clip(-1e6)
         inputs = np.vstack([signals(split, val, names) for split, val, _ in sides])
         own = np.arange(len(logits)), np.concatenate([split.labels for split, *_ in sides])
         mass = np.concatenate([weights for *_, weights in sides]) * (logits[own] > -1e6)
@@ -67,16 +71,16 @@ class StandInTemperature:
             scaled = logits * np.exp(-inputs @ weights)[:, None]
             log_p = log_softmax(scaled, axis=1)
             slope = scaled[own] - (np.exp(log_p) * scaled).sum(axis=1)
-            return ridge @ weights**2 - mass @ log_p[
-                own
-            ], 2 * ridge * weights + mass * slope @ inputs
+            gradient = 2 * ridge * weights + mass * slope @ inputs
+            return ridge @ weights**2 - mass @ log_p[own], gradient
 
-        return cls(list(names), converged(loss, len(names) + 1))
+        return cls(list(names), converged(loss, len(names) + 1), relative)
 
     def __call__(self, split: Predictions, val: Predictions) -> Predictions:
         """Calibrate `split`. `val` holds the same model's answers on seen-val."""
         factor = np.exp(signals(split, val, self.names) @ self.weights)
-        return replace(split, logits=seen_temperature(split, val).logits / factor[:, None])
+        start = seen_temperature(split, val) if self.relative else split
+        return replace(split, logits=start.logits / factor[:, None])
 
 
 def stand_in_threshold(folds: Sequence[Outputs], alpha: float, unseen_share: float) -> float:
