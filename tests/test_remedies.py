@@ -22,7 +22,7 @@ from subtype_shift.remedies import choosing, detectors, signals
 from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_threshold
 from subtype_shift.remedies.comparison import Comparison
 from subtype_shift.remedies.ensembles import ensemble
-from subtype_shift.remedies.stand_ins import Outputs, allowance, forecast_by_supertype
+from subtype_shift.remedies.stand_ins import Outputs, correction_by_class, forecast_by_supertype
 from subtype_shift.report.text import points
 from subtype_shift.specs import SplitSpec
 from subtype_shift.study import controls
@@ -68,7 +68,7 @@ def test_the_allowance_and_a_forecast_by_hand():
     right, wrong = [[9, 0], [0, 9]], [[0, 9], [9, 0]]
     seen = predictions([right[0]] * 3 + [right[1]], [0, 0, 0, 1], ["a", "b", "c", "lone"])
     folds = [Outputs(seen, seen, predictions([right[0], wrong[0]], [0, 0], ["d", "d"]))]
-    assert allowance(folds).to_dict() == {0: approx((3 / 4) ** 0.5)}
+    assert correction_by_class(folds).to_dict() == {0: approx((3 / 4) ** 0.5)}
     assert forecast_by_supertype(folds).to_numpy() == approx(np.full((1, 2), 0.5 * (3 / 4) ** 0.5))
 
 

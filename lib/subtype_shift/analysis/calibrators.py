@@ -28,9 +28,10 @@ class Temperature:
         return replace(predictions, logits=predictions.logits.astype(np.float64) / self.value)
 
     @classmethod
-    def fit(cls, predictions: Predictions) -> Self:
-        """The temperature with the least supertype-balanced NLL. Call it on any `Predictions`."""
-        logits, labels, weights = predictions.logits, predictions.labels, _weights(predictions)
+    def fit(cls, predictions: Predictions, weights: np.ndarray | None = None) -> Self:
+        """Find the temperature with the least NLL, under `weights` or else the rows' own."""
+        logits, labels = predictions.logits, predictions.labels
+        weights = _usable(predictions, predictions.weights if weights is None else weights)
         if reason := _why_no_optimum(predictions, weights > 0):
             return cls(1.0, f"{reason}. {UNCHANGED}")
         start, problem = 1.0, (logits, predictions.top_logit, labels, weights)
@@ -56,10 +57,10 @@ def _why_no_optimum(predictions: Predictions, usable: np.ndarray) -> str:
     return "The split's only errors are ties or labels of probability 0, which no temperature mends"
 
 
-def _weights(predictions: Predictions) -> np.ndarray:
+def _usable(predictions: Predictions, weights: np.ndarray) -> np.ndarray:
     """No scaling helps a label of probability zero, so such rows have no say."""
     own = predictions.logits[np.arange(len(predictions)), predictions.labels]
-    return predictions.weights * np.isfinite(own)
+    return weights * np.isfinite(own)
 
 
 def _newton(problem: list[np.ndarray], inverse: float) -> tuple[float, bool]:
@@ -118,7 +119,7 @@ class VectorScaling:
     def fit(cls, predictions: Predictions, max_steps: int = 2000) -> Self:
         """The scales and biases with the least supertype-balanced NLL. As with `Temperature`, a
         fit that ends at a bound leaves the logits as they are."""
-        weights, temperature = _weights(predictions), Temperature.fit(predictions)
+        weights, temperature = _usable(predictions, predictions.weights), Temperature.fit(predictions)
         usable, classes = weights > 0, len(predictions.classes)
         unchanged = np.ones(classes), np.zeros(classes)
         if temperature.caveat:

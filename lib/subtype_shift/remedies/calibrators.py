@@ -13,7 +13,7 @@ from subtype_shift.analysis.detection import alarm_threshold
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.signals import RIDGE, converged, mixture, signals
-from subtype_shift.remedies.stand_ins import Outputs, allowance
+from subtype_shift.remedies.stand_ins import Outputs, correction_by_class
 
 UNSEEN_SHARE = 0.5
 
@@ -58,7 +58,7 @@ class StandInTemperature:
             raise SubtypeShiftError(
                 "It needs at least one cross-validation fold, and an unseen_share from 0 to 1."
             )
-        sides = mixture(folds, unseen_share * (allowance(folds).mean() if allow else 1))
+        sides = mixture(folds, unseen_share * (correction_by_class(folds).mean() if allow else 1))
         relative = not any(Temperature.fit(fold.val).caveat for fold in folds)
         starts = [seen_temperature(split, val) if relative else split for split, val, _ in sides]
         logits = np.vstack([split.logits for split in starts], dtype=np.float64).clip(-1e6)

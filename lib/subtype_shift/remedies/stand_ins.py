@@ -1,4 +1,4 @@
-"""Auxiliary models' answers on the seen subtypes that they were not trained on."""
+"""Cross-validation models' answers on held-out subtypes, and the forecast that they give."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -8,26 +8,26 @@ import pandas as pd
 
 from subtype_shift.analysis.breakdowns import by_group
 from subtype_shift.analysis.calibration import BINS
-from subtype_shift.analysis.gaps import HEADLINE_GAPS, compare
+from subtype_shift.analysis.gaps import HEADLINE, HEADLINE_GAPS, estimate_metrics
 from subtype_shift.analysis.resampling import RESAMPLES
 from subtype_shift.predictions import Predictions
 
 
 class Outputs(NamedTuple):
-    """One model's `Predictions`. In a fold, `unseen` holds the stand-ins: seen subtypes that this
-    model was not trained on."""
+    """One model's `Predictions`. In a cross-validation fold, `unseen` holds the held-out subtypes:
+    seen subtypes that this fold's model was not trained on."""
 
     val: Predictions
     seen: Predictions
     unseen: Predictions
 
     def paired(self) -> Self:
-        """Without the seen images of supertypes that have nothing on the other side."""
+        """Drop the seen rows of the classes that have no rows in `unseen`."""
         return self._replace(seen=self.seen.select(np.isin(self.seen.labels, self.unseen.labels)))
 
 
 def pooled(parts: Sequence[Predictions]) -> Predictions:
-    """One split's rows from several folds, with the scores that all have."""
+    """Join several sets of rows, keeping the novelty scores that all of them have."""
     names = [name for name in parts[0].scores if all(name in part.scores for part in parts)]
     logits, labels, subtypes = (
         np.concatenate([getattr(part, field) for part in parts])
@@ -37,11 +37,11 @@ def pooled(parts: Sequence[Predictions]) -> Predictions:
     return Predictions(logits, labels, subtypes, parts[0].classes, scores)
 
 
-def allowance(folds: Sequence[Outputs]) -> pd.Series:
-    """By label, how much of the stand-ins' gap to expect of the full model.
+def correction_by_class(folds: Sequence[Outputs]) -> pd.Series:
+    """Compute the √(m/n) correction of each label that has a held-out subtype.
 
-    An auxiliary model knows only m of a supertype's n seen subtypes. The paper's guide is that harm
-    falls as 1 / sqrt(n), so the factor is sqrt(m / n). Nothing in it is fitted.
+    A cross-validation model is trained on only m of a class's n seen subtypes, so its gaps are
+    larger than the full model's. The paper finds that a gap falls as 1/√n. Nothing here is fitted.
     """
     rows = []
     for fold in folds:
@@ -51,38 +51,45 @@ def allowance(folds: Sequence[Outputs]) -> pd.Series:
 
 
 def forecast(
-    folds: Sequence[Outputs], bins: int = BINS, resamples: int = RESAMPLES
+    folds: Sequence[Outputs], bins: int = BINS, resamples: int = RESAMPLES, new_per_class: int = 2
 ) -> pd.DataFrame:
     """Forecast the three gaps on unseen subtypes, from seen subtypes alone.
 
     Args:
-        folds: an `Outputs` for each auxiliary model.
+        folds: an `Outputs` for each cross-validation model.
         bins: of ECE.
         resamples: behind the 95% intervals.
+        new_per_class: how many new subtypes of each class the interval is for. Fewer give a wider
+            interval, since some subtypes are much harder than others.
 
     Returns:
-        For each gap: the `raw` value on the stand-ins, and `value`, `low` and `high` after allowing
-        for the auxiliary models' fewer subtypes. It covers the supertypes that have stand-ins.
+        For each gap: the `raw` value on the held-out subtypes, the `value` after the √(m/n)
+        correction, and the 95% prediction interval `low` to `high`. It covers the classes that
+        have a held-out subtype.
     """
     seen, unseen = _pooled_pairs(folds)
-    raw = (
-        compare(seen, unseen, bins, resamples, headline_only=True)
-        .T["gaps"]
-        .T.loc[list(HEADLINE_GAPS)]
-    )
-    return (raw * allowance(folds).mean()).assign(raw=raw["value"])
+    raw = estimate_metrics(seen, unseen, HEADLINE, bins, resamples).query("split == 'gap'")
+    raw = raw.set_axis(pd.Index(HEADLINE_GAPS, name="metric"))
+    correction = correction_by_class(folds).mean()
+    held_out = pd.Series(unseen.subtypes).groupby(unseen.labels).nunique().mean()
+    # The error of the forecast and the luck of the new subtypes are independent.
+    widening = np.sqrt(correction**2 + held_out / new_per_class)
+    margin = widening * np.maximum(raw["high"] - raw["value"], raw["value"] - raw["low"])
+    value = correction * raw["value"]
+    ends = {"low": (value - margin).clip(lower=-1), "high": (value + margin).clip(upper=1)}
+    return pd.DataFrame({"value": value, **ends, "raw": raw["value"]})
 
 
 def gaps_by_supertype(seen: Predictions, unseen: Predictions) -> pd.DataFrame:
-    """By label, the fall in `accuracy` and the rise in `overconfidence`."""
+    """Compute each label's fall in `accuracy` and rise in `overconfidence`."""
     fall = (by_group(seen, seen.labels) - by_group(unseen, unseen.labels)).dropna()
     return fall[["accuracy"]].assign(overconfidence=fall["accuracy"] - fall["confidence"])
 
 
 def forecast_by_supertype(folds: Sequence[Outputs]) -> pd.DataFrame:
-    """By label, the forecast fall in `accuracy` and rise in `overconfidence`. A supertype with one
+    """Forecast each label's fall in `accuracy` and rise in `overconfidence`. A supertype with one
     seen subtype has no row."""
-    return gaps_by_supertype(*_pooled_pairs(folds)).mul(allowance(folds), axis=0)
+    return gaps_by_supertype(*_pooled_pairs(folds)).mul(correction_by_class(folds), axis=0)
 
 
 def _pooled_pairs(folds: Sequence[Outputs]) -> tuple[Predictions, Predictions]:

@@ -1,0 +1,1 @@
+"""Estimating a deployed model's accuracy from its unlabelled outputs. It needs no torch."""

@@ -1,0 +1,46 @@
+"""Mean confidence as a function of temperature, kept as sums so that a log is read only once."""
+
+import numpy as np
+
+from subtype_shift.predictions import BLOCK_CELLS
+
+# Confidence is measured at these multiples of the reference temperature, and interpolated between.
+LOG2_FACTORS = np.array([-2, -1, -0.5, 0, 0.5, 1, 1.5, 2, 3, 4, 6])
+_FINE = np.linspace(LOG2_FACTORS[0], LOG2_FACTORS[-1], 801)
+
+
+def softmax_by_class(logits: np.ndarray, temperature: float) -> np.ndarray:
+    """Probabilities of shape (classes, rows), in which layout NumPy sums over classes fastest."""
+    terms = np.exp(_below_top(logits, temperature))
+    return terms / terms.sum(axis=0)
+
+
+def confidence_curves(logits: np.ndarray, temperature: float) -> np.ndarray:
+    """Each row's confidence at each multiple of `temperature`, with shape (multiples, rows)."""
+    blocks = []
+    for block in np.array_split(logits, min(len(logits), 1 + logits.size // BLOCK_CELLS)):
+        shifted = _below_top(block, temperature)
+        blocks.append([1 / np.exp(shifted * 2.0**-k).sum(axis=0) for k in LOG2_FACTORS.tolist()])
+    return np.hstack(blocks)
+
+
+def _below_top(logits: np.ndarray, temperature: float) -> np.ndarray:
+    by_class = np.ascontiguousarray(logits.T, np.promote_types(logits.dtype, np.float32))
+    return ((by_class - by_class.max(axis=0)) / temperature).clip(-1e30).astype(np.float32)
+
+
+def factor_for(curve: np.ndarray, confidence: float) -> float:
+    """The multiple of the temperature at which a mean of `confidence_curves` is `confidence`, or
+    as near to it as a multiple from 1/4 to 64 can come."""
+    return float(2 ** np.interp(-confidence, -_smooth(curve), _FINE))
+
+
+def confidence_at(curve: np.ndarray, factor: float) -> float:
+    """The inverse of `factor_for`."""
+    return float(np.interp(np.log2(factor), _FINE, _smooth(curve)))
+
+
+def _smooth(curve: np.ndarray) -> np.ndarray:
+    from scipy.interpolate import PchipInterpolator
+
+    return PchipInterpolator(LOG2_FACTORS, curve)(_FINE)
