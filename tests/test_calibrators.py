@@ -44,7 +44,8 @@ def test_without_an_optimum_the_logits_stay_and_the_caveat_says_why(kind, split,
 def test_ties_beside_real_errors_get_no_caveat():
     split = rotated(8, 3, 4)
     tied = predictions(np.vstack([split.logits, np.zeros((3, 3))]), [*split.labels, 0, 1, 2])
-    assert Temperature.fit(tied) == Temperature(approx(8 / np.log(6)))
+    fitted = Temperature.fit(tied)
+    assert (fitted.value, fitted.caveat) == (approx(8 / np.log(6)), "")
 
 
 def test_the_worked_example_of_temperature_two():

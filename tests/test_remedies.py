@@ -15,7 +15,7 @@ from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.cli import main
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.catalog import Catalog
-from subtype_shift.data.folds import stand_in_split
+from subtype_shift.data.folds import held_out_split
 from subtype_shift.data.splits import make_split
 from subtype_shift.locations import PROJECT
 from subtype_shift.remedies import choosing, detectors, signals
@@ -42,7 +42,7 @@ def fold(seed=0, rows=900, novelty=0.0):
 @pytest.mark.parametrize("seen", [3, "uneven"])
 def test_folds_hold_each_subtype_out_once_and_use_no_test_image(catalog, seen):
     manifest = make_split(catalog, SplitSpec(benchmark="glyphs", seen_per_supertype=seen))
-    folds = [stand_in_split(manifest, number) for number in range(3)]
+    folds = [held_out_split(manifest, number) for number in range(3)]
     members = manifest.rows("train").groupby("supertype")["subtype"].unique()
     held_out = sorted(name for each in folds for name in each.unseen_subtypes)
     assert held_out == sorted(name for names in members if len(names) > 1 for name in names)
@@ -59,7 +59,7 @@ def test_copies_of_an_image_never_part_in_a_fold(catalog, seed):
     twins = twins[:60].append(twins[60:].sort_values())  # across subtypes, then within them
     table.loc[twins[::2], "source"] = table["source"][twins[1::2]].to_numpy()
     for number in range(3):
-        each = stand_in_split(replace(manifest, table=table), number)
+        each = held_out_split(replace(manifest, table=table), number)
         assert each.table.groupby("source")["split"].nunique().max() == 1
         assert len(each.rows("seen_val")) > 0.5 * len(each.rows("test_seen"))
 

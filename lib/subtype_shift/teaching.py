@@ -44,7 +44,7 @@ EXERCISES = {
         lambda: 1 - 0.9**3,
         "The threshold is now the largest of three scores. When is that the rare input's score?",
     ),
-    "3.1": Exercise(_overconfidence, "It is mean confidence less accuracy, as a fraction."),
+    "3.1": Exercise(_overconfidence, "It is mean confidence minus accuracy, as a fraction."),
     "3.2": Exercise(
         lambda split: split.correct[split.confidence > 0.9].mean(),
         "Keep the rows whose confidence is above 0.9, and then take their accuracy.",

@@ -1,37 +1,86 @@
-"""Temperature and vector scaling (Guo et al. 2017), fitted by supertype-balanced NLL."""
+"""Temperature and vector scaling (Guo et al. 2017), fitted by weighted NLL."""
 
 import math
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
+from subtype_shift import files
+from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import BLOCK_CELLS, Predictions
 
 TEMPERATURE_BOUNDS = (0.01, 100.0)
 SCALE_BOUNDS, BIAS_BOUNDS = (0.01, 100.0), (-50.0, 50.0)
 WARM_START_ROWS = 20_000
-UNCHANGED = "The logits are left as they are."
+UNCHANGED = "The logits are left as they are (T = 1)."
+
+
+@dataclass(frozen=True, eq=False)
+class Saveable:
+    """A calibrator whose fields are saved as a small JSON file."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as JSON."""
+        content = {f.name: np.asarray(getattr(self, f.name)).tolist() for f in fields(self)}
+        files.write_json(Path(path), {"kind": type(self).__name__, **content})
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read what `save` wrote."""
+        with files.reading(Path(path), "Fit the calibrator and save it again."):
+            content = files.read_json(Path(path))
+            if (kind := content.pop("kind")) != cls.__name__:
+                raise SubtypeShiftError(f"it holds a {kind}, so read it with {kind}.load.")
+            for field in fields(cls):
+                if field.type in (np.ndarray, float):
+                    content[field.name] = np.array(content[field.name], np.float64)[()]
+                    if not np.isfinite(content[field.name]).all():
+                        raise ValueError(f"{field.name} is not finite")
+            return cls(**content)
+
+
+def checked_logits(logits: ArrayLike) -> np.ndarray:
+    """Convert a user's array to float64, and refuse what cannot be logits."""
+    values = np.asarray(logits, np.float64)
+    if values.ndim not in (1, 2) or values.shape[-1] < 2:
+        raise SubtypeShiftError(f"The logits have shape {values.shape}, not (rows, classes).")
+    if not np.isfinite(values.max(axis=-1)).all():
+        raise SubtypeShiftError("A row has a logit that is NaN or +inf, or has no finite logit.")
+    if values.size and values.min() >= 0 and np.allclose(values.sum(axis=-1), 1, atol=1e-3):
+        raise SubtypeShiftError("These are probabilities, not logits. Pass np.log of them.")
+    return values
 
 
 @dataclass(frozen=True)
-class Temperature:
+class Temperature(Saveable):
     """Divides the logits by `value`. If the fit found no optimum, `value` is 1 and `caveat` says
     why. Otherwise `caveat` is empty."""
 
     value: float
     caveat: str = ""
 
+    def __post_init__(self) -> None:
+        if not self.value > 0:
+            raise SubtypeShiftError(f"A temperature must be above 0, not {self.value}.")
+
     def __call__(self, predictions: Predictions) -> Predictions:
         return replace(predictions, logits=predictions.logits.astype(np.float64) / self.value)
 
+    def apply(self, logits: ArrayLike) -> np.ndarray:
+        """Turn raw logits, of shape (rows, classes), into calibrated probabilities."""
+        return softmax(checked_logits(logits) / self.value, axis=-1)
+
     @classmethod
-    def fit(cls, predictions: Predictions, weights: np.ndarray | None = None) -> Self:
-        """Find the temperature with the least NLL, under `weights` or else the rows' own."""
-        logits, labels = predictions.logits, predictions.labels
-        weights = _usable(predictions, predictions.weights if weights is None else weights)
+    def fit(cls, predictions: Predictions) -> Self:
+        """Find the temperature with the least NLL, weighing the rows by their `weights`."""
+        logits, labels, weights = predictions.logits, predictions.labels, _weights(predictions)
         if reason := _why_no_optimum(predictions, weights > 0):
             return cls(1.0, f"{reason}. {UNCHANGED}")
         start, problem = 1.0, (logits, predictions.top_logit, labels, weights)
@@ -57,10 +106,10 @@ def _why_no_optimum(predictions: Predictions, usable: np.ndarray) -> str:
     return "The split's only errors are ties or labels of probability 0, which no temperature mends"
 
 
-def _usable(predictions: Predictions, weights: np.ndarray) -> np.ndarray:
-    """No scaling helps a label of probability zero, so such rows have no say."""
+def _weights(predictions: Predictions) -> np.ndarray:
+    """No scaling helps a label of probability zero, so such rows get no weight."""
     own = predictions.logits[np.arange(len(predictions)), predictions.labels]
-    return weights * np.isfinite(own)
+    return predictions.weights * np.isfinite(own)
 
 
 def _newton(problem: list[np.ndarray], inverse: float) -> tuple[float, bool]:
@@ -105,25 +154,35 @@ def _derivatives(
 
 
 @dataclass(frozen=True, eq=False)
-class VectorScaling:
-    """A positive scale and a bias for each class. It can change the predicted class."""
+class VectorScaling(Saveable):
+    """A positive scale and a bias for each of `classes`. It can change the predicted class."""
 
     scale: np.ndarray
     bias: np.ndarray
     caveat: str = ""
+    classes: Sequence[str] = ()
 
     def __call__(self, predictions: Predictions) -> Predictions:
         return replace(predictions, logits=predictions.logits * self.scale + self.bias)
 
+    def apply(self, logits: ArrayLike, classes: Sequence[str]) -> np.ndarray:
+        """Turn raw logits into calibrated probabilities. `classes` names their columns, since an
+        audit puts the classes in alphabetical order, which may not be the model's."""
+        values, names = checked_logits(logits), [str(name) for name in classes]
+        if sorted(names) != sorted(self.classes) or len(names) != values.shape[-1]:
+            raise SubtypeShiftError(f"It needs a column for each of {', '.join(self.classes)}.")
+        order = [self.classes.index(name) for name in names]
+        return softmax(values * self.scale[order] + self.bias[order], axis=-1)
+
     @classmethod
     def fit(cls, predictions: Predictions, max_steps: int = 2000) -> Self:
-        """The scales and biases with the least supertype-balanced NLL. As with `Temperature`, a
-        fit that ends at a bound leaves the logits as they are."""
-        weights, temperature = _usable(predictions, predictions.weights), Temperature.fit(predictions)
+        """Find the scales and biases with the least weighted NLL. As with `Temperature`, a fit
+        that ends at a bound leaves the logits as they are."""
+        weights, temperature = _weights(predictions), Temperature.fit(predictions)
         usable, classes = weights > 0, len(predictions.classes)
-        unchanged = np.ones(classes), np.zeros(classes)
+        unchanged, names = (np.ones(classes), np.zeros(classes)), list(predictions.classes)
         if temperature.caveat:
-            return cls(*unchanged, temperature.caveat)
+            return cls(*unchanged, temperature.caveat, names)
         logits, weights = predictions.logits[usable].astype(np.float64), weights[usable]
         own = np.arange(len(logits)), predictions.labels[usable]
         finite = np.nan_to_num(logits, neginf=0)
@@ -139,13 +198,13 @@ class VectorScaling:
         options = {"maxiter": max_steps, "ftol": 1e-13, "gtol": 1e-8}
         found = minimize(loss_and_gradient, start, jac=True, bounds=bounds, options=options)
         if np.isclose(found.x[:, None], bounds).any():
-            return cls(*unchanged, f"A scale or a bias reached its bound. {UNCHANGED}")
+            return cls(*unchanged, f"A scale or a bias reached its bound. {UNCHANGED}", names)
         caveat = ""
         if np.abs(found.jac).max() > 1e-4:
             caveat = f"The fit did not converge in {found.nit} steps."
         elif _has_separable_class(logits * found.x[:classes] + found.x[classes:], own[1]):
             caveat = "A class is told apart without error, so the NLL has no finite optimum."
-        return cls(found.x[:classes], found.x[classes:], caveat)
+        return cls(found.x[:classes], found.x[classes:], caveat, names)
 
 
 def _has_separable_class(logits: np.ndarray, labels: np.ndarray) -> bool:

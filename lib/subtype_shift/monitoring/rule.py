@@ -17,7 +17,7 @@ from subtype_shift.analysis.weighting import group_sums
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.monitoring.confidence import softmax_by_class
 from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.stand_ins import Outputs, correction_by_class, pooled
+from subtype_shift.remedies.stand_ins import Outputs, correction_by_class, pooled, with_own_mix
 from subtype_shift.specs import Frozen
 
 FEWEST_ROWS, MOST_CLASSES = 50, 5000
@@ -113,7 +113,7 @@ class Response(Frozen):
 
 def natural_temperature(val: Predictions) -> Temperature:
     """Fitted to the rows as they are, since a deployed model's classes need not be balanced."""
-    return Temperature.fit(val, np.full(len(val), 1 / len(val)))
+    return Temperature.fit(with_own_mix(val))
 
 
 def _held_out_rows(fold: Outputs) -> pd.DataFrame:

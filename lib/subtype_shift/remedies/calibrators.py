@@ -1,18 +1,26 @@
-"""Temperatures and conformal thresholds that are fitted on stand-ins."""
+"""Temperatures and conformal thresholds that are fitted on held-out subtypes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import log_softmax
 
 from subtype_shift.analysis.calibration import log_losses
-from subtype_shift.analysis.calibrators import Temperature
+from subtype_shift.analysis.calibrators import Saveable, Temperature, checked_logits
 from subtype_shift.analysis.detection import alarm_threshold
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.signals import RIDGE, converged, mixture, signals
+from subtype_shift.remedies.signals import (
+    RIDGE,
+    minimise,
+    mixture,
+    normal_ranks,
+    signals,
+    sorted_scores,
+)
 from subtype_shift.remedies.stand_ins import Outputs, correction_by_class
 
 UNSEEN_SHARE = 0.5
@@ -24,7 +32,36 @@ def seen_temperature(split: Predictions, val: Predictions) -> Predictions:
 
 
 @dataclass(frozen=True, eq=False)
-class StandInTemperature:
+class NoveltyTemperature(Saveable):
+    """One model's temperature for each input, which rises with the input's novelty scores.
+
+    `StandInTemperature.for_model` makes one. `reference` holds the model's sorted seen-val scores.
+    """
+
+    temperature: float
+    names: list[str]
+    weights: np.ndarray
+    reference: np.ndarray
+
+    def __call__(self, split: Predictions) -> Predictions:
+        factor = np.exp(normal_ranks(split, self.names, self.reference) @ self.weights)
+        return replace(split, logits=split.logits / (self.temperature * factor[:, None]))
+
+    def apply(self, logits: ArrayLike, scores: Mapping[str, ArrayLike] | None = None) -> np.ndarray:
+        """Turn raw logits into calibrated probabilities. `scores` holds each of `names` other than
+        "msp" and "energy", which come from the logits."""
+        values = checked_logits(logits)
+        if lacking := sorted({*self.names} - {"msp", "energy", *(scores or {})}):
+            raise SubtypeShiftError(f"It also needs these scores: {', '.join(lacking)}.")
+        rows = np.atleast_2d(values)
+        given = {name: np.atleast_1d(score) for name, score in (scores or {}).items()}
+        unlabelled, classes = np.zeros(len(rows), int), [""] * rows.shape[1]
+        split = self(Predictions(rows, unlabelled, unlabelled, classes, given))
+        return np.exp(split.log_probabilities).reshape(values.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class StandInTemperature(Saveable):
     """A temperature for inputs of which some are of unseen subtypes. It never changes an answer.
 
     It is a factor on each model's own seen-val temperature, so that a fit on the cross-validation
@@ -74,19 +111,25 @@ class StandInTemperature:
             gradient = 2 * ridge * weights + mass * slope @ inputs
             return ridge @ weights**2 - mass @ log_p[own], gradient
 
-        return cls(list(names), converged(loss, len(names) + 1), relative)
+        return cls(list(names), minimise(loss, len(names) + 1), relative)
 
     def __call__(self, split: Predictions, val: Predictions) -> Predictions:
         """Calibrate `split`. `val` holds the same model's answers on seen-val."""
-        factor = np.exp(signals(split, val, self.names) @ self.weights)
-        start = seen_temperature(split, val) if self.relative else split
-        return replace(split, logits=start.logits / factor[:, None])
+        return self.for_model(val)(split)
+
+    def for_model(self, val: Predictions) -> Temperature | NoveltyTemperature:
+        """Make the calibrator to ship with the model whose seen-val answers are `val`. It no longer
+        needs them: `save` it, and `apply` it to raw logits."""
+        start = Temperature.fit(val).value if self.relative else 1.0
+        if not self.names:
+            return Temperature(start * float(np.exp(self.weights[0])))
+        return NoveltyTemperature(start, self.names, self.weights, sorted_scores(val, self.names))
 
 
 def stand_in_threshold(folds: Sequence[Outputs], alpha: float, unseen_share: float) -> float:
-    """A conformal threshold on -log p, after each model's seen-val temperature, that covers
-    1 - alpha of the folds' mixture. Stand-ins are not exchangeable with unseen subtypes, so unlike
-    the usual threshold it comes with no guarantee."""
+    """Find a conformal threshold on -log p, after each model's seen-val temperature, that covers
+    1 - alpha of the folds' seen and held-out rows, mixed by `unseen_share`. Held-out subtypes are
+    not exchangeable with unseen ones, so unlike the usual threshold it has no guarantee."""
     sides = mixture(folds, unseen_share)
     scores = np.concatenate([log_losses(seen_temperature(split, val)) for split, val, _ in sides])
     return float(alarm_threshold(scores, np.concatenate([weights for *_, weights in sides]), alpha))

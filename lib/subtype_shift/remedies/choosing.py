@@ -1,4 +1,4 @@
-"""Fitting every method, and recommending one. Nothing here is handed a test split."""
+"""Fitting every remedy, and recommending one. No function here receives a test split."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -17,7 +17,7 @@ Calibrate = Callable[[Predictions, Predictions], Predictions]  # a split, and it
 
 
 class SeenSide(NamedTuple):
-    """All that may be known about one way of training before it meets an unseen subtype."""
+    """One way of training: the full model's seen-val answers, and its cross-validation folds."""
 
     val: Predictions
     folds: list[Outputs]
@@ -38,8 +38,8 @@ class Method(NamedTuple):
 
 class Fitted(NamedTuple):
     calibrate: Calibrate
-    worse_ece: float  # of the seen images and the stand-ins, when fitted on the other folds
-    accuracies: np.ndarray  # on seen-val, and on the folds' two sides
+    worse_ece: float  # max(seen ECE, held-out ECE), each fold under a fit on the other folds
+    accuracies: np.ndarray  # on seen-val, and on the folds' seen and held-out rows
 
 
 def _fit(
@@ -47,13 +47,12 @@ def _fit(
 ) -> Calibrate:
     if calibration == BASELINE:
         return seen_temperature
-    return StandInTemperature.fit(
-        folds, share, names * (calibration == "novelty_temperature"), allow
-    )
+    scores = names if calibration == "novelty_temperature" else []
+    return StandInTemperature.fit(folds, share, scores, allow)
 
 
 def fit_methods(trainings: Mapping[str, SeenSide], share: float, bins: int) -> dict[Method, Fitted]:
-    """Each calibration of each training. Without two folds, only the baseline can be judged."""
+    """Fit each calibration to each way of training. Without two folds, fit only the baseline."""
     fitted = {}
     for training, side in trainings.items():
         if len(side.folds) < 2:
@@ -62,7 +61,7 @@ def fit_methods(trainings: Mapping[str, SeenSide], share: float, bins: int) -> d
             )
             continue
         for calibration in CALIBRATIONS:
-            tried = [side.val, *_cross_fitted(calibration, side, share)]
+            tried = [side.val, *cross_fitted(calibration, side.folds, side.names, share)]
             scores = [split_metrics(split, bins, ["accuracy", "ece"]) for split in tried]
             fitted[Method(training, calibration)] = Fitted(
                 _fit(calibration, side.folds, side.names, share, allow=True),
@@ -72,19 +71,25 @@ def fit_methods(trainings: Mapping[str, SeenSide], share: float, bins: int) -> d
     return fitted
 
 
-def _cross_fitted(calibration: str, side: SeenSide, share: float) -> list[Predictions]:
-    """Each fold under a fit on the others. No allowance is due, since all have as few subtypes."""
-    seen, stand_ins = [], []
-    for place, fold in enumerate(map(Outputs.paired, side.folds)):
-        others = side.folds[:place] + side.folds[place + 1 :]
-        calibrate = _fit(calibration, others, side.names, share, allow=False)
+def cross_fitted(
+    calibration: str, folds: list[Outputs], names: list[str], share: float
+) -> list[Predictions]:
+    """Calibrate each fold by a fit on the other folds, and pool the seen and the held-out rows.
+
+    The √(m/n) correction does not apply, since every fold's model has equally few subtypes.
+    """
+    seen, held_out = [], []
+    for place, fold in enumerate(map(Outputs.paired, folds)):
+        others = folds[:place] + folds[place + 1 :]
+        calibrate = _fit(calibration, others, names, share, allow=False)
         seen.append(calibrate(fold.seen, fold.val))
-        stand_ins.append(calibrate(fold.unseen, fold.val))
-    return [pooled(seen), pooled(stand_ins)]
+        held_out.append(calibrate(fold.unseen, fold.val))
+    return [pooled(seen), pooled(held_out)]
 
 
 def recommend(fitted: Mapping[Method, Fitted]) -> Method:
-    """The least worse ECE, of the methods that lose no accuracy anywhere that we can look."""
+    """Choose the method with the lowest max(seen ECE, held-out ECE), among those that are at least
+    as accurate as the baseline on seen-val and on the folds' seen and held-out rows."""
     baseline = Method(PLAIN, BASELINE)
     least = fitted[baseline].accuracies
     safe = [method for method, found in fitted.items() if (found.accuracies >= least).all()]

@@ -1,4 +1,4 @@
-"""Feature-based scores for novelty inside the taxonomy. Higher is more novel."""
+"""Feature-based scores for unseen subtypes of known classes. Higher is more novel."""
 
 from collections.abc import Callable
 
@@ -36,7 +36,7 @@ def _directions(features: np.ndarray) -> np.ndarray:
 
 
 def relative_mahalanobis(train: Rows, labels: np.ndarray) -> Score:
-    """A function that scores features by their distance to the nearest class, less that to all of
-    `train` (Ren et al. 2021)."""
+    """A function that scores features by their distance to the nearest class, minus that to all
+    of `train` (Ren et al. 2021)."""
     near, background = Mahalanobis.fit(train, labels), Mahalanobis.fit(train, np.zeros(len(train)))
     return lambda features: near.score(features) - background.score(features)

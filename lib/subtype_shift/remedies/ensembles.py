@@ -1,4 +1,4 @@
-"""Several models' answers on the same images, as one."""
+"""Combining several models' answers on the same inputs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,10 +10,10 @@ from subtype_shift.predictions import Predictions
 
 
 def ensemble(members: Sequence[Predictions]) -> Predictions:
-    """The members' mean probabilities, with their `disagreement` as a novelty score.
+    """Average the members' probabilities, with their `disagreement` as a novelty score.
 
-    That is the entropy of the mean less the mean entropy. The mean log-partition is put back into
-    the logits, so that the energy score is the members' mean.
+    That is the entropy of the mean minus the mean entropy. The mean log-partition is put back
+    into the logits, so that the energy score is the members' mean.
     """
     each = np.stack([member.log_probabilities for member in members])
     mean = logsumexp(each, axis=0) - np.log(len(members))

@@ -12,24 +12,33 @@ from subtype_shift.analysis.detection import novelty_scores
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.stand_ins import Outputs
 
-RIDGE = 1e-3  # on the weights of signals, which are correlated
+RIDGE = 1e-3  # on the weights of the novelty scores, which are correlated
 
 
 def signal_names(splits: Sequence[Predictions]) -> list[str]:
-    """The scores that all the splits have."""
+    """List the novelty scores that all the splits have."""
     return ["msp", "energy", *sorted(set.intersection(*(set(split.scores) for split in splits)))]
 
 
 def signals(split: Predictions, val: Predictions, names: Sequence[str]) -> np.ndarray:
-    """Images × (1 + scores). After a constant, each score's rank among the same model's seen-val
-    images, as a normal deviate."""
-    scores, reference = novelty_scores(split), novelty_scores(val)
+    """Rank each row's novelty scores among the same model's seen-val rows. See `normal_ranks`."""
+    return normal_ranks(split, names, sorted_scores(val, names))
+
+
+def sorted_scores(val: Predictions, names: Sequence[str]) -> np.ndarray:
+    """Sort each named novelty score. An infinite one becomes the largest float, for JSON."""
+    scores = novelty_scores(val)
+    return np.nan_to_num(np.array([np.sort(scores[name]) for name in names], np.float64))
+
+
+def normal_ranks(split: Predictions, names: Sequence[str], reference: np.ndarray) -> np.ndarray:
+    """Make a column of ones, and then a column for each score: its rank in `sorted_scores`, turned
+    into a standard normal deviate."""
+    scores = novelty_scores(split)
     columns = [np.ones(len(split))]
-    for name in names:
-        ordered = np.sort(reference[name])
-        rank = (
-            ordered.searchsorted(scores[name]) + ordered.searchsorted(scores[name], "right")
-        ) / 2
+    for name, ordered in zip(names, reference, strict=True):
+        score = np.nan_to_num(np.asarray(scores[name], np.float64))
+        rank = (ordered.searchsorted(score) + ordered.searchsorted(score, "right")) / 2
         columns.append(ndtri((rank + 0.5) / (len(ordered) + 1)))
     return np.column_stack(columns)
 
@@ -37,8 +46,9 @@ def signals(split: Predictions, val: Predictions, names: Sequence[str]) -> np.nd
 def mixture(
     folds: Sequence[Outputs], share: float
 ) -> list[tuple[Predictions, Predictions, np.ndarray]]:
-    """Each fold's two sides, each with its model's seen-val and its images' weights. The stand-ins
-    weigh `share` in all, and a fold weighs as much as it has supertypes with stand-ins."""
+    """List each fold's seen rows and then its held-out rows, with the fold's seen-val and the rows'
+    weights. The held-out rows weigh `share` in all. A fold's weight is in proportion to its number
+    of classes with a held-out subtype."""
     sizes = np.array([len(np.unique(fold.unseen.labels)) for fold in folds])
     return [
         (split, fold.val, part * size / sizes.sum() * split.weights)
@@ -49,7 +59,7 @@ def mixture(
 
 @dataclass(frozen=True, eq=False)
 class CombinedDetector:
-    """A logistic regression that tells stand-ins from seen images, on all the scores."""
+    """A logistic regression that tells held-out subtypes from seen ones, on all the scores."""
 
     names: list[str]
     weights: np.ndarray
@@ -67,13 +77,13 @@ class CombinedDetector:
             gradient = 2 * RIDGE * weights - (mass * expit(-margins)) @ signed
             return RIDGE * weights @ weights - mass @ log_expit(margins), gradient
 
-        return cls(names, converged(loss, len(names) + 1))
+        return cls(names, minimise(loss, len(names) + 1))
 
     def __call__(self, split: Predictions, val: Predictions) -> np.ndarray:
         return signals(split, val, self.names) @ self.weights
 
 
-def converged(loss: Callable[[np.ndarray], tuple[float, np.ndarray]], size: int) -> np.ndarray:
-    """The minimum of a loss that comes with its gradient, to more digits than are printed."""
+def minimise(loss: Callable[[np.ndarray], tuple[float, np.ndarray]], size: int) -> np.ndarray:
+    """Minimise a loss that returns its gradient too, to more digits than are printed."""
     options = {"ftol": 1e-14, "gtol": 1e-8}
     return minimize(loss, np.zeros(size), jac=True, bounds=[(-3, 3)] * size, options=options).x

@@ -1,6 +1,7 @@
 """Cross-validation models' answers on held-out subtypes, and the forecast that they give."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -34,7 +35,12 @@ def pooled(parts: Sequence[Predictions]) -> Predictions:
         for field in ("logits", "labels", "subtypes")
     )
     scores = {name: np.concatenate([part.scores[name] for part in parts]) for name in names}
-    return Predictions(logits, labels, subtypes, parts[0].classes, scores)
+    return Predictions(logits, labels, subtypes, parts[0].classes, scores, parts[0].class_mix)
+
+
+def with_own_mix(split: Predictions) -> Predictions:
+    """Weigh every row equally, in place of every class."""
+    return replace(split, class_mix=np.bincount(split.labels, minlength=len(split.classes)))
 
 
 def correction_by_class(folds: Sequence[Outputs]) -> pd.Series:

@@ -1,6 +1,7 @@
-"""The runs behind the remedies: each way of training, in full and on each fold of stand-ins."""
+"""The runs behind the remedies: each way of training, in full and on each cross-validation fold."""
 
 from collections.abc import Sequence
+from itertools import count, takewhile
 from typing import NamedTuple
 
 from subtype_shift.data.folds import fold_of_subtypes
@@ -14,7 +15,8 @@ from subtype_shift.study import Study
 
 
 class Training(NamedTuple):
-    """A run for each member: one, unless it is an ensemble. `folds` is empty unless all are run."""
+    """One way of training. It has one run, or several if it is an ensemble. `folds` has the same
+    for each cross-validation fold, and is empty unless every fold has been trained."""
 
     runs: list[Run]
     folds: list[list[Run]]
@@ -26,7 +28,12 @@ class Training(NamedTuple):
             return None
         if runs[0].auxiliary:  # its test set is a fold, which must not be fitted on
             return cls(runs, [])
-        numbers = sorted(set(fold_of_subtypes(runs[0].manifest).values()))
+        if runs[0].imported:  # it has no manifest, so its folds are those that were imported
+            numbers = list(
+                takewhile(lambda n: members[0].varied(stand_in_fold=n).finished(), count())
+            )
+        else:
+            numbers = sorted(set(fold_of_subtypes(runs[0].manifest).values()))
         folds = [
             [r for m in members for r in m.varied(stand_in_fold=n).finished()] for n in numbers
         ]
@@ -42,5 +49,5 @@ def answers(members: Sequence[Run], split: str) -> Predictions:
 
 
 def outputs(members: Sequence[Run]) -> Outputs:
-    """A run's `Outputs`, with every novelty score that it has stored; or an ensemble's."""
+    """Load a run's `Outputs`, with every stored novelty score. Several runs make an ensemble."""
     return Outputs(*(answers(members, split) for split in SPLITS[1:]))
