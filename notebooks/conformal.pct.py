@@ -14,151 +14,184 @@
 # ---
 
 # %% [markdown]
-# # Do conformal sets keep their promise? {#sec-conformal}
+# # Do conformal sets keep their guarantee?
 #
 # **This page is our extension**; the paper has no conformal experiment.
 #
-# Split conformal prediction answers with a *set* of labels, and guarantees that the set holds the
-# truth at least $1 - \alpha$ of the time, however badly the model is calibrated
-# [@angelopoulos2021]. The guarantee has one condition: test images must be exchangeable with the
-# images that set the threshold. Unseen subtypes are not. Does the promise survive anyway, with the
-# sets growing to cover the model's ignorance?
+# Split conformal prediction answers with a *set* of labels. Its **coverage** is how often the set holds
+# the true label. For any error rate $\alpha$ that you choose, it guarantees a coverage of at least
+# $1 - \alpha$, however badly the model is calibrated (Angelopoulos and Bates 2021).
+#
+# The guarantee has one condition: test images must come from the same distribution as the images that
+# set the threshold. Images of unseen subtypes do not. Does the coverage survive anyway, because the sets
+# grow when the model is on unfamiliar ground?
 
 # %% tags=["parameters"]
-# | code-summary: Parameters
-# Every notebook takes the same ones. docs/parameters.md explains them.
-benchmark = "cifar100"
-models = ["alexnet", "resnet18"]
-protocol = "direct"
-dataset = None
-split_seed = 0
-seen_per_supertype = None
-unseen_per_supertype = None
-train_per_supertype = None
-images_per_subtype = None
-rank = "order"
-val_fraction = 0.1
-seed = 0
-image_size = None
-epochs = None
-batch_size = None
-learning_rate = None
-weight_decay = None
-label_smoothing = None
-subtype_loss = None
-stand_in_fold = None
-corruption_images = 2000
-corruption_seed = 0
-controls = []
-cheap_model = "resnet9"
-backbone = "resnet18.a1_in1k"
-grid = []
-alpha = 0.1
-unseen_share = 0.5
-bins = 15
-resamples = 1000
-data = None
-hierarchy = None
-leave_out = None
-runs_dir = None
+# Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
+benchmark = "cifar100"  # the dataset
+models = ["alexnet", "resnet18"]  # the networks to compare
+split_seed = 0  # draws the seen and the unseen subtypes
+seed = 0  # the training seed
+alpha = 0.1  # the error rate at which each supertype is shown; 0.1 asks for 90% coverage
+resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
 import math
 
 import numpy as np
+import pandas as pd
+import seaborn as sns
 
-from subtype_shift.analysis.conformal import coverage_by_alpha, threshold
-from subtype_shift.report import conformal as report
-from subtype_shift.report.display import banner, folded, say, table
-from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
+from subtype_shift.analysis.conformal import (
+    calibration_scores,
+    estimate_coverage,
+    outcomes,
+    threshold,
+)
+from subtype_shift.report.display import banner, by_model, require, say, table
+from subtype_shift.report.figures import MARKERS, THEME, diagonal, finish, line_with_band
+from subtype_shift.report.text import escape, estimate, number, points, readable
+from subtype_shift.runs import Run
+from subtype_shift.study.other_benchmarks import runs_to_show
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.tidy import RUN, answers_of, collect
 
+sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = study.runs()
+runs = require(runs_to_show(study), "seen_val")
 banner(runs)
 
 # %% [markdown]
-# ## One set, by hand
+# ## Building one set
 #
-# A label's score is its surprise, $-\log p$. Take the scores of the true labels on $m$ held-out
-# images. A new image's true label is equally likely to land in any of the $m + 1$ places among them,
-# so the score of rank $\lceil (m + 1)(1 - \alpha) \rceil$ is high enough often enough. The set is
-# every label that scores no higher. Here are seven made-up images, and a promise of 75%.
+# A label's score is $-\log p$, where $p$ is its probability, so an unlikely label scores high. Take the
+# scores of the true labels on $m$ validation images. A new image's true label is equally likely to land
+# in any of the $m + 1$ places among them. So the score of rank $\lceil (m + 1)(1 - \alpha) \rceil$ is
+# high enough, often enough. That score is the **threshold**, and the set is every label that scores no
+# higher. Here are seven made-up images, with a target coverage of 75%.
 
 # %%
 # | code-fold: show
-scores = -np.log([0.95, 0.9, 0.8, 0.7, 0.5, 0.2, 0.05])
-rank = math.ceil((len(scores) + 1) * 0.75)
-cut = np.sort(scores)[rank - 1]
-assert cut == threshold(scores, alpha=0.25)
+true_label_scores = -np.log([0.95, 0.9, 0.8, 0.7, 0.5, 0.2, 0.05])
+place = math.ceil((len(true_label_scores) + 1) * 0.75)
+cut = np.sort(true_label_scores)[place - 1]
+assert cut == threshold(true_label_scores, alpha=0.25)
 
 new_image = {"fish": 0.6, "tree": 0.3, "people": 0.1}
-kept = [label for label, p in new_image.items() if -np.log(p) <= cut]
-say(f"Rank {rank} keeps labels of probability {np.exp(-cut):.1f} or more: {', '.join(kept)}.")
+kept = [name for name, p in new_image.items() if -np.log(p) <= cut]
+say(f"Rank {place} keeps labels of probability {np.exp(-cut):.1f} or more: {', '.join(kept)}.")
 
 # %% [markdown]
 # ## Coverage and size
 #
-# The threshold comes from `seen_val`, sampled to have equal classes like our test metrics. The
-# intervals hold it fixed.
+# For the real models, the threshold comes from `seen_val`, sampled to have equal classes like our test
+# metrics. The intervals hold the threshold fixed.
 
 # %%
-# | label: tbl-conformal
-# | tbl-cap: "Coverage in percent, with 95% intervals, and the mean number of labels in a set."
+# | code-fold: show
 alphas = sorted({0.01, 0.02, 0.05, 0.1, 0.2, 0.3, study.alpha})
-coverages = {
-    run: coverage_by_alpha(
-        run.predictions("seen_val"), run.seen, run.unseen, alphas, study.resamples
-    )
-    for run in runs
-}
-table(report.coverage_table(coverages))
+
+
+def coverage_of(run: Run) -> pd.DataFrame:
+    val_scores = calibration_scores(run.predictions("seen_val"))
+    thresholds = {1 - each: threshold(val_scores, each) for each in alphas}
+    return estimate_coverage(run.seen, run.unseen, thresholds, study.resamples)
+
+
+coverages = collect(runs, coverage_of)
 
 # %%
-# | label: fig-conformal
-# | fig-cap: "What is delivered against what is promised, and the size of the sets, with 95% bands."
-# | fig-alt: "For each model, coverage against promised coverage on seen and unseen subtypes, and below it the mean set size. The table above has the values."
-report.coverage_figure(coverages)
+# | label: coverage
+# | fig-alt: "For each model and benchmark, coverage against target coverage on seen and unseen subtypes, beside the diagonal. The table that follows has the values."
+shown = coverages.query("metric == 'coverage'")
+grid = sns.FacetGrid(
+    shown,
+    row="benchmark",
+    col="model",
+    hue="split",
+    hue_kws={"marker": MARKERS},
+    height=2.8,
+    aspect=1.3,
+)
+grid.map_dataframe(line_with_band, x="target", y="value")
+grid.set(ylim=(0, 1.02)).set_axis_labels("Target coverage (%)", "Coverage (%)")
+diagonal(grid, "the guarantee")
+finish(grid, shown["benchmark"], percent="xy")
+
+# %% [markdown]
+# The figure shows the coverage that each target delivers, with 95% bands. The guarantee says that a
+# curve lies on or above the dotted line. In the shipped runs the seen curve follows it, and the unseen
+# curve falls far below. The table shows why: the sets grow only a little.
+
+# %%
+caption = "Coverage in percent, and the mean number of labels in a set, with 95% intervals."
+table(coverages, caption, columns=["metric", "split"], points=True)
 
 # %% [markdown]
 # ## By supertype
 #
-# Even at home, the promise is about the average image, and says nothing for any one class.
+# Even on seen subtypes, the guarantee is about the average image. It says nothing about any one class.
+
 
 # %%
-# | label: tbl-conformal-supertypes
-# | tbl-cap: "Each supertype under the last model, at the study's `alpha`; the worst unseen coverage first."
-supertypes = {run: report.by_supertype(run, study.alpha) for run in runs}
-table(report.supertype_table(supertypes[runs[-1]]))
+# | label: coverage-by-supertype
+# | fig-alt: "For each model and benchmark, a strip of points for the coverage of each supertype, on seen and on unseen subtypes. The table that follows has the values."
+def sets_of(run: Run) -> pd.DataFrame:
+    val = run.predictions("seen_val")
+    return pd.concat(outcomes(val, split, study.alpha) for split in (run.seen, run.unseen))
 
-# %%
-others = {run.title: report.supertype_table(supertypes[run]) for run in runs[:-1]}
-say(*(folded(rows, f"The same for {title}").data for title, rows in others.items()))
+
+answers = answers_of(runs).join(collect(runs, sets_of)[["coverage", "size"]])
+answers["supertype"] = answers["supertype"].map(
+    {n: readable(n) for n in answers["supertype"].unique()}
+)
+by_supertype = answers.groupby([*RUN, "supertype", "split"], sort=False, as_index=False)[
+    ["coverage", "size"]
+].mean()
+grid = sns.catplot(
+    by_supertype,
+    x="coverage",
+    y="split",
+    hue="split",
+    jitter=False,
+    alpha=0.5,
+    row="benchmark",
+    col="model",
+    height=1.9,
+    aspect=1.9,
+)
+grid.refline(x=1 - study.alpha, linestyle=":", label="target")
+grid.set(xlim=(0, 1.02)).set_axis_labels("Coverage of a supertype (%)", "")
+finish(grid, by_supertype["benchmark"], percent="x")
 
 # %% [markdown]
-# ## On other benchmarks
+# Each point is one supertype, at the target coverage that `alpha` sets: 90% unless you change it. In the
+# shipped runs, seen supertypes scatter around the target. On unseen subtypes, some are covered almost as
+# well, and others less than half as often.
 
 # %%
-others = elsewhere(study)
-introduction(others)
-
-# %%
-for other in others:
-    found = {
-        r: coverage_by_alpha(
-            r.predictions("seen_val"), r.seen, r.unseen, [study.alpha], study.resamples
-        )
-        for r in other.runs()
-    }
-    worst = {run: report.by_supertype(run, study.alpha) for run in found}
-    findings = (report.finding(run, found[run], worst[run], study.alpha) for run in found)
-    section(other, table(report.coverage_table(found)), say(*findings))
+supertypes = by_supertype.melt([*RUN, "supertype", "split"], var_name="metric")
+caption = "Each supertype's coverage in percent, and its mean set size."
+table(supertypes, caption, columns=["metric", "split"], points=True, collapsed=True)
 
 # %% [markdown]
 # ## Answer
 
 # %%
+target, lines, broken = 1 - study.alpha, [], 0
+worst = by_model(supertypes.query("metric == 'coverage' and split == 'unseen'"), "supertype")
+overall = by_model(coverages.query("target == @target"), "metric", "split")
+for (title, found), (_, each) in zip(overall, worst, strict=True):
+    broken += found["high"]["coverage", "unseen"] < target
+    sizes = [number(found["value"]["size", split], 1) for split in ("seen", "unseen")]
+    lines.append(
+        f"- {title}: coverage is {points(found['value']['coverage', 'seen'])}% on seen subtypes and "
+        f"{points(found['value']['coverage', 'unseen'])}% on unseen ones. The mean set goes from "
+        f"{sizes[0]} labels to {sizes[1]}. The worst supertype, {escape(each['value'].idxmin())}, is "
+        f"covered {points(each['value'].min())}% of the time."
+    )
 say(
-    back_home(study, others),
-    *(report.finding(run, coverages[run], supertypes[run], study.alpha) for run in runs),
+    f"**{'No' if broken else 'No failure is shown'}.** In {broken} of {len(lines)} cases, the whole 95% "
+    f"interval of unseen coverage lies below the target of {100 * target:g}%.",
+    "\n".join(lines),
 )

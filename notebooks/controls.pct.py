@@ -14,69 +14,59 @@
 # ---
 
 # %% [markdown]
-# # Controls {#sec-controls}
+# # Controls
 #
-# Could the effect come from how we happened to train? This page changes one thing at a time: the
-# labels, the starting weights, the seed, and the choice of subtypes.
+# Could the effect come from how we happened to train? This page changes one thing at a time: the labels,
+# the starting weights, the seed, and the choice of subtypes. It compares the three
+# [gaps](rq1_calibration.ipynb) from seen to unseen subtypes: the fall in accuracy, the fall in
+# confidence, and the rise in expected calibration error (ECE), which we call the calibration gap.
 
 # %% tags=["parameters"]
-# | code-summary: Parameters
-# Every notebook takes the same ones. docs/parameters.md explains them.
-benchmark = "cifar100"
-models = ["alexnet", "resnet18"]
-protocol = "direct"
-dataset = None
-split_seed = 0
-seen_per_supertype = None
-unseen_per_supertype = None
-train_per_supertype = None
-images_per_subtype = None
-rank = "order"
-val_fraction = 0.1
-seed = 0
-image_size = None
-epochs = None
-batch_size = None
-learning_rate = None
-weight_decay = None
-label_smoothing = None
-subtype_loss = None
-stand_in_fold = None
-corruption_images = 2000
-corruption_seed = 0
-controls = []
-cheap_model = "resnet9"
-backbone = "resnet18.a1_in1k"
-grid = []
-alpha = 0.1
-unseen_share = 0.5
-bins = 15
-resamples = 1000
-data = None
-hierarchy = None
-leave_out = None
-runs_dir = None
+# Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
+benchmark = "cifar100"  # the dataset
+models = ["alexnet", "resnet18"]  # the networks to compare
+split_seed = 0  # draws the seen and the unseen subtypes
+seed = 0  # the training seed
+cheap_model = "resnet9"  # the model that is repeated with other seeds
+backbone = "resnet18.a1_in1k"  # the pretrained network
+bins = 15  # of ECE and of reliability diagrams
+resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
 import numpy as np
+import pandas as pd
+import seaborn as sns
 
-from subtype_shift.analysis.gaps import change_in_gaps
+from subtype_shift.analysis.gaps import change_in_gaps, estimate_metrics
+from subtype_shift.analysis.matching import TIE, match, summary
 from subtype_shift.predictions import Predictions
-from subtype_shift.report import controls as report
-from subtype_shift.report.display import banner, estimate, say, table
-from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
+from subtype_shift.report.display import banner, by_model, missing_runs, require, say, table
+from subtype_shift.report.figures import MARKERS, THEME, dots_with_intervals, finish
+from subtype_shift.report.text import escape, estimate, points
+from subtype_shift.runs import Run
+from subtype_shift.scorecard import evidence, paper
 from subtype_shift.study.controls import finished, pretrained, pretraining_pairs, protocols, repeats
+from subtype_shift.study.other_benchmarks import with_next_splits, with_other_benchmarks
+from subtype_shift.study.pairs import paired_changes, protocol_pairs
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.tidy import MODEL, collect
 
+sns.set_theme(**THEME)
 study = notebook_study(globals())
-banner(report.compared_runs(study) or study.runs())
+require(study.runs(), "images")
+studies = with_other_benchmarks(study)
+by_protocol = [pair for each in studies for pair in protocol_pairs(each)]
+by_start = [pair for each in studies for pair in pretraining_pairs(each)]
+repeated = [run for each in studies for run in [*with_next_splits(each), *finished(repeats(each))]]
+repeated = list(dict.fromkeys(repeated))
+banner([*(run for pair in by_protocol + by_start for run in pair), *repeated])
 
 # %% [markdown]
-# ## One comparison, by hand
+# ## Comparing two models on the same images
 #
-# Two models that answer the same images are compared image by image, so what is hard for both
-# cancels. In this made-up case both are perfect on the seen images. On the four unseen ones, the
-# second model repairs one of the first one's two mistakes.
+# Two models that answer the same images are compared image by image, so what is hard for both cancels.
+# That is a **paired** comparison. In this made-up case both models are perfect on the seen images. On the
+# four unseen ones, the second model repairs one of the first one's two mistakes.
 
 # %%
 # | code-fold: show
@@ -89,100 +79,164 @@ def answering(guesses: list[int]) -> Predictions:
 
 first = answering([0, 0, 1, 1]), answering([0, 1, 1, 0])
 second = answering([0, 0, 1, 1]), answering([0, 0, 1, 0])
-change = change_in_gaps(first, second, resamples=0).T["accuracy"]
+change = change_in_gaps(first, second, resamples=0).set_index("metric")["value"]["accuracy"]
 
-assert np.isclose(change["value"], (1 - 3 / 4) - (1 - 2 / 4))
-say(f"The accuracy gap changes by {estimate(change)} points.")
+assert np.isclose(change, (1 - 3 / 4) - (1 - 2 / 4))
+say(f"The accuracy gap changes by {points(change)} percentage points.")
 
 # %% [markdown]
 # ## Two stages instead of one
 #
-# Training on supertypes alone lets a network forget what tells its subtypes apart. Perhaps that is
-# why it cannot notice a new one. In the **two-stage** protocol [@hendrycks2019] the same network,
-# with the same recipe, first learns the seen *subtypes*. It is then frozen, BatchNorm statistics
-# included, and a linear head learns the supertypes from its features. The paper [@paper] reports
-# that this changes almost nothing.
+# Training on supertypes alone lets a network forget what tells its subtypes apart. Perhaps that is why it
+# cannot notice a new one. In **two-stage** training, the same network with the same recipe first learns
+# the seen *subtypes*. It is then frozen, BatchNorm statistics included, and a linear layer learns the
+# supertypes from its features. The paper reports that this changes almost nothing.
 
 # %%
-report.not_run(protocols(study))
+GAPS = {"accuracy": "accuracy gap", "confidence": "confidence gap", "ece": "calibration gap"}
+
+
+def gaps_of(run: Run, resamples: int = 0) -> pd.DataFrame:
+    """A run's seen accuracy and its three gaps."""
+    found = estimate_metrics(run.seen, run.unseen, bins=study.bins, resamples=resamples)
+    seen_accuracy = found[:1].assign(metric="seen accuracy")
+    gaps = found.query("split == 'gap'").replace({"metric": GAPS})
+    return pd.concat([seen_accuracy, gaps]).drop(columns="split")
+
+
+say(missing_runs(protocols(study)))
 
 # %%
-# | label: tbl-6
-# | tbl-cap: "Direct against two-stage training, in percentage points, with paired 95% intervals (the paper's Table 6). The last column is the paper's, direct → two-stage."
-by_protocol = report.paired_changes(report.protocol_pairs(study), study)
-table(report.table_6(by_protocol, study.bins))
+direct, two_stage = [pair[0] for pair in by_protocol], [pair[1] for pair in by_protocol]
+protocol_changes = paired_changes(by_protocol, study.bins, study.resamples).replace(
+    {"metric": GAPS}
+)
+parts = {
+    "direct": collect(direct, gaps_of),
+    "two-stage": collect(two_stage, gaps_of),
+    "change": protocol_changes,
+}
+for name, members in {"the paper's direct": direct, "the paper's two-stage": two_stage}.items():
+    reported = collect(members, evidence.reported_gaps).replace({"metric": GAPS})
+    parts[name] = reported.rename(columns={"paper": "value"}).dropna(subset="value")
+table_6 = pd.concat(parts, names=["version"]).reset_index("version")
+caption = (
+    "Table 6. Direct against two-stage training, in percentage points, with paired 95% intervals."
+)
+table(table_6, caption, columns="version", points=True, if_empty="No model has both runs.")
 
 # %% [markdown]
 # ## A pretrained backbone
 #
-# Next, a network that has seen much more of the world: a frozen ResNet with ImageNet-1K weights from
-# `timm`, under a linear head. It sees small images enlarged to 96 px. The paper's version of this
-# control is a ResNet-50 on IN-25, so **on CIFAR-100 ours is an extension**. ImageNet also holds many
-# of CIFAR-100's "unseen" subtypes, which @sec-overlap looks into. Tiny-ImageNet's very images come
-# from it, so we do not run this control there.
+# Next comes a network that has seen much more of the world: a frozen ResNet with ImageNet-1K weights,
+# called the **backbone**, under a linear layer. It sees small images enlarged to 96 px. The paper's
+# version of this control is a ResNet-50 on its IN-25 benchmark, so **on CIFAR-100 ours is an extension**.
+# ImageNet also holds many of CIFAR-100's "unseen" subtypes, which [the second look](second_look.ipynb)
+# examines. Tiny-ImageNet's very images come from ImageNet, so we do not run this control there.
 #
-# A *ratio* is the confidence lost for each point of accuracy lost, at RQ2's matched accuracy. The
-# paper reports that pretraining brings the two ratios close together, and makes unseen subtypes
-# detectable.
+# A **ratio** is the confidence lost for each point of accuracy lost, at
+# [RQ2's matched accuracy](rq2_corruption.ipynb). The paper reports that pretraining brings the two
+# ratios close together, and makes unseen subtypes [detectable](rq3b_detection.ipynb).
 
 # %%
-report.not_run(pretrained(study), sweep=True)
+say(missing_runs(pretrained(study), sweep=True))
+
 
 # %%
-# | label: tbl-7
-# | tbl-cap: "From scratch against pretrained (the paper's Table 7). Gaps are in percentage points. The paper's columns are for ResNet-50 on IN-25."
-by_start = report.paired_changes(pretraining_pairs(study), study)
-table(report.table_7(*by_start, study)) if by_start else say("Not run yet.")
+def pretraining_measures(run: Run) -> pd.DataFrame:
+    more = {"Mahalanobis AUROC": evidence.novelty(run)["mahalanobis_auroc"]}
+    if run.has_sweep(study.sweep):
+        loss = summary(match(run.sweep(study.sweep), run.seen, run.unseen, resamples=0))
+        accuracy_loss = loss["accuracy_loss"] if loss["accuracy_loss"] > TIE else np.nan
+        more["ratio under subtype shift"] = loss["subtype_loss"] / accuracy_loss
+        more["ratio under corruption"] = loss["corruption_loss"] / accuracy_loss
+    return pd.concat([gaps_of(run), pd.DataFrame({"metric": list(more), "value": more.values()})])
+
+
+ours = collect([run for pair in by_start for run in pair], pretraining_measures)
+theirs = pd.DataFrame(
+    {"benchmark": "IN-25, in the paper", "model": model, "metric": metric}
+    | {"value": paper.claim(prefix + name, "imagenet25", "resnet50").span[0] / scale}
+    for model, prefix in {"ResNet-50": "", "Pretrained ResNet-50": "pretrained_"}.items()
+    for metric, name, scale in [
+        ("confidence gap", "confidence_gap", 100),
+        ("calibration gap", "calibration_gap", 100),
+        ("Mahalanobis AUROC", "mahalanobis_auroc", 1),
+    ]
+)
+table_7 = pd.concat([ours, theirs])
+digits = {"Mahalanobis AUROC": 3, "ratio under subtype shift": 2, "ratio under corruption": 2}
+caption = "Table 7. From scratch against pretrained. Accuracy and gaps are in percentage points."
+table(table_7, caption, columns=["model", "benchmark"], points=True, digits=digits)
 
 # %% [markdown]
-# ## Seeds and splits {#sec-repeats}
+# ## Seeds and splits
 #
-# The paper checks a second training seed, and keeps one choice of subtypes. We vary both, one at a
-# time, on a cheap model. The brackets come from resampling each run's own test set, so the rows on
-# other splits also show whether those intervals are of the right size.
+# The paper checks a second training seed, and keeps one choice of subtypes. We vary both. The **split
+# seed** draws which subtypes are seen. The **training seed** draws the starting weights and the batches.
 
 # %%
-report.not_run(repeats(study))
+say(missing_runs(repeats(study)))
 
 # %%
-# | label: tbl-repeats
-# | tbl-cap: "The cheap model under another training seed and other subtype splits, in percentage points."
-repeated = report.repeat_results(finished(repeats(study)), study)
-table(report.repeat_table(repeated))
+# | label: repeats
+# | fig-alt: "For each benchmark, a dot with an interval for each run's calibration gap, grouped by model. The table that follows has the values."
+repeat_gaps = collect(repeated, lambda run: gaps_of(run, study.resamples))
+shown = repeat_gaps.query("metric == 'calibration gap'").sort_values([*MODEL, "repeat"])
+shown["run"] = pd.Categorical(shown["model"] + ", " + shown["repeat"])
+grid = sns.FacetGrid(
+    shown, col="benchmark", hue="model", hue_kws={"marker": MARKERS}, height=4, aspect=0.95
+)
+grid.map_dataframe(dots_with_intervals, y="run")
+grid.set(xlim=(min(0, shown["low"].min()), None)).set_axis_labels("Calibration gap (points)", "")
+finish(grid, shown["benchmark"], percent="x")
 
 # %% [markdown]
-# ## On other benchmarks
+# Each dot is one run's calibration gap. Its 95% interval comes from resampling that run's own test set, so
+# the dots of other splits also show whether the intervals are of the right size. In the shipped runs, the
+# choice of subtypes moves the gap more than the training seed does, and never near zero.
 
 # %%
-others = elsewhere(study)
-introduction(others)
-
-# %%
-for other in others:
-    staged = report.paired_changes(report.protocol_pairs(other), other)
-    started = report.paired_changes(pretraining_pairs(other), other)
-    again = report.repeat_results(finished(repeats(other)), other)
-    section(
-        other,
-        table(report.table_6(staged, study.bins), "No two-stage run."),
-        *(table(report.table_7(pair, other)) for pair in started),
-        table(report.repeat_table(again), "No repeated run."),
-        say(
-            *(report.protocol_finding(pair, change) for pair, change in staged.items()),
-            *(report.pretraining_finding(*found, study.bins) for found in started.items()),
-            report.repeat_finding(again, other),
-        ),
-        runs=report.compared_runs(other),
-    )
+each_run = repeat_gaps.drop(columns="repeat")
+table(
+    each_run, "Each run, in percentage points, with 95% intervals.", columns="metric", points=True
+)
 
 # %% [markdown]
 # ## Answer
 
 # %%
+lines, limit = [], paper.widest("two_stage_change_size").span[1] / 100
+for title, change in by_model(protocol_changes, "metric"):
+    gap = change.loc["calibration gap"]
+    lines.append(
+        f"- {title}: two stages change the calibration gap by {estimate(gap)} points, which is "
+        f"{'within' if abs(gap['value']) < limit else 'beyond'} the {100 * limit:g} that the paper calls neutral."
+    )
+for title, change in by_model(paired_changes(by_start, study.bins, study.resamples), "metric"):
+    lines.append(
+        f"- {title}: against training from scratch, the calibration gap changes by "
+        f"{estimate(change.loc['ece'])} points, the accuracy gap by {estimate(change.loc['accuracy'])} "
+        f"and the confidence gap by {estimate(change.loc['confidence'])}. The paper reports that the "
+        f"confidence gap *grows* with pretraining, and we {'also' if change['low']['confidence'] > 0 else '**do not**'} find that."
+    )
+for (benchmark_title, model), rows in shown.groupby(MODEL):
+    groups = {
+        "training seeds": rows[rows["split_seed"] == rows["split_seed"].min()],
+        "splits": rows[rows["seed"] == rows["seed"].min()],
+    }
+    for varied, gap in ((k, v["value"]) for k, v in groups.items() if len(v) > 1):
+        lines.append(
+            f"- **{escape(model)}** on {escape(benchmark_title)}: over {len(gap)} {varied}, the "
+            f"calibration gap runs from {points(gap.min())} to {points(gap.max())} points."
+        )
+every_gap = pd.concat([shown, parts["two-stage"], ours]).query("metric == 'calibration gap'")[
+    "value"
+]
 say(
-    back_home(study, others),
-    *(report.protocol_finding(pair, change) for pair, change in by_protocol.items()),
-    *(report.pretraining_finding(pair, change, study.bins) for pair, change in by_start.items()),
-    report.repeat_finding(repeated, study),
-    "" if by_protocol or by_start or len(repeated) > 1 else "No control has been run yet.",
+    f"**{'No' if every_gap.min() > 0 else 'Perhaps'}.** The smallest calibration gap of any run on this "
+    f"page is {points(every_gap.min())} points."
+    if lines
+    else "No control has been run yet.",
+    "\n".join(lines),
 )

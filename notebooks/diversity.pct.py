@@ -14,93 +14,99 @@
 # ---
 
 # %% [markdown]
-# # Which supertypes collapse? {#sec-diversity}
+# # Which supertypes collapse?
 #
-# The damage is far from even. The paper [@paper] finds on IN-25 that a supertype suffers less the
-# more seen subtypes it has (Spearman ρ = −0.82), and that adding subtypes helps even when the number
-# of images stays the same. It does not test this on CIFAR-100, so **there, this page is an
-# extension**.
+# The damage is far from even. The paper studies it on IN-25, its benchmark of 25 supertypes from
+# ImageNet. It finds that a supertype suffers less the more seen subtypes it has, with a rank correlation
+# of −0.82. It also finds that adding subtypes helps even when the number of images stays the same. It
+# does not test this on CIFAR-100, so **there, this page is an extension**.
 
 # %% tags=["parameters"]
-# | code-summary: Parameters
-# Every notebook takes the same ones. docs/parameters.md explains them.
-benchmark = "cifar100"
-models = ["alexnet", "resnet18"]
-protocol = "direct"
-dataset = None
-split_seed = 0
-seen_per_supertype = None
-unseen_per_supertype = None
-train_per_supertype = None
-images_per_subtype = None
-rank = "order"
-val_fraction = 0.1
-seed = 0
-image_size = None
-epochs = None
-batch_size = None
-learning_rate = None
-weight_decay = None
-label_smoothing = None
-subtype_loss = None
-stand_in_fold = None
-corruption_images = 2000
-corruption_seed = 0
-controls = []
-cheap_model = "resnet9"
-backbone = "resnet18.a1_in1k"
-grid = []
-alpha = 0.1
-unseen_share = 0.5
-bins = 15
-resamples = 1000
-data = None
-hierarchy = None
-leave_out = None
-runs_dir = None
+# Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
+benchmark = "cifar100"  # the dataset
+models = ["alexnet", "resnet18"]  # the networks to compare
+split_seed = 0  # draws the seen and the unseen subtypes
+seed = 0  # the training seed
+cheap_model = "resnet9"  # the model of the experiments that need many runs
+bins = 15  # of ECE and of reliability diagrams
+resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 
-from subtype_shift.analysis.diversity import by_supertype, spearman
-from subtype_shift.analysis.taxonomy import shared_ranks
-from subtype_shift.report import diversity as report
-from subtype_shift.report import taxonomy
-from subtype_shift.report.controls import not_run
-from subtype_shift.report.display import banner, folded, plain, say, standing, table
-from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
+from subtype_shift.analysis.diversity import by_supertype, paired_change, spearman, triage
+from subtype_shift.analysis.gaps import estimate_metrics
+from subtype_shift.analysis.taxonomy import gaps_by_distance, shared_ranks
+from subtype_shift.report.display import banner, by_model, missing_runs, say, table
+from subtype_shift.report.figures import MARKERS, THEME, diagonal, finish
+from subtype_shift.report.text import escape, estimate, number, points, readable
+from subtype_shift.runs import Run
 from subtype_shift.scorecard import evidence
 from subtype_shift.study.controls import finished, k_sweep, runs_of_uneven_diversity, uneven
+from subtype_shift.study.other_benchmarks import runs_to_show, with_other_benchmarks
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.tidy import MODEL, RUN, collect, supertypes_of
 
+sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = study.runs()
+studies, runs = with_other_benchmarks(study), runs_to_show(study)
 banner(runs)
 
 # %% [markdown]
 # ## Supertype by supertype
 #
-# *Overconfidence* here is mean confidence less accuracy, on a supertype's unseen subtypes. $n_j$ is
-# its number of seen subtypes.
+# On this page, a supertype's **overconfidence** is its mean confidence minus its accuracy, on its unseen
+# subtypes.
 
 # %%
-# | label: tbl-11
-# | tbl-cap: "Each supertype under the last model, in percentage points; the largest fall in accuracy first (the paper's Table 11)."
-tables = {run.title: by_supertype(run, study.bins) for run in runs}
-table(report.table_11(tables[runs[-1].title]))
+# | label: supertypes
+# | fig-alt: "For each model and benchmark, a scatter of supertypes: unseen accuracy against seen accuracy, beside the diagonal. Table 11 has the values."
+supertypes = collect(runs, lambda run: supertypes_of(run, study.bins))
+supertypes["supertype"] = supertypes["supertype"].map(readable)
+grid = sns.relplot(
+    supertypes,
+    x="seen_accuracy",
+    y="unseen_accuracy",
+    row="benchmark",
+    col="model",
+    height=2.9,
+    aspect=1.2,
+)
+grid.set(xlim=(0, 1.02), ylim=(-0.02, 1.02)).set_axis_labels(
+    "Seen accuracy (%)", "Unseen accuracy (%)"
+)
+diagonal(grid, "no loss")
+finish(grid, supertypes["benchmark"], percent="xy")
+
+# %% [markdown]
+# Each point is one supertype, and its distance below the dotted line is the accuracy that it loses. In
+# the shipped runs, supertypes with much the same seen accuracy lose anything from very little to nearly
+# all of it. An average over supertypes hides that.
+
+# %%
+measures = ["seen_accuracy", "unseen_accuracy", "seen_ece", "unseen_ece", "overconfidence"]
+table_11 = supertypes.melt([*RUN, "supertype"], ["seen_subtypes", *measures], "metric")
+caption = "Table 11. Each supertype, in percentage points; the largest fall in accuracy first."
+table(table_11, caption, columns="metric", points=True, digits={"seen_subtypes": 0}, collapsed=True)
 
 # %%
 say(
-    *(folded(report.table_11(tables[r.title]), f"The same for {r.title}").data for r in runs[:-1]),
-    *(report.collapse_finding(title, rows) for title, rows in tables.items()),
+    "\n".join(
+        f"- {title}: overconfidence runs from {points(over.min())} points ({escape(over.idxmin())}) "
+        f"to {points(over.max())} ({escape(over.idxmax())})."
+        for title, found in by_model(table_11.query("metric == 'overconfidence'"), "supertype")
+        for over in [found["value"]]
+    )
 )
 
 # %% [markdown]
-# ## Six supertypes, by hand
+# ## Rank correlation on six supertypes
 #
-# Spearman's ρ is the ordinary correlation of ranks. It is −1 if overconfidence falls whenever $n_j$
-# rises, whatever the shape of the fall. These six are made up.
+# **Spearman's ρ** is the ordinary correlation of ranks. It is −1 if overconfidence falls whenever the
+# number of seen subtypes rises, whatever the shape of the fall. These six supertypes are made up.
 
 # %%
 # | code-fold: show
@@ -110,120 +116,151 @@ toy = pd.DataFrame(
 by_hand = np.corrcoef(toy["seen_subtypes"].rank(), toy["overconfidence"].rank())[0, 1]
 
 assert np.isclose(by_hand, spearman(toy, "seen_subtypes")[0])
-say(f"ρ is {by_hand:.2f}.")
+say(f"ρ is {number(by_hand, 2)}.")
 
 # %% [markdown]
-# ## Does the number of seen subtypes predict it?
+# ## Does the number of seen subtypes predict overconfidence?
 #
-# A correlation needs $n_j$ to vary, and in the usual CIFAR-100 split it is 3 throughout. For such a
-# benchmark we train a cheap model on an **uneven split**, in which the seed deals out the possible
-# counts evenly: on CIFAR-100, five supertypes each get 1, 2, 3 and 4. Because chance assigns them, a
-# supertype's difficulty cannot decide its count.
+# A correlation needs that number, $n$, to vary, and in the usual CIFAR-100 split it is 3 throughout. For
+# such a benchmark we train ResNet-9, or the `cheap_model` that you set, on an **uneven split**. There the
+# seed deals out the possible counts evenly: on CIFAR-100, five supertypes each get 1, 2, 3 and 4. Because
+# chance assigns the counts, a supertype's difficulty cannot decide its count.
 #
 # As in the paper, more subtypes also mean more training images, which tilts the model towards those
-# classes. The **prior-corrected** control removes that tilt, by subtracting the log of each class's
-# training size from its logit.
+# classes. The **prior-corrected** version removes that tilt, by subtracting the log of each class's
+# number of training images from its logit.
 
 # %%
-varied = runs_of_uneven_diversity(study)
-counts = {
-    run.title + ", prior-corrected" * corrected: by_supertype(run, study.bins, corrected)
-    for run in varied[-1:]
-    for corrected in (False, True)
-}
-banner(varied) if varied else not_run(uneven(study))
+uneven_runs = [run for each in studies for run in runs_of_uneven_diversity(each)]
+
+
+def with_and_without_prior(run: Run) -> pd.DataFrame:
+    versions = {"as trained": supertypes_of(run, study.bins)}
+    if not run.imported:  # an imported run does not say how many images it trained on
+        versions["prior-corrected"] = supertypes_of(run, study.bins, correct_prior=True)
+    return pd.concat(versions, names=["version"]).reset_index("version")
+
+
+counts = collect(uneven_runs, with_and_without_prior)
+has_own = bool(runs_of_uneven_diversity(study))
+say(banner(uneven_runs).data, "" if has_own else missing_runs(uneven(study)))
 
 # %%
-# | label: fig-5
-# | fig-cap: "Overconfidence against the number of seen subtypes (the paper's Figure 5)."
-# | fig-alt: "Two scatter plots with a point for each supertype and a fitted curve: as trained, and with the class prior corrected. The tables that follow have the values."
-report.figure_5(counts, standing(varied)) if varied else say("Not run yet.")
+# | label: figure-5
+# | fig-alt: "For each model and benchmark, a point for each supertype and a fitted curve, as trained and with the class prior corrected. The tables that follow have the values."
+if uneven_runs:
+    shown = counts.assign(panel=counts["model"] + "\n" + counts["benchmark"])
+    looks = {"marker": MARKERS, "linestyle": ["-", "--"]}
+    grid = sns.FacetGrid(
+        shown, col="panel", col_wrap=2, hue="version", hue_kws=looks, sharex=False, aspect=1.2
+    )
 
-# %%
-summary = "The figure's numbers for {}"
-say(*(folded(report.table_11(rows), summary.format(title)).data for title, rows in counts.items()))
+    def points_and_curve(data: pd.DataFrame, marker: str, linestyle: str, **style: object) -> None:
+        n, over = data["seen_subtypes"], data["overconfidence"]
+        smooth = np.geomspace(n.min(), n.max())
+        curve = np.polyval(np.polyfit(n**-0.5, over, 1), smooth**-0.5)
+        plt.plot(smooth, curve, linestyle, color=style["color"])
+        plt.scatter(n, over, marker=marker, s=18, alpha=0.6, **style)
+        plt.gca().xaxis.get_major_locator().set_params(integer=True)
+
+    grid.map_dataframe(points_and_curve)
+    grid.set_axis_labels("Seen subtypes, n", "Overconfidence (points)")
+    finish(grid, shown["benchmark"], percent="y")
 
 # %% [markdown]
-# The paper makes two more checks. It regresses overconfidence on $1/\sqrt{n_j}$ and on seen
-# accuracy together, to see whether the count merely stands in for difficulty. And it tries a triage
-# rule: trust only the half of the supertypes with most seen subtypes.
+# **Figure 5** has a point for each supertype. The curve is the best fit of $a + b/\sqrt{n}$, the shape
+# that the paper proposes. In the shipped runs it slopes down, and the prior correction flattens it in
+# part. The scatter around it is wide.
+#
+# The paper makes two more checks. It regresses overconfidence on $1/\sqrt{n}$ and on seen accuracy
+# together, to see whether the count is merely a proxy for difficulty. A *t* statistic beyond about 2 says
+# that a predictor matters. And it tries a **triage** rule: trust only the half of the supertypes that
+# have the most seen subtypes.
 
 # %%
-# | label: tbl-diversity-paper
-# | tbl-cap: "The correlation, the regression's t statistics and the triage rule, beside the paper's."
-ours = {title: report.count_statistics(rows) for title, rows in counts.items()}
-names = ["diversity_rho", "diversity_t", "seen_accuracy_t", "overconfidence"]
-table(evidence.beside_paper(ours, [*names, "triaged_overconfidence"]))
+quantities = [
+    "diversity_rho",
+    "diversity_t",
+    "seen_accuracy_t",
+    "overconfidence",
+    "triaged_overconfidence",
+]
+beside_paper = pd.concat(
+    evidence.beside_paper(
+        [run for run in uneven_runs if not (corrected and run.imported)],
+        lambda run, c=corrected: evidence.count_statistics(supertypes_of(run, study.bins, c)),
+        quantities,
+    ).assign(version="prior-corrected" if corrected else "as trained")
+    for corrected in (False, True)
+).drop(columns="the paper's runs", errors="ignore")
+caption = (
+    "The correlation, the regression and the triage rule. The paper's are for ResNet-50 on IN-25."
+)
+table(beside_paper, caption, columns="version")
 
 # %% [markdown]
 # ## Other predictors
 #
-# What else is known without unseen data? *Dispersion* is how far a supertype's training features lie
-# from their centroid. *Margin* is the mean lead of the top probability over the second, on
-# `seen_val`. The paper finds no signal in either. With this many tests, expect the odd small p-value
-# by chance.
+# What else is known about a supertype without unseen data? **Dispersion** is how far its training
+# features lie from their mean. **Margin** is the mean lead of the top probability over the second, on
+# `seen_val`. The paper finds no signal in either. With this many tests, expect a small p-value now and
+# then by chance. A predictor that is the same for every supertype has no correlation.
+
 
 # %%
-# | label: tbl-predictors
-# | tbl-cap: "Spearman correlation of each predictor with a supertype's overconfidence."
-extra = {f"{run.title}, uneven": by_supertype(run, study.bins) for run in varied if run not in runs}
-table(report.predictor_table(tables | extra))
+def correlations(run: Run) -> pd.DataFrame:
+    found = supertypes_of(run, study.bins)
+    return pd.DataFrame(
+        {"predictor": predictor, "metric": metric, "value": value}
+        for predictor in ("seen_subtypes", "seen_accuracy", "dispersion", "margin")
+        for metric, value in zip(["rho", "p-value"], spearman(found, predictor), strict=True)
+    )
+
+
+predictors = collect(dict.fromkeys([*runs, *uneven_runs]), correlations)
+caption = "Spearman's ρ of each predictor with a supertype's overconfidence."
+table(predictors, caption, columns="metric", digits={"rho": 2, "p-value": 4})
 
 # %% [markdown]
 # ## More subtypes, no more images
 #
-# Now the direct experiment. We train on $k$ = 1, 2, 3 and 4 subtypes of every supertype, with the
-# same number of images and steps each time. The seen sets are nested, and the unseen set is fixed:
-# one subtype of each supertype. The last column compares each model with the first on those same
-# images, with a 95% interval over the supertypes. The paper's gap, on IN-25, goes from 31 to 23.
+# Now the direct experiment, the **k-sweep**. We train on $k$ = 1, 2, 3 and 4 subtypes of every
+# supertype, with the same number of images and steps each time. A supertype with fewer than $k$ to spare
+# uses all that it has. Each seen set contains the one before it, and the unseen set is fixed: one subtype
+# of each supertype. The paper's calibration gap, on IN-25, goes from 31 to 23 percentage points.
 
 # %%
-swept = finished(k_sweep(study))
-not_run(k_sweep(study), report.sweep_note(swept))
+first_of = {
+    run: found[0] for each in studies for found in [finished(k_sweep(each))] for run in found
+}
+
+
+def at_k(run: Run) -> pd.DataFrame:
+    found = estimate_metrics(run.seen, run.unseen, ["accuracy", "ece"], study.bins, resamples=0)
+    found["metric"] = found.pop("split") + " " + found["metric"]
+    found = found.query("metric != 'gap accuracy'").replace({"gap ece": "calibration gap"})
+    if run != first_of[run]:
+        change = paired_change(*(by_supertype(r.seen, r.unseen) for r in (first_of[run], run)))
+        found.loc[-1] = change.to_dict() | {"metric": "change in overconfidence"}
+    return found.assign(
+        k=run.record.split.seen_per_supertype, images=len(run.manifest.rows("train"))
+    )
+
+
+table_12 = collect(first_of, at_k)
+say(banner(list(first_of)).data, missing_runs(k_sweep(study)))
 
 # %%
-# | label: tbl-12
-# | tbl-cap: "The k-sweep, in percentage points (the paper's Table 12)."
-sweep = report.sweep_results(swept, study.bins)
-table(report.table_12(sweep))
+caption = "Table 12. The k-sweep, in percentage points. The change is from k = 1, on the same unseen images, with a 95% interval over supertypes."
+table(table_12, caption, columns="metric", points=True)
 
 # %% [markdown]
-# ## On other benchmarks
-
-# %%
-others = elsewhere(study)
-introduction(others)
-
-# %%
-# | fig-alt: "Overconfidence against the number of seen subtypes on another benchmark, as trained and with the prior corrected. The table that follows has the values."
-for other in others:
-    found = {run.title: by_supertype(run, study.bins) for run in other.runs()[-1:]}
-    shown = [
-        folded(report.table_11(rows), f"Each supertype under {t}") for t, rows in found.items()
-    ]
-    for run in runs_of_uneven_diversity(other)[-1:]:
-        found = {
-            run.title + ", prior-corrected" * c: by_supertype(run, study.bins, c)
-            for c in (False, True)
-        }
-        shown.insert(0, report.figure_5(found, standing([run])))
-    shown.append(say(*(report.count_finding(title, rows) for title, rows in found.items())))
-    if by_k := finished(k_sweep(other)):
-        steps = report.sweep_results(by_k, study.bins)
-        shown += [
-            say(report.sweep_note(by_k)),
-            table(report.table_12(steps)),
-            say(report.sweep_finding(steps)),
-        ]
-    section(other, *shown)
-
-# %% [markdown]
-# ## How far away is the new subtype? {#sec-taxonomy}
+# ## How far away is the new subtype?
 #
-# iNaturalist says how new an unseen species is without asking any model: its nearest seen relative
-# is in the same genus, in the same family, or only in the same order. The paper describes this
-# measure and never reports it, so **this section is our extension**. Here are three unseen species
-# beside two seen ones.
+# The paper's iNat-25 benchmark has species from iNaturalist as its subtypes. There the taxonomy says how
+# new an unseen species is, without asking any model: its nearest seen relative is in the same genus, in
+# the same family, or only in the same order. The paper describes this measure and never reports it, so
+# **this section is our extension**. Here are three unseen species beside two seen ones.
 
 # %%
 # | code-fold: show
@@ -234,9 +271,9 @@ new = ["Corvidae_Corvus_corone", "Corvidae_Pica_pica", "Turdidae_Turdus_merula"]
 ranks = shared_ranks(known, [birds + name for name in new])
 assert list(ranks.values()) == ["genus", "family", "order"]
 say(
-    *(
-        f"*{plain(species)}* shares its {rank} with a seen species."
-        for species, rank in ranks.items()
+    "\n".join(
+        f"- *{readable(name)}* shares its {rank} with a seen species."
+        for name, rank in ranks.items()
     )
 )
 
@@ -245,16 +282,45 @@ say(
 # supertypes that have it.
 
 # %%
-# | label: tbl-distance
-# | tbl-cap: "The gaps on iNat-25 by taxonomic distance, in percentage points."
-table(taxonomy.distance_table([study, *others]), taxonomy.NOT_RUN)
+by_distance = collect(
+    [run for run in runs if run.record.split.benchmark == "inat25"],
+    lambda run: gaps_by_distance(run.seen, run.unseen, study.bins, study.resamples),
+).query("split == 'gap'")
+not_run = (
+    "**Not run yet**, since it needs iNaturalist. This command fills it in:\n\n"
+    "    subtype-shift train -p benchmark inat25 -p models resnet50 --data DIR"
+)
+caption = "The gaps on iNat-25 by taxonomic distance, in percentage points."
+table(by_distance, caption, columns=["metric", "split"], points=True, if_empty=not_run)
 
 # %% [markdown]
 # ## Answer
 
 # %%
+lines, supported = [], []
+for (benchmark_title, model, repeat), rows in counts.groupby([*MODEL, "repeat"], sort=False):
+    rows = rows.query("version == 'as trained'")
+    rho, p_value = spearman(rows, "seen_subtypes")
+    supported.append(rho < 0 and p_value < 0.05)
+    lines.append(
+        f"- **{escape(model)}** on {escape(benchmark_title)}, {repeat}: ρ is {number(rho, 2)} "
+        f"(p = {p_value:.2g}). Triage takes overconfidence from "
+        f"{points(rows['overconfidence'].mean())} points to {points(triage(rows))}."
+    )
+for title, found in by_model(table_12, "metric", "k") if first_of else ():
+    gap = found["value"]["calibration gap"]
+    if len(gap) > 1:
+        change = found.loc["change in overconfidence"].iloc[-1]
+        includes = "includes" if change["low"] <= 0 <= change["high"] else "excludes"
+        lines.append(
+            f"- {title}: from k = {gap.index[0]} to {gap.index[-1]}, the calibration gap goes from "
+            f"{points(gap.iloc[0])} points to {points(gap.iloc[-1])}. Overconfidence on the same unseen "
+            f"images changes by {estimate(change)}, and that interval {includes} zero."
+        )
 say(
-    back_home(study, others),
-    *(report.count_finding(title, rows) for title, rows in (counts or tables).items()),
-    report.sweep_finding(sweep),
+    f"**Those with few seen subtypes, in {sum(supported)} of {len(supported)} runs** whose supertypes "
+    "differ in that number: in those, the correlation is negative, with p below 0.05."
+    if supported
+    else "**This study cannot say yet.** It needs a run whose supertypes differ in their seen subtypes.",
+    "\n".join(lines),
 )

@@ -19,69 +19,100 @@
 # The site's first page embeds the outputs of this notebook.
 
 # %% tags=["parameters"]
-# | code-summary: Parameters
-# Every notebook takes the same ones. docs/parameters.md explains them.
-benchmark = "cifar100"
-models = ["alexnet", "resnet18"]
-protocol = "direct"
-dataset = None
-split_seed = 0
-seen_per_supertype = None
-unseen_per_supertype = None
-train_per_supertype = None
-images_per_subtype = None
-rank = "order"
-val_fraction = 0.1
-seed = 0
-image_size = None
-epochs = None
-batch_size = None
-learning_rate = None
-weight_decay = None
-label_smoothing = None
-subtype_loss = None
-stand_in_fold = None
-corruption_images = 2000
-corruption_seed = 0
-controls = []
-cheap_model = "resnet9"
-backbone = "resnet18.a1_in1k"
-grid = []
-alpha = 0.1
-unseen_share = 0.5
-bins = 15
-resamples = 1000
-data = None
-hierarchy = None
-leave_out = None
-runs_dir = None
+# Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
+benchmark = "cifar100"  # the dataset
+models = ["alexnet", "resnet18"]  # the networks to compare
+split_seed = 0  # draws the seen and the unseen subtypes
+seed = 0  # the training seed
+bins = 15  # of ECE and of reliability diagrams
 
 # %%
-from functools import partial
+import seaborn as sns
 
-from subtype_shift.analysis.gaps import compare
-from subtype_shift.report import gap_figures, gap_tables
-from subtype_shift.report.display import banner, say, standing
-from subtype_shift.report.elsewhere import elsewhere
+from subtype_shift.analysis.gaps import estimate_metrics
+from subtype_shift.report.display import banner, by_model, say
+from subtype_shift.report.figures import MARKERS, THEME, finish
+from subtype_shift.report.text import escape, listed, points
+from subtype_shift.study.other_benchmarks import runs_to_show, with_next_splits
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.tidy import collect
 
+sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = study.runs()
-gaps = partial(compare, bins=study.bins, resamples=study.resamples, headline_only=True)
-results = {run: gaps(run.seen, run.unseen) for run in runs}
+runs = list(dict.fromkeys([*with_next_splits(study), *runs_to_show(study)]))
+estimates = collect(
+    runs, lambda run: estimate_metrics(run.seen, run.unseen, bins=study.bins, resamples=0)
+)
 
 # %%
-# | label: fig-finding
-# | fig-cap: "Accuracy and mean confidence, on the subtypes that a model trained on and on new ones. The shaded wedge is confidence that the model has not earned."
+# | label: opening
+own_study = any(not run.shipped for run in study.runs())
+say(
+    f"This site is a study of {listed(dict.fromkeys(escape(run.title) for run in study.runs()))} on "
+    f"**{escape(runs[0].source)}**. Each of its {len(runs[0].seen.classes)} classes has subtypes that "
+    "the model trained on and subtypes that it never saw. Does its confidence fall as far as its "
+    "accuracy does on the unseen ones? The method is that of *Subtype Robustness Is Not Just Accuracy* "
+    "(arXiv:2608.00928)."
+    if own_study
+    else "Teach a classifier *fish* with trout and flatfish, then show it a shark. It will be wrong more "
+    "often, and nearly as sure of itself. That is the finding of *Subtype Robustness Is Not Just "
+    "Accuracy* (arXiv:2608.00928), and here is what our runs show."
+)
+
+# %%
+# | label: finding
 # | fig-alt: "For each model, two lines run from seen to unseen subtypes: one for accuracy and one for confidence. The text below the figure gives how far each falls."
-gap_figures.finding_figure(results)
+shown = estimates.query("benchmark == @runs[0].source and metric != 'ece' and split != 'gap'")
+meanings = {
+    "accuracy": "How often it is right (accuracy)",
+    "confidence": "How sure it is (confidence)",
+}
+grid = sns.relplot(
+    shown.assign(split=shown["split"].str.capitalize() + "\nsubtypes").replace(
+        {"metric": meanings}
+    ),
+    kind="line",
+    x="split",
+    y="value",
+    hue="metric",
+    style="metric",
+    markers=MARKERS[:2],
+    units="repeat",
+    estimator=None,
+    col="model",
+    height=3.6,
+    aspect=0.9,
+)
+means = shown.groupby(["model", "split", "metric"], sort=False)["value"].mean()
+for (model, split, metric), value in means.items():
+    x, side, step = (0, "right", -8) if split == "seen" else (1, "left", 8)
+    higher = value == means.sort_index()[model, split].max()
+    place = {"ha": side, "va": "bottom" if higher else "top", "textcoords": "offset points"}
+    grid.axes_dict[model].annotate(f"{value:.0%}", (x, value), (step, 0), weight="bold", **place)
+grid.set(xlim=(-0.4, 1.4), ylim=(0, 1.05)).set_axis_labels("", "Percent")
+finish(grid, shown["benchmark"], percent="y")
+
+# %% [markdown]
+# The figure has a pair of lines for each run. Where the confidence line lies above the accuracy line,
+# the model is more sure than it is right.
 
 # %%
 # | label: headline
-leading = [other.runs()[-1] for other in elsewhere(study)]
-others = {run: gaps(run.seen, run.unseen) for run in leading}
+gaps = estimates.query("split == 'gap'")
+each_run = gaps.assign(low=gaps["value"], high=gaps["value"])  # so that the ends are their range
+lines = []
+for title, gap in by_model(each_run, "metric"):
+    accuracy, confidence, error = (
+        points(value) if low == high else f"{points(value)} ({points(low)} to {points(high)})"
+        for value, low, high, *_ in gap.loc[["accuracy", "confidence", "ece"]].to_numpy()
+    )
+    lines.append(
+        f"- {title}: accuracy falls by {accuracy}, confidence falls by {confidence}, and "
+        f"calibration error rises by {error}."
+    )
 say(
-    *(gap_tables.finding(run, result) for run, result in results.items()),
+    "The figure has a pair of lines for each run. From seen to unseen subtypes, in percentage points, as the mean "
+    "and range where there are several runs:",
+    "\n".join(lines),
     banner(runs).data,
-    *(f"**{standing([r])}.** {gap_tables.finding(r, result)}" for r, result in others.items()),
 )

@@ -14,79 +14,83 @@
 # ---
 
 # %% [markdown]
-# # Can the gap be forecast, and shrunk? {#sec-remedies}
+# # Can the gap be forecast, and shrunk?
 #
-# **This page is our extension.** The paper [@paper] shows the failure and leaves the cure open. Its
-# obstacle is that nobody has unseen subtypes to practise on. But we can make some: hold a few *seen*
-# subtypes out of an auxiliary training run, and let them **stand in** for unseen ones.
+# **This page is our extension.** The paper shows the failure and leaves the cure open. The obstacle is
+# that nobody has unseen subtypes to practise on. But we can imitate them by **cross-validation over
+# subtypes**:
 #
-# The seen subtypes of each supertype are dealt into three folds, and an auxiliary model is trained
-# without each. They use only `train` and `seen_val`. Everything below is fitted and chosen on them,
-# and the real unseen subtypes only mark the result. The experiment takes many runs, so it uses the
-# cheap model.
+# 1. Deal each supertype's seen subtypes into three groups, called **folds**.
+# 2. For each fold, train a **cross-validation model** without it.
+# 3. Test that model on the fold that it left out. To that model, these **held-out subtypes** are as new as
+#    unseen ones.
+#
+# All of this uses only `train` and `seen_val`. We use the held-out subtypes to forecast the gaps, to fit
+# calibrators, and to choose a method. The real unseen subtypes are opened only at the end, to mark the
+# result. The experiment takes many runs, so it uses ResNet-9, or the `cheap_model` that you set.
 
 # %% tags=["parameters"]
-# | code-summary: Parameters
-# Every notebook takes the same ones. docs/parameters.md explains them.
-benchmark = "cifar100"
-models = ["alexnet", "resnet18"]
-protocol = "direct"
-dataset = None
-split_seed = 0
-seen_per_supertype = None
-unseen_per_supertype = None
-train_per_supertype = None
-images_per_subtype = None
-rank = "order"
-val_fraction = 0.1
-seed = 0
-image_size = None
-epochs = None
-batch_size = None
-learning_rate = None
-weight_decay = None
-label_smoothing = None
-subtype_loss = None
-stand_in_fold = None
-corruption_images = 2000
-corruption_seed = 0
-controls = []
-cheap_model = "resnet9"
-backbone = "resnet18.a1_in1k"
-grid = []
-alpha = 0.1
-unseen_share = 0.5
-bins = 15
-resamples = 1000
-data = None
-hierarchy = None
-leave_out = None
-runs_dir = None
+# Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
+benchmark = "cifar100"  # the dataset
+models = ["alexnet", "resnet18"]  # the networks to compare
+split_seed = 0  # draws the seen and the unseen subtypes
+seed = 0  # the training seed
+cheap_model = "resnet9"  # the model that every method is tried on
+unseen_share = 0.5  # the share of inputs that you expect to be of unseen subtypes
+alpha = 0.1  # the error rate of conformal sets; 0.1 asks for 90% coverage
+bins = 15  # of ECE and of reliability diagrams
+resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
 import numpy as np
+import pandas as pd
+import seaborn as sns
 
+from subtype_shift.analysis.gaps import compare
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.comparison import MOST_RESAMPLES, Comparison
-from subtype_shift.remedies.stand_ins import Outputs, forecast
-from subtype_shift.report import forecasts, remedies
-from subtype_shift.report.display import banner, folded, points, say, table
-from subtype_shift.report.elsewhere import elsewhere
+from subtype_shift.remedies.stand_ins import (
+    Outputs,
+    forecast,
+    forecast_by_supertype,
+    gaps_by_supertype,
+)
+from subtype_shift.remedies.trainings import Training
+from subtype_shift.report.display import banner, require, say, stop, table
+from subtype_shift.report.figures import MARKERS, THEME, diagonal, dots_with_intervals, finish
+from subtype_shift.report.text import estimate, label, number, points, readable
+from subtype_shift.runs import Run
 from subtype_shift.study.controls import forecast_bases, remedy_base
+from subtype_shift.study.other_benchmarks import with_other_benchmarks
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.tidy import collect
 
+sns.set_theme(**THEME)
 study = notebook_study(globals())
+require(study.runs(), "seen_val")
 comparison = Comparison(study)  # fits and chooses, without opening a test split
-say(banner([comparison.run]).data, remedies.lacking_note(comparison))
+reasons = [
+    reason for reason in dict.fromkeys(map(comparison.lacking, comparison.methods)) if reason
+]
+if not comparison.sides["plain"].folds:
+    stop(
+        banner([comparison.run]).data, "**This page needs the cross-validation models.**", *reasons
+    )
+say(
+    banner([comparison.run]).data,
+    *(f"**Some methods have no result.** {reason}" for reason in reasons),
+)
 
 # %% [markdown]
-# ## One forecast, by hand
+# ## Forecasting one gap
 #
-# An auxiliary model knows fewer subtypes than the real one, so its gap should be too large. The
-# paper's guide is that harm falls as $1/\sqrt{n}$. If the auxiliary model has $m$ of a supertype's $n$
-# seen subtypes, we therefore multiply by $\sqrt{m/n}$. Nothing in that rule is fitted. In this
-# made-up fold, a model knows two subtypes of three. It is always right on those, and half right on
-# the third.
+# A cross-validation model knows fewer subtypes than the real model, so its gap should be too large. The
+# paper's guide is that harm falls as $1/\sqrt{n}$, for $n$ seen subtypes. If the cross-validation model
+# knows $m$ of them, we therefore multiply its gap by $\sqrt{m/n}$. We call that the **√(m/n) correction**.
+# Nothing in it is fitted.
+#
+# In this made-up fold, a model knows two subtypes of three. It is always right on those, and right half of
+# the time on the third.
 
 # %%
 # | code-fold: show
@@ -98,139 +102,313 @@ held_out = Predictions(
 
 by_hand = (1 - 0.5) * np.sqrt(2 / 3)
 assert np.isclose(by_hand, forecast([Outputs(known, known, held_out)])["value"]["accuracy"])
-say(f"The stand-ins lose 50 points of accuracy, so we forecast {points(by_hand)}.")
+say(
+    f"The held-out subtypes lose 50 points of accuracy, so we forecast a loss of {points(by_hand)}."
+)
 
 # %% [markdown]
 # ## Forecasts against the truth
 #
-# A supertype with one seen subtype has none to spare, so it is left out of both the forecast and the
-# truth. The intervals are those of the forecast alone. The truth has luck of its own, of about the
-# same size.
+# Now the real models. A supertype with one seen subtype has none to hold out, so it is left out of both
+# the forecast and the truth. A forecast's 95% interval allows for two kinds of luck: which subtypes were
+# held out, and which new ones will come.
 
 # %%
-# | label: tbl-forecast
-# | tbl-cap: "The gaps as forecast from seen subtypes, and as they turned out, in percentage points."
-found = forecasts.forecasts(
-    [*forecast_bases(comparison.study), *map(remedy_base, elsewhere(study))]
-)
-table(forecasts.overall_table(found), f"Not run yet:\n\n    {comparison.command('forecast')}")
+bases = [*forecast_bases(comparison.study), *map(remedy_base, with_other_benchmarks(study)[1:])]
+trainings = [found for base in bases if (found := Training.find([base])) and found.folds]
+folds_of = {found.runs[0]: found.seen_side().folds for found in trainings}
+
+
+def forecast_and_truth(run: Run) -> pd.DataFrame:
+    covered = forecast_by_supertype(folds_of[run]).index
+    tested = (split.select(np.isin(split.labels, covered)) for split in (run.seen, run.unseen))
+    found = forecast(folds_of[run], study.bins, study.resamples)
+    versions = {
+        "on held-out subtypes": found["raw"].to_frame("value"),
+        "forecast": found[["value", "low", "high"]],
+        "true": compare(*tested, study.bins, resamples=0).loc["gaps"].loc[found.index],
+    }
+    return pd.concat(versions, names=["version", "gap"]).reset_index()
+
+
+forecasts = collect(folds_of, forecast_and_truth).drop(columns=["seed", "repeat"])
+caption = "The gaps as forecast from seen subtypes, and as they turned out, in percentage points."
+table(forecasts, caption, columns="version", points=True)
 
 # %% [markdown]
-# An average can be right while every part of it is wrong. Does the forecast say *which* supertypes
-# will fail? The last column is the error of ignoring them, and giving each the mean forecast.
+# An average can be right while every part of it is wrong. Does the forecast say *which* supertypes will
+# fail? We forecast each one's rise in **overconfidence**, which is mean confidence minus accuracy.
+
 
 # %%
-# | label: fig-forecast
-# | fig-cap: "Each supertype's rise in overconfidence, against its forecast. The dotted line is a perfect forecast."
+# | label: forecast-by-supertype
 # | fig-alt: "A scatter plot with a point for each supertype of each split, beside the diagonal. The tables that follow have the values."
-forecasts.supertype_figure(found) if found else say("Not run yet.")
+def by_supertype(run: Run) -> pd.DataFrame:
+    found = forecast_by_supertype(folds_of[run])["overconfidence"].to_frame("forecast")
+    found["true"] = gaps_by_supertype(run.seen, run.unseen)["overconfidence"]
+    return found.rename(index=lambda n: readable(run.seen.classes[n])).reset_index(
+        names="supertype"
+    )
 
-# %%
-# | label: tbl-forecast-supertypes
-# | tbl-cap: "Forecasts by supertype. Errors are in percentage points."
-table(forecasts.supertype_table(found))
 
-# %%
-folded(forecasts.supertype_values(found))
-
-# %% [markdown]
-# ## The candidates
-#
-# There are four ways to train, each with the same number of steps:
-#
-# - **Plain**, as everywhere else in this book.
-# - **Smoothing** of the labels, by 0.1 [@szegedy2016].
-# - A **subtype loss**: a second cross-entropy, on the seen subtypes, so that the features keep them apart.
-# - An **ensemble** [@lakshminarayanan2017] of three models, each with a third of the epochs.
-#
-# Each then gets one of three temperatures:
-#
-# - **Seen T** is fitted on `seen_val`. On the plain model, it is the baseline.
-# - **Stand-in T** multiplies that by one factor, fitted on a mixture of seen images and stand-ins.
-#   The mixture follows `unseen_share`, which is a half unless you say otherwise.
-# - **Per-image T** lets the factor depend on all the novelty scores of @tbl-detectors.
-#
-# We judge a method by the *worse* of its two ECEs, seen and unseen, since a user cannot tell which
-# kind of input has come. To choose, each calibrator is fitted on two folds and tried on the third. The
-# least worse ECE wins, among the methods that match the plain model's accuracy in all three columns.
-
-# %%
-# | label: tbl-choice
-# | tbl-cap: "The choice, made on seen subtypes alone, in percentage points. The winner is in bold."
-table(remedies.choice_table(comparison))
+supertypes = collect(folds_of, by_supertype)
+shown = supertypes.assign(
+    run=supertypes["benchmark"] + ", split " + supertypes["split_seed"].astype(str)
+)
+grid = sns.relplot(shown, x="forecast", y="true", hue="run", style="run", height=4.5, aspect=1.1)
+grid.set_axis_labels("Forecast rise in overconfidence (points)", "True rise (points)")
+diagonal(grid, "a perfect forecast")
+finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
-# ## The test
-#
-# Only now do the methods meet the unseen subtypes. Our target, set beforehand, is a worse ECE of at most 0.6
-# of the baseline's, with no loss of accuracy. The **oracle T** is the stand-in recipe fitted on the
-# test labels themselves, so nobody could deploy it.
-#
-# *Cost* is training, auxiliary runs included, and then the networks run for each answer, both as
-# multiples of the plain model's. *Novelty AUROC* is that of the combined detector for a per-image T,
-# and of confidence otherwise. Most of each interval is the luck of the subtypes, which all methods
-# share, so their differences are surer than the intervals suggest.
+# Each point is one supertype. In the shipped runs the cloud is centred near the dotted line, but it does
+# not follow it. The forecast gets the average about right, and says little about any one supertype. The
+# table confirms that, by comparing it with a rival that gives every supertype the same, mean forecast.
 
 # %%
-# | label: fig-remedies
-# | fig-cap: "Every method on the real test sets, with 95% intervals. The dashed line is the target for both ECEs."
-# | fig-alt: "Eight panels with a row for each method: ECE, NLL, Brier score, accuracy and failure AUROC on seen and unseen subtypes, novelty AUROC, and two costs. The table that follows has the values."
-resamples = min(study.resamples, MOST_RESAMPLES)
-estimates = comparison.estimates(resamples)
-remedies.main_figure(comparison, estimates)
+supertype_errors = (
+    supertypes.groupby(["benchmark", "split_seed"], sort=False)
+    .apply(
+        lambda rows: pd.Series(
+            {
+                "supertypes": len(rows),
+                "rho": rows["forecast"].rank().corr(rows["true"].rank()),
+                "mean error": (rows["forecast"] - rows["true"]).abs().mean(),
+                "mean error of the rival": (rows["forecast"].mean() - rows["true"]).abs().mean(),
+            }
+        )
+    )
+    .reset_index()
+)
+caption = "Forecasts by supertype: their rank correlation with the truth, and their errors in percentage points."
+table(supertype_errors, caption, points=True, digits={"supertypes": 0, "rho": 2})
 
 # %%
-# | label: tbl-remedies
-# | tbl-cap: "The remedies, with the half-widths of their 95% intervals. ECE and accuracy are in percentage points."
-# | tbl-colwidths: [15, 9, 11, 11, 11, 11, 11, 11, 10]
-table(remedies.main_table(comparison, estimates))
+table(
+    supertypes,
+    "Each supertype's rise in overconfidence, in percentage points.",
+    points=True,
+    collapsed=True,
+)
 
 # %% [markdown]
-# ## Better detectors?
+# ## The methods
 #
-# One temperature must trade one side against the other. To do better, a method has to tell which side
-# an image is on. Beside the paper's three scores, we try:
+# A method is a way to train, followed by a way to choose a [temperature](rq3a_recalibration.ipynb). There
+# are four ways to train, each with the same total number of steps.
 #
-# | Detector | An input looks novel when |
+# | Training | What it does |
 # |---|---|
-# | Nearest neighbours [@sun2022] | its tenth nearest training image is far away |
-# | Relative Mahalanobis [@ren2021] | it is far from every supertype, for how far it is from the data as a whole |
-# | Subtype centroids | it is far from every seen *subtype* |
-# | Earlier layer | the same holds two thirds of the way up the network |
-# | Subtype head | a linear probe is unsure which seen subtype it is |
-# | Disagreement | an ensemble's members give different answers |
-# | All combined | a logistic regression on the other scores, fitted on the stand-ins, says so |
+# | Plain | Cross-entropy, as everywhere else in this book |
+# | Smoothing | Spreads 10% of each label over all the classes (Szegedy et al. 2016) |
+# | Subtype loss | Adds a second cross-entropy on the seen subtypes, so that the features keep them apart |
+# | Ensemble | Averages three models (Lakshminarayanan et al. 2017). Each gets only a third of the epochs, which handicaps it. |
+#
+# There are three ways to choose the temperature, T.
+#
+# | Temperature | How it is fitted |
+# |---|---|
+# | Seen T | On `seen_val`, as usual. With plain training, this is the **baseline**. |
+# | Held-out T | Seen T times one factor, fitted on a mixture of seen and held-out subtypes. `unseen_share` sets the mixture. |
+# | Per-image T | The same, but the factor depends on the image's [novelty scores](rq3b_detection.ipynb) |
+#
+# ## Choosing without unseen data
+#
+# A user cannot tell which kind of input has come, so we judge a method by its **worse ECE**: the larger of
+# its two expected calibration errors, on familiar and on new subtypes. Each temperature is fitted on two
+# folds and tried on the third. We choose the method with the lowest worse ECE, among those that are at
+# least as accurate as the baseline in all three accuracy columns below.
 
 # %%
-# | label: tbl-detectors
-# | tbl-cap: "Novelty AUROC: every detector on the plain model, and the stand-ins' favourite for each other training."
-detection = comparison.detection(resamples)
-table(remedies.detector_table(detection))
+TRAININGS = {
+    "plain": "Plain",
+    "label_smoothing": "Smoothing",
+    "subtype_loss": "Subtype loss",
+    "ensemble": "Ensemble",
+}
+TEMPERATURES = {
+    "none": "uncalibrated",
+    "temperature": "seen T",
+    "stand_in_temperature": "held-out T",
+    "novelty_temperature": "per-image T",
+    "oracle_temperature": "oracle T",
+}
+methods = [method for method in comparison.methods if not comparison.lacking(method)]
+titles = {m.name: f"{TRAININGS[m.training]}, {TEMPERATURES[m.calibration]}" for m in methods}
+chosen, baseline = titles[comparison.recommended.name], titles["temperature"]
+
+choice = pd.DataFrame(
+    [
+        (titles[m.name], fit.worse_ece, *fit.accuracies, titles[m.name] == chosen)
+        for m, fit in comparison.fitted.items()
+    ],
+    columns=[
+        "method",
+        "worse ece",
+        "accuracy on seen_val",
+        "on the folds' seen subtypes",
+        "on held-out subtypes",
+        "chosen",
+    ],
+).dropna()
+table(choice, "The choice, made on seen subtypes alone, in percentage points.", points=True)
+
+# %% [markdown]
+# ## Testing on the unseen subtypes
+#
+# Only now do the methods meet the unseen subtypes. Our target, set beforehand, was a worse ECE of at most
+# 0.6 times the baseline's, with no loss of accuracy. For reference we add an **oracle T**, which is fitted
+# on the test labels themselves, so that nobody could deploy it.
+
+# %%
+# | label: remedies
+# | fig-alt: "Two panels, ECE and accuracy, with a row for each method and a dot for seen and for unseen subtypes. The table that follows has the values."
+fewer_resamples = min(study.resamples, MOST_RESAMPLES)
+results = comparison.estimates(fewer_resamples).rename(index=titles, level=0).sort_index()
+estimates = results.loc[list(titles.values())].rename_axis(["method", "name"]).reset_index()
+estimates[["metric", "split"]] = estimates.pop("name").str.extract(r"(.+)_(seen|unseen)$")
+estimates = estimates.query("metric in ['ece', 'accuracy', 'nll', 'brier', 'failure_auroc']")
+
+shown = estimates.query("metric in ['ece', 'accuracy']")
+shown = shown.assign(method=pd.Categorical(shown["method"], titles.values()))
+looks = {"marker": MARKERS, "offset": [-0.15, 0.15]}
+grid = sns.FacetGrid(
+    shown,
+    col="metric",
+    col_order=["ece", "accuracy"],
+    hue="split",
+    hue_kws=looks,
+    sharex=False,
+    height=5.2,
+    aspect=0.75,
+)
+grid.map_dataframe(dots_with_intervals, y="method").set_axis_labels("Percentage points", "")
+target = 0.6 * results["value"][baseline, "worse_ece"]
+grid.axes_dict["ece"].axvline(target, color="black", linestyle="--", linewidth=0.8, label="ECE target")
+row = list(titles.values()).index(chosen)
+for panel in grid.axes.flat:
+    panel.axhspan(row - 0.5, row + 0.5, color="0.92", zorder=0, label="chosen")
+finish(grid, [f"{comparison.run.source}, with {comparison.run.title}"], percent="x")
+
+# %% [markdown]
+# Each row is one method on the real test sets, with 95% intervals. A method meets the ECE target if both of
+# its dots lie left of the dashed line. In the shipped runs, the held-out temperatures bring the two dots
+# together: unseen ECE falls, and seen ECE rises to pay for it. The way of training changes little by
+# comparison. Most of each interval is the luck of the subtypes, which all methods share, so the differences
+# between methods are surer than the intervals suggest.
+
+# %%
+caption = (
+    "Every metric of every method, with 95% intervals. ECE and accuracy are in percentage points."
+)
+table(
+    estimates,
+    caption,
+    columns="metric",
+    points=True,
+    digits={"failure_auroc": 2, "nll": 2, "brier": 2},
+    collapsed=True,
+)
+
+# %% [markdown]
+# The next table compares each method with the baseline directly. Its **costs** are multiples of the plain
+# model's: training includes the cross-validation models, and inference counts the networks that are run
+# for each answer.
+
+# %%
+compared = ["ece_ratio", "accuracy_change_seen", "accuracy_change_unseen"]
+costs = pd.DataFrame({"method": titles[m.name], **comparison.cost(m)} for m in methods)
+against_baseline = pd.concat(
+    [
+        results.loc[list(titles.values()), compared, :]
+        .rename_axis(["method", "metric"])
+        .reset_index(),
+        costs.melt("method", var_name="metric"),
+    ]
+)
+digits = {"ece_ratio": 3, "training_cost": 1, "inference_cost": 0}
+caption = "Each method's worse ECE as a ratio to the baseline's, and its change in accuracy in percentage points."
+table(against_baseline, caption, columns="metric", points=True, digits=digits)
+
+# %% [markdown]
+# ## Are there better novelty scores?
+#
+# One temperature must trade one kind of input against the other. To do better, a method has to tell which
+# kind an image is. Beside the paper's three scores, we try these:
+#
+# | Score | An input looks novel when |
+# |---|---|
+# | Neighbours (Sun et al. 2022) | Its tenth nearest training image is far away |
+# | Relative Mahalanobis (Ren et al. 2021) | It is far from every supertype, for how far it is from the data as a whole |
+# | Subtype Mahalanobis | It is far from every seen *subtype* |
+# | Early Mahalanobis | The same holds two thirds of the way up the network |
+# | Subtype head | A linear classifier is unsure which seen subtype it is |
+# | Disagreement | An ensemble's members give different answers |
+# | Combined | A logistic regression on all the other scores, fitted on the held-out subtypes, says so |
+
+# %%
+detection = comparison.detection(fewer_resamples).rename_axis(["training", "score"]).reset_index()
+detection = detection.rename(columns={"stand_ins": "on held-out subtypes"}).replace(
+    {"training": TRAININGS}
+)
+best_of_each = detection.groupby("training")["on held-out subtypes"].transform("max")
+is_best = detection["on held-out subtypes"] == best_of_each
+detectors = detection[
+    (detection["training"] == "Plain") | is_best | (detection["score"] == "disagreement")
+]
+detectors = detectors.assign(metric="on unseen subtypes")
+caption = "Novelty AUROC: every score with plain training, and the best on held-out subtypes for each other training."
+table(detectors, caption, columns="metric", digits={"on held-out subtypes": 3})
 
 # %% [markdown]
 # ## Conformal sets
 #
-# Stand-ins can also set a conformal threshold (@sec-conformal). They are not exchangeable with the
-# real unseen subtypes, so this gives up the guarantee, which did not hold there anyway.
+# Held-out subtypes can also set the threshold of [conformal sets](conformal.ipynb). They are not a random
+# sample of the real unseen subtypes, so this gives up the guarantee, which did not hold there anyway. A
+# held-out share of 0 is the usual threshold, from `seen_val`.
 
 # %%
-# | label: tbl-stand-in-coverage
-# | tbl-cap: "The plain model's sets at the study's `alpha`, which promises 90% unless you change it. Coverage is in percent."
-table(remedies.coverage_table(comparison.coverage(resamples)))
+coverage = comparison.coverage(fewer_resamples).rename(
+    index={0: "seen", 1: "unseen"}, level="split"
+)
+coverage = coverage.reset_index().rename(columns={"share": "held-out share"})
+caption = f"The plain model's sets, at a target coverage of {100 * (1 - study.alpha):g}%. Coverage is in percent."
+table(coverage, caption, columns=["metric", "split"], points=True)
 
 # %% [markdown]
 # ## Answer
 
 # %%
+gap = forecasts.query("gap == 'calibration'").groupby("version")
+raw, predicted, true = (
+    gap.get_group(name).reset_index() for name in ("on held-out subtypes", "forecast", "true")
+)
+ours, usual = results.loc[chosen], results.loc[baseline]
+ratio, changes = ours.loc["ece_ratio"], ours.loc[compared[1:]]
+best = detection.loc[detection["on held-out subtypes"].idxmax()]
 say(
-    forecasts.finding(found),
-    remedies.finding(comparison, estimates),
-    remedies.plain_finding(estimates),
-    remedies.training_finding(comparison, estimates),
-    remedies.detector_finding(detection),
+    f"**The gap can be forecast to within about {points((predicted['value'] - true['value']).abs().mean())} "
+    f"points, and the chosen method takes the worse ECE from {points(usual['value']['worse_ece'])} points to "
+    f"{points(ours['value']['worse_ece'])}.**",
+    f"- **Forecast.** Its 95% interval holds the true calibration gap on "
+    f"{true['value'].between(predicted['low'], predicted['high']).sum()} of {len(true)} splits. Without the "
+    f"√(m/n) correction, the mean error would be {points((raw['value'] - true['value']).abs().mean())} points. For "
+    f"a single supertype the error is {points(supertype_errors['mean error'].mean())} points, against "
+    f"{points(supertype_errors['mean error of the rival'].mean())} for one number for all.",
+    f"- **Remedy.** The held-out subtypes chose *{chosen}*. Its ECE is {points(ours['value']['ece_seen'])} points "
+    f"on seen subtypes and {points(ours['value']['ece_unseen'])} on unseen ones, where the baseline has "
+    f"{points(usual['value']['ece_seen'])} and {points(usual['value']['ece_unseen'])}. Even the oracle T leaves a "
+    f"worse ECE of {points(results['value'][titles['oracle_temperature'], 'worse_ece'])}.",
+    f"- **Target.** The ratio of the worse ECEs is {estimate(ratio, 3)}, so its estimate "
+    f"{'meets' if ratio['value'] <= 0.6 else '**misses**'} 0.6. Accuracy changes by {estimate(changes.iloc[0])} "
+    f"points on seen subtypes and {estimate(changes.iloc[1])} on unseen ones, so it "
+    f"{'meets' if changes['value'].min() > -1e-9 else '**misses**'} the target of no loss.",
+    f"- **Detection.** The best novelty score on held-out subtypes is *{label(best['score'])}*, with "
+    f"{best['training'].lower()} training. On unseen subtypes its AUROC is {estimate(best, 3)}, against "
+    f"{number(detection['value'][0])} for the plain model's confidence.",
 )
 
 # %% [markdown]
-# A gain on unseen subtypes is paid for on seen ones, where the model becomes too modest. If you expect
-# few unseen inputs, lower `unseen_share`. @sec-explorer lets you feel the trade, and @sec-own-remedies
-# shows how to apply these methods to your own runs.
+# A gain on unseen subtypes is paid for on seen ones, where the model becomes too modest. If you expect few
+# unseen inputs, lower `unseen_share`. [The explorer](explorer.ipynb) lets you try that trade with sliders.
+# [The monitor](monitor.ipynb) avoids it, by estimating a temperature for each *batch* of inputs.

@@ -14,76 +14,59 @@
 # ---
 
 # %% [markdown]
-# # RQ1: does confidence follow accuracy? {#sec-rq1}
+# # RQ1: does confidence follow accuracy?
 #
-# A model that meets a new kind of fish will make more mistakes. That would be tolerable if it also
-# became less sure of itself. The paper [@paper] reports that it hardly does: on CIFAR-100, accuracy
-# falls by 35 to 40 points and confidence by 7 to 12. It also reports that confidence becomes a worse
-# guide to *which* answers are wrong.
+# A classifier learns a class such as *fish*, which we call a **supertype**, from some of its
+# **subtypes**, such as trout and flatfish. On an unseen subtype, such as shark, it will make more
+# mistakes. That would be tolerable if it also became less confident. The paper reports that it hardly
+# does: on CIFAR-100, accuracy falls by 35 to 40 percentage points, and confidence by only 7 to 12.
 
 # %% tags=["parameters"]
-# | code-summary: Parameters
-# Every notebook takes the same ones. docs/parameters.md explains them.
-benchmark = "cifar100"
-models = ["alexnet", "resnet18"]
-protocol = "direct"
-dataset = None
-split_seed = 0
-seen_per_supertype = None
-unseen_per_supertype = None
-train_per_supertype = None
-images_per_subtype = None
-rank = "order"
-val_fraction = 0.1
-seed = 0
-image_size = None
-epochs = None
-batch_size = None
-learning_rate = None
-weight_decay = None
-label_smoothing = None
-subtype_loss = None
-stand_in_fold = None
-corruption_images = 2000
-corruption_seed = 0
-controls = []
-cheap_model = "resnet9"
-backbone = "resnet18.a1_in1k"
-grid = []
-alpha = 0.1
-unseen_share = 0.5
-bins = 15
-resamples = 1000
-data = None
-hierarchy = None
-leave_out = None
-runs_dir = None
+# Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
+benchmark = "cifar100"  # the dataset
+models = ["alexnet", "resnet18"]  # the networks to compare
+split_seed = 0  # draws the seen and the unseen subtypes
+seed = 0  # the training seed
+bins = 15  # of ECE and of reliability diagrams
+resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
 import numpy as np
 import pandas as pd
+import seaborn as sns
 
-from subtype_shift.analysis.breakdowns import by_subtype, reliability
-from subtype_shift.analysis.calibration import ece
-from subtype_shift.analysis.gaps import compare
-from subtype_shift.report import gap_figures, gap_tables
-from subtype_shift.report.display import banner, folded, points, say, table
-from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
-from subtype_shift.report.style import SIDES
+from subtype_shift.analysis.breakdowns import reliability, risk_coverage_curve
+from subtype_shift.analysis.calibration import ece, ece_floor
+from subtype_shift.analysis.gaps import ALL_METRICS, estimate_metrics
+from subtype_shift.report.display import banner, by_model, say, table
+from subtype_shift.report.figures import (
+    MARKERS,
+    SMALLEST_BIN,
+    THEME,
+    diagonal,
+    dots_with_intervals,
+    finish,
+    line_with_band,
+)
+from subtype_shift.report.text import number, points, readable
 from subtype_shift.scorecard import evidence
+from subtype_shift.study.other_benchmarks import runs_to_show
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.tidy import MODEL, RUN, answers_of, collect, collect_splits
 
+sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = study.runs()
+runs = runs_to_show(study)
 banner(runs)
 
 # %% [markdown]
-# ## Six answers, by hand
+# ## Calibration error on six answers
 #
-# A model is calibrated if, of the answers that it gives with 90% confidence, 90% are right. To
-# measure that, sort the answers into bins by confidence and compare the two in each bin. Here are
-# six made-up answers, in five bins. There are twice as many fish as trees, so a fish gets half the
-# weight of a tree: every supertype counts equally in all that we report.
+# An answer's **confidence** is the probability that the model gives to the class that it picks. A
+# model is **calibrated** if, of the answers that it gives with 90% confidence, 90% are right. To
+# measure that, sort the answers into bins by confidence, and compare confidence with accuracy in each
+# bin. Here are six made-up answers in five bins. There are twice as many fish as trees, so a fish gets
+# half the weight of a tree: every supertype counts equally in all that we report.
 
 # %%
 # | code-fold: show
@@ -96,159 +79,247 @@ toy = pd.DataFrame(
 )
 toy["weight"] = 1 / toy.groupby("supertype")["correct"].transform("size") / 2
 toy["bin"] = np.ceil(toy["confidence"] * 5).astype(int)
-table(toy)
+table(toy, "Six made-up answers.")
 
 # %% [markdown]
-# The **expected calibration error** (ECE) adds up, bin by bin, the weighted difference between
-# confidence and accuracy [@naeini2015]. Errors cancel within a bin, and never between bins.
+# The **expected calibration error** (ECE; Naeini et al. 2015) adds up, bin by bin, the weighted
+# difference between confidence and accuracy. Errors cancel within a bin, and never between bins.
+
 
 # %%
 # | code-fold: show
-excess = toy["weight"] * (toy["confidence"] - toy["correct"])
-by_hand = excess.groupby(toy["bin"]).sum().abs().sum()
+def ece_by_hand(rows: pd.DataFrame) -> float:
+    excess = rows["weight"] * (rows["confidence"] - rows["correct"])
+    return excess.groupby(rows["bin"]).sum().abs().sum()
 
-assert np.isclose(by_hand, ece(toy["confidence"], toy["correct"], toy["weight"], bins=5))
-say(f"The ECE is {points(by_hand)} points, by hand and from the library.")
+
+assert np.isclose(ece_by_hand(toy), ece(toy["confidence"], toy["correct"], toy["weight"], bins=5))
+say(f"The ECE is {points(ece_by_hand(toy))} percentage points, by hand and from the library.")
 
 # %% [markdown]
 # ## The three gaps
 #
-# Now the same for real models, on each test split. The gaps are signed so that the paper's effect
-# makes all three positive: the *fall* in accuracy, the *fall* in confidence and the *rise* in ECE.
-# Brackets are 95% intervals, which allow for the luck of which subtypes were drawn (@sec-intervals).
+# `answers` has the same columns for the real models, with a row for each test image. The function
+# above works on it unchanged. The library computes the same number, and adds a
+# [95% interval](intervals.ipynb) that allows for the luck of which subtypes were drawn.
+#
+# A **gap** is how much worse a metric is on unseen subtypes: the *fall* in accuracy, the *fall* in
+# confidence, or the *rise* in ECE, which we call the **calibration gap**.
 
 # %%
-# | label: tbl-1
-# | tbl-cap: "Accuracy, confidence and ECE, in percentage points (the paper's Table 1)."
-results = {run: compare(run.seen, run.unseen, study.bins, study.resamples) for run in runs}
-table(gap_tables.metric_table(results, "accuracy", "confidence", "ece"))
+# | code-fold: show
+answers = answers_of(runs)
+answers["bin"] = np.ceil(answers["confidence"] * study.bins)
+by_hand = answers.groupby([*RUN, "split"], sort=False).apply(ece_by_hand)
+
+estimates = collect(
+    runs,
+    lambda run: estimate_metrics(run.seen, run.unseen, ALL_METRICS, study.bins, study.resamples),
+)
+assert np.allclose(
+    by_hand, estimates.query("metric == 'ece' and split != 'gap'")["value"], atol=1e-3
+)
 
 # %%
-# | label: fig-2
-# | fig-cap: "Seen against unseen subtypes, with 95% intervals (the paper's Figure 2)."
-# | fig-alt: "Three bar charts, of accuracy, confidence and ECE, each with a seen and an unseen bar for every model. The table above has the values."
-gap_figures.figure_2(results)
+reported = collect(runs, evidence.reported_gaps).dropna().drop_duplicates([*MODEL, "metric"])
+reported = reported.rename(columns={"paper": "value"}).assign(split="the paper's gap")
+table_1 = pd.concat([estimates.query("metric in ['accuracy', 'confidence', 'ece']"), reported])
+table(
+    table_1,
+    "Table 1. Accuracy, confidence and ECE, in percentage points, with 95% intervals.",
+    columns="split",
+    points=True,
+)
+
+# %%
+# | label: figure-2
+# | fig-alt: "For each model and benchmark, dots with intervals for accuracy, confidence and ECE, on seen and on unseen subtypes. Table 1 has the values."
+shown = table_1.query("split in ['seen', 'unseen']")
+shown = shown.assign(metric=pd.Categorical(shown["metric"], ["accuracy", "confidence", "ece"]))
+looks = {"marker": MARKERS, "offset": [-0.12, 0.12]}
+grid = sns.FacetGrid(
+    shown, row="benchmark", col="model", hue="split", hue_kws=looks, height=2.3, aspect=1.6
+)
+grid.map_dataframe(dots_with_intervals, y="metric")
+for key, papers in reported.groupby(MODEL):
+    on_seen = shown.query("split == 'seen'").groupby([*MODEL, "metric"])["value"].mean()[key]
+    moved = on_seen.to_numpy() + np.array([-1, -1, 1]) * papers["value"].to_numpy()
+    grid.axes_dict[key].plot(
+        moved, [0.35, 1.35, 2.35], "k^", ms=5, label="seen, moved by the paper's gap"
+    )
+grid.set(xlim=(0, 1)).set_axis_labels("Percentage points", "")
+finish(grid, shown["benchmark"], percent="x")
 
 # %% [markdown]
-# ECE is never zero on a finite sample, even for a perfect model. How much of ours is that floor?
+# **Figure 2** draws Table 1, with the 95% intervals as lines. A triangle marks where the unseen dot would
+# be if our gap were the paper's. Compare the distance between the two dots
+# in each row. In the shipped runs, accuracy moves a long way and confidence a short way, and the
+# difference reappears as ECE. The paper's choice of subtypes and its training recipe differ from ours,
+# so exact agreement with its gaps would be luck.
+#
+# ECE is never zero on a finite sample, even for a perfect model. To see how much of ours is that
+# floor, we simulate a perfectly calibrated model with the same confidences and number of images.
 
 # %%
-say(*(gap_tables.floor_note(run, study.bins) for run in runs))
+ece_floors = collect_splits(
+    runs, lambda split: {"value": ece_floor(split.confidence, split.weights, study.bins)}
+)
+caption = "The ECE that a perfectly calibrated model would score, in percentage points."
+table(ece_floors, caption, columns="split", points=True)
 
 # %% [markdown]
 # ## Where the errors are
 #
-# A reliability diagram shows each bin before the sum. A calibrated model follows the diagonal, and
-# an overconfident one lies below it.
+# A **reliability diagram** shows each bin before the sum: its accuracy against its mean confidence.
 
 # %%
-# | label: fig-6
-# | fig-cap: "Reliability diagrams with 95% bands, over the share of images in each bin (the paper's Figure 6). The curves leave out bins with under 0.5% of the images."
-# | fig-alt: "For each model, accuracy against confidence on seen and unseen subtypes, beside the diagonal of perfect calibration, with a histogram of confidence below. The table that follows has the values."
-curves = {
-    run: {side: reliability(run.predictions(side), study.bins, study.resamples) for side in SIDES}
-    for run in runs
-}
-gap_figures.figure_6(curves, study.bins)
+# | label: figure-6
+# | fig-alt: "For each model and benchmark, accuracy against confidence on seen and on unseen subtypes, beside the diagonal of perfect calibration. The table that follows has the values."
+curves = collect_splits(runs, lambda split: reliability(split, study.bins, study.resamples))
+shown = curves[curves["share"] >= SMALLEST_BIN]
+grid = sns.FacetGrid(
+    shown, row="benchmark", col="model", hue="split", hue_kws={"marker": MARKERS}, aspect=1.2
+)
+grid.map_dataframe(line_with_band, x="confidence", y="accuracy")
+grid.set(xlim=(0, 1.02), ylim=(0, 1.02)).set_axis_labels("Confidence (%)", "Accuracy (%)")
+diagonal(grid, "perfect calibration")
+finish(grid, shown["benchmark"], percent="xy")
+
+# %% [markdown]
+# **Figure 6** has a point for each bin that holds at least 0.5% of the images, in a 95% band. A
+# calibrated model follows the diagonal, and an **overconfident** one lies below it. In the shipped
+# runs, the unseen curve lies well below the diagonal over most of its length, so the error does not
+# come from a few bad bins.
 
 # %%
-folded(gap_tables.stacked(curves))
+table(
+    curves,
+    "Figure 6's numbers, in percent. Share is the bin's share of the images.",
+    points=True,
+    collapsed=True,
+)
 
 # %% [markdown]
 # An average can hide a mixture, so here is every subtype by itself.
 
 # %%
-# | label: fig-subtypes
-# | fig-cap: "Each subtype's accuracy against its mean confidence."
-# | fig-alt: "For each model, a scatter of subtypes, with circles for seen and squares for unseen ones, beside the diagonal. The table that follows has the values."
-subtypes = {run: {side: by_subtype(run.predictions(side)) for side in SIDES} for run in runs}
-gap_figures.subtype_figure(subtypes)
-
-# %%
-folded(gap_tables.stacked(subtypes))
+# | label: subtypes
+# | fig-alt: "For each model and benchmark, a scatter of subtypes, accuracy against mean confidence, beside the diagonal. The table that follows has the values."
+by_subtype = answers.groupby([*RUN, "split", "subtype"], sort=False, as_index=False).agg(
+    confidence=("confidence", "mean"), accuracy=("correct", "mean")
+)
+grid = sns.relplot(
+    by_subtype,
+    x="confidence",
+    y="accuracy",
+    hue="split",
+    style="split",
+    markers=MARKERS[:2],
+    row="benchmark",
+    col="model",
+    height=3,
+)
+grid.set(xlim=(0, 1.02), ylim=(-0.02, 1.02)).set_axis_labels("Mean confidence (%)", "Accuracy (%)")
+diagonal(grid, "perfect calibration")
+finish(grid, by_subtype["benchmark"], percent="xy")
 
 # %% [markdown]
-# ## Is it the bins?
-#
-# Bins are arbitrary. So we redraw them to hold equal mass, look at the worst bin (MCE), and then
-# drop bins altogether for two proper scores [@gneiting2007]: the negative log-likelihood (NLL) and
-# the Brier score [@brier1950].
+# Each point is one subtype. In the shipped runs, the unseen subtypes spread over almost the whole
+# range of accuracy, while their confidence stays in a narrow range. Some are recognised as well as
+# seen ones, and others are nearly always mistaken. Confidence does little to tell the two apart.
 
 # %%
-# | label: tbl-8
-# | tbl-cap: "The gap under other measures (the paper's Table 8). ECE and MCE are in percentage points."
-table(gap_tables.metric_table(results, "ece", "ece_equal_mass", "mce", "nll", "brier"))
+subtypes = by_subtype.assign(subtype=by_subtype["subtype"].map(readable))
+table(subtypes, "Each subtype's numbers, in percent.", points=True, collapsed=True)
+
+# %% [markdown]
+# ## Is the gap an artefact of the bins?
+#
+# Bins are arbitrary. So we redraw them to hold equal shares of the images, and we look at the worst
+# single bin, which is the **maximum calibration error** (MCE). Then we drop bins altogether for two
+# proper scoring rules (Gneiting and Raftery 2007). The **negative log-likelihood** (NLL) is the mean
+# of −log *p*, where *p* is the probability given to the true class. The **Brier score** (Brier 1950)
+# is the squared error of all the probabilities. Lower is better for each.
+
+# %%
+table_8 = estimates.query("metric in ['ece', 'ece_equal_mass', 'mce', 'nll', 'brier']")
+caption = "Table 8. The gap under other measures. ECE and MCE are in percentage points."
+table(table_8, caption, columns="split", points=True)
 
 # %% [markdown]
 # ## Can confidence still pick out the errors?
 #
-# Overconfidence alone could be lived with, if the wrong answers were still the *least* confident
-# ones: abstain on those, and keep the rest. **Failure AUROC** is the chance that a right answer is
-# more confident than a wrong one. **AURC** is the mean error rate over every possible point of
-# abstention [@jaeger2023]. It rises with the error rate even when the ranking is as good as ever, so
-# we add the excess over a perfect ranking [@geifman2019], and AUGRC [@traub2024].
+# Overconfidence would matter less if the wrong answers were still the *least* confident ones: we
+# could decline to answer those, and keep the rest. **Failure AUROC** is the chance that a right answer
+# is more confident than a wrong one, so 0.5 is guessing and 1 is perfect.
 
 # %%
-# | label: tbl-9
-# | tbl-cap: "Confidence as a detector of errors (the paper's Table 9). Higher is better for AUROC, and lower for the rest."
-table(gap_tables.metric_table(results, "auroc", "aurc", "excess_aurc", "augrc"))
-
-# %%
-# | label: fig-risk
-# | fig-cap: "Risk against coverage. AURC is the area under a curve."
-# | fig-alt: "For each model, the error rate among the answered images as more are answered, on seen and unseen subtypes. The table above has the areas."
-gap_figures.risk_coverage_figure(runs)
+# | label: risk-coverage
+# | fig-alt: "For each model and benchmark, the error rate among the answered images as more are answered, on seen and unseen subtypes. Table 9 has the areas."
+risks = collect_splits(runs, risk_coverage_curve)
+grid = sns.relplot(
+    risks,
+    kind="line",
+    x="coverage",
+    y="risk",
+    hue="split",
+    style="split",
+    units="repeat",
+    estimator=None,
+    row="benchmark",
+    col="model",
+    height=2.7,
+    aspect=1.2,
+)
+grid.set_axis_labels("Answered, most confident first (%)", "Errors among them (%)")
+finish(grid, risks["benchmark"], percent="xy")
 
 # %% [markdown]
-# ## Beside the paper
+# This **risk-coverage curve** shows the error rate if we answer only the most confident images. In the
+# shipped runs, declining most seen images removes most of the errors. On unseen subtypes, many errors
+# remain even among the most confident answers.
 #
-# The paper prints its CIFAR-100 gaps in its Table 6. Its choice of subtypes and its recipe differ
-# from ours, so exact agreement would be luck.
+# **AURC** is the area under this curve (Jaeger et al. 2023). It rises with the error rate even when
+# the ranking is as good as ever. So we add **excess AURC**, the part above a perfect ranking (Geifman
+# et al. 2019), and **AUGRC**, which counts the errors as a share of all images (Traub et al. 2024).
 
 # %%
-# | label: tbl-rq1-paper
-# | tbl-cap: "Our gaps and the paper's, in percentage points."
-table(gap_tables.gaps_beside_paper(results))
+table_9 = estimates.query("metric in ['auroc', 'aurc', 'excess_aurc', 'augrc']")
+caption = (
+    "Table 9. Confidence as a detector of errors. Higher is better for AUROC, lower for the rest."
+)
+table(table_9, caption, columns="split")
 
 # %% [markdown]
-# For the rest, our copy of the paper gives only ranges over its benchmarks.
+# ## Beside the paper's ranges
+#
+# For the other quantities, our copy of the paper gives only ranges over its benchmarks and models.
 
 # %%
-# | label: tbl-rq1-ranges
-# | tbl-cap: "The paper's ranges, and our values."
-ours = {run.title: evidence.calibration(run, study.bins) for run in runs}
-ranged = ["unseen_accuracy", "unseen_confidence", "seen_ece", "unseen_ece", "binning_difference"]
-table(evidence.beside_paper(ours, [*ranged, "auroc_gap", "aurc_ratio"]))
-
-# %% [markdown]
-# ## On other benchmarks
-
-# %%
-others = elsewhere(study)
-introduction(others)
-
-# %%
-# | fig-alt: "Reliability diagrams of each model on another benchmark, for seen and unseen subtypes. The table above has their ECEs."
-for other in others:
-    found = {r: compare(r.seen, r.unseen, study.bins, study.resamples) for r in other.runs()}
-    diagrams = {
-        run: {
-            side: reliability(run.predictions(side), study.bins, study.resamples) for side in SIDES
-        }
-        for run in found
-    }
-    section(
-        other,
-        table(gap_tables.metric_table(found, "accuracy", "confidence", "ece", "nll", "auroc")),
-        gap_figures.figure_6(diagrams, study.bins),
-        say(*(gap_tables.finding(run, result) for run, result in found.items())),
-    )
+quantities = ["unseen_accuracy", "unseen_confidence", "seen_ece", "unseen_ece"]
+quantities += ["binning_difference", "auroc_gap", "aurc_ratio"]
+beside_paper = evidence.beside_paper(
+    runs, lambda run: evidence.calibration(run, study.bins), quantities
+)
+table(beside_paper, "The paper's ranges, and our values.", columns=["model", "benchmark"])
 
 # %% [markdown]
 # ## Answer
 
 # %%
+lines, lagging = [], 0
+for title, gap in by_model(estimates.query("split == 'gap'"), "metric"):
+    accuracy, confidence, error, ranking = gap["value"][["accuracy", "confidence", "ece", "auroc"]]
+    lagging += gap["low"][["accuracy", "ece"]].min() > 0 and confidence < accuracy
+    lines.append(
+        f"- {title}: the accuracy gap is {points(accuracy)} points, the confidence gap "
+        f"{points(confidence)} and the calibration gap {points(error)}. The gap in failure AUROC "
+        f"is {number(ranking)}."
+    )
 say(
-    back_home(study, others),
-    *(f"{gap_tables.finding(r, t)} {gap_tables.ranking_finding(t)}" for r, t in results.items()),
+    f"**{'No' if lagging == len(lines) else 'Not in every case' if lagging else 'No lag is shown'}.** "
+    f"In {lagging} of {len(lines)} cases, accuracy falls, confidence falls by less, and ECE rises, "
+    "with 95% intervals that exclude zero for accuracy and ECE. The paper calls this **silent "
+    "overconfidence**.",
+    "\n".join(lines),
 )

@@ -14,93 +14,90 @@
 # ---
 
 # %% [markdown]
-# # RQ2: is it just lost accuracy? {#sec-rq2}
+# # RQ2: is it just lost accuracy?
 #
-# Perhaps any shift that costs this much accuracy leaves confidence behind [@ovadia2019]. To find out,
-# damage the *seen* images until they cost exactly as much accuracy as the unseen subtypes do, and
-# compare what happens to confidence. Over four benchmarks, the paper [@paper] reports that
-# corruption then takes 17.3 points of confidence, and subtype shift only 9.9.
+# Perhaps any shift that costs this much accuracy leaves confidence behind (Ovadia et al. 2019). To find
+# out, we corrupt images of the *seen* subtypes, with noise or blur for example, until they cost exactly
+# as much accuracy as the unseen subtypes do. Then we compare what happens to confidence.
+#
+# The paper runs this for ResNet-50 on its four large benchmarks. It reports that corruption then costs
+# 17.3 percentage points of confidence, and subtype shift only 9.9. **On any other benchmark or model,
+# this page is an extension.**
 
 # %% tags=["parameters"]
-# | code-summary: Parameters
-# Every notebook takes the same ones. docs/parameters.md explains them.
-benchmark = "cifar100"
-models = ["alexnet", "resnet18"]
-protocol = "direct"
-dataset = None
-split_seed = 0
-seen_per_supertype = None
-unseen_per_supertype = None
-train_per_supertype = None
-images_per_subtype = None
-rank = "order"
-val_fraction = 0.1
-seed = 0
-image_size = None
-epochs = None
-batch_size = None
-learning_rate = None
-weight_decay = None
-label_smoothing = None
-subtype_loss = None
-stand_in_fold = None
-corruption_images = 2000
-corruption_seed = 0
-controls = []
-cheap_model = "resnet9"
-backbone = "resnet18.a1_in1k"
-grid = []
-alpha = 0.1
-unseen_share = 0.5
-bins = 15
-resamples = 1000
-data = None
-hierarchy = None
-leave_out = None
-runs_dir = None
+# Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
+benchmark = "cifar100"  # the dataset
+models = ["alexnet", "resnet18"]  # the networks to compare
+split_seed = 0  # draws the seen and the unseen subtypes
+seed = 0  # the training seed
+corruption_images = 2000  # how many test_seen images are corrupted
+corruption_seed = 0  # draws those images and their corruptions
+resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
+import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
+import seaborn as sns
 import torch
 
 from subtype_shift import CORRUPTIONS, corrupt
-from subtype_shift.analysis.matching import interpolate, match
-from subtype_shift.report import corruption_figures, corruption_tables
-from subtype_shift.report.controls import not_run
-from subtype_shift.report.display import banner, folded, say, table
-from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
+from subtype_shift.analysis.matching import TIE, corruption_losses, interpolate, match, summary
+from subtype_shift.data import glyphs
+from subtype_shift.data.sweeps import SWEEP_IMAGES
+from subtype_shift.report.display import banner, by_model, require, say, table
+from subtype_shift.report.figures import MARKERS, THEME, diagonal, dots_with_intervals, finish
+from subtype_shift.report.text import estimate, listed, points, readable
+from subtype_shift.runs import benchmark_of
+from subtype_shift.scorecard import paper
+from subtype_shift.study.other_benchmarks import runs_to_show
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.tidy import MODEL, RUN, collect
 
+sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = study.runs()
+require(study.runs(), "images")
+study.sweeps()  # for a run of your own, this corrupts and classifies the images once
+sweeps = {run: run.sweep(study.sweep) for run in runs_to_show(study) if run.has_sweep(study.sweep)}
+runs = list(sweeps)
 banner(runs)
 
 # %% [markdown]
 # ## The corruptions
 #
-# We use all 15 of ImageNet-C's [@hendrycks2019], at their five severities, with the constants that
-# were set for this image size.
+# We use all 15 corruptions of ImageNet-C (Hendrycks and Dietterich 2019), each at five severities, with
+# the constants that were set for this image size.
 
 # %%
-# | label: fig-gallery
-# | fig-cap: "One image under every corruption."
+# | label: gallery
 # | fig-alt: "Sixteen labelled strips: the clean image, then each of the 15 corruptions applied to it at five rising severities."
-clean, credit = corruption_figures.gallery_image(runs[-1])
+if credit := benchmark_of(runs[0]).credit:
+    clean = next(iter(study.runs()[-1].thumbnails().values()))
+else:  # this benchmark's images may not be passed on
+    clean, credit = glyphs.specimen(study.size), "The image is a drawn letter."
 image = torch.from_numpy(clean).permute(2, 0, 1)[None]
-strips = {
-    name: torch.cat([corrupt(image, name, severity) for severity in range(1, 6)])
+strips = {"clean": image} | {
+    name: torch.cat([corrupt(image, name, severity) for severity in range(1, 6)], dim=3)
     for name in CORRUPTIONS
 }
-pictures = {name: strip.permute(0, 2, 3, 1).numpy() for name, strip in strips.items()}
-corruption_figures.gallery(clean, pictures, credit)
+figure, panels = plt.subplots(8, 2, figsize=(7.5, 8.4), subplot_kw={"anchor": "W"})
+for panel, (name, strip) in zip(panels.T.flat, strips.items(), strict=True):
+    panel.imshow(strip[0].permute(1, 2, 0), interpolation="nearest")
+    panel.set_title(readable(name), loc="left", size=10, pad=3)
+    panel.axis("off")
+finish(figure, [runs[0].source], credit=credit)
 
 # %% [markdown]
-# ## One match, by hand
+# Each strip is one image under one corruption, from severity 1 on the left to 5 on the right. They fall
+# into four **families**: noise, blur, weather and digital. Unlike a new subtype, a corruption leaves
+# visible damage, which a model might react to.
 #
-# No severity costs exactly the accuracy that we want, so we interpolate between the first two
-# neighbours that lie on either side of it. In this made-up case the target is 30 points. The curve
-# is not sorted first, because a real one can rise and fall, as `elastic_transform`'s does. A curve
-# that never reaches the target is left out: we do not extrapolate.
+# ## Matching one corruption
+#
+# No severity costs exactly the accuracy that we want. So we interpolate between the first two
+# neighbouring severities that lie on either side of it. In this made-up case the target is 30 points.
+# The curve is not sorted first, because a real one can rise and fall, as `elastic_transform`'s does. A
+# curve that never reaches the target has no match: we do not extrapolate.
 
 # %%
 # | code-fold: show
@@ -112,121 +109,224 @@ by_hand = 8 + along * (17 - 8)
 
 assert np.isclose(by_hand, interpolate(accuracy_loss, confidence_loss, target=30))
 assert np.isnan(interpolate(accuracy_loss, confidence_loss, target=40))
-say(f"At 30 points of accuracy, this corruption costs {by_hand:.0f} of confidence.")
+say(f"At 30 points of accuracy, this corruption costs {by_hand:.0f} points of confidence.")
 
 # %% [markdown]
-# ## Every path
+# ## Every corruption at every severity
 #
-# Each model answers a balanced sample of `test_seen` 76 times: once clean, and once for each
-# corruption and severity. All losses, the subtype shift's included, are measured from that clean
-# sample, so they differ a little from RQ1's gaps. The shipped runs bring these answers with them.
-# For a run of your own, the next cell makes them once from its checkpoint.
+# Each model answers a balanced sample of `test_seen` 76 times: once clean, and once for each corruption
+# and severity. All losses are measured from that clean sample, so the subtype shift's losses differ a
+# little from [RQ1's gaps](rq1_calibration.ipynb).
 
 # %%
-matchings = {
-    run: match(sweep, run.seen, run.unseen, study.resamples)
-    for run, sweep in study.sweeps().items()
-}
-say(corruption_tables.sample_note(matchings))
+losses = collect(runs, lambda run: corruption_losses(sweeps[run], run.seen))
+families = losses["family"].unique()
+matched = collect(runs, lambda run: match(sweeps[run], run.seen, run.unseen, study.resamples))
+subtype_shift = matched.query("shift == 'subtype'")
+subtype_shift = subtype_shift.pivot(index=RUN, columns="metric", values="value").reset_index()
+
+sample, whole = len(sweeps[runs[0]].rows), len(runs[0].seen)
+say(
+    f"The sample has {sample:,} of the {whole:,} images in {runs[0].source}'s `test_seen`.",
+    "**That is a scaled-down sample.**" if sample < min(SWEEP_IMAGES, whole) else "",
+)
 
 # %%
-# | label: fig-paths
-# | fig-cap: "Each corruption's path through its five severities, and the subtype shift. On the dotted line, confidence would fall as fast as accuracy. The dashed line is the loss of accuracy to be matched."
-# | fig-alt: "For each model, confidence lost against accuracy lost: 15 lines marked by family, and a star for the subtype shift. The tables that follow have the values."
-corruption_figures.paths_figure(matchings)
+# | label: paths
+# | fig-alt: "For each model and benchmark, confidence lost against accuracy lost: 15 lines marked by family, and a star for the subtype shift. The table that follows has the values."
+grid = sns.relplot(
+    losses.assign(path=losses["corruption"] + losses["repeat"]),
+    kind="line",
+    x="accuracy_loss",
+    y="confidence_loss",
+    hue="family",
+    style="family",
+    markers=MARKERS[:4],
+    dashes=False,
+    units="path",
+    estimator=None,
+    sort=False,
+    linewidth=1,
+    markersize=4,
+    row="benchmark",
+    col="model",
+    height=3.2,
+)
+for key, rows in subtype_shift.groupby(MODEL):
+    panel = grid.axes_dict[key]
+    panel.plot("accuracy_loss", "confidence_loss", "k*", data=rows, ms=14, label="subtype shift")
+diagonal(grid, "equal losses")
+grid.set_axis_labels("Accuracy lost (points)", "Confidence lost (points)")
+finish(grid, losses["benchmark"], percent="xy")
+
+# %% [markdown]
+# Each line follows one corruption through its five severities, and the star is the shift to unseen
+# subtypes. On the dotted line, confidence would fall as fast as accuracy. In the shipped runs nearly
+# everything lies below it, so confidence lags under corruption too. The paper's question is narrower:
+# do the lines pass *above* the star?
 
 # %%
-summary = "The figure's numbers for {}: accuracy lost / confidence lost"
-curves = {run: corruption_tables.curve_table(result) for run, result in matchings.items()}
-say(*(folded(curve, summary.format(run.title)).data for run, curve in curves.items()))
+caption = "Each corruption's losses, in percentage points."
+each_severity = losses.assign(corruption=losses["corruption"].map(readable))
+table(each_severity, caption, points=True, collapsed=True)
 
 # %% [markdown]
 # ## At equal accuracy
 #
-# Now read each path where it crosses the dashed line. The *excess* is how much more confidence
-# corruption takes there than subtype shift does. Its interval repeats the whole procedure on every
-# resample, including the choice of which corruptions qualify. Judge by that interval: the two
-# losses rise and fall together with the target, so their own intervals can overlap when the excess
-# is clear. A single corruption's interval uses only the resamples in which it qualifies.
+# Now we read each line directly above or below the star. The **excess** is how much more confidence a
+# corruption costs there than subtype shift does. Its interval repeats the whole procedure on every
+# bootstrap resample, including the choice of which corruptions have a match. Judge by that interval.
+# The two losses rise and fall together with the target, so their own intervals can overlap even when
+# the excess is clearly positive.
 
 # %%
-# | label: tbl-matched
-# | tbl-cap: "Losses at matched accuracy, in percentage points, with 95% intervals."
-table(corruption_tables.headline_table(matchings))
+headings = {
+    ("subtype", "accuracy_loss"): "accuracy lost",
+    ("subtype", "confidence_loss"): "confidence lost to subtype shift",
+    ("all", "confidence_loss"): "confidence lost to corruption",
+    ("all", "excess"): "excess",
+}
+headline = matched.query("shift in ['subtype', 'all']")
+headline = headline.assign(
+    metric=[headings[key] for key in zip(headline["shift"], headline["metric"], strict=True)]
+).drop(columns="shift")
+caption = "Losses at matched accuracy, in percentage points, with 95% intervals."
+table(headline, caption, columns="metric", points=True)
 
 # %%
-# | label: fig-3
-# | fig-cap: "Confidence lost at matched accuracy, with 95% intervals (the paper's Figure 3). Below the mean are the corruptions that make it up."
-# | fig-alt: "For each model, a bar for the subtype shift and one for the mean corruption, then a point with an interval for each matched corruption. The tables above and below have the values."
-corruption_figures.figure_3(matchings)
+# | label: figure-3
+# | fig-alt: "For each model and benchmark, a dot with an interval for the confidence lost to subtype shift, to the mean corruption and to each matched corruption. The tables above and below have the values."
+shown = matched.query("metric == 'confidence_loss' and shift not in @families").dropna(
+    subset="value"
+)
+shown["shift"] = shown["shift"].replace({"subtype": "subtype shift", "all": "mean corruption"})
+shown["kind"] = np.where(shown["shift"] == "subtype shift", "subtype shift", "corruption")
+order = [
+    name
+    for name in ["subtype shift", "mean corruption", *CORRUPTIONS]
+    if name in set(shown["shift"])
+]
+shown["shift"] = pd.Categorical(shown["shift"], order)
+height = 1.3 + 0.2 * len(order)
+grid = sns.FacetGrid(
+    shown,
+    row="benchmark",
+    col="model",
+    hue="kind",
+    hue_kws={"marker": MARKERS},
+    height=height,
+    aspect=3.7 / height,
+)
+grid.map_dataframe(dots_with_intervals, y="shift")
+for key, rows in subtype_shift.groupby(MODEL):
+    grid.axes_dict[key].axvline(rows["confidence_loss"].mean(), linestyle="--", linewidth=0.8)
+grid.set_axis_labels("Confidence lost (points)", "")
+finish(grid, shown["benchmark"], percent="x")
+
+# %% [markdown]
+# **Figure 3** shows the confidence lost at matched accuracy, with 95% intervals. The dashed line carries
+# the subtype shift's loss down the panel, so a dot to its right is a corruption that the model reacts
+# to more. An empty row is a corruption without a match for that model. In the shipped runs the mean
+# corruption lies to the right, but by less than in the paper, and few corruptions have a match.
 
 # %%
-folded(corruption_tables.corruption_table(matchings))
+by_corruption = matched.query("shift in @CORRUPTIONS").dropna(subset="value")
+caption = "Each matched corruption, in percentage points."
+table(
+    by_corruption,
+    caption,
+    columns="metric",
+    points=True,
+    collapsed=True,
+    if_empty="No corruption has a match.",
+)
 
 # %% [markdown]
 # ## What was left out
 #
-# The mean covers only the corruptions that reach the target, and they are not a random few. These
-# did not.
+# The mean covers only the corruptions that reach the target, and they are not a random few. The others
+# are too mild at every severity, or too harsh at every one.
 
 # %%
-# | label: tbl-left-out
-# | tbl-cap: "Corruptions without a match. Accuracy lost is the range over the five severities, in percentage points."
-table(corruption_tables.left_out(matchings), "Every corruption was matched.")
+reach = losses.groupby([*RUN, "family", "corruption"], sort=False, as_index=False).agg(
+    least=("accuracy_loss", "min"), most=("accuracy_loss", "max")
+)
+targets = subtype_shift.rename(columns={"accuracy_loss": "subtype shift"})
+reach = reach.merge(targets[[*RUN, "subtype shift"]])
+has_match = by_corruption.set_index([*RUN, "shift"]).index
+reach["matched"] = reach.set_index([*RUN, "corruption"]).index.isin(has_match)
+left_out = reach[~reach["matched"]].drop(columns=["family", "matched"])
+left_out["corruption"] = left_out["corruption"].map(readable)
+caption = "Corruptions without a match: the least and the most accuracy that they cost, and what subtype shift costs, in percentage points."
+table(left_out, caption, points=True, collapsed=True, if_empty="Every corruption has a match.")
 
 # %% [markdown]
 # ## By family
 #
-# One mean can hide opposite behaviours. The last column needs no matching, so it covers all 15: it
-# is the confidence lost for each point of accuracy lost, over all of a family's severities.
+# One mean can hide opposite behaviours, so here is each family. The **ratio** needs no matching, and so
+# covers all 15 corruptions. It is the confidence lost for each point of accuracy lost, over all of a
+# family's severities.
 
 # %%
-# | label: tbl-families
-# | tbl-cap: "The result by family of corruption, in percentage points."
-table(corruption_tables.family_table(matchings))
-
-# %%
-# | label: fig-families
-# | fig-cap: "The paths again, by family and by name. The star is the subtype shift."
-# | fig-alt: "Four rows of panels, for noise, blur, weather and digital corruptions, with a named line for each corruption. The values are those of the earlier figure of paths."
-corruption_figures.family_figure(matchings)
+means = losses.groupby([*RUN, "family"], sort=False, as_index=False)[
+    ["accuracy_loss", "confidence_loss"]
+].mean()
+means = pd.concat([subtype_shift.assign(family="subtype"), means]).rename(
+    columns={"family": "shift"}
+)
+means["value"] = means["confidence_loss"] / means["accuracy_loss"].where(
+    means["accuracy_loss"] > TIE
+)
+ratios = means[[*RUN, "shift", "value"]].assign(metric="ratio")
+at_match = matched.query("(shift == 'subtype' or shift in @families) and metric != 'accuracy_loss'")
+by_family = pd.concat([at_match, ratios])
+caption = (
+    "The result by family, in percentage points. It is undefined for a family without a match."
+)
+table(by_family, caption, columns="metric", points=True, digits={"ratio": 2})
 
 # %% [markdown]
 # ## Beside the paper
 
 # %%
-# | label: tbl-rq2-paper
-# | tbl-cap: "Confidence lost at matched accuracy, in percentage points. Rows on different benchmarks can be compared in direction only."
-table(corruption_tables.beside_paper(matchings))
-
-# %% [markdown]
-# ## On other benchmarks
-
-# %%
-others = elsewhere(study)
-introduction(others)
-
-# %%
-# | fig-alt: "Confidence lost to subtype shift and to each matched corruption, on another benchmark. The tables around it have the values."
-for other in others:
-    swept = [run for run in other.runs() if run.has_sweep(other.sweep)]
-    found = {r: match(r.sweep(other.sweep), r.seen, r.unseen, study.resamples) for r in swept}
-    if not found:
-        section(other, not_run([other], sweep=True))
-        continue
-    section(
-        other,
-        table(corruption_tables.headline_table(found)),
-        corruption_figures.figure_3(found),
-        folded(corruption_tables.corruption_table(found)),
-        say(*(corruption_tables.finding(run, result) for run, result in found.items())),
-    )
+names = ["matched_corruptions", "subtype_loss", "corruption_loss"]
+theirs = pd.DataFrame(
+    {"benchmark": paper.BENCHMARK_TITLES[cell[0]], "model": "ResNet-50", "source": "the paper"}
+    | {name: paper.claim(name, *cell).span[0] for name in names}
+    for cell in paper.widest("mean_subtype_loss").cells
+)
+ours = collect(runs, lambda run: summary(match(sweeps[run], run.seen, run.unseen, resamples=0)))
+ours = ours.groupby(MODEL, sort=False, as_index=False)[names].mean().assign(source="ours")
+ours[names[1:]] *= 100
+beside_paper = pd.concat([theirs, ours])
+caption = "Confidence lost to subtype shift and to corruption at matched accuracy, in percentage points. Different benchmarks can be compared in direction only."
+table(beside_paper, caption, digits={"subtype_loss": 1, "corruption_loss": 1})
 
 # %% [markdown]
 # ## Answer
 
 # %%
+lines, confirmed = [], 0
+for title, found in by_model(matched, "metric", "shift"):
+    target, excess = found["value"]["accuracy_loss", "subtype"], found.loc["excess"]
+    singles = excess.loc[list(CORRUPTIONS)].dropna(subset="value")
+    confirmed += excess["low"]["all"] > 0
+    if target <= TIE:
+        line = "subtype shift costs no accuracy, so there is nothing to match."
+    elif singles.empty:
+        line = f"no corruption crosses the {points(target)} points of accuracy that subtype shift costs."
+    else:
+        line = (
+            f"{len(singles)} of the 15 corruptions have a match, with a mean excess of "
+            f"{estimate(excess.loc['all'])} points."
+        )
+        if level := singles.query("low <= 0 <= high").index.map(readable).tolist():
+            line += f" Taken singly, the interval includes zero for {listed(level)}."
+        if lower := singles.query("high < 0").index.map(readable).tolist():
+            line += f" The excess is negative for {listed(lower)}, unlike in the paper."
+    lines.append(f"- {title}: {line}")
 say(
-    back_home(study, others),
-    *(corruption_tables.finding(run, result) for run, result in matchings.items()),
+    f"**In {confirmed} of {len(lines)} cases, it is not just lost accuracy:** corruption costs more "
+    "confidence than subtype shift does, as in the paper, with a 95% interval that excludes zero.",
+    "\n".join(lines),
 )

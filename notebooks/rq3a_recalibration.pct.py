@@ -14,79 +14,67 @@
 # ---
 
 # %% [markdown]
-# # RQ3a: can recalibration repair it? {#sec-rq3a}
+# # RQ3a: can recalibration repair it?
 #
-# The usual cure for overconfidence is to rescale the logits, with the scale fitted on held-out data
-# [@guo2017]. But the only held-out data that we have is of seen subtypes. The paper [@paper] reports
-# that this fixes the seen split, helps the unseen one a little, and leaves a gap of 7 to 17 points.
-# It tests that on its four large benchmarks, so **on CIFAR-100 this page is an extension**.
+# The usual cure for overconfidence is to rescale the **logits**, the scores that a model turns into
+# probabilities. The scale is fitted on validation data (Guo et al. 2017). But our only validation data,
+# `seen_val`, is of seen subtypes.
+#
+# The paper reports that this fixes the seen split, helps the unseen one a little, and leaves a
+# [calibration gap](rq1_calibration.ipynb) of 7 to 17 percentage points. It tests that on its four large
+# benchmarks, so **on CIFAR-100 this page is an extension**.
 
 # %% tags=["parameters"]
-# | code-summary: Parameters
-# Every notebook takes the same ones. docs/parameters.md explains them.
-benchmark = "cifar100"
-models = ["alexnet", "resnet18"]
-protocol = "direct"
-dataset = None
-split_seed = 0
-seen_per_supertype = None
-unseen_per_supertype = None
-train_per_supertype = None
-images_per_subtype = None
-rank = "order"
-val_fraction = 0.1
-seed = 0
-image_size = None
-epochs = None
-batch_size = None
-learning_rate = None
-weight_decay = None
-label_smoothing = None
-subtype_loss = None
-stand_in_fold = None
-corruption_images = 2000
-corruption_seed = 0
-controls = []
-cheap_model = "resnet9"
-backbone = "resnet18.a1_in1k"
-grid = []
-alpha = 0.1
-unseen_share = 0.5
-bins = 15
-resamples = 1000
-data = None
-hierarchy = None
-leave_out = None
-runs_dir = None
+# Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
+benchmark = "cifar100"  # the dataset
+models = ["alexnet", "resnet18"]  # the networks to compare
+split_seed = 0  # draws the seen and the unseen subtypes
+seed = 0  # the training seed
+calibrators = []  # your own, as import paths such as "mine:fit"; see docs/extending.md
+bins = 15  # of ECE and of reliability diagrams
+resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
 import numpy as np
+import pandas as pd
+import seaborn as sns
 
 from subtype_shift.analysis.breakdowns import reliability
+from subtype_shift.analysis.calibration import ece
 from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.analysis.recalibration import (
-    ece_by_temperature,
-    fit_on_seen,
-    transfer,
-    with_oracle,
+    CALIBRATOR_FITS,
+    estimate_recalibration,
+    temperature_of,
 )
 from subtype_shift.predictions import Predictions
-from subtype_shift.report import gap_tables, recalibration_figures, recalibration_tables
-from subtype_shift.report.display import banner, folded, say, table
-from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
+from subtype_shift.report.display import banner, by_model, require, say, table
+from subtype_shift.report.figures import (
+    MARKERS,
+    SMALLEST_BIN,
+    THEME,
+    diagonal,
+    finish,
+    line_with_band,
+)
+from subtype_shift.report.text import escape, estimate, label, listed, points
+from subtype_shift.runs import Run
 from subtype_shift.scorecard import evidence
+from subtype_shift.study.other_benchmarks import runs_to_show
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.tidy import MODEL, RUN, collect, collect_splits
 
+sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = study.runs()
+runs = require(runs_to_show(study), "seen_val")
 banner(runs)
 
 # %% [markdown]
-# ## One temperature, by hand
+# ## Fitting one temperature
 #
-# A made-up model always gives one of two classes a logit of 4, which is 98% confidence. It is right
-# three times in four. Dividing the logits by a temperature $T$ gives odds of $e^{4/T}$, and the best
-# $T$ makes those the true odds, 3 to 1.
+# **Temperature scaling** divides every logit by one number, $T$. A made-up model always gives one of two
+# classes a logit of 4 and the other 0, which is 98% confidence. It is right three times in four. After
+# scaling, its odds are $e^{4/T}$ to 1, and the best $T$ makes those the true odds, 3 to 1.
 
 # %%
 # | code-fold: show
@@ -96,102 +84,180 @@ toy = Predictions(logits, labels, subtypes=labels, classes=["fish", "tree"])
 
 by_hand = 4 / np.log(3)
 assert np.isclose(by_hand, Temperature.fit(toy).value)
-say(f"T is {by_hand:.3f}, which makes it {Temperature(by_hand)(toy).confidence[0]:.0%} confident.")
+say(
+    f"T is {by_hand:.3f}, which makes the model {Temperature(by_hand)(toy).confidence[0]:.0%} confident."
+)
 
 # %% [markdown]
-# ## Fitted on seen, used on unseen
+# ## Fitted on seen subtypes, used on unseen ones
 #
-# We fit two calibrators on `seen_val`, by minimising the balanced NLL. **Temperature scaling** has
-# one number, and never changes an answer. **Vector scaling** has a scale and a bias for each class,
-# so it can. The intervals hold each fitted calibrator fixed.
+# We fit each calibrator on `seen_val`, by minimising the negative log-likelihood of the true classes.
+# Temperature scaling never changes an answer. **Vector scaling** has a scale and a bias for each class,
+# so it can. We measure both by the expected calibration error (ECE). The intervals hold each fit fixed.
 
 # %%
-# | label: tbl-2
-# | tbl-cap: "Recalibration on seen-val, in percentage points (the paper's Table 2)."
-deployable = {run: fit_on_seen(run.predictions("seen_val")) for run in runs}
-fitted = {run: with_oracle(deployable[run], run.unseen) for run in runs}
-transfers = {
-    run: transfer(fitted[run], run.seen, run.unseen, study.bins, study.resamples) for run in runs
+# | code-fold: show
+fits = CALIBRATOR_FITS | study.own_calibrators()
+fitted = {
+    run: {name: fit(run.predictions("seen_val")) for name, fit in fits.items()} for run in runs
 }
-table(recalibration_tables.table_2(fitted, transfers, "none", "temperature", "vector"))
+for run in runs:
+    fitted[run]["oracle"] = Temperature.fit(run.unseen)  # explained below
+
+estimates = collect(
+    runs,
+    lambda run: estimate_recalibration(
+        fitted[run], run.seen, run.unseen, study.bins, study.resamples
+    ),
+)
 
 # %%
-say(*recalibration_tables.caveats(fitted))
+errors = estimates.query("metric == 'ece'").assign(metric=lambda rows: rows["split"] + " ece")
+accuracies = estimates.query("metric == 'accuracy' and split == 'unseen'")
+accuracies = accuracies.assign(metric="unseen accuracy", low=np.nan)
+temperatures = collect(
+    runs,
+    lambda run: pd.DataFrame(
+        {"calibrator": name, "metric": "temperature", "value": temperature_of(calibrator)}
+        for name, calibrator in fitted[run].items()
+    ),
+).dropna()
+results = pd.concat([errors.replace({"gap ece": "gap"}), accuracies, temperatures]).drop(
+    columns="split"
+)
+table_2 = results.query("calibrator != 'oracle'")
+caption = "Table 2. Recalibration on seen_val, in percentage points, with 95% intervals."
+table(table_2, caption, columns="metric", points=True)
 
 # %%
-# | label: fig-4
-# | fig-cap: "Reliability on the unseen split under each calibrator, with 95% intervals (the paper's Figure 4). A bar below the diagonal is overconfident. Bins with under 0.5% of the images are left out."
-# | fig-alt: "For each model, three bar charts of accuracy by confidence bin on unseen subtypes: uncalibrated, with temperature scaling and with vector scaling. The table that follows has the values."
-curves = {
-    run: {
-        method: reliability(calibrate(run.unseen), study.bins, study.resamples)
-        for method, calibrate in deployable[run].items()
-    }
+caveats = [
+    f"- **{escape(run.title)}, {escape(label(name))}:** {calibrator.caveat}"
     for run in runs
-}
-recalibration_figures.figure_4(curves, transfers, study.bins)
+    for name, calibrator in fitted[run].items()
+    if getattr(calibrator, "caveat", "")
+]
+say("\n".join(dict.fromkeys(caveats)) or "Every fit converged inside its bounds.")
+
 
 # %%
-folded(gap_tables.stacked(curves))
+# | label: figure-4
+# | fig-alt: "For each model and benchmark, accuracy against confidence on unseen subtypes under each calibrator, beside the diagonal. The table that follows has the values."
+def unseen_curves(run: Run) -> pd.DataFrame:
+    each = {
+        name: reliability(fitted[run][name](run.unseen), study.bins, study.resamples)
+        for name in fits
+    }
+    return pd.concat(each, names=["calibrator"]).reset_index("calibrator")
+
+
+curves = collect(runs, unseen_curves)
+shown = curves[curves["share"] >= SMALLEST_BIN]
+grid = sns.FacetGrid(
+    shown, row="benchmark", col="model", hue="calibrator", hue_kws={"marker": MARKERS}, aspect=1.2
+)
+grid.map_dataframe(line_with_band, x="confidence", y="accuracy")
+grid.set(xlim=(0, 1.02), ylim=(0, 1.02)).set_axis_labels("Confidence (%)", "Unseen accuracy (%)")
+diagonal(grid, "perfect calibration")
+finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
-# ## Would any temperature do? {#sec-oracle}
+# **Figure 4** is the reliability diagram of the unseen split under each calibrator, with 95% bands. It
+# leaves out bins with under 0.5% of the images. A curve below the diagonal is overconfident. In the
+# shipped runs, recalibration moves each curve towards the diagonal, and it still ends well below it.
+
+# %%
+table(curves, "Figure 4's numbers, in percent.", points=True, collapsed=True)
+
+# %% [markdown]
+# ## Would any temperature do?
 #
-# Suppose that we cheat, and fit the temperature on the unseen split's own labels. This **oracle** is
-# measured on the data that it was fitted to, and nobody could deploy it. It tells us whether the
-# error has a shape that one number can fix.
+# Suppose that we cheat, and fit the temperature on the unseen split's own labels. We call that an
+# **oracle**: it is measured on the data that it was fitted to, and nobody could deploy it. It tells us
+# whether the error has a shape that one number can fix.
 
 # %%
-# | label: tbl-oracle
-# | tbl-cap: "The oracle temperature, in percentage points (the paper's Appendix I)."
-table(recalibration_tables.table_2(fitted, transfers, "temperature", "oracle"))
+oracle = results.query("calibrator not in ['none', 'vector']")
+caption = "The oracle temperature, in percentage points (the paper's Appendix I)."
+table(oracle, caption, columns="metric", points=True)
+
 
 # %%
-# | label: fig-temperature
-# | fig-cap: "ECE on each split as the temperature varies."
-# | fig-alt: "For each model, two V-shaped curves of ECE against temperature, one for each split, with the seen-val and oracle temperatures marked. The table that follows samples them."
-temperatures = np.geomspace(0.5, 8, 81)
-sweeps = {run: ece_by_temperature(run.seen, run.unseen, temperatures, study.bins) for run in runs}
-recalibration_figures.temperature_figure(sweeps, fitted)
+# | label: temperatures
+# | fig-alt: "For each model and benchmark, two V-shaped curves of ECE against temperature, one for each split, with the seen_val and oracle temperatures marked. The table that follows samples them."
+def ece_by_temperature(split: Predictions) -> pd.DataFrame:
+    scaled = {value: Temperature(value)(split) for value in np.geomspace(0.5, 8, 81)}
+    errors = [ece(s.confidence, split.correct, split.weights, study.bins) for s in scaled.values()]
+    return pd.DataFrame({"temperature": list(scaled), "value": errors})
 
-# %%
-sampled = {run: {"ECE": sweep[::10].rename(index="{:.2f}".format)} for run, sweep in sweeps.items()}
-folded(gap_tables.stacked(sampled))
 
-# %% [markdown]
-# ## Beside the paper
-
-# %%
-# | label: tbl-rq3a-paper
-# | tbl-cap: "The paper's ranges on its large benchmarks, and our values."
-ours = {run.title: evidence.recalibration(run, study.bins) for run in runs}
-fitted_on_seen = ["temperature", "temperature_relief", "temperature_gap", "vector_gap"]
-oracle = ["oracle_temperature", "oracle_unseen_ece", "oracle_seen_ece"]
-table(evidence.beside_paper(ours, fitted_on_seen + oracle))
-
-# %% [markdown]
-# ## On other benchmarks
-
-# %%
-others = elsewhere(study)
-introduction(others)
-
-# %%
-for other in others:
-    fits = {r: with_oracle(fit_on_seen(r.predictions("seen_val")), r.unseen) for r in other.runs()}
-    found = {r: transfer(fits[r], r.seen, r.unseen, study.bins, study.resamples) for r in fits}
-    section(
-        other,
-        table(recalibration_tables.table_2(fits, found, *recalibration_tables.METHODS)),
-        say(*(recalibration_tables.finding(run, result) for run, result in found.items())),
+sweep = collect_splits(runs, ece_by_temperature)
+grid = sns.relplot(
+    sweep,
+    kind="line",
+    x="temperature",
+    y="value",
+    hue="split",
+    style="split",
+    units="repeat",
+    estimator=None,
+    row="benchmark",
+    col="model",
+    height=2.8,
+    aspect=1.15,
+)
+lines = {"temperature": ("-.", "fitted on seen_val"), "oracle": (":", "oracle")}
+for row in temperatures.query("calibrator in @lines").itertuples():
+    style, meaning = lines[row.calibrator]
+    grid.axes_dict[row.benchmark, row.model].axvline(
+        row.value, color="grey", ls=style, label=meaning
     )
+grid.set(
+    xscale="log", xlim=(0.5, 8), xticks=[0.5, 1, 2, 4, 8], xticklabels=["0.5", "1", "2", "4", "8"]
+)
+grid.set_axis_labels("Temperature", "ECE (points)").tick_params(which="minor", bottom=False, labelbottom=False)
+finish(grid, sweep["benchmark"], percent="y")
+
+# %% [markdown]
+# Each curve is one split's ECE as the temperature varies. In the shipped runs each has a low minimum, so
+# either split can be calibrated by itself. But the two minima are far apart. The temperature that suits
+# unseen subtypes makes the model too modest on seen ones.
+
+# %%
+sampled = sweep[sweep.groupby([*RUN, "split"]).cumcount() % 10 == 0]
+caption = "ECE at some of those temperatures, in percentage points."
+table(sampled, caption, columns="split", points=True, collapsed=True)
+
+# %% [markdown]
+# ## Beside the paper's ranges
+
+# %%
+quantities = ["temperature", "temperature_relief", "temperature_gap", "vector_gap"]
+quantities += ["oracle_temperature", "oracle_unseen_ece", "oracle_seen_ece"]
+beside_paper = evidence.beside_paper(
+    runs, lambda run: evidence.recalibration(run, study.bins), quantities
+)
+table(beside_paper, "The paper's ranges, and our values.", columns=["model", "benchmark"])
 
 # %% [markdown]
 # ## Answer
 
 # %%
+worse_of_two = sweep.groupby([*RUN, "temperature"], sort=False)["value"].max()
+best_compromise = worse_of_two.groupby(RUN, sort=False).min().groupby(MODEL, sort=False).mean()
+lines, still_open = [], 0
+models_gaps = by_model(table_2.query("metric == 'gap'"), "calibrator")
+for (title, gap), compromise in zip(models_gaps, best_compromise, strict=True):
+    still_open += gap["low"].drop("none").min() > 0
+    after = (
+        f"{estimate(gap.loc[name])} with {escape(label(name).lower())}" for name in list(fits)[1:]
+    )
+    lines.append(
+        f"- {title}: the gap goes from {points(gap['value']['none'])} points to {listed(after)}. "
+        f"Even in hindsight, the best single temperature leaves an ECE of {points(compromise)} points "
+        "on one of the two splits."
+    )
 say(
-    back_home(study, others),
-    *(recalibration_tables.finding(run, transfers[run]) for run in runs),
-    *(recalibration_tables.sweep_finding(run, sweeps[run]) for run in runs),
+    f"**{'No' if still_open == len(lines) else 'It may have'}.** In {still_open} of {len(lines)} cases, "
+    "the calibration gap's 95% interval stays above zero under every calibrator fitted on `seen_val`.",
+    "\n".join(lines),
 )

@@ -14,146 +14,191 @@
 # ---
 
 # %% [markdown]
-# # RQ3b: can the new subtypes be flagged? {#sec-rq3b}
+# # RQ3b: can the new subtypes be flagged?
 #
-# If we could tell which inputs are of unseen subtypes, we could give them a temperature of their
-# own, or pass them to a person. The paper [@paper] tries three standard scores. It reports AUROCs
-# near 0.7 at best, and the feature-based score slightly *below* chance. It tests that on its four
-# large benchmarks, so **on CIFAR-100 this page is an extension**.
+# If we could tell which inputs are of unseen subtypes, we could give them a temperature of their own, or
+# pass them to a person. A **novelty score** is a number for each input that should be higher when the
+# input is unlike the training data. The paper tries three standard ones.
 #
 # | Score | An input looks novel when |
 # |---|---|
-# | MSP [@hendrycks2017] | its largest probability is low |
-# | Energy [@liu2020] | all of its logits are low |
-# | Mahalanobis [@lee2018] | its features are far from every supertype's training centroid |
+# | Maximum softmax probability, MSP (Hendrycks and Gimpel 2017) | Its largest probability is low |
+# | Energy (Liu et al. 2020) | All of its logits are low |
+# | Mahalanobis distance (Lee et al. 2018) | Its features are far from every supertype's mean in training |
+#
+# It reports that they separate the two splits only weakly, and that Mahalanobis does slightly *worse*
+# than chance. It tests that on its four large benchmarks, so **on CIFAR-100 this page is an extension**.
 
 # %% tags=["parameters"]
-# | code-summary: Parameters
-# Every notebook takes the same ones. docs/parameters.md explains them.
-benchmark = "cifar100"
-models = ["alexnet", "resnet18"]
-protocol = "direct"
-dataset = None
-split_seed = 0
-seen_per_supertype = None
-unseen_per_supertype = None
-train_per_supertype = None
-images_per_subtype = None
-rank = "order"
-val_fraction = 0.1
-seed = 0
-image_size = None
-epochs = None
-batch_size = None
-learning_rate = None
-weight_decay = None
-label_smoothing = None
-subtype_loss = None
-stand_in_fold = None
-corruption_images = 2000
-corruption_seed = 0
-controls = []
-cheap_model = "resnet9"
-backbone = "resnet18.a1_in1k"
-grid = []
-alpha = 0.1
-unseen_share = 0.5
-bins = 15
-resamples = 1000
-data = None
-hierarchy = None
-leave_out = None
-runs_dir = None
+# Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
+benchmark = "cifar100"  # the dataset
+models = ["alexnet", "resnet18"]  # the networks to compare
+split_seed = 0  # draws the seen and the unseen subtypes
+seed = 0  # the training seed
+scores = []  # your own novelty scores, as import paths such as "mine:fit"; see docs/extending.md
+calibrators = []  # your own calibrators, for Table 10
+bins = 15  # of ECE and of reliability diagrams
+resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
 import numpy as np
+import pandas as pd
+import seaborn as sns
 
-from subtype_shift.analysis.detection import detection, novelty_auroc
-from subtype_shift.analysis.recalibration import fit_on_seen, transfer
-from subtype_shift.report import detection as report
-from subtype_shift.report.display import banner, say, table
-from subtype_shift.report.elsewhere import back_home, elsewhere, introduction, section
+from subtype_shift.analysis.detection import (
+    alarm_threshold,
+    estimate_detection,
+    novelty_auroc,
+    novelty_scores,
+)
+from subtype_shift.analysis.recalibration import CALIBRATOR_FITS, estimate_recalibration
+from subtype_shift.report.display import banner, by_model, say, table
+from subtype_shift.report.figures import THEME, finish
+from subtype_shift.report.text import escape, estimate, label, points
+from subtype_shift.runs import Run
 from subtype_shift.scorecard import evidence
+from subtype_shift.study.other_benchmarks import with_other_benchmarks
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.tidy import RUN, collect
 
+sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = study.runs()
+tested = {
+    run: (each.predictions(run, "test_seen"), each.predictions(run, "test_unseen"))
+    for each in with_other_benchmarks(study)
+    for run in each.runs()
+}
+runs = list(tested)
 banner(runs)
 
 # %% [markdown]
-# ## Six scores, by hand
+# ## Novelty AUROC on six scores
 #
-# Novelty AUROC is the chance that an unseen image scores higher than a seen one, with a tie counted
-# as half. At 0.5 the score knows nothing. It is not RQ1's failure AUROC, which compares right and
-# wrong answers within one split.
+# **Novelty AUROC** is the chance that an unseen image scores higher than a seen one, with a tie counted
+# as half. At 0.5 the score knows nothing, and at 1 it is perfect. It is not
+# [RQ1's failure AUROC](rq1_calibration.ipynb), which compares right and wrong answers within one split.
 
 # %%
 # | code-fold: show
-seen, unseen = np.array([1, 2, 4]), np.array([2, 3, 5])
+on_seen, on_unseen = np.array([1, 2, 4]), np.array([2, 3, 5])
 
-wins = (unseen[:, None] > seen) + 0.5 * (unseen[:, None] == seen)
-assert np.isclose(wins.mean(), novelty_auroc(seen, unseen))
+wins = (on_unseen[:, None] > on_seen) + 0.5 * (on_unseen[:, None] == on_seen)
+assert np.isclose(wins.mean(), novelty_auroc(on_seen, on_unseen))
 say(f"The unseen image wins {wins.sum()} of the {wins.size} pairs: an AUROC of {wins.mean():.3f}.")
 
 # %% [markdown]
-# ## The three scores
+# ## The scores on real models
 #
-# An alarm needs a threshold. We set it where 5% of seen images would be flagged, and count the
-# unseen images that are caught: the true positive rate (TPR).
+# An alarm needs a threshold. We set it where 5% of seen images would be flagged, which is a **false
+# positive rate** (FPR) of 5%. The share of unseen images that it flags is the **true positive rate**
+# (TPR).
 #
-# A score could also look useful merely by noticing mistakes, since the unseen split has more. The
-# last column rules that out. It keeps only the right answers on both sides, and balances the
-# supertypes again.
+# A score could also look useful merely by noticing mistakes, since the unseen split has more of them.
+# The last column rules that out. It keeps only the right answers of both splits, and weighs the
+# supertypes equally again.
 
 # %%
-# | label: tbl-3
-# | tbl-cap: "Telling unseen subtypes from seen ones, with 95% intervals (the paper's Table 3). TPR is in percent."
-detections = {run: detection(run.seen, run.unseen, study.resamples) for run in runs}
-table(report.table_3(detections))
+table_3 = collect(runs, lambda run: estimate_detection(*tested[run], study.resamples))
+caption = "Table 3. Telling unseen subtypes from seen ones, with 95% intervals. TPR is in percent."
+table(table_3, caption, columns="metric", points=True)
+
 
 # %%
-# | label: fig-scores
-# | fig-cap: "The scores' distributions, without the outer 0.5% at each end. Further right is more novel. An alarm flags what lies right of the dashed line."
-# | fig-alt: "For each model and score, a filled histogram for seen subtypes and an outlined one for unseen subtypes. The table above measures their overlap."
-report.distribution_figure(runs)
+# | label: score-distributions
+# | fig-alt: "For each model and score, a histogram for seen subtypes and one for unseen subtypes, with the alarm's threshold. Table 3 measures their overlap."
+def histograms(run: Run) -> pd.DataFrame:
+    sides = dict(zip(["seen", "unseen"], tested[run], strict=True))
+    values = {side: novelty_scores(split) for side, split in sides.items()}
+    frames = []
+    for name, seen_values in values["seen"].items():
+        pooled = np.nan_to_num(np.r_[seen_values, values["unseen"][name]], neginf=-1e3)
+        edges = np.histogram_bin_edges(pooled, 30, tuple(np.quantile(pooled, [0.005, 0.995])))
+        alarm = float(alarm_threshold(seen_values, sides["seen"].weights))
+        for side, split in sides.items():
+            share, _ = np.histogram(values[side][name], edges, weights=split.weights)
+            frame = pd.DataFrame({"centre": (edges[1:] + edges[:-1]) / 2, "share": share})
+            frames.append(frame.assign(score=name, split=side, alarm=alarm))
+    return pd.concat(frames)
+
+
+distributions = collect(runs, histograms)
+distributions["panel"] = distributions["model"] + "\n" + distributions["benchmark"]
+grid = sns.relplot(
+    distributions,
+    kind="line",
+    x="centre",
+    y="share",
+    hue="split",
+    style="split",
+    units="repeat",
+    estimator=None,
+    drawstyle="steps-mid",
+    row="panel",
+    col="score",
+    height=2.4,
+    aspect=1,
+    facet_kws={"sharex": False},
+)
+for row in distributions.drop_duplicates(["panel", "score", "repeat"]).itertuples():
+    grid.axes_dict[row.panel, row.score].axvline(row.alarm, color="grey", ls=":", label="5% FPR")
+grid.set_axis_labels("Score (higher is more novel)", "Images (%)")
+finish(grid, distributions["benchmark"], percent="y")
 
 # %% [markdown]
+# Each panel shows how one score is distributed, without the outer 0.5% at each end. MSP is drawn as the
+# log-odds against the top class, which has the same order. An alarm flags what lies to the right of the
+# dotted line. In the shipped runs the two histograms mostly overlap, so no threshold separates them.
+#
 # ## Across architectures
 #
-# Both halves of RQ3 in one view, to see whether the model matters.
+# Here are both halves of RQ3 in one view, to see whether the model matters: the
+# [calibration gap under each calibrator](rq3a_recalibration.ipynb), and each score's AUROC.
+
 
 # %%
-# | label: tbl-10
-# | tbl-cap: "The calibration gap under each calibrator, in percentage points, and novelty AUROC (the paper's Table 10)."
-fitted = {run: fit_on_seen(run.predictions("seen_val")) for run in runs}
-transfers = {run: transfer(fitted[run], run.seen, run.unseen, study.bins, 0) for run in runs}
-table(report.table_10(transfers, detections))
+def gaps_after_recalibration(run: Run) -> pd.DataFrame:
+    fits = CALIBRATOR_FITS | study.own_calibrators()
+    fitted = {name: fit(run.predictions("seen_val")) for name, fit in fits.items()}
+    found = estimate_recalibration(fitted, run.seen, run.unseen, study.bins, resamples=0)
+    found = found.query("metric == 'ece' and split == 'gap'")
+    return found.assign(metric="Gap: " + found["calibrator"].map(label))[["metric", "value"]]
+
+
+aurocs = table_3.query("metric == 'novelty_auroc'")
+aurocs = aurocs.assign(metric="AUROC: " + aurocs["score"].map(label), digits=3)
+gaps = collect([run for run in runs if run.has_split("seen_val")], gaps_after_recalibration)
+table_10 = pd.concat([gaps, aurocs])[[*RUN, "metric", "value", "digits"]]
+caption = (
+    "Table 10. The calibration gap under each calibrator, in percentage points, and novelty AUROC."
+)
+table(table_10, caption, columns="metric", points=True)
 
 # %% [markdown]
-# ## Beside the paper
+# ## Beside the paper's ranges
 
 # %%
-# | label: tbl-rq3b-paper
-# | tbl-cap: "The paper's ranges on its large benchmarks, and our values."
-ours = {run.title: evidence.novelty(run) for run in runs}
-names = ["msp_auroc", "energy_auroc", "mahalanobis_auroc", "msp_tpr", "msp_correct_only_fall"]
-table(evidence.beside_paper(ours, names))
-
-# %% [markdown]
-# ## On other benchmarks
-
-# %%
-others = elsewhere(study)
-introduction(others)
-
-# %%
-for other in others:
-    found = {run: detection(run.seen, run.unseen, study.resamples) for run in other.runs()}
-    findings = (report.finding(run, result) for run, result in found.items())
-    section(other, table(report.table_3(found)), say(*findings))
+quantities = ["msp_auroc", "energy_auroc", "mahalanobis_auroc", "msp_tpr", "msp_correct_only_fall"]
+beside_paper = evidence.beside_paper(runs, evidence.novelty, quantities)
+table(beside_paper, "The paper's ranges, and our values.", columns=["model", "benchmark"])
 
 # %% [markdown]
 # ## Answer
 
 # %%
-say(back_home(study, others), *(report.finding(run, result) for run, result in detections.items()))
+lines, most_flagged = [], 0
+for title, found in by_model(table_3, "metric", "score"):
+    best = found["value"]["novelty_auroc"].idxmax()
+    most_flagged = max(most_flagged, found["value"]["tpr"].max())
+    line = (
+        f"- {title}: the best score is {escape(label(best))}, with an AUROC of "
+        f"{estimate(found.loc['novelty_auroc', best], 2)}, and of "
+        f"{estimate(found.loc['correct_only_auroc', best], 2)} on right answers alone."
+    )
+    if ("novelty_auroc", "mahalanobis") in found.index and best != "mahalanobis":
+        line += f" Mahalanobis has {estimate(found.loc['novelty_auroc', 'mahalanobis'], 2)}."
+    lines.append(line)
+say(
+    f"**{'Mostly not' if most_flagged < 0.5 else 'In part'}.** At 5% of false alarms, the best score on "
+    f"this page flags {points(most_flagged)}% of the unseen images.",
+    "\n".join(lines),
+)

@@ -14,83 +14,84 @@
 # ---
 
 # %% [markdown]
-# # Scorecard {#sec-scorecard}
+# # Scorecard
 #
-# How much of the paper [@paper] have we confirmed? First its main findings, then every number in it.
+# How much of the paper have we confirmed? We judge its main findings first, and then every number in it.
 # Both are computed from the runs that are present, so they fill in as you add your own.
+#
+# The paper uses five benchmarks. **CIFAR-100** is the smallest, and the only one that we have trained on.
+# **IN-25**, **Living-17** and **Nonliving-26** group ImageNet's classes into 25, 17 and 26 supertypes; the
+# last two are from BREEDS (Santurkar et al. 2021). **iNat-25** groups iNaturalist's species into 25 orders.
 
 # %% tags=["parameters"]
-# | code-summary: Parameters
-# Every notebook takes the same ones. docs/parameters.md explains them.
-benchmark = "cifar100"
-models = ["alexnet", "resnet18"]
-protocol = "direct"
-dataset = None
-split_seed = 0
-seen_per_supertype = None
-unseen_per_supertype = None
-train_per_supertype = None
-images_per_subtype = None
-rank = "order"
-val_fraction = 0.1
-seed = 0
-image_size = None
-epochs = None
-batch_size = None
-learning_rate = None
-weight_decay = None
-label_smoothing = None
-subtype_loss = None
-stand_in_fold = None
-corruption_images = 2000
-corruption_seed = 0
-controls = []
-cheap_model = "resnet9"
-backbone = "resnet18.a1_in1k"
-grid = []
-alpha = 0.1
-unseen_share = 0.5
-bins = 15
-resamples = 1000
-data = None
-hierarchy = None
-leave_out = None
-runs_dir = None
+# Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
+benchmark = "cifar100"  # the dataset
+models = ["alexnet", "resnet18"]  # the networks to compare
+split_seed = 0  # draws the seen and the unseen subtypes
+seed = 0  # the training seed
+cheap_model = "resnet9"  # the model of the experiments that need many runs
+backbone = "resnet18.a1_in1k"  # the pretrained network
+bins = 15  # of ECE and of reliability diagrams
+resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
-from subtype_shift.report.display import banner, say, standing, table
-from subtype_shift.report.elsewhere import elsewhere, introduction, section
-from subtype_shift.scorecard import evidence, findings
-from subtype_shift.scorecard import verdicts as scorecard
+import pandas as pd
+
+from subtype_shift.report.display import banner, say, table
+from subtype_shift.scorecard import verdicts
+from subtype_shift.scorecard.findings import FINDINGS, HOLDS, judge_findings
+from subtype_shift.study.other_benchmarks import runs_to_show, with_other_benchmarks
 from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
-runs = study.runs()
-banner(runs)
+banner(runs_to_show(study))
 
 # %% [markdown]
 # ## The main findings
 #
-# A finding *holds* if its whole 95% interval is on the paper's side. It counts as a *reproduction*
-# only on a benchmark and architecture on which the paper tested it. Anywhere else it is an
-# *extension*, which can support the idea but cannot confirm the paper's result.
+# A finding **holds** if the whole 95% interval is on the paper's side, and is **unclear** if only the
+# estimate is. A run is a **reproduction** only on a benchmark and architecture on which the paper tested
+# the finding. Anywhere else it is an **extension**, which can support the idea but cannot confirm the
+# paper's result.
+#
+# Where the paper uses words, we had to draw lines. *Barely follows* means that confidence falls by less
+# than half as much as accuracy. *Weak* is an AUROC under 0.8. *Changes little* is the paper's own 6
+# percentage points.
 
 # %%
-# | label: tbl-findings
-# | tbl-cap: "The verdict on each main finding. Gaps are in percentage points."
-# | tbl-colwidths: [27, 14, 15, 16, 28]
-table(findings.verdict_table(study))
+findings = judge_findings(with_other_benchmarks(study))
+caption = "The verdict on each main finding. Values without three decimals, other than ρ, are in percentage points."
+table(findings, caption, points=True)
+
+# %%
+holds = (
+    (findings["verdict"] == HOLDS)
+    .groupby([findings["evidence"] == "reproduction", findings["finding"]])
+    .all()
+)
+reproduced = {finding for (is_reproduction, finding), ok in holds.items() if is_reproduction and ok}
+extended = {finding for (_, finding), ok in holds.items() if ok} - reproduced
+untested = [each.statement for each in FINDINGS if each.statement not in set(findings["finding"])]
+say(
+    f"Of the paper's {len(FINDINGS)} findings, **{len(reproduced)} are reproduced**. Another {len(extended)} "
+    f"hold in every run here that tests them, but none of those runs is a reproduction. "
+    f"{len(FINDINGS) - len(reproduced) - len(extended) - len(untested)} are unclear or fail in at least one run, "
+    f"and {len(untested) or 'none'} lack a run that can test them.",
+    "\n".join(f"- Not tested: {statement}." for statement in untested),
+)
 
 # %% [markdown]
-# Where the paper uses words, we had to draw lines. *Barely follows* means that confidence falls by
-# less than half as much as accuracy. *Weak* is an AUROC under 0.8. *Changes little* is the paper's
-# own 6 points.
+# "Pretraining helps" judges the calibration gap alone. The paper explains it by a confidence gap that
+# grows. In the shipped runs that gap shrinks, which is the opposite direction: see
+# [the controls](controls.ipynb).
 #
 # ## The rule for numbers
 #
-# These tolerances, like the lines above, were fixed before any of our CIFAR-100 runs had finished.
+# Our copy of the paper has the body of only one table, its Table 6. The numbers below were extracted from
+# its text by a model. These tolerances, like the lines above, were fixed before any of our CIFAR-100 runs
+# had finished.
 #
-# | Kind of number | Ours matches if it is within |
+# | Kind of number | Ours agrees if it is within |
 # |---|---|
 # | Percentages and percentage points | 3 points |
 # | AUROC | 0.03 |
@@ -99,66 +100,67 @@ table(findings.verdict_table(study))
 # | Ratio, temperature, number of images | 10% |
 # | Any other count, a yes or no, an upper bound | no tolerance |
 #
-# - Only a real, full-length run of the **same benchmark and architecture** is scored.
-# - For a range, the tolerance is added at both ends. A claim about many rows takes the worst verdict
-#   among the rows that we have run, and says how many those are. A wide range is easy to match.
-# - Outside the tolerance, a number has the *same direction* if it lies on the paper's side of "no
-#   effect": 0 for a gap, 1 for a ratio, 0.5 for an AUROC. Otherwise it *differs*.
+# Only a real, full-length run of the **same benchmark and architecture** is scored. A count that a
+# benchmark's class list settles needs no run. Many of the paper's numbers are ranges over several **rows**
+# of a table, where a row is one benchmark and one architecture. The tolerance is added at both ends, and
+# the number takes the worst verdict among the rows that we have run.
 #
-# The tolerance ignores our intervals, so it is strict: another draw of subtypes can move a gap by
-# more than 3 points (@tbl-repeats).
+# | Verdict | Meaning |
+# |---|---|
+# | Matches | Every row has been run, and agrees |
+# | Agrees so far | The rows that we have run agree, and others are not run. A wide range is easy to agree with. |
+# | Same direction | A row is outside the tolerance, but on the paper's side of "no effect": 0 for a gap, 1 for a ratio, 0.5 for an AUROC |
+# | Differs | A row is outside the tolerance, and not on that side |
+# | Not run | We have no run of any of its rows |
+#
+# The tolerance ignores our intervals, so it is strict: [another draw of subtypes](controls.ipynb#seeds-and-splits)
+# can move a gap by more than 3 points.
 
 # %%
-# | label: tbl-tally
-# | tbl-cap: "The paper's numbers, by verdict. They were model-extracted from its text."
-scored = scorecard.score(scorecard.measure_cells(study))
-table(scorecard.tally(scored))
+scored = verdicts.score(verdicts.measure_cells(study))
+claims = verdicts.claims_frame(scored)
+each_claim = claims.drop_duplicates("claim")
+tally = pd.crosstab(each_claim["topic"], each_claim["verdict"], margins=True)
+tally = tally.reindex(
+    [*verdicts.TOPICS.values(), "All"], columns=verdicts.VERDICTS, fill_value=0
+).reset_index()
+table(tally, "The paper's numbers, by verdict.")
 
 # %% [markdown]
-# ## Numbers that we have run
-#
-# *Rest* is the number of the command that would run a claim's other rows (@tbl-commands).
+# ## Numbers that we have scored
 
 # %%
-# | label: tbl-scored
-# | tbl-cap: "The paper's numbers beside ours."
-# | tbl-colwidths: [30, 22, 11, 16, 12, 9]
-table(scorecard.run_table(scored))
+scored_numbers = claims.dropna(subset="value").drop(columns=["claim", "topic"])
+table(scored_numbers, "The paper's numbers beside ours, with a row for each of our runs.")
 
 # %% [markdown]
 # ## Numbers that we have not run
 
 # %%
-extension = evidence.measure(study)
-say(
-    f"Where a number has a direction, *our extension* is the same quantity for {runs[-1].title} on "
-    f"{standing(runs)}, or for the control that stands in for it. It is never a match.",
-    *(
-        f"### {title}\n\n{table(rows, widths=(34, 24, 12, 19, 11)).data}"
-        for topic, title in scorecard.TOPICS.items()
-        if len(rows := scorecard.not_run_table(scored, topic, extension))
-    ),
+not_run = claims[claims["value"].isna()][["topic", "quantity", "the paper's runs", "paper"]]
+table(
+    not_run,
+    "The paper's numbers that need a run which we lack.",
+    collapsed=True,
+    if_empty="None is left.",
 )
 
 # %% [markdown]
-# ## On other benchmarks
-
-# %%
-others = elsewhere(study)
-introduction(others)
-
-# %%
-for other in others:
-    section(other, table(findings.verdict_table(other), widths=(27, 14, 15, 16, 28)))
-
-# %% [markdown]
-# ## Commands {#sec-commands}
+# One command runs them all, on [one GPU or a cluster](../docs/scale.md). `DIR` is your copy of the datasets.
 #
-# One command runs them all, on one GPU or a cluster (@sec-scale):
-# `subtype-shift reproduce -f params/paper.yml --data DIR --out my-site`.
+#     subtype-shift reproduce -f params/paper.yml --data DIR --out my-site
+#
+# These commands run one topic at a time.
 
 # %%
-# | label: tbl-commands
-# | tbl-cap: "What would run the rest. `DIR` is your copy of the dataset."
-# | tbl-colwidths: [7, 93]
-table(scorecard.command_table(scored), "Nothing is left to run.")
+say(
+    *(
+        f"<details><summary>{title}</summary>\n\n```sh\n{commands}\n```\n\n</details>"
+        for topic, title in verdicts.TOPICS.items()
+        if (
+            commands := "\n".join(
+                verdicts.missing_commands([e for e in scored if e.claim.topic == topic])
+            )
+        )
+    )
+)

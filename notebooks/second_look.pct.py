@@ -14,182 +14,284 @@
 # ---
 
 # %% [markdown]
-# # A second look {#sec-second-look}
+# # A second look
 #
-# Reproducing a paper means checking its reasoning as well as its numbers. We found six places where
-# the paper's argument is looser than its wording. For each, we test whether that matters in
-# practice.
+# Reproducing a paper means checking its reasoning as well as its numbers. We found six places where the
+# paper's argument is looser than its wording. For each, we test whether that matters in practice.
+# [RQ1](rq1_calibration.ipynb) defines the metrics.
 
 # %% tags=["parameters"]
-# | code-summary: Parameters
-# Every notebook takes the same ones. docs/parameters.md explains them.
-benchmark = "cifar100"
-models = ["alexnet", "resnet18"]
-protocol = "direct"
-dataset = None
-split_seed = 0
-seen_per_supertype = None
-unseen_per_supertype = None
-train_per_supertype = None
-images_per_subtype = None
-rank = "order"
-val_fraction = 0.1
-seed = 0
-image_size = None
-epochs = None
-batch_size = None
-learning_rate = None
-weight_decay = None
-label_smoothing = None
-subtype_loss = None
-stand_in_fold = None
-corruption_images = 2000
-corruption_seed = 0
-controls = []
-cheap_model = "resnet9"
-backbone = "resnet18.a1_in1k"
-grid = []
-alpha = 0.1
-unseen_share = 0.5
-bins = 15
-resamples = 1000
-data = None
-hierarchy = None
-leave_out = None
-runs_dir = None
+# Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
+benchmark = "cifar100"  # the dataset
+models = ["alexnet", "resnet18"]  # the networks to compare
+split_seed = 0  # draws the seen and the unseen subtypes
+seed = 0  # the training seed
+cheap_model = "resnet9"  # the model that is trained on an uneven split
+backbone = "resnet18.a1_in1k"  # the pretrained network
+bins = 15  # of ECE and of reliability diagrams
 
 # %%
 import numpy as np
+import pandas as pd
+from scipy.stats import kendalltau
 
+from subtype_shift.analysis.breakdowns import reliability
 from subtype_shift.analysis.calibrators import Temperature
+from subtype_shift.analysis.detection import novelty_auroc
+from subtype_shift.analysis.diversity import spearman
+from subtype_shift.analysis.gaps import estimate_metrics, measurer, split_metrics
+from subtype_shift.data.class_lists import class_list
 from subtype_shift.predictions import Predictions
-from subtype_shift.report import second_look as report
-from subtype_shift.report.display import banner, say, table
-from subtype_shift.report.elsewhere import elsewhere, introduction, section
+from subtype_shift.report.display import banner, by_model, require, say, table
+from subtype_shift.report.text import number, points
+from subtype_shift.runs import Run
+from subtype_shift.scorecard import paper
 from subtype_shift.study.controls import pretraining_pairs, runs_of_uneven_diversity
+from subtype_shift.study.other_benchmarks import runs_to_show, with_other_benchmarks
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.tidy import answers_of, collect, supertypes_of
 
 study = notebook_study(globals())
-runs = study.runs()
+runs = require(runs_to_show(study), "seen_val")
 banner(runs)
 
 # %% [markdown]
 # ## Temperature can reorder confidences
 #
-# The paper argues that a temperature cannot change failure AUROC or AURC, because it preserves
-# order. It does preserve the order of the *classes* within an image. With three or more classes, it
-# need not preserve the order of *images*. Two are enough to show it.
+# The paper argues that a temperature cannot change failure AUROC or AURC, because it preserves order. It
+# does preserve the order of the *classes* within an image. With three or more classes, it need not
+# preserve the order of *images*. Two images are enough to show it.
 
 # %%
 # | code-fold: show
 toy = Predictions(np.array([[2, 0, 0], [1, 0, -10]]), np.zeros(2), np.zeros(2), ["a", "b", "c"])
-cold, warm = toy.confidence, Temperature(3)(toy).confidence
+before, after = toy.confidence, Temperature(3)(toy).confidence
 
-assert cold[0] > cold[1] and warm[0] < warm[1]
-say(f"At T = 1, {cold[0]:.3f} > {cold[1]:.3f}. At T = 3, {warm[0]:.3f} < {warm[1]:.3f}.")
+assert before[0] > before[1] and after[0] < after[1]
+say(f"At T = 1, {before[0]:.3f} > {before[1]:.3f}. At T = 3, {after[0]:.3f} < {after[1]:.3f}.")
+
+# %% [markdown]
+# How often does that happen in real models? We count the pairs of unseen images that swap places. The
+# oracle temperature is fitted on the unseen labels, so nobody could deploy it.
+
 
 # %%
-# | label: tbl-reordering
-# | tbl-cap: "The unseen split's ranking under three temperatures. The oracle is fitted on unseen labels."
-table(report.reordering(runs))
+def reordering_of(run: Run) -> pd.DataFrame:
+    temperatures = {
+        "none": Temperature(1.0),
+        "fitted on seen_val": Temperature.fit(run.predictions("seen_val")),
+        "oracle": Temperature.fit(run.unseen),
+    }
+    rows = []
+    for name, temperature in temperatures.items():
+        scaled = temperature(run.unseen)
+        swapped = (1 - kendalltau(run.unseen.log_odds, scaled.log_odds).statistic) / 2
+        found = {"temperature": temperature.value, "pairs reordered (%)": swapped}
+        found |= split_metrics(scaled, names=["auroc", "aurc"])
+        rows += [{"calibrator": name, "metric": k, "value": float(v)} for k, v in found.items()]
+    return pd.DataFrame(rows)
+
+
+reordering = collect(runs, reordering_of)
+caption = "The unseen split's ranking by confidence, under three temperatures."
+table(reordering, caption, columns="metric", points=True, digits={"auroc": 4, "aurc": 4})
 
 # %%
-say(*(report.reordering_finding(run) for run in runs))
+aurocs = collect(runs, lambda run: estimate_metrics(run.seen, run.unseen, ["auroc"], resamples=0))
+lines = []
+for (title, found), (_, auroc) in zip(
+    by_model(reordering, "metric", "calibrator"), by_model(aurocs, "split"), strict=True
+):
+    change = found["value"]["auroc", "oracle"] - found["value"]["auroc", "none"]
+    fall = auroc["value"]["gap"]
+    lines.append(
+        f"- {title}: the oracle temperature moves unseen failure AUROC by {number(change)}, against a "
+        f"fall of {number(fall)} from seen to unseen subtypes."
+        + (" So the paper's conclusion stands." if abs(change) < abs(fall) / 4 else "")
+    )
+say("\n".join(lines))
 
 # %% [markdown]
 # ## AURC mostly counts errors
 #
-# The paper cites a manyfold rise in AURC as a sign that confidence ranks worse. But AURC also rises
-# when errors simply become more common. To separate the two, we reweight the *seen* split until it
-# is wrong as often as the unseen one. That leaves its ranking, and so its AUROC, untouched.
+# The paper cites a manyfold rise in AURC as a sign that confidence ranks errors worse. But AURC also rises
+# when errors simply become more common. To separate the two, we reweight the right and the wrong answers
+# of the *seen* split until it is wrong as often as the unseen one. That leaves its ranking, and so its
+# AUROC, untouched.
+
 
 # %%
-# | label: tbl-aurc
-# | tbl-cap: "From seen to unseen in two steps: first the error rate, then the ranking."
-table(report.aurc_table(runs))
+# | code-fold: show
+def aurc_in_two_steps(run: Run) -> pd.DataFrame:
+    seen, unseen = run.seen, run.unseen
+    own, wanted = seen.weights @ seen.correct, unseen.weights @ unseen.correct
+    has_both = seen.correct.any() and not seen.correct.all()
+    factor = np.where(seen.correct, wanted / own, (1 - wanted) / (1 - own)) if has_both else np.nan
+    steps = {
+        "seen": (seen, seen.weights),
+        "seen, at unseen accuracy": (seen, seen.weights * factor),
+        "unseen": (unseen, unseen.weights),
+    }
+    names = ["auroc", "aurc", "excess_aurc", "augrc"]
+    return pd.DataFrame(
+        {"split": step, "metric": metric, "value": float(value)}
+        for step, (split, weights) in steps.items()
+        for metric, value in measurer(split, names, study.bins)(weights).items()
+    )
+
+
+aurc_steps = collect(runs, aurc_in_two_steps)
+table(
+    aurc_steps,
+    "From seen to unseen in two steps: the error rate, then the ranking.",
+    columns="metric",
+)
 
 # %%
-say(*(report.aurc_finding(run) for run in runs))
+lines = []
+for title, found in by_model(aurc_steps.query("metric == 'aurc'"), "split"):
+    on_seen, reweighted, on_unseen = found["value"]
+    share = (reweighted - on_seen) / (on_unseen - on_seen) if on_unseen > on_seen else np.nan
+    lines.append(
+        f"- {title}: the share of AURC's rise that is due to the error rate alone is {number(share, 2)}."
+    )
+say("\n".join(lines))
 
 # %% [markdown]
-# The paper's other measure, failure AUROC, has no such confound. It is the one to quote.
+# The paper's other measure, failure AUROC, does not depend on the error rate. It is the one to quote.
 #
-# ## The third gap is not a third witness
+# ## The calibration gap follows from the other two
 #
-# If every bin is overconfident, the absolute values in ECE do nothing, and ECE is mean confidence
-# less accuracy. The calibration gap is then the accuracy gap less the confidence gap. The paper
-# notes this near-identity itself. What follows from it is that redrawing the bins can hardly change
-# the gap, so their agreement is weak evidence. NLL and the Brier score do not help much, since they
-# too rise with the error rate. The finding stands on the first two gaps.
+# If every bin is overconfident, the absolute values in ECE do nothing, and ECE is mean confidence minus
+# accuracy. The calibration gap is then the accuracy gap minus the confidence gap. The paper notes this
+# itself. It follows that redrawing the bins can hardly change the gap, so agreement between binnings is
+# weak evidence. NLL and the Brier score add little, since they too rise with the error rate. The finding
+# stands on the first two gaps.
+
 
 # %%
-# | label: tbl-identity
-# | tbl-cap: "Three routes to the calibration gap, in percentage points. They agree as far as the last two columns are 100."
-table(report.identity_table(runs, study.bins))
+def three_routes(run: Run) -> pd.DataFrame:
+    names = ["overconfidence", "ece", "ece_equal_mass"]
+    gaps = estimate_metrics(run.seen, run.unseen, names, study.bins, 0).query("split == 'gap'")
+    titles = ["accuracy gap minus confidence gap", "calibration gap", "with equal-mass bins"]
+    found = dict(zip(titles, gaps["value"], strict=True))
+    for side, split in {"seen": run.seen, "unseen": run.unseen}.items():
+        overconfident = reliability(split, study.bins, resamples=0).query("confidence > accuracy")
+        found[f"{side} images in overconfident bins"] = overconfident["share"].sum()
+    return pd.DataFrame({"metric": list(found), "value": found.values()})
+
+
+routes = collect(runs, three_routes)
+caption = "Three routes to the calibration gap, in percentage points. They agree exactly when the last two columns are 100."
+table(routes, caption, columns="metric", points=True)
 
 # %% [markdown]
-# ## Subtypes come with images
+# ## More subtypes come with more images
 #
-# On IN-25, a supertype with more seen subtypes also has more training images, and the test set is
-# balanced. A model that has learnt the training prior will lose images from small classes to large
-# ones, whatever their diversity. Our uneven split has the same confound, so we can see how much it
-# explains. The paper's k-sweep is free of it, and so is ours (@tbl-12).
+# On the paper's IN-25 benchmark, a supertype with more seen subtypes also has more training images, while
+# the test set is balanced. A model that has learnt which classes are common will lose images from small
+# classes to large ones, whatever their diversity. Our [uneven splits](diversity.ipynb) have the same
+# confound, so we can see how much it explains, by correcting the logits for the class prior. The paper's
+# k-sweep is free of it, and so is ours.
+
 
 # %%
-varied = runs_of_uneven_diversity(study)
-say(
-    *[report.prior_finding(run, study.bins) for run in varied]
-    or ["The uneven split is not run yet."]
+def effect_of_prior(run: Run) -> pd.DataFrame:
+    rows = []
+    for version, corrected in {"as trained": False, "prior-corrected": True}.items():
+        supertypes = supertypes_of(run, study.bins, corrected)
+        by_count = supertypes.groupby("seen_subtypes")["overconfidence"].mean()
+        rows += [
+            (version, "rho", spearman(supertypes, "seen_subtypes")[0]),
+            (
+                version,
+                "extra overconfidence with fewest subtypes",
+                by_count.iloc[0] - by_count.iloc[-1],
+            ),
+        ]
+    return pd.DataFrame(rows, columns=["version", "metric", "value"])
+
+
+uneven_runs = [
+    run for each in with_other_benchmarks(study) for run in runs_of_uneven_diversity(each)
+]
+prior = collect([run for run in uneven_runs if not run.imported], effect_of_prior)
+caption = "Spearman's ρ of seen subtypes and overconfidence, and how many points more overconfident the supertypes with fewest seen subtypes are than those with most."
+table(
+    prior,
+    caption,
+    columns="metric",
+    points=True,
+    digits={"rho": 2},
+    if_empty="No uneven split has been run.",
 )
 
 # %% [markdown]
 # ## Is ViT always the worst?
 #
-# The paper's Appendix H says that ViT-B/16 has the largest gap on all three benchmarks derived from
+# The paper's Appendix H says that ViT-B/16 has the largest gap on all three of its benchmarks from
 # ImageNet. Its own Table 6 covers two of them. This check uses **the paper's numbers only**.
 
 # %%
-# | label: tbl-vit
-# | tbl-cap: "The paper's calibration gaps under direct training, in percentage points."
-table(report.largest_gaps())
+papers_gaps = pd.DataFrame(
+    {
+        title: [
+            paper.claim("calibration_gap", name, model).span[0]
+            for name in ("living17", "nonliving26")
+        ]
+        for model, title in paper.ARCHITECTURES.items()
+    },
+    index=pd.Index(["Living-17", "Nonliving-26"], name="benchmark"),
+)
+papers_gaps = papers_gaps.assign(largest=papers_gaps.idxmax(axis=1)).reset_index()
+caption = "The paper's calibration gaps under direct training, in percentage points."
+table(papers_gaps, caption, digits=dict.fromkeys(paper.ARCHITECTURES.values(), 1))
 
 # %% [markdown]
-# The exception is narrow, and far inside the spread of @tbl-repeats. The lesson that the paper
-# draws, that a newer architecture is no safer, is unharmed.
+# The exception is narrow, and far smaller than the spread over [seeds and splits](controls.ipynb#seeds-and-splits).
+# The lesson that the paper draws, that a newer architecture is no safer, is unharmed.
 #
-# ## The pretrained backbone has met the "unseen" {#sec-overlap}
+# ## The pretrained backbone has met the "unseen" subtypes
 #
-# A subtype can be unseen by the head and well known to the backbone. By WordNet, 566 of IN-25's
-# 3,872 unseen subtypes are kinds of an ImageNet-1K class, so the paper's pretrained control has
-# trained on their parents. The overlap is larger still on CIFAR-100, so there we
-# can look for its effect. The list of what ImageNet-1K lacks is model-labelled from class names. The
-# two groups also differ in other ways, so this is a hint and no more.
+# A subtype can be unseen by the last layer and well known to the pretrained backbone under it. By WordNet,
+# 566 of IN-25's 3,872 unseen subtypes are kinds of an ImageNet-1K class, so the paper's pretrained control
+# has trained on their parents. The overlap is larger still on CIFAR-100, so there we can look for its
+# effect. The list of what ImageNet-1K lacks is model-labelled from class names. The two groups also differ
+# in other ways, so this is a hint and no more.
 
 # %%
-# | label: tbl-overlap
-# | tbl-cap: "What pretraining does for unseen subtypes that ImageNet-1K has, and for those that it lacks. Gains are in percentage points, ± a standard error over subtypes."
-overlaps = [report.overlap(*pair) for pair in pretraining_pairs(study)]
-no_groups = "This split does not have both groups, or its benchmark has no list."
-table(report.overlap_table(overlaps[0]), no_groups) if overlaps else say("Not run yet.")
-
-# %%
-say(*map(report.overlap_finding, overlaps))
-
-# %% [markdown]
-# ## On other benchmarks
-
-# %%
-others = elsewhere(study)
-introduction(others)
-
-# %%
-for other in others:
-    section(
-        other,
-        table(report.identity_table(other.runs(), study.bins)),
-        say(
-            *map(report.reordering_finding, other.runs()),
-            *map(report.aurc_finding, other.runs()),
-            *(report.prior_finding(run, study.bins) for run in runs_of_uneven_diversity(other)),
-        ),
+rows = []
+for scratch, pretrained in pretraining_pairs(study):
+    outside = class_list("outside_imagenet").get(study.benchmark, [])
+    old, new = (
+        answers_of([run]).query("split == 'unseen'").groupby("subtype")["correct"].mean()
+        for run in (scratch, pretrained)
     )
+    for in_imagenet, gain in (new - old).groupby(~new.index.isin(outside)) if outside else ():
+        novel = pretrained.unseen.select(np.isin(pretrained.unseen.subtypes, gain.index))
+        known = pretrained.seen.select(np.isin(pretrained.seen.labels, novel.labels))
+        auroc = novelty_auroc(
+            known.scores["mahalanobis"], novel.scores["mahalanobis"], known.weights, novel.weights
+        )
+        rows.append((in_imagenet, len(gain), gain.mean(), gain.sem(), float(auroc)))
+overlap = pd.DataFrame(
+    rows,
+    columns=["in ImageNet-1K", "subtypes", "accuracy gained", "standard error", "novelty_auroc"],
+)
+caption = "What pretraining gains on unseen subtypes, in percentage points, and the Mahalanobis score's AUROC on them."
+table(
+    overlap,
+    caption,
+    points=True,
+    if_empty="This needs a pretrained run, on a benchmark that has such a list.",
+)
+
+# %%
+sentence = ""
+if len(overlap) == 2:
+    extra, error = overlap["accuracy gained"].diff().iloc[1], np.hypot(*overlap["standard error"])
+    sentence = (
+        f"The gain on subtypes that ImageNet-1K has, minus the gain on the others, is {points(extra)} "
+        f"± {points(error)} points: {'a sign' if extra > 2 * error else 'no clear sign'} that familiarity explains it."
+    )
+say(sentence)

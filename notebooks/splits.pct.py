@@ -14,161 +14,180 @@
 # ---
 
 # %% [markdown]
-# # Splits {#sec-splits}
+# # Splits
 #
-# What does it take to test a model on subtypes that it has never met? Two cuts. The first divides
-# each supertype's *subtypes* into seen and unseen. The second divides the *images* of the seen
-# subtypes three ways, so that fitting, choosing and testing never share a picture.
+# How do we test a model on subtypes that it has never met? A **supertype** is a class that the model
+# predicts, such as *fish*, and a **subtype** is a kind within it, such as trout or shark. We divide the
+# data twice. First, each supertype's subtypes are divided into seen and unseen. Then the images of the
+# seen subtypes are divided three ways, so that fitting, choosing and testing never share an image.
 #
-# | Split | Subtypes | Its one job |
+# | Split | Subtypes | What it is used for |
 # |---|---|---|
-# | `train` | seen | fits the weights |
-# | `seen_val` | seen | chooses the epoch, and fits the calibrators |
-# | `test_seen` | seen | says how the model does at home |
-# | `test_unseen` | unseen | says how it does away |
+# | `train` | seen | Fitting the weights |
+# | `seen_val` | seen | Choosing the epoch, and fitting calibrators |
+# | `test_seen` | seen | Measuring the model on seen subtypes |
+# | `test_unseen` | unseen | Measuring the model on unseen subtypes |
 
 # %% tags=["parameters"]
-# | code-summary: Parameters
-# Every notebook takes the same ones. docs/parameters.md explains them.
-benchmark = "cifar100"
-models = ["alexnet", "resnet18"]
-protocol = "direct"
-dataset = None
-split_seed = 0
-seen_per_supertype = None
-unseen_per_supertype = None
-train_per_supertype = None
-images_per_subtype = None
-rank = "order"
-val_fraction = 0.1
-seed = 0
-image_size = None
-epochs = None
-batch_size = None
-learning_rate = None
-weight_decay = None
-label_smoothing = None
-subtype_loss = None
-stand_in_fold = None
-corruption_images = 2000
-corruption_seed = 0
-controls = []
-cheap_model = "resnet9"
-backbone = "resnet18.a1_in1k"
-grid = []
-alpha = 0.1
-unseen_share = 0.5
-bins = 15
-resamples = 1000
-data = None
-hierarchy = None
-leave_out = None
-runs_dir = None
+# Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
+benchmark = "cifar100"  # the dataset
+models = ["alexnet", "resnet18"]  # the networks to compare
+split_seed = 0  # draws the seen and the unseen subtypes
+seed = 0  # the training seed
 
 # %%
-from subtype_shift.data.benchmarks import BENCHMARKS
-from subtype_shift.data.manifest import SPLITS
-from subtype_shift.data.splits import lot
-from subtype_shift.report import setup_figures, setup_tables
-from subtype_shift.report.display import banner, escape, folded, listed, plain, say, table
-from subtype_shift.report.elsewhere import elsewhere, introduction, section
-from subtype_shift.study.parameters import notebook_study
+import textwrap
 
+import matplotlib.pyplot as plt
+import seaborn as sns
+
+from subtype_shift.data.manifest import SPLITS
+from subtype_shift.data.splits import shuffle_key
+from subtype_shift.report.display import banner, require, say, table
+from subtype_shift.report.figures import THEME, finish
+from subtype_shift.report.text import escape, listed, readable
+from subtype_shift.runs import Run, benchmark_of
+from subtype_shift.scorecard import paper
+from subtype_shift.study.other_benchmarks import with_other_benchmarks
+from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.tidy import answers_of, collect
+
+sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = study.runs()
-manifest = runs[-1].manifest
+require(study.runs(), "images")
+# A split does not depend on the model, so one run for each benchmark and split seed is enough.
+runs = [
+    run
+    for each in with_other_benchmarks(study)
+    for run in {run.record.split: run for run in each.runs()}.values()
+]
+manifest = runs[0].manifest  # the record of which image went to which split
 banner(runs)
 
 # %% [markdown]
-# ## One supertype, by hand
+# ## Drawing the subtypes of one supertype
 #
-# We shuffle without a random generator: each name is hashed together with the seed, and the names
-# are sorted by hash. The seen subtypes are the first few. The draw therefore comes out the same
-# from any copy of the dataset, in any row order, on any machine. IN-25 and BREEDS need no draw, since
-# they come with their sides.
+# We shuffle without a random generator: each name is hashed together with the seed, and the names are
+# sorted by their hash. The seen subtypes are the first few. The draw therefore comes out the same from
+# any copy of the dataset, in any row order, on any machine. There is no draw where the sides are fixed
+# in advance, as in the paper's ImageNet benchmarks, or in [a split of your own](../docs/datasets.md).
 
 # %%
 # | code-fold: show
 supertype = manifest.supertypes[0]
 members = manifest.table.query("supertype == @supertype")["subtype"].unique()
-shuffled = sorted(members, key=lambda name: lot(study.split_seed, name))
+shuffled = sorted(members, key=lambda name: shuffle_key(manifest.spec.seed, name))
 
-seen = [name for name in shuffled if name in manifest.seen_subtypes]
-assert seen == shuffled[: len(seen)] or BENCHMARKS[study.benchmark].seen == "official"
-sides = [seen, [name for name in shuffled if name not in seen]]
-met, new = (listed(map(escape, map(plain, names)), most=8) for names in sides)
-say(f"In *{escape(plain(supertype))}*, the model trains on {met}, and never meets {new}.")
+on_seen_side = [name for name in shuffled if name in manifest.seen_subtypes]
+order, trained_on = (
+    listed(map(escape, map(readable, names)), most=8) for names in (shuffled, on_seen_side)
+)
+say(f"For *{escape(readable(supertype))}*, the order is {order}. The model trains on {trained_on}.")
 
 # %% [markdown]
 # ## The whole split
 #
-# The paper gives the number of seen and unseen subtypes for CIFAR-100 [@krizhevsky2009]. Our copy of
-# it does not say which ones, so this draw is ours. @sec-repeats shows how much the draw matters.
+# The paper gives the number of seen and unseen subtypes for CIFAR-100 (Krizhevsky 2009). Our copy of it
+# does not say which ones, so this draw is ours. [Seeds and splits](controls.ipynb#seeds-and-splits)
+# shows how much the draw matters.
+
 
 # %%
-# | label: tbl-4
-# | tbl-cap: "The sizes of the split (the paper's Table 4). A dash means that our copy of the paper has no figure."
-table(setup_tables.table_4(manifest))
+def sizes(run: Run) -> dict[str, int]:
+    subtypes = run.manifest.table.groupby("split")["subtype"].nunique()
+    return {
+        "supertypes": len(run.manifest.supertypes),
+        "seen subtypes": subtypes["train"],
+        "unseen subtypes": subtypes["test_unseen"],
+        **{f"{split} images": len(run.manifest.rows(split)) for split in SPLITS},
+    }
+
+
+table_4 = collect(runs, sizes).drop(columns="model")
+table(table_4, "Table 4. The sizes of the splits.")
 
 # %%
-folded(setup_tables.subtype_lists(manifest), "Which subtypes are seen, and which are not")
+counts = ("supertypes", "seen_subtypes", "unseen_subtypes")
+theirs = [paper.claim(name, study.benchmark, "resnet18") for name in counts]
+say(
+    "The paper has {} supertypes, with {} seen and {} unseen subtypes.".format(*theirs)
+    if all(theirs)
+    else ""
+)
+
+# %%
+subtypes = collect(runs, lambda run: run.manifest.table.drop_duplicates("subtype")).assign(
+    supertype=lambda rows: rows["supertype"].map(readable),
+    subtype=lambda rows: rows["subtype"].map(readable),
+    side=lambda rows: rows["split"].eq("test_unseen").map({False: "seen", True: "unseen"}),
+)
+subtype_lists = subtypes.groupby(
+    ["benchmark", "split_seed", "supertype", "side"], as_index=False
+).agg(count=("subtype", "size"), subtypes=("subtype", ", ".join))
+table(subtype_lists, "Which subtypes are seen, and which are not.", collapsed=True)
 
 # %% [markdown]
 # ## No leaks
 #
-# A manifest is checked whenever it is made or opened. Here are the two conditions in plain sight.
+# No unseen subtype may be used for fitting, and no image may be in two splits. The library checks both
+# whenever a split is made or opened. Here are the same checks in the open.
 #
-# On CIFAR-100 an image's identity is a hash of its pixels, which matters: ten official test images
-# are exact copies of training images. Each trades places with a training image of its own subtype,
-# which closes the leak and keeps every count. Tiny-ImageNet's few repeated files get the same care.
+# On CIFAR-100 an image's identity is a hash of its pixels. That matters, because ten official test
+# images are exact copies of training images. Each trades places with a training image of its own
+# subtype, which closes the leak and keeps every count. Tiny-ImageNet's few repeated files get the same
+# treatment.
 
 # %%
 # | code-fold: show
-images = {split: set(manifest.rows(split)["source"]) for split in SPLITS}
-tested = images["test_seen"] | images["test_unseen"]
-fitted_on = manifest.table.query("split in ['train', 'seen_val']")
-
-assert not set(fitted_on["subtype"]) & set(manifest.unseen_subtypes)
-assert not set(fitted_on["source"]) & tested and not images["train"] & images["seen_val"]
-say(f"Both hold for this split, whose digest begins `{manifest.digest[:10]}`.")
+for run in runs:
+    rows = run.manifest.table
+    fitted_on = rows[rows["split"].isin(["train", "seen_val"])]
+    tested_on = rows.drop(fitted_on.index)
+    assert not fitted_on["subtype"].isin(run.manifest.unseen_subtypes).any()
+    assert not fitted_on["source"].isin(tested_on["source"]).any()
+    assert fitted_on.groupby("source")["split"].nunique().max() == 1
+say("Both checks pass for every split on this page.")
 
 # %% [markdown]
 # ## What the failure looks like
 #
-# The paper opens with a drawn example. Ours uses real test images and our model's real answers,
-# chosen by a rule and not by eye. The rows are the supertypes at the three quartiles of accuracy
-# loss. A subtype is shown as right if the model mostly gets it right, and otherwise with its most
-# common mistake. The image is the one at that answer's median confidence. The terms of ImageNet and
-# iNaturalist forbid passing images on, so theirs are left blank.
+# The paper opens with a drawn example. Ours uses real test images and a model's real answers, chosen by
+# a rule and not by eye. The rows are the supertypes at the three quartiles of accuracy loss. A subtype
+# is shown as right if the model mostly gets it right, and otherwise with its most common mistake. The
+# image is the one with that answer's median confidence.
 
 # %%
-# | label: fig-1
-# | fig-cap: "Typical answers on seen and unseen subtypes (the paper's Figure 1). A tick is the right supertype, and a cross a wrong one."
+# | label: figure-1
 # | fig-alt: "A grid of small test images, a supertype to a row, with seen subtypes on the left and unseen ones on the right. Under each is the predicted supertype and its confidence. The table that follows lists them."
-examples = setup_tables.stored_examples(runs[-1])
-setup_figures.figure_1(runs[-1], examples)
+run = runs[0]
+pixels = {(split.removeprefix("test_"), row): v for (split, row), v in run.thumbnails().items()}
+examples = answers_of([run]).set_index(["split", "row"]).loc[list(pixels)].reset_index()
+names = ["supertype", "subtype", "predicted"]
+examples[names] = examples[names].map(readable)
 
-# %%
-folded(setup_tables.example_table(examples))
+by_row = examples.groupby("supertype", sort=False)
+size = (8, 2.45 * by_row.ngroups + 0.4)
+figure, panels = plt.subplots(by_row.ngroups, by_row.size().max(), figsize=size, squeeze=False)
+colours = dict(zip(["seen", "unseen"], sns.color_palette(), strict=False))
+plt.setp(panels, xticks=[], yticks=[], visible=False)
+for line, (supertype, rows) in zip(panels, by_row, strict=True):
+    line[0].set_ylabel(textwrap.fill(supertype, 18), weight="bold", size=9)
+    for panel, example in zip(line, rows.itertuples(), strict=False):
+        if (image := pixels[example.split, example.row]).size:
+            panel.imshow(image)
+        mark, sure = "✓" if example.correct else "✗", min(example.confidence, 0.99)
+        panel.set_title(f"{textwrap.fill(example.subtype, 16)}\n({example.split})", size=9)
+        panel.set_xlabel(f"{mark} {sure:.0%} sure:\n{textwrap.fill(example.predicted, 19)}", size=9)
+        panel.spines[:].set(color=colours[example.split], linewidth=3)
+        panel.set(visible=True, box_aspect=1)
+credit = benchmark_of(run).credit or "Its images may not be passed on, so they are left blank."
+finish(figure, [f"{run.source}, with {run.title}"], credit=credit)
 
 # %% [markdown]
-# ## On other benchmarks
+# **Figure 1** names each image's subtype above it, and the model's answer below it. A tick is the right
+# supertype and a cross a wrong one; confidence above 99% is shown as 99%. Look at the crosses on unseen
+# subtypes: in the shipped runs, many of those mistakes are made with high confidence.
 
 # %%
-others = elsewhere(study)
-introduction(others)
-
-# %%
-for other in others:
-    run = other.runs()[-1]
-    section(
-        other,
-        table(setup_tables.table_4(run.manifest)),
-        folded(
-            setup_tables.subtype_lists(run.manifest), "Which subtypes are seen, and which are not"
-        ),
-        folded(
-            setup_tables.example_table(setup_tables.stored_examples(run)),
-            "Typical answers, without their images",
-        ),
-    )
+figure_1 = examples[["supertype", "subtype", "split", "predicted", "confidence"]]
+table(figure_1, "Figure 1's answers. Confidence is in percent.", points=True, collapsed=True)

@@ -14,145 +14,189 @@
 # ---
 
 # %% [markdown]
-# # Training {#sec-training}
+# # Training
 #
 # Are these ordinary classifiers? They need to be, or their overconfidence would say little about
 # anyone else's. So the recipe is plain: cross-entropy, random shifts and flips, and nothing that is
-# known to move calibration, such as label smoothing, mixup or test-time augmentation.
+# known to change calibration, such as label smoothing, mixup or test-time augmentation.
 #
-# Our copy of the paper lacks the body of its Table 5, so **the recipes are ours**. They were chosen on
-# seen-val accuracy within a compute budget, and never adjusted towards the paper's gaps.
+# Our copy of the paper lacks the body of its Table 5, so **the recipes are ours**. They were chosen by
+# accuracy on `seen_val`, the validation images of the seen subtypes, within a compute budget. They were
+# never adjusted towards the paper's gaps.
 
 # %% tags=["parameters"]
-# | code-summary: Parameters
-# Every notebook takes the same ones. docs/parameters.md explains them.
-benchmark = "cifar100"
-models = ["alexnet", "resnet18"]
-protocol = "direct"
-dataset = None
-split_seed = 0
-seen_per_supertype = None
-unseen_per_supertype = None
-train_per_supertype = None
-images_per_subtype = None
-rank = "order"
-val_fraction = 0.1
-seed = 0
-image_size = None
-epochs = None
-batch_size = None
-learning_rate = None
-weight_decay = None
-label_smoothing = None
-subtype_loss = None
-stand_in_fold = None
-corruption_images = 2000
-corruption_seed = 0
-controls = []
-cheap_model = "resnet9"
-backbone = "resnet18.a1_in1k"
-grid = []
-alpha = 0.1
-unseen_share = 0.5
-bins = 15
-resamples = 1000
-data = None
-hierarchy = None
-leave_out = None
-runs_dir = None
+# Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
+benchmark = "cifar100"  # the dataset
+models = ["alexnet", "resnet18"]  # the networks to compare
+split_seed = 0  # draws the seen and the unseen subtypes
+seed = 0  # the training seed
+bins = 15  # of ECE and of reliability diagrams
 
 # %%
-from subtype_shift.report import setup_figures, setup_tables
-from subtype_shift.report.display import banner, folded, say, table
-from subtype_shift.report.elsewhere import elsewhere, introduction, section
-from subtype_shift.study.parameters import notebook_study
+import pandas as pd
+import seaborn as sns
 
+from subtype_shift.analysis.gaps import HEADLINE, split_metrics
+from subtype_shift.report.display import banner, by_model, require, say, table
+from subtype_shift.report.figures import THEME, finish
+from subtype_shift.report.text import points
+from subtype_shift.runs import Run
+from subtype_shift.runs.recipes import TIMM_RECIPE, usual_recipe
+from subtype_shift.scorecard.paper import ARCHITECTURES
+from subtype_shift.study.other_benchmarks import runs_to_show
+from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.tidy import MODEL, RUN, collect
+
+sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = study.runs()
+runs = require(runs_to_show(study), "images")
 banner(runs)
 
 # %% [markdown]
 # ## Models and recipes
 #
-# The paper's two CIFAR-100 architectures were designed for 224 px images. At 32 px:
+# The paper's two CIFAR-100 architectures were designed for 224 px images. We adapt them to 32 px:
 #
-# - **AlexNet** [@krizhevsky2012] keeps its five convolutions at their usual widths. The first is
+# - **AlexNet** (Krizhevsky et al. 2012) keeps its five convolutions at their usual widths. The first is
 #   5 × 5 with stride 2, the others are 3 × 3, and the hidden layers are 1,024 wide.
-# - **ResNet-18** [@he2016] is torchvision's, at full width. Its stem is a 3 × 3 convolution and a
-#   2 × 2 pool, so the residual stages see maps of 16, 8, 4 and 2 px. Pooling that early cuts the
-#   arithmetic to a quarter, which is what lets it train on one CPU core. To win back some of the
-#   lost detail, its last fifth of epochs, and all its predictions, use images enlarged to 48 px.
+# - **ResNet-18** (He et al. 2016) is torchvision's, at full width. It starts with a 3 × 3 convolution
+#   and a 2 × 2 pool, so the residual stages see maps of 16, 8, 4 and 2 px. Pooling that early cuts the
+#   arithmetic to a quarter, which lets it train on one CPU core. To win back some of the lost detail,
+#   its last fifth of epochs, and all its predictions, use images enlarged to 48 px.
 #
-# Experiments that need many runs use a cheap model of our own, **ResNet-9**: eight convolutions of
-# at most 128 channels, trained like ResNet-18 for 12 epochs at 32 px. For Tiny-ImageNet's 64 px, all
-# three double the stride of their first convolution, and are otherwise the same.
+# Experiments that need many runs use **ResNet-9**, a cheap model of our own: eight convolutions of at
+# most 128 channels. For Tiny-ImageNet's 64 px, all three double the stride of their first convolution.
+#
+# SGD uses Nesterov momentum of 0.9. The learning rate rises linearly to its peak over the `warmup`
+# share of the steps, and then falls linearly to zero. An image is shifted by up to `crop_padding`
+# pixels, or cropped to between `crop_area` and all of its area.
 
 # %%
-# | label: tbl-5
-# | tbl-cap: "Our training recipes, as each run recorded them (the paper's Table 5)."
-table(setup_tables.table_5(runs))
+usual = ["optimizer", "learning_rate", "weight_decay", "batch_size", "epochs"]
+recipes = collect(runs, lambda run: run.record.spec.recipe.model_dump(exclude_none=True))
+table_5 = recipes.drop_duplicates(MODEL)[[*MODEL, *usual]]
+table(table_5, "Table 5. Our training recipes, as each run recorded them.")
+
+
+# %%
+def provenance(run: Run) -> dict[str, object]:
+    record = run.record
+    return {
+        "protocol": record.spec.protocol,
+        "parameters": record.parameter_count,
+        "predicts at (px)": record.input_size or record.spec.recipe.size,
+        "images in a pass": record.micro_batch or record.spec.recipe.batch_size,
+        "seconds an epoch": round(
+            pd.DataFrame(record.first_stage or record.history)["seconds"].median()
+        ),
+        "hardware": f"{record.hardware}, {record.precision}",
+        "torch": record.versions["torch"],
+        "commit": record.commit and record.commit[:7] + record.commit[40:],
+    }
+
+
+other_settings = recipes.drop(columns=usual).merge(collect(runs, provenance), on=RUN)
+table(other_settings, "The other settings, and what each run was made with.", collapsed=True)
 
 # %% [markdown]
-# At 224 px, the paper's five architectures are torchvision's, unchanged: AlexNet, ResNet-18,
-# ResNet-50, ViT-B/16 [@dosovitskiy2021] and ConvNeXt-T [@liu2022]. All warm up over 5% of their steps,
-# and see resized crops and flips. **We have not run these recipes at full length**: they follow common
-# practice, and each is only shown to learn (@sec-scale).
+# At 224 px, the paper's five architectures are torchvision's, unchanged: AlexNet, ResNet-18, ResNet-50,
+# ViT-B/16 (Dosovitskiy et al. 2021) and ConvNeXt-T (Liu et al. 2022). All warm up over 5% of their
+# steps, and see resized crops and flips. **We have not run these recipes at full length.** They follow
+# common practice, and each has only been [shown to learn](../docs/scale.md).
 
 # %%
-# | label: tbl-large-recipes
-# | tbl-cap: "Our recipes for training from scratch at 224 px."
-table(setup_tables.large_recipes())
+large = {title: usual_recipe(name, 224) for name, title in ARCHITECTURES.items()}
+large["Any other model of timm"] = TIMM_RECIPE
+large_recipes = pd.DataFrame({"model": title, **dict(recipe)} for title, recipe in large.items())
+large_recipes = large_recipes[["model", *usual, "clip_norm"]]
+table(large_recipes, "Our recipes for training from scratch at 224 px.")
 
 # %% [markdown]
 # ## Learning curves
 #
-# After each epoch we measure balanced accuracy on `seen_val`, and keep the best epoch's weights. The
-# training loop is never handed a test split.
+# After each epoch we measure accuracy on `seen_val`, with every supertype counting equally, and we keep
+# the weights of the best epoch. The training loop is never handed a test split.
 
 # %%
-# | label: fig-learning
-# | fig-cap: "Loss, and seen-val accuracy and confidence, by epoch."
-# | fig-alt: "For each model, an upper panel of training and seen-val loss by epoch, and a lower panel of seen-val accuracy and confidence with the selected epoch marked. The table that follows has the values."
-setup_figures.learning_curves(runs)
+# | label: learning-curves
+# | fig-alt: "For each model and benchmark, seen-val accuracy and confidence by epoch, with the selected epoch marked. The table that follows has the values."
+history = collect(
+    runs,
+    lambda run: pd.DataFrame(run.record.history).assign(
+        selected=lambda rows: rows["epoch"] == run.record.selected_epoch
+    ),
+).astype({"epoch": int})
+scores = history.rename(columns={"val_accuracy": "accuracy", "val_confidence": "confidence"})
+scores = scores.melt([*RUN, "epoch", "selected"], ["accuracy", "confidence"], "metric")
+grid = sns.relplot(
+    scores,
+    kind="line",
+    x="epoch",
+    y="value",
+    hue="metric",
+    style="metric",
+    units="repeat",
+    estimator=None,
+    row="benchmark",
+    col="model",
+    height=2.7,
+    aspect=1.2,
+    facet_kws={"sharex": False},
+)
+for key, rows in history[history["selected"]].groupby(MODEL):
+    grid.axes_dict[key].plot("epoch", "val_accuracy", "k*", data=rows, label="selected epoch")
+grid.set(ylim=(0, 1)).set_axis_labels("Epoch", "On seen_val (%)")
+finish(grid, history["benchmark"], percent="y")
+
+# %% [markdown]
+# The figure shows accuracy and mean confidence on `seen_val` as training goes on. In the shipped runs,
+# the two rise together at first. Late in training, confidence may run ahead of accuracy, which is the
+# ordinary overconfidence of neural networks. The shift to unseen subtypes comes on top of that.
 
 # %%
-folded(setup_tables.history_table(runs))
+learning_curves = history.drop(columns="seconds")
+caption = "Each epoch's losses, and its seen_val scores in percent."
+table(
+    learning_curves, caption, points=True, digits={"train_loss": 2, "val_loss": 2}, collapsed=True
+)
 
 # %% [markdown]
 # The selection can be checked from what each run stored. Of equally good epochs, it keeps the latest.
 
 # %%
 # | code-fold: show
-for run in runs:
-    best = max(run.record.history, key=lambda row: (row["val_accuracy"], row["epoch"]))
-    assert best["epoch"] == run.record.selected_epoch
+best = history.sort_values(["val_accuracy", "epoch"]).groupby(RUN).tail(1)
+assert best["selected"].all()
 
 # %% [markdown]
-# ## At home
+# ## Accuracy and calibration on seen subtypes
 #
-# Before any shift, how good are the models, and how well calibrated?
+# Before any shift, how good are the models? ECE is the
+# [expected calibration error](rq1_calibration.ipynb): roughly, how far confidence is from accuracy.
+
 
 # %%
-# | label: tbl-fit
-# | tbl-cap: "The selected models on seen subtypes, in percentage points. Training images are unaugmented here."
-table(setup_tables.seen_fit(runs, study.bins))
-
-# %%
-say(*(setup_tables.fit_finding(run) for run in runs))
-
-# %% [markdown]
-# ## On other benchmarks
-
-# %%
-others = elsewhere(study)
-introduction(others)
-
-# %%
-# | fig-alt: "Each model's loss, seen-val accuracy and confidence by epoch, on another benchmark."
-for other in others:
-    section(
-        other,
-        table(setup_tables.table_5(other.runs())),
-        setup_figures.learning_curves(other.runs()),
-        say(*map(setup_tables.fit_finding, other.runs())),
+def on_seen_splits(run: Run) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"split": split, "metric": metric, "value": float(value)}
+        for split in ("train", "seen_val", "test_seen")
+        if run.has_split(split)  # most shipped runs leave out train
+        for metric, value in split_metrics(run.predictions(split), study.bins, HEADLINE).items()
     )
+
+
+on_seen = collect(runs, on_seen_splits)
+caption = (
+    "The selected models on seen subtypes, in percent. Training images are not augmented here."
+)
+table(on_seen, caption, columns="metric", points=True)
+
+# %%
+say(
+    "On new images of seen subtypes:",
+    "\n".join(
+        f"- {title} is right {points(found['value']['accuracy'])}% of the time, with a mean "
+        f"confidence of {points(found['value']['confidence'])}%."
+        for title, found in by_model(on_seen.query("split == 'test_seen'"), "metric")
+    ),
+)

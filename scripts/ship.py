@@ -10,7 +10,8 @@ import numpy as np
 from subtype_shift import files
 from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS
 from subtype_shift.locations import SHIPPED_RESULTS
-from subtype_shift.runs.run import DETECTORS_FILE, EXAMPLES_FILE, RECORD_FILE, Run
+from subtype_shift.runs import Run
+from subtype_shift.runs.record import DETECTORS_FILE, EXAMPLES_FILE, RECORD_FILE
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folders", nargs="+", type=Path)

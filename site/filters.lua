@@ -25,7 +25,22 @@ local function without_folded_code(code)
   if code.classes:includes("cell-code") and not shown then return {} end
 end
 
+-- On paper a download leads nowhere, and nor does a link into a chapter that stopped early.
+local function without_dead_links(document)
+  local targets = {}
+  local function note(element) targets["#" .. element.identifier] = true end
+  document:walk({ Header = note, Div = note, Span = note })
+  return document:walk({
+    Div = function(div) return div.classes:includes("downloads") and {} or nil end,
+    Link = function(link)
+      local anchor = link.target:match("#.*")
+      if anchor and not link.target:match("^http") and not targets[anchor] then return link.content end
+    end,
+  })
+end
+
 return {
+  { Pandoc = without_dead_links },
   { Blocks = without_details },
   { traverse = "topdown", Header = note_lesson, CodeBlock = without_folded_code },
 }

@@ -7,7 +7,7 @@ import pytest
 from subtype_shift import audit
 from subtype_shift.analysis.gaps import HEADLINE_GAPS, compare
 from subtype_shift.locations import PROJECT
-from subtype_shift.report.display import points
+from subtype_shift.report.text import points
 from subtype_shift.scorecard.paper import claim
 from subtype_shift.study import Study
 

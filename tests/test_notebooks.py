@@ -2,45 +2,108 @@
 
 import ast
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 import jupytext
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from IPython.display import Markdown
-from subtype_shift.report.controls import compared_runs
 
 from subtype_shift.data.manifest import SPLITS
 from subtype_shift.data.sweeps import Sweep
+from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import PROJECT
-from subtype_shift.report.display import banner, escape, points
+from subtype_shift.report import display
 from subtype_shift.report.site_checks import book_notebooks, notebook_fault
+from subtype_shift.report.tables import Table
 from subtype_shift.study import Study
+from subtype_shift.study.parameters import notebook_study
 
 NOTEBOOKS = book_notebooks(PROJECT)
-CHAPTERS = [path for path in NOTEBOOKS if path.parent.name != "learn"]
+CHAPTERS = [path for path in NOTEBOOKS if path.parent.name == "notebooks"]
 EACH = pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
 
 
 def shown(name, study):
     """The text that a notebook's script displays for a study, without starting a kernel."""
-    namespace, texts = {}, []
-    for cell in jupytext.read(PROJECT / "notebooks" / f"{name}.pct.py").cells:
-        if "parameters" in cell.metadata.get("tags", []):
-            namespace |= study.model_dump()
-        elif cell.cell_type == "code":
-            for statement in ast.parse(cell.source).body:
-                run = eval if isinstance(statement, ast.Expr) else exec
-                if isinstance(output := run(ast.unparse(statement), namespace), Markdown):
-                    texts.append(output.data)
-    return "\n".join(texts)
+    namespace, outputs = {}, []
+    with pytest.MonkeyPatch.context() as patch, plt.rc_context(), suppress(SystemExit):
+        patch.setattr(display, "display", outputs.append)
+        for cell in jupytext.read(PROJECT / "notebooks" / f"{name}.pct.py").cells:
+            if "parameters" in cell.metadata.get("tags", []):
+                namespace |= study.model_dump()
+            elif cell.cell_type == "code":
+                for statement in ast.parse(cell.source).body:
+                    run = eval if isinstance(statement, ast.Expr) else exec
+                    outputs.append(run(ast.unparse(statement), namespace))
+    plt.close("all")
+    tables = [output for output in outputs if isinstance(output, Table)]
+    texts = [output.data for output in outputs if isinstance(output, Markdown)]
+    return "\n".join([*texts, *(t._repr_mimebundle_()[0]["text/markdown"] for t in tables)])
+
+
+def parameters_cell(path):
+    (cell,) = (c for c in jupytext.read(path).cells if "parameters" in c.metadata.get("tags", []))
+    return cell.source
 
 
 @EACH
-def test_a_chapter_takes_every_parameter(path):
-    (cell,) = (c for c in jupytext.read(path).cells if "parameters" in c.metadata.get("tags", []))
-    exec(cell.source, {}, defaults := {})
-    assert defaults.keys() == Study.model_fields.keys() and Study.from_values(defaults) == Study()
+def test_a_chapter_declares_a_few_parameters_with_their_defaults_and_a_comment(path):
+    heading, *lines = parameters_cell(path).splitlines()
+    exec("\n".join(lines), {}, defaults := {})
+    assert heading.startswith("# Parameters. ") and all("  # " in line for line in lines)
+    assert len(defaults) <= 10 and Study.from_values(defaults) == Study()
+
+
+def session(*cells):
+    """The namespace of a kernel that has run these cells."""
+    namespace = {"In": list(cells)}
+    for cell in cells:
+        exec(cell, namespace)
+    return namespace
+
+
+def test_only_the_parameters_cells_set_parameters():
+    cell = parameters_cell(PROJECT / "notebooks/conformal.ipynb")
+    assert notebook_study(session(cell, "rank = 6; data = [1, 2]")) == Study()
+    injected = "# Parameters\nepochs = 3\nmodels = '[\"resnet9\"]'\n"
+    namespace = session(cell, injected, "epochs = range(3)")
+    assert notebook_study(namespace) == Study(epochs=3, models=["resnet9"])
+
+
+def test_a_misspelt_parameter_is_an_error_until_its_cell_is_corrected():
+    cell = parameters_cell(PROJECT / "notebooks/conformal.ipynb")
+    with pytest.raises(SubtypeShiftError, match="Did you mean 'bins'"):
+        notebook_study(session(cell + "\nbnis = 30"))
+    assert notebook_study(session(cell + "\nbnis = 30", cell + "\nbins = 30")).bins == 30
+
+
+@EACH
+def test_a_table_shows_a_named_frame_and_a_figure_is_followed_by_words(path):
+    cells, names = jupytext.read(path).cells, []
+    for cell, following in zip(cells, [*cells[1:], None], strict=True):
+        outputs = cell.get("outputs", [])
+        if any("image/png" in output.data for output in outputs):
+            assert following.cell_type == "markdown" and not following.source.startswith("#")
+            assert re.search(r"\b(sns|plt)\.", cell.source) and "finish(" in cell.source
+            names += re.findall(r"# \| label: (\S+)", cell.source) or [None]
+        for node in ast.walk(ast.parse(cell.source)) if cell.cell_type == "code" else ():
+            if isinstance(node, ast.Call) and ast.unparse(node.func) == "table":
+                names.append(getattr(node.args[0], "id", None))
+    assert None not in names and len(set(names)) == len(names)  # they name the exported files
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_reads_well_outside_the_site(path):
+    cells = jupytext.read(path).cells
+    texts = [cell.source for cell in cells if cell.cell_type == "markdown"]
+    texts += [o.data.get("text/markdown", "") for c in cells for o in c.get("outputs", [])]
+    assert not re.findall(r"\{#|\[@|@(?:fig|tbl|sec)-|:::|tbl-colwidths|\{=html", "".join(texts))
+    assert not any(re.search(r"(fig|tbl)-cap:", cell.source) for cell in cells)
+    for target in re.findall(r"\]\((?!https:)([^)#]+)", "".join(texts)):
+        assert (path.parent / target).exists()
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -58,7 +121,7 @@ def test_a_notebook_is_executed_and_paired(path):
 def test_the_book_has_every_notebook_and_maps_every_table_and_figure():
     assert set(NOTEBOOKS) == {
         *PROJECT.glob("notebooks/*.ipynb"),
-        *PROJECT.glob("notebooks/learn/*.ipynb"),
+        *PROJECT.glob("notebooks/[!.]*/*.ipynb"),
     }
     mapped = re.findall(r"^\| (\w+ \d+) \|", (PROJECT / "site/map.qmd").read_text(), re.MULTILINE)
     assert mapped == [f"Table {n}" for n in range(1, 13)] + [f"Figure {n}" for n in range(1, 7)]
@@ -95,8 +158,7 @@ def test_what_is_undefined_is_said_in_words(study, path, model):
 def test_rq2_says_when_no_corruption_reaches_the_target(study):
     overwrite(study, lambda split: split.logits)
     text = shown("rq2_corruption", study)
-    assert "No corruption has two adjacent severities" in text
-    assert text.count("too mild at every severity") == 15 and "nan" not in text.lower()
+    assert "no corruption crosses" in text and "In 0 of 1 cases" in text
 
 
 def test_a_missing_control_gives_its_command(study):
@@ -104,17 +166,8 @@ def test_a_missing_control_gives_its_command(study):
     assert "-p protocol two_stage" in text and "No control has been run yet" in text
 
 
-@pytest.mark.parametrize("name", ["<b>x</b>", "a|b", "$x$", "[a](b)", "*a*_b_", "@fig-1", "`x`"])
-def test_a_class_name_stays_text(name):
-    assert re.fullmatch(r"(?:[a-z0-9-]|&#\d+;)+", escape(name))
-
-
-def test_the_last_bit_cannot_change_a_printed_number():
-    assert {points(0.3785 + step * 1e-16) for step in range(-3, 4)} == {"37.9"}
-
-
 def test_a_banner_names_the_runs_behind_its_tables():
-    tiny = banner(compared_runs(Study(benchmark="tiny-imagenet"))).data
-    assert "of ResNet-9 (20 epochs) on" in tiny and "seed 0 and training seeds 0 and 1" in tiny
-    cifar = banner(compared_runs(Study())).data
-    assert "AlexNet (40 epochs), AlexNet (40 epochs, two-stage)," in cifar
+    runs = Study(models=["resnet9"], seeds=[0, 1], benchmark="tiny-imagenet").runs()
+    text = display.banner([*Study().runs(), *runs]).data
+    assert "AlexNet (40 epochs) and ResNet-18 (24 epochs) on **CIFAR-100**" in text
+    assert "of ResNet-9 (20 epochs) on" in text and "seed 0 and training seeds 0 and 1" in text

@@ -9,9 +9,11 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from miniatures import own_folders
+from subtype_shift.analysis.matching import match, summary
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import PROJECT
 from subtype_shift.report import site, site_checks
+from subtype_shift.report.exports import read_tables
 from subtype_shift.study import Study
 
 
@@ -40,6 +42,14 @@ def test_a_wheel_takes_a_users_folders_to_their_site(tmp_path):
     pages = {page.name: page.read_text() for page in tmp_path.glob("built/**/*.html")}
     for text in ("Your images, scaled down", "Glyphs (synthetic)", 'alt="For each model'):
         assert text in pages["index.html"]
+    assert "This site is a study of" in pages["index.html"] and "shark" not in pages["index.html"]
+    for name in ("table_1.csv", "table_1.tex", "figure-2.svg", "figure-2.pdf"):
+        assert f'href="exports/rq1_calibration/{name}"' in pages["rq1_calibration.html"]
+        assert (tmp_path / "built/notebooks/exports/rq1_calibration" / name).stat().st_size > 200
+    edited = tmp_path / "built/notebooks/conformal.ipynb"
+    edited.write_text(mine := edited.read_text().replace("guarantee", "promise"))
+    again = run("subtype_shift", *arguments, cwd=tmp_path, env=environment)
+    assert "conformal.ipynb would be overwritten" in again.stderr and edited.read_text() == mine
     assert all(html.escape(name) in pages["diversity.html"] for name in supertypes)
     assert not any(str(tmp_path) in page or "<b onclick" in page for page in pages.values())
     assert (tmp_path / "built/subtype-shift.pdf").read_bytes().startswith(b"%PDF")
@@ -59,6 +69,11 @@ def test_papermill_writes_rq2_to_stdout_from_any_folder(tmp_path):
     assert site_checks.notebook_fault(notebook) is None
     answer = notebook.cells[-1].outputs[0].data["text/markdown"]
     assert "AlexNet" in answer and "ResNet" not in answer
+    (tmp_path / "out.ipynb").write_text(result.stdout)
+    headline = read_tables(tmp_path / "out.ipynb")["headline"].set_index(["benchmark", "metric"])
+    (run_, sweep), *_ = Study(models=["alexnet"]).sweeps().items()
+    expected = summary(match(sweep, run_.seen, run_.unseen, resamples=0))["accuracy_loss"]
+    assert headline["value"]["CIFAR-100", "accuracy lost"] == pytest.approx(expected, abs=1e-12)
 
 
 def test_papermill_fails_on_a_misspelt_parameter(tmp_path):
@@ -107,5 +122,5 @@ def test_a_broken_or_online_page_is_found(tmp_path, content):
 
 def test_a_users_own_site_is_not_overwritten(tmp_path):
     (tmp_path / "index.html").write_text("mine")
-    with pytest.raises(SubtypeShiftError, match=r"already holds index\.html"):
+    with pytest.raises(SubtypeShiftError, match=r"index\.html would be overwritten"):
         site.check_can_build(tmp_path)

@@ -46,7 +46,11 @@ def measurer(
         "excess_aurc": lambda w: ranking.aurc(rank, correct, w) - ranking.best_aurc(correct, w),
         "augrc": lambda w: ranking.augrc(rank, correct, w),
     }
-    return lambda weights: {name: formulas[name](weights) for name in names}
+
+    def measure(weights: np.ndarray) -> Metrics:
+        return {name: formulas[name](weights) for name in names}
+
+    return measure
 
 
 def split_metrics(

@@ -11,7 +11,7 @@ from subtype_shift.analysis.weighting import group_sums
 from subtype_shift.predictions import Predictions
 
 RESAMPLES = 1000
-BLOCK_CELLS = 250_000  # weights handled at once: small enough to stay in cache
+BLOCK_CELLS = 120_000  # weights handled at once: small enough to stay in cache
 
 
 def with_intervals(

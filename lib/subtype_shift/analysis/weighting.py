@@ -26,6 +26,8 @@ def mean(values: ArrayLike, weights: ArrayLike | None = None) -> np.ndarray:
 
 def group_sums(groups: np.ndarray, values: np.ndarray, group_count: int) -> np.ndarray:
     """Sum `values` by group number along the last axis."""
+    if values.ndim > groups.ndim and group_count <= len(values) * 4 and np.isfinite(values).all():
+        return values @ (groups[:, None] == np.arange(group_count))  # one product for all rows
     rows = values.reshape(-1, values.shape[-1])
     numbers = np.broadcast_to(groups, values.shape).reshape(rows.shape)
     sums = [np.bincount(g, row, group_count) for g, row in zip(numbers, rows, strict=True)]

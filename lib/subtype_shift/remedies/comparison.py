@@ -9,7 +9,7 @@ from subtype_shift.analysis import conformal
 from subtype_shift.analysis.detection import novelty_auroc, novelty_scores
 from subtype_shift.analysis.gaps import HEADLINE, measurer
 from subtype_shift.analysis.resampling import with_intervals
-from subtype_shift.data.folds import TOO_FEW, fold_of_subtypes
+from subtype_shift.data.folds import TOO_FEW_SEEN_SUBTYPES, fold_of_subtypes
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies import choosing
 from subtype_shift.remedies.calibrators import (
@@ -57,7 +57,7 @@ class Comparison:
         if method in (*self.fitted, UNCALIBRATED, ORACLE):
             return None
         if method.calibration != BASELINE and not fold_of_subtypes(self.run.manifest):
-            return TOO_FEW
+            return TOO_FEW_SEEN_SUBTYPES
         return f"The runs are not trained yet. Train them with: {self.command('remedies')}"
 
     def command(self, control: str) -> str:

@@ -2,22 +2,18 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import groupby
-from typing import NoReturn
+from typing import Literal, NoReturn
 
 import pandas as pd
 from IPython.display import Markdown, display
 
-from subtype_shift.data.benchmarks import BENCHMARKS
+from subtype_shift.report.tables import table
 from subtype_shift.report.text import escape, listed
-from subtype_shift.runs import Run
+from subtype_shift.runs import Run, benchmark_of
 from subtype_shift.study import Study
 from subtype_shift.study.tidy import ESTIMATE, MODEL, over_repeats
 
-__all__ = [
-    *("banner", "by_model", "escape", "estimate", "label", "listed", "missing_runs", "number"),
-    *("points", "readable", "say", "stop", "table"),
-]
+__all__ = ["banner", "by_model", "missing_runs", "require", "say", "stop", "table"]
 
 
 def say(*paragraphs: str) -> Markdown:
@@ -29,6 +25,19 @@ def stop(*paragraphs: str) -> NoReturn:
     """End a notebook early, with the reason. papermill counts an exit status of 0 as success."""
     display(say(*paragraphs))
     sys.exit(0)
+
+
+def require(runs: Sequence[Run], need: Literal["images", "seen_val"]) -> Sequence[Run]:
+    """Return the runs if all have what a chapter needs. Otherwise, say so and `stop`."""
+    for run in runs:
+        if not (run.has_images if need == "images" else run.has_split(need)):
+            lacking = "images" if need == "images" else "`seen_val` rows"
+            stop(
+                str(banner(runs).data),
+                f"**This page needs {lacking}**, and {escape(run.title)} was imported as a table "
+                "of predictions without them.",
+            )
+    return runs
 
 
 def by_model(estimates: pd.DataFrame, *keys: str) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -45,8 +54,8 @@ def by_model(estimates: pd.DataFrame, *keys: str) -> Iterator[tuple[str, pd.Data
 def banner(runs: Sequence[Run]) -> Markdown:
     """Say which runs a page is computed from, and whether they can reproduce the paper."""
     lines = []
-    for source, group in groupby(runs, key=lambda run: run.source):
-        members = list(group)
+    for source in dict.fromkeys(run.source for run in runs):
+        members = [run for run in runs if run.source == source]
         models = listed(dict.fromkeys(map(_model_and_recipe, members)))
         splits = _seeds("split", {run.record.split.seed for run in members})
         seeds = _seeds("training", {run.record.spec.seed for run in members})
@@ -55,7 +64,7 @@ def banner(runs: Sequence[Run]) -> Markdown:
         )
         if any(run.synthetic or run.scaled_down for run in members):
             line += " **Synthetic or scaled-down runs do not reproduce the paper.**"
-        elif BENCHMARKS[members[0].record.split.benchmark].standing != "paper":
+        elif benchmark_of(members[0]).standing != "paper":
             line += " The paper does not use this benchmark."
         if any(run.auxiliary for run in members):
             line += " **Here “unseen” means seen subtypes that were held out of training.**"
@@ -64,6 +73,8 @@ def banner(runs: Sequence[Run]) -> Markdown:
 
 
 def _model_and_recipe(run: Run) -> str:
+    if run.imported:
+        return f"{escape(run.title)} (imported)"
     protocol = ", two-stage" if run.record.spec.protocol == "two_stage" else ""
     return f"{escape(run.title)} ({run.record.spec.recipe.epochs} epochs{protocol})"
 

@@ -13,22 +13,21 @@ import nbformat
 import yaml
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.locations import PROJECT
-from subtype_shift.report.site_checks import MARKER, book_notebooks, notebook_fault
-from subtype_shift.study.study import PLACES, Study
+from subtype_shift.locations import PROJECT, usable_cores
+from subtype_shift.report.exports import VECTOR_FIGURES, link_exports
+from subtype_shift.report.output_folder import check_folder, write_folder
+from subtype_shift.report.site_checks import COMMAND, book_notebooks, files_in, notebook_fault
+from subtype_shift.study import Study
+from subtype_shift.study.fields import PLACES
 
 SOURCE_FOLDERS = ("docs", "notebooks", "site")
 SOURCE_FILES = ("_quarto.yml", "index.qmd")
-WRITTEN = (*SOURCE_FOLDERS, "site_libs", "index.html", "search.json", "subtype-shift.pdf")
 
 
 def check_can_build(out: Path) -> None:
-    if out.exists() and not out.is_dir():
-        raise SubtypeShiftError(f"{out} is a file. Give --out a folder.")
-    if not (out / MARKER).exists() and (taken := [n for n in WRITTEN if (out / n).exists()]):
-        raise SubtypeShiftError(
-            f"{out} already holds {taken[0]}, which the site would overwrite. Choose another --out."
-        )
+    """Refuse now what would otherwise be refused after hours of training."""
+    notebooks = [path.relative_to(PROJECT).as_posix() for path in book_notebooks(PROJECT)]
+    check_folder(out, ["index.html", *notebooks], COMMAND)
     if not shutil.which("quarto") or _run(["quarto", "pandoc", "--version"], Path.cwd()).returncode:
         raise SubtypeShiftError(
             "Quarto is missing or does not start. Activate the conda environment that has it, or "
@@ -42,42 +41,58 @@ def build(study: Study, out: Path) -> Path:
     with tempfile.TemporaryDirectory() as scratch:
         stage = Path(scratch)
         for folder in SOURCE_FOLDERS:
-            leave = shutil.ignore_patterns(".*", "*.py", "__pycache__")
+            leave = shutil.ignore_patterns(".*", "*.py", "__pycache__", "runs")
             shutil.copytree(PROJECT / folder, stage / folder, ignore=leave)
         for file in SOURCE_FILES:
             shutil.copyfile(PROJECT / file, stage / file)
         notebooks = book_notebooks(stage)
-        with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-            # The lessons are the same for every study, so they keep their committed outputs.
-            chapters = [path for path in notebooks if path.parent.name != "learn"]
-            list(pool.map(partial(execute, study=study), chapters))
+        # The lessons are the same for every study, so they keep their committed outputs.
+        chapters = [path for path in notebooks if path.parent.name == "notebooks"]
+        contents: dict[str, bytes] = {}
+        with ThreadPoolExecutor(min(4, usable_cores())) as pool:
+            for exports in pool.map(partial(execute, study=study), chapters):
+                contents |= {f"notebooks/{name}": content for name, content in exports.items()}
         print("Rendering the site", file=sys.stderr)
         if (render := _run(["quarto", "render"], stage)).returncode:
             raise SubtypeShiftError(f"Quarto failed:\n{render.stdout[-1500:]}")
-        for notebook in notebooks:
-            shutil.copyfile(notebook, stage / "_site" / notebook.relative_to(stage))
-        shutil.copytree(stage / "_site", out, dirs_exist_ok=True)
+        contents |= {path.relative_to(stage).as_posix(): path.read_bytes() for path in notebooks}
+        write_folder(out, files_in(stage / "_site") | contents, COMMAND)
     return out.resolve() / "index.html"
 
 
-def execute(notebook: Path, study: Study) -> None:
-    """Run a notebook in place with papermill."""
-    print(f"Executing {notebook.name}\n", end="", file=sys.stderr)
+def execute(path: Path, study: Study) -> dict[str, bytes]:
+    """Run a notebook in place with papermill, and return the files of its tables and figures."""
+    print(f"Executing {path.name}\n", end="", file=sys.stderr)
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells.insert(0, setup := nbformat.v4.new_code_cell(VECTOR_FIGURES))
+    nbformat.write(notebook, path)
     # The store travels in the environment, to keep the user's paths out of a published page.
     first, *others = study.members
     parameters = first.model_dump(mode="json", exclude_defaults=True, exclude=set(PLACES))
     if others:
         parameters["grid"] = [s.model_dump(mode="json", exclude={*PLACES, "grid"}) for s in others]
-    command = [sys.executable, "-m", "papermill", notebook.name, notebook.name]
+    command = [sys.executable, "-m", "papermill", str(path), str(path)]
     command += ["--parameters_yaml", yaml.safe_dump(parameters)] if parameters else []
-    result = _run(
-        command, notebook.parent, SUBTYPE_SHIFT_RUNS=str(study.store), OMP_NUM_THREADS="1"
-    )
+    # It runs in the user's working directory, where their own code is.
+    result = _run(command, Path.cwd(), SUBTYPE_SHIFT_RUNS=str(study.store), OMP_NUM_THREADS="1")
+    notebook = nbformat.read(path, as_version=4)
     if result.returncode:
-        cause = notebook_fault(nbformat.read(notebook, as_version=4), errors_only=True)
-        raise SubtypeShiftError(
-            f"{notebook.name} failed, so the site was not built. {cause or result.stdout[-1500:]}"
-        )
+        cause = notebook_fault(notebook, errors_only=True) or result.stdout[-1500:]
+        raise SubtypeShiftError(f"{path.name} failed, so the site was not built. {cause}")
+    notebook.cells = _until_stopped([c for c in notebook.cells if c.source != setup.source])
+    del notebook.metadata["papermill"]  # it names the scratch folder
+    exports = link_exports(notebook, f"exports/{path.stem}")
+    nbformat.write(notebook, path)
+    return exports
+
+
+def _until_stopped(cells: list[nbformat.NotebookNode]) -> list[nbformat.NotebookNode]:
+    """A chapter that called `stop` ends with the reason that it gave."""
+    for place, cell in enumerate(cells):
+        if any(output.get("ename") == "SystemExit" for output in cell.get("outputs", [])):
+            cell.outputs = [output for output in cell.outputs if "data" in output]
+            return cells[: place + 1]
+    return cells
 
 
 def _run(command: list[str], folder: Path, **variables: str) -> subprocess.CompletedProcess[str]:

@@ -10,13 +10,21 @@ from pathlib import Path
 
 import nbformat
 
-MARKER = ".subtype-shift-site"  # says that a folder is ours to overwrite
+from subtype_shift.report.output_folder import write_folder
+
+COMMAND = "reproduce"  # names the record of the files that we wrote
 
 
 def book_notebooks(project: Path) -> list[Path]:
     """The notebooks that the book lists or embeds. A user's scratch notebooks are not."""
     text = "".join((project / name).read_text("utf-8") for name in ("index.qmd", "_quarto.yml"))
     return [project / name for name in dict.fromkeys(re.findall(r"notebooks/\S+\.ipynb", text))]
+
+
+def files_in(site: Path) -> dict[str, bytes]:
+    """Each file's content by its relative path, without hidden files."""
+    paths = (path for path in site.rglob("[!.]*") if path.is_file())
+    return {path.relative_to(site).as_posix(): path.read_bytes() for path in paths}
 
 
 def notebook_fault(notebook: nbformat.NotebookNode, errors_only: bool = False) -> str | None:
@@ -47,8 +55,8 @@ def page_faults(site: Path) -> Iterator[str]:
 
 
 def main(hook: str) -> None:
-    if hook == "after":
-        Path("_site", MARKER).touch()
+    if hook == "after":  # so that `subtype-shift reproduce --out _site` may replace these files
+        write_folder(Path("_site"), files_in(Path("_site")), COMMAND)
     faults = list(notebook_faults(Path()) if hook == "before" else page_faults(Path("_site")))
     if faults:
         sys.exit("\n".join(faults))

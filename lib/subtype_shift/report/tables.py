@@ -29,7 +29,7 @@ DIGITS = dict.fromkeys(
     3,
 ) | {"temperature": 2, "size": 2}
 # Columns whose values are the project's own names, such as "ece", and read better as headings.
-NAMED_BY_US = ("metric", "split", "calibrator", "score", "shift", "predictor")
+NAMED_BY_US = ("metric", "split", "calibrator", "score", "shift", "predictor", "version")
 # At the left of a table, these name a group of rows once, in its first row.
 GROUP_HEADINGS = ("Benchmark", "Model", "Finding", "Topic", "Method")
 NOT_LABELS = (*ESTIMATE, "sd_seeds", "sd_splits", "digits")
@@ -143,7 +143,12 @@ class Table:
             page = f"<details><summary>{caption}</summary>\n\n{rows}\n\n</details>"
         else:
             page = f"*{caption}*\n\n{rows}" if caption else rows
-        exports = {"format_version": 1, "csv": self.to_csv(), "tex": self.to_latex()}
+        exports = {
+            "format_version": 1,
+            "csv": self.to_csv(),
+            "tex": self.to_latex(),
+            "text_columns": [str(k) for k, kind in self.frame.dtypes.items() if kind.kind == "O"],
+        }
         return {"text/markdown": page}, {METADATA_KEY: exports}
 
 

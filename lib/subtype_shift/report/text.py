@@ -23,12 +23,17 @@ LABELS = {
     "correct_only_auroc": "Novelty AUROC, right answers only",
     "tpr": "TPR at 5% FPR",
     "msp": "MSP",
+    "rho": "ρ",
+    "p-value": "p-value",
+    "k": "k",
     "target": "Target coverage",
     "size": "Set size",
     "paper": "The paper's",
     "vector": "Vector scaling",
     "oracle": "Oracle temperature",
 }
+# Signs that Markdown, HTML or Quarto could act on. One of our own intervals can stay as it is.
+MARKUP = re.compile(r"(?P<interval>\[[−\d.]+,\u00a0[−\d.]+\]$)|[!-$&*<>@\[-`{-~]|:(?! )")
 LATEX_WORDS = {
     "\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum",
     "<": "textless", ">": "textgreater", "|": "textbar", "±": "textpm", "−": "textminus",
@@ -47,6 +52,7 @@ def label(name: object) -> str:
     if text in LABELS or ":" in text:  # a colon marks a user's import path
         return LABELS.get(text, text)
     text = re.sub(r"\b(ece|auroc|nll|msp)\b", lambda word: word[0].upper(), text.replace("_", " "))
+    text = text.replace("mahalanobis", "Mahalanobis").replace("seen val", "seen-val")
     return text[:1].upper() + text[1:]
 
 
@@ -63,7 +69,7 @@ def printable(text: str) -> str:
 def escape(name: object) -> str:
     """Keep text as text in Markdown, whatever Markdown, HTML or LaTeX it resembles."""
     one_line = re.sub(r"[^\S\u00a0]+", " ", str(name)).strip()
-    return re.sub(r"[!-$&*<>@\[-`{-~\x00-\x1f]|:(?! )", lambda sign: f"&#{ord(sign[0])};", one_line)
+    return MARKUP.sub(lambda found: found["interval"] or f"&#{ord(found[0])};", one_line)
 
 
 def escape_latex(text: str) -> str:

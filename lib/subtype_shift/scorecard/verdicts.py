@@ -9,7 +9,8 @@ from scipy import stats
 
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.locations import SHIPPED_RESULTS
-from subtype_shift.runs.recipes import PRETRAINED, TUNABLE, usual_recipe
+from subtype_shift.runs.model_names import PRETRAINED
+from subtype_shift.runs.recipes import TUNABLE, usual_recipe
 from subtype_shift.runs.run import Run, list_runs
 from subtype_shift.scorecard import paper
 from subtype_shift.scorecard.evidence import Values, listed_sizes, measure

@@ -90,11 +90,12 @@ def over_repeats(estimates: pd.DataFrame) -> pd.DataFrame:
 def supertypes_of(run: Run, bins: int = BINS, correct_prior: bool = False) -> pd.DataFrame:
     """Measure each of a run's supertypes, and add what training says about it: its number of
     `seen_subtypes`, and the `dispersion` of its features."""
-    splits = [run.seen, run.unseen, run.predictions("seen_val")]
-    train = run.manifest.rows("train").groupby("supertype")
+    val = [run.predictions("seen_val")] if run.has_split("seen_val") else []
+    splits = [run.seen, run.unseen, *val]
     if correct_prior:
-        splits = [diversity.prior_corrected(split, train.size().to_numpy()) for split in splits]
-    table = diversity.by_supertype(*splits, bins=bins)
-    table.insert(0, "seen_subtypes", train["subtype"].nunique())
+        sizes = run.manifest.rows("train").groupby("supertype").size().to_numpy()
+        splits = [diversity.prior_corrected(split, sizes) for split in splits]
+    table = diversity.by_supertype(splits[0], splits[1], splits[2] if val else None, bins)
+    table.insert(0, "seen_subtypes", run.seen_subtype_counts)
     dispersion = pd.Series(run.record.dispersion, run.seen.classes, dtype=float)
     return table.assign(dispersion=dispersion).reset_index()
