@@ -84,7 +84,7 @@ grid = sns.relplot(
     aspect=0.9,
 )
 means = shown.groupby(["model", "split", "metric"], sort=False)["value"].mean()
-for (model, split, metric), value in means.items():
+for (model, split, _), value in means.items():
     x, side, step = (0, "right", -8) if split == "seen" else (1, "left", 8)
     higher = value == means.sort_index()[model, split].max()
     place = {"ha": side, "va": "bottom" if higher else "top", "textcoords": "offset points"}

@@ -82,7 +82,7 @@ strips = {"clean": image} | {
 }
 figure, panels = plt.subplots(8, 2, figsize=(7.5, 8.4), subplot_kw={"anchor": "W"})
 for panel, (name, strip) in zip(panels.T.flat, strips.items(), strict=True):
-    panel.imshow(strip[0].permute(1, 2, 0), interpolation="nearest")
+    panel.imshow(strip[0].permute(1, 2, 0).numpy(), interpolation="nearest")
     panel.set_title(readable(name), loc="left", size=10, pad=3)
     panel.axis("off")
 finish(figure, [runs[0].source], credit=credit)

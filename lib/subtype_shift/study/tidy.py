@@ -70,6 +70,7 @@ def over_repeats(estimates: pd.DataFrame) -> pd.DataFrame:
     """
     keys = [name for name in estimates if name not in (*REPEAT, *ESTIMATE)]
     frame = estimates.reindex(columns=[*keys, "split_seed", *ESTIMATE])
+    frame = frame.astype(dict.fromkeys(ESTIMATE, float))
     per_split = frame.groupby([*keys, "split_seed"], sort=False, dropna=False).agg(
         value=("value", "mean"), low=("low", "min"), high=("high", "max"), variance=("value", "var")
     )
