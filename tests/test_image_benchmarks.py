@@ -14,7 +14,7 @@ from scipy.io import savemat
 from helpers import predictions
 from miniatures import paint, species_folders, tiny_imagenet, touch
 from subtype_shift import files
-from subtype_shift.analysis.taxonomy import by_distance, shared_ranks
+from subtype_shift.analysis.taxonomy import gaps_by_distance, shared_ranks
 from subtype_shift.cli import main
 from subtype_shift.data.class_lists import class_list, common_name, synsets
 from subtype_shift.data.sources import imagenet
@@ -209,11 +209,11 @@ def test_distance_follows_the_whole_lineage():
     }
     assert shared_ranks(seen, unseen) == unseen
     right, wrong = [[2, 0], [0, 2]], [[0, 2], [2, 0]]
-    home = predictions([right[0], wrong[1]], [0, 1], seen)
-    away = predictions([wrong[0], right[1], wrong[1]], [0, 1, 1], list(unseen))
-    found = by_distance(home, away, resamples=0)
-    gaps = {rank: table["value"]["gaps", "accuracy"] for rank, (_, table) in found.items()}
-    assert gaps == {"genus": 1, "family": -1, "order": 0}
+    on_seen = predictions([right[0], wrong[1]], [0, 1], seen)
+    on_unseen = predictions([wrong[0], right[1], wrong[1]], [0, 1, 1], list(unseen))
+    found = gaps_by_distance(on_seen, on_unseen, resamples=0)
+    gaps = found.query("split == 'gap' and metric == 'accuracy'").set_index("shared_rank")["value"]
+    assert gaps.to_dict() == {"genus": 1, "family": -1, "order": 0}
     assert common_name(seen[0]) == "Morus a" and common_name("n02123045") == "tabby"
 
 

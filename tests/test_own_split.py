@@ -77,6 +77,7 @@ def test_a_synset_outside_imagenet_1k_cannot_be_seen(capsys, tmp_path):
         "café, noir\noak_tree\n007".encode(),
         '"Café, noir",,\r\n\r\n Oak tree ,,\r\n007,,\r\n,,\r\n'.encode("utf-8-sig"),
         "# mine\n\tcafe\u0301, noir\noak_tree\ta note\n007\n007\n".encode("utf-16"),
+        "café, noir\r\noak_tree\r\n007".encode("cp1252"),
     ],
 )
 def test_a_list_as_people_save_it(tmp_path, content):
@@ -101,4 +102,7 @@ def test_the_command_writes_a_manifest_that_gives_its_split_again(catalog, tmp_p
 
     assert main([*command, "--seen", str(tmp_path / "absent.txt")]) == 1
     assert main([*command, "--seen-per-supertype", "2"]) == 1
-    assert "Cannot read" in (errors := capsys.readouterr().err) and "Give either" in errors
+    assert (
+        "absent.txt: It cannot be read" in (errors := capsys.readouterr().err)
+        and "Give either" in errors
+    )

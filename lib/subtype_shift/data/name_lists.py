@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from subtype_shift.data.delimited import folded, records, text_file, tidy
+from subtype_shift.data.delimited import folded, naming_errors, records, text_file, tidy
 from subtype_shift.errors import SubtypeShiftError
 
-LARGEST_FILE = 100_000_000  # bytes
+MOST_CHARACTERS = 100_000_000
 
 
 def name_key(name: object) -> str:
@@ -16,14 +16,9 @@ def name_key(name: object) -> str:
 
 def read_names(path: Path) -> list[str]:
     """Read a name from each line. Skip `# comments`, and the note that may follow a tab."""
-    try:
-        if path.stat().st_size > LARGEST_FILE:
-            raise SubtypeShiftError(f"A list of names may have {LARGEST_FILE:,} bytes at most.")
-        with text_file(path) as file:
-            cells = [next(filter(str.strip, row)) for _, row in records(file, "\t")]
-    except OSError as error:
-        raise SubtypeShiftError(f"Cannot read {path}: {error.strerror}.") from None
-    except SubtypeShiftError as error:
-        raise SubtypeShiftError(f"{path}: {error}") from None
+    with naming_errors(path), text_file(path) as file:
+        if len(file.read(MOST_CHARACTERS + 1)) > MOST_CHARACTERS:
+            raise SubtypeShiftError(f"A list may have {MOST_CHARACTERS:,} characters at most.")
+        cells = [next(filter(str.strip, row)) for _, row in records(file, "\t")]
     names = (tidy(tidy(cell).strip(",;")) for cell in cells)  # spreadsheets add empty columns
     return [name for name in names if name and not re.match(r"#+(\s|$)", name)]
