@@ -50,7 +50,7 @@ from subtype_shift.analysis.conformal import (
 )
 from subtype_shift.report.display import banner, by_model, require, say, table
 from subtype_shift.report.figures import MARKERS, THEME, diagonal, finish, line_with_band
-from subtype_shift.report.text import escape, estimate, number, points, readable
+from subtype_shift.report.text import escape, number, points, readable
 from subtype_shift.runs import Run
 from subtype_shift.study.other_benchmarks import runs_to_show
 from subtype_shift.study.parameters import notebook_study

@@ -284,7 +284,9 @@ grid = sns.FacetGrid(
 )
 grid.map_dataframe(dots_with_intervals, y="method").set_axis_labels("Percentage points", "")
 target = 0.6 * results["value"][baseline, "worse_ece"]
-grid.axes_dict["ece"].axvline(target, color="black", linestyle="--", linewidth=0.8, label="ECE target")
+grid.axes_dict["ece"].axvline(
+    target, color="black", linestyle="--", linewidth=0.8, label="ECE target"
+)
 row = list(titles.values()).index(chosen)
 for panel in grid.axes.flat:
     panel.axhspan(row - 0.5, row + 0.5, color="0.92", zorder=0, label="chosen")

@@ -214,7 +214,9 @@ for row in temperatures.query("calibrator in @lines").itertuples():
 grid.set(
     xscale="log", xlim=(0.5, 8), xticks=[0.5, 1, 2, 4, 8], xticklabels=["0.5", "1", "2", "4", "8"]
 )
-grid.set_axis_labels("Temperature", "ECE (points)").tick_params(which="minor", bottom=False, labelbottom=False)
+grid.set_axis_labels("Temperature", "ECE (points)").tick_params(
+    which="minor", bottom=False, labelbottom=False
+)
 finish(grid, sweep["benchmark"], percent="y")
 
 # %% [markdown]

@@ -18,7 +18,8 @@ COMMAND = "reproduce"  # names the record of the files that we wrote
 def book_notebooks(project: Path) -> list[Path]:
     """The notebooks that the book lists or embeds. A user's scratch notebooks are not."""
     text = "".join((project / name).read_text("utf-8") for name in ("index.qmd", "_quarto.yml"))
-    return [project / name for name in dict.fromkeys(re.findall(r"notebooks/\S+\.ipynb", text))]
+    names = re.findall(r"(?:embed|-) (notebooks/\S+\.ipynb)", text)
+    return [project / name for name in dict.fromkeys(names)]
 
 
 def files_in(site: Path) -> dict[str, bytes]:
