@@ -86,13 +86,14 @@ class Audit:
         groups = {"supertypes": found.supertypes.reset_index(names="supertype")}
         if "subtypes" not in self.skipped:
             groups["subtypes"] = found.subtypes.reset_index(names="subtype")
+        more_subtypes = found.verdict.more_subtypes_needed
         caveat = found.temperature.caveat if found.temperature else ""
         return {
             "format_version": JSON_VERSION,
             "verdict": self.verdict,
             "finding": self.finding,
             "scope": self.scope,
-            "more_subtypes_needed": found.verdict.more_subtypes_needed,
+            "more_subtypes_needed": None if "subtypes" in self.skipped else more_subtypes,
             "weights": found.weights,
             **_by_part(metrics["value"]),
             "corrected_calibration_gap": found.verdict.corrected_gap,

@@ -5,11 +5,9 @@ from subtype_shift.auditing.verdict import FEWEST_ROWS, Verdict
 from subtype_shift.report.text import number, points
 
 FINDINGS = {
-    "silent_overconfidence": (
-        "This is silent overconfidence: accuracy falls, and confidence does not fall with it."
-    ),
-    "worse_calibration": "Calibration is worse: confidence is a poorer guide to accuracy.",
-    "none": "There is no clear sign that calibration is worse.",
+    "silent_overconfidence": "this is silent overconfidence: accuracy falls further than confidence",
+    "worse_calibration": "calibration is worse: confidence is a poorer guide to accuracy",
+    "none": "there is no clear sign that calibration is worse",
 }
 
 
@@ -40,34 +38,42 @@ def verdict_sentences(found: Findings) -> list[str]:
             "There is no verdict, because the model does no better than chance on seen subtypes. "
             "The labels may be misaligned with the rows, or with the order of the columns.",
         ]
-    return [opening, f"{FINDINGS[verdict.finding]} {_details(verdict)}", _scope_sentence(found)]
+    finding = FINDINGS[verdict.finding]
+    if verdict.scope == "these_subtypes":
+        finding = f"for these subtypes, {finding}"
+    details = f"On the unseen subtypes the model {_accuracy(verdict)}, and {_sureness(verdict)}."
+    return [opening, f"{finding.capitalize()}. {details}", _scope_sentence(found)]
 
 
-def _details(verdict: Verdict) -> str:
+def _accuracy(verdict: Verdict) -> str:
     fall, margin = verdict.these.T["accuracy", "gap"]
-    excess = verdict.these["value"]["overconfidence", "unseen"]
-    state = f"{points(abs(excess))} points {'too sure' if excess >= 0 else 'underconfident'}"
-    if fall < -margin:
-        accuracy = f"The model does better on these unseen subtypes, by {points(-fall)} points of"
-        return f"{accuracy} accuracy, and is {state} there."
     if fall > margin:
-        return (
-            f"On these unseen subtypes it loses {points(fall)} points of accuracy and is {state}."
-        )
-    return f"On these unseen subtypes its accuracy does not clearly change, and it is {state}."
+        return f"loses {points(fall)} points of accuracy"
+    if fall < -margin:
+        return f"does better, by {points(-fall)} points of accuracy"
+    return "shows no clear change in accuracy"
+
+
+def _sureness(verdict: Verdict) -> str:
+    excess, margin = verdict.these.T["overconfidence", "unseen"]
+    if excess > margin:
+        return f"is {points(excess)} points too sure"
+    if excess < -margin:
+        return f"is {points(-excess)} points less sure than it should be"
+    return "is not clearly too sure on average"
 
 
 def _scope_sentence(found: Findings) -> str:
     verdict, more = found.verdict, found.verdict.more_subtypes_needed
     if not found.table.subtype_names:
         return (
-            "This holds for these subtypes only. To say what to expect of new ones would take a "
-            "subtype column, and two or more unseen subtypes in each class."
+            "To say what to expect of new subtypes would take a subtype column, and two or more "
+            "unseen subtypes in each class."
         )
     if verdict.new is None:
         return (
-            "This holds for these subtypes only: one unseen subtype in a class is too few to "
-            f"generalise from. That would take at least {more} more, spread over the classes."
+            "One unseen subtype in a class is too few to generalise to new subtypes. That would "
+            f"take at least {more} more, spread over the classes."
         )
     excess, margin = verdict.new.T["overconfidence", "unseen"]
     low, high = points(max(excess - margin, -1)), points(min(excess + margin, 1))
@@ -78,12 +84,12 @@ def _scope_sentence(found: Findings) -> str:
         return f"Expect the same of new subtypes like these, where {expected}."
     if more is None:
         return (
-            "This holds for these subtypes only. The seen subtypes differ as much among "
-            "themselves, so more unseen ones are unlikely to make it general."
+            "It may be the luck of which subtypes were tested. The effect is small beside the "
+            "uncertainty on seen subtypes, so more unseen ones are unlikely to settle that."
         )
     return (
-        "This holds for these subtypes only: they are too few to generalise from, and other "
-        f"subtypes might not show it. That would take about {more} more unseen subtypes like them."
+        "These subtypes are too few to generalise to new ones. That would take about "
+        f"{more} more unseen subtypes like them."
     )
 
 
