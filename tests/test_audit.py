@@ -1,4 +1,4 @@
-"""The audit's numbers, outputs and Python entries. test_audit_files.py has its inputs."""
+"""The audit's numbers, outputs and Python entries. test_audit_verdict.py has its verdict."""
 
 import html
 import json
@@ -57,7 +57,7 @@ def test_temperature_and_novelty_agree_with_other_libraries():
         )
     gap, ends = found["gaps"]["calibration"], found["intervals"]
     assert 0 < ends["low"]["gaps"]["calibration"] < gap < ends["high"]["gaps"]["calibration"]
-    assert "This is silent overconfidence" in found["verdict"]
+    assert found["finding"] == "silent_overconfidence"
 
 
 def test_the_worst_are_listed_first():
@@ -137,7 +137,7 @@ def test_class_names_stay_text_in_every_output(tmp_path):
     assert r"{[}\$\textbackslash{}input\{x\}\$ \& 5\%" in (tmp_path / "supertypes.tex").read_text()
 
 
-@pytest.mark.parametrize("limit, status", [("26", 3), ("28.5", 0)])
+@pytest.mark.parametrize("limit, status", [("27", 3), ("28.5", 0)])
 def test_the_threshold_sets_the_exit_status(limit, status, capsys):
     assert main(["audit", str(EXAMPLE), "--json", "--max-calibration-gap", limit]) == status
     assert 0.27 < json.loads(capsys.readouterr().out)["gaps"]["calibration"] < 0.285
@@ -157,14 +157,18 @@ def test_the_example_is_a_sample_of_the_shipped_run():
     assert set(EXAMPLE.read_text().splitlines()) <= rows
 
 
-def test_auditing_a_table_never_loads_torch(tmp_path):
+def test_auditing_loads_no_plotting_library_and_never_torch(tmp_path):
     code = f"""
-import sys, subtype_shift
+import sys
 from subtype_shift.cli import main
+heavy = {{"matplotlib", "seaborn", "IPython", "torch"}}
+main(["audit", {str(EXAMPLE)!r}, "--tables", {str(tmp_path)!r}])
+without_report = sorted(heavy & sys.modules.keys())
 main(["audit", {str(EXAMPLE)!r}, "--report", {str(tmp_path / "r.html")!r}])
-print(callable(subtype_shift.audit), "torch" in sys.modules)
+print(without_report, "torch" in sys.modules)
 """
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("True False\n")
+    output = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert output.splitlines()[-1] == "[] False"
 
 
 def test_arrays_and_tensors_give_the_tables_result():
@@ -182,3 +186,31 @@ def test_arrays_and_tensors_give_the_tables_result():
     assert audit(probs=logits.softmax(1).bfloat16(), labels=labels, **common).gaps == approx(
         expected["gaps"], abs=0.01
     )
+
+
+@pytest.mark.parametrize("name", ["conformal", "recalibration", "subtypes", "Odd_name"])
+def test_a_score_may_share_its_name_with_a_skipped_analysis(name):
+    table = audit_table().query("split != 'seen_val'").drop(columns="subtype")
+    result = audit(table.assign(**{f"score_{name}": 1.0 * (table["split"] == "test_unseen")}))
+    assert result.to_dict()["novelty"][name] == approx(1)
+    assert name in result.tables["detection"]["Score"].tolist()
+
+
+def test_a_fit_without_an_optimum_gives_its_reason_in_every_output(tmp_path):
+    table = audit_table()
+    right = logits_of(table).argmax(axis=1) == pd.factorize(table["label"], sort=True)[0]
+    result = audit(table[right | (table["split"] != "seen_val")])
+    found = result.to_dict()
+    assert found["temperature"] == 1 and "no error" in found["temperature_caveat"]
+    result.save_report(tmp_path / "report.html")
+    result.save_tables(tmp_path)
+    saved = [path.read_text() for path in (*tmp_path.glob("recal*"), tmp_path / "report.html")]
+    for text in (*saved, repr(result), result._repr_html_(), *found["notes"]):
+        assert "no error" in " ".join(text.split())
+
+
+def test_tables_never_replace_a_users_file(tmp_path, capsys):
+    (mine := tmp_path / "scores.csv").write_text("mine")
+    assert main(["audit", str(EXAMPLE), "--tables", str(tmp_path)]) == 1
+    assert "scores.csv" in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == [mine] and mine.read_text() == "mine"

@@ -39,7 +39,9 @@ class Findings:
         """The analyses that the table cannot support, and why."""
         reasons = dict(self.table.skipped)
         if self.table.kind == "prob":
-            reasons["energy"] = "it needs logits, which cannot be recovered from probabilities"
+            reasons["energy"] = (
+                "it needs logits, which probabilities and their logarithms do not give"
+            )
         if self.val is None:
             reasons |= dict.fromkeys(("recalibration", "conformal"), "it needs seen_val rows")
         elif self.val.logits.size > MOST_VECTOR_LOGITS:

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 from subtype_shift.analysis.calibration import BINS
-from subtype_shift.cli import options
 from subtype_shift.errors import SubtypeShiftError
 
 GAP_TOO_LARGE = 3  # the exit status; 1 is an error and 2 a wrong option
@@ -40,7 +39,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print every number, as fractions")
     parser.add_argument("--tables", type=Path, metavar="DIR", help="write CSV, Markdown, LaTeX")
     parser.add_argument(
-        "--bins", type=options.positive, default=BINS, metavar="N", help="default: 15"
+        "--bins", type=int, default=BINS, metavar="N", help=f"of ECE (default: {BINS})"
     )
     parser.add_argument(
         "--max-calibration-gap", type=_points, metavar="POINTS",
