@@ -188,7 +188,7 @@ def test_arrays_and_tensors_give_the_tables_result():
     )
 
 
-@pytest.mark.parametrize("name", ["conformal", "recalibration", "subtypes", "Odd_name"])
+@pytest.mark.parametrize("name", ["conformal", "recalibration", "subtypes", "odd_name"])
 def test_a_score_may_share_its_name_with_a_skipped_analysis(name):
     table = audit_table().query("split != 'seen_val'").drop(columns="subtype")
     result = audit(table.assign(**{f"score_{name}": 1.0 * (table["split"] == "test_unseen")}))

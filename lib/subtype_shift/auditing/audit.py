@@ -69,8 +69,12 @@ class Audit:
 
     @property
     def sizes(self) -> str:
-        rows = ", ".join(f"{len(p):,} {name}" for name, p in self.findings.table.splits.items())
-        return f"{len(self.findings.seen.classes):,} classes; {rows} rows."
+        found = self.findings
+        validation = "" if found.val is None else f", and {len(found.val):,} validation rows"
+        return (
+            f"{len(found.seen.classes):,} classes; {len(found.seen):,} seen and "
+            f"{len(found.unseen):,} unseen test rows{validation}."
+        )
 
     @property
     def remarks(self) -> list[str]:

@@ -50,8 +50,11 @@ class Section:
 def _metric_rows(found: Findings, *metrics: str) -> pd.DataFrame:
     by_key = found.metrics.T
     rows = {
-        label(name): [by_key[name, "seen"]["value"], by_key[name, "unseen"]["value"]]
-        + by_key[name, "gap"].tolist()
+        label(name): [
+            by_key[name, "seen"]["value"],
+            by_key[name, "unseen"]["value"],
+            *by_key[name, "gap"],
+        ]
         for name in metrics
     }
     return pd.DataFrame(rows, ["Seen", "Unseen", "Gap", "Gap, low", "Gap, high"]).T
@@ -186,9 +189,9 @@ def _conformal(found: Findings) -> Section:
     )
     return Section(
         "Do prediction sets keep their promise?",
-        "Conformal prediction answers with a set of classes, sized on seen_val to hold the true "
-        "class a target percentage of the time. Coverage is how often it does, and size is the "
-        "mean number of classes in a set.",
+        "Conformal prediction answers with a set of classes, sized on the validation rows to "
+        "hold the true class a target percentage of the time. Coverage is how often it does, and "
+        "size is the mean number of classes in a set.",
         frame.reset_index(drop=True),
         f"Sets that aim for 90% hold the true class {percent(coverage['seen'][0.9])} of the time "
         f"on seen subtypes, and {percent(coverage['unseen'][0.9])} on unseen ones, where they "

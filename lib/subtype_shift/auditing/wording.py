@@ -5,7 +5,7 @@ from subtype_shift.auditing.verdict import FEWEST_ROWS, Verdict
 from subtype_shift.report.text import number, points
 
 FINDINGS = {
-    "silent_overconfidence": "this is silent overconfidence: accuracy falls further than confidence",
+    "silent_overconfidence": "this is silent overconfidence: accuracy falls more than confidence",
     "worse_calibration": "calibration is worse: confidence is a poorer guide to accuracy",
     "none": "there is no clear sign that calibration is worse",
 }
