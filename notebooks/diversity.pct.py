@@ -171,7 +171,14 @@ if uneven_runs:
 # **Figure 5** has a point for each supertype. The curve is the best fit of $a + b/\sqrt{n}$, the shape
 # that the paper proposes. In the shipped runs it slopes down, and the prior correction flattens it in
 # part. The scatter around it is wide.
-#
+
+# %%
+figure_5 = counts.filter([*RUN, "version", "supertype", "seen_subtypes", *measures])
+if uneven_runs:
+    figure_5["supertype"] = figure_5["supertype"].map(readable)
+table(figure_5, "Figure 5's numbers, in percentage points.", points=True, collapsed=True)
+
+# %% [markdown]
 # The paper makes two more checks. It regresses overconfidence on $1/\sqrt{n}$ and on seen accuracy
 # together, to see whether the count is merely a proxy for difficulty. A *t* statistic beyond about 2 says
 # that a predictor matters. And it tries a **triage** rule: trust only the half of the supertypes that

@@ -39,8 +39,10 @@ seed = 0  # the training seed
 import textwrap
 
 import matplotlib.pyplot as plt
+import pandas as pd
 import seaborn as sns
 
+from subtype_shift.analysis.examples import per_example
 from subtype_shift.data.manifest import SPLITS
 from subtype_shift.data.splits import shuffle_key
 from subtype_shift.report.display import banner, require, say, table
@@ -50,7 +52,7 @@ from subtype_shift.runs import Run, benchmark_of
 from subtype_shift.scorecard import paper
 from subtype_shift.study.other_benchmarks import with_other_benchmarks
 from subtype_shift.study.parameters import notebook_study
-from subtype_shift.study.tidy import answers_of, collect
+from subtype_shift.study.tidy import collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
@@ -156,15 +158,20 @@ say("Both checks pass for every split on this page.")
 # is shown as right if the model mostly gets it right, and otherwise with its most common mistake. The
 # image is the one with that answer's median confidence.
 
+
 # %%
 # | label: figure-1
 # | fig-alt: "A grid of small test images, a supertype to a row, with seen subtypes on the left and unseen ones on the right. Under each is the predicted supertype and its confidence. The table that follows lists them."
-run = runs[0]
-pixels = {(split.removeprefix("test_"), row): v for (split, row), v in run.thumbnails().items()}
-examples = answers_of([run]).set_index(["split", "row"]).loc[list(pixels)].reset_index()
-names = ["supertype", "subtype", "predicted"]
-examples[names] = examples[names].map(readable)
+def examples_of(run: Run) -> pd.DataFrame:
+    kept = pd.DataFrame(list(run.thumbnails()), columns=["split", "row"])
+    found = kept.merge(per_example(run.seen, run.unseen))
+    names = ["supertype", "subtype", "predicted"]
+    found[names] = found[names].map(readable)
+    return found.assign(split=found["split"].str.removeprefix("test_"))
 
+
+run = runs[0]
+examples, pixels = examples_of(run), list(run.thumbnails().values())
 by_row = examples.groupby("supertype", sort=False)
 size = (8, 2.45 * by_row.ngroups + 0.4)
 figure, panels = plt.subplots(by_row.ngroups, by_row.size().max(), figsize=size, squeeze=False)
@@ -173,7 +180,7 @@ plt.setp(panels, xticks=[], yticks=[], visible=False)
 for line, (supertype, rows) in zip(panels, by_row, strict=True):
     line[0].set_ylabel(textwrap.fill(supertype, 18), weight="bold", size=9)
     for panel, example in zip(line, rows.itertuples(), strict=False):
-        if (image := pixels[example.split, example.row]).size:
+        if (image := pixels[example.Index]).size:
             panel.imshow(image)
         mark, sure = "✓" if example.correct else "✗", min(example.confidence, 0.99)
         panel.set_title(f"{textwrap.fill(example.subtype, 16)}\n({example.split})", size=9)
@@ -189,5 +196,10 @@ finish(figure, [f"{run.source}, with {run.title}"], credit=credit)
 # subtypes: in the shipped runs, many of those mistakes are made with high confidence.
 
 # %%
-figure_1 = examples[["supertype", "subtype", "split", "predicted", "confidence"]]
-table(figure_1, "Figure 1's answers. Confidence is in percent.", points=True, collapsed=True)
+figure_1 = collect(runs, examples_of).drop(columns=["row", "correct", "weight"])
+table(
+    figure_1,
+    "Figure 1's answers, and those chosen in the same way on each other split. Confidence is in percent.",
+    points=True,
+    collapsed=True,
+)

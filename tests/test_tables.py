@@ -11,11 +11,12 @@ import seaborn as sns
 from pytest import approx
 
 from subtype_shift.analysis.gaps import split_metrics
+from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.report.figures import finish
 from subtype_shift.report.tables import table
 from subtype_shift.report.text import escape, points
 from subtype_shift.study import Study
-from subtype_shift.study.tidy import answers_of, over_repeats
+from subtype_shift.study.tidy import answers_of
 
 HOSTILE = ["<b>x</b>", "a|b", "$x$", "[a](b)", "*a*_b_", "@fig-1", "`x`", "{{< meta >}}", ":::"]
 

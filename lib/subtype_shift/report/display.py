@@ -7,11 +7,11 @@ from typing import Literal, NoReturn
 import pandas as pd
 from IPython.display import Markdown, display
 
+from subtype_shift.analysis.repeats import ESTIMATE, MODEL, over_repeats
 from subtype_shift.report.tables import table
 from subtype_shift.report.text import escape, listed
 from subtype_shift.runs import Run, benchmark_of
 from subtype_shift.study import Study
-from subtype_shift.study.tidy import ESTIMATE, MODEL, over_repeats
 
 __all__ = ["banner", "by_model", "missing_runs", "require", "say", "stop", "table"]
 

@@ -81,7 +81,9 @@ def finish(
         entries |= {k: v for k, v in zip(names, handles, strict=True) if k not in entries}
         for name in percent:
             axis = panel.xaxis if name == "x" else panel.yaxis
-            axis.set_major_formatter(lambda value, _: f"{round(100 * value, 6):zg}".replace("-", "−"))
+            axis.set_major_formatter(
+                lambda value, _: f"{round(100 * value, 6):zg}".replace("-", "−")
+            )
     width, height = figure.get_size_inches()
     figure.set_size_inches(max(width, 5.5), height + 0.6)  # room for the legend and the sources
     figure.set_layout_engine("constrained")

@@ -10,9 +10,9 @@ from typing import Any
 import pandas as pd
 from tabulate import tabulate
 
+from subtype_shift.analysis.repeats import ESTIMATE, REPEAT, over_repeats
 from subtype_shift.data.delimited import inert
 from subtype_shift.report import text
-from subtype_shift.study.tidy import ESTIMATE, REPEAT, over_repeats
 
 # Metrics that are never shown as percentage points, with their decimals.
 DIGITS = dict.fromkeys(

@@ -15,11 +15,12 @@ from subtype_shift.analysis.diversity import by_supertype, paired_change, spearm
 from subtype_shift.analysis.gaps import HEADLINE, change_in_gaps, estimate_metrics
 from subtype_shift.analysis.matching import match
 from subtype_shift.analysis.recalibration import CALIBRATOR_FITS, estimate_recalibration
+from subtype_shift.analysis.repeats import ESTIMATE
 from subtype_shift.runs import Run
 from subtype_shift.scorecard import paper
 from subtype_shift.study import Study, controls
 from subtype_shift.study.pairs import protocol_pairs
-from subtype_shift.study.tidy import ESTIMATE, collect, supertypes_of
+from subtype_shift.study.tidy import collect, supertypes_of
 
 HOLDS, UNCLEAR, FAILS = "holds", "unclear", "does not hold"
 USABLE_AUROC = 0.8

@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
-import numpy as np
 import pandas as pd
 
 from subtype_shift.analysis import diversity
 from subtype_shift.analysis.calibration import BINS
 from subtype_shift.analysis.examples import per_example
+from subtype_shift.analysis.repeats import ESTIMATE, MODEL, RUN
 from subtype_shift.predictions import Predictions
 from subtype_shift.runs import Run
 
-MODEL = ["benchmark", "model"]
-REPEAT = ["split_seed", "seed", "repeat"]  # `repeat` is both seeds as one label, for figures
-RUN = [*MODEL, *REPEAT]
-ESTIMATE = ["value", "low", "high"]
+__all__ = ["MODEL", "RUN", "answers_of", "collect", "collect_splits", "supertypes_of"]
 
 
 def collect(runs: Iterable[Run], measure: Callable[[Run], pd.DataFrame | Mapping]) -> pd.DataFrame:
@@ -59,33 +56,6 @@ def answers_of(runs: Iterable[Run]) -> pd.DataFrame:
     """
     answers = collect(runs, lambda run: per_example(run.seen, run.unseen))
     return answers.assign(split=answers["split"].str.removeprefix("test_"))
-
-
-def over_repeats(estimates: pd.DataFrame) -> pd.DataFrame:
-    """Average estimates over the runs that differ only in `seed` and `split_seed`.
-
-    `sd_seeds` is the standard deviation over training seeds, pooled over splits. `sd_splits` is the
-    standard deviation of the splits' means. Each is NaN without repeats. `low` to `high` spans the
-    intervals of all the runs.
-    """
-    keys = [name for name in estimates if name not in (*REPEAT, *ESTIMATE)]
-    frame = estimates.reindex(columns=[*keys, "split_seed", *ESTIMATE])
-    frame = frame.astype(dict.fromkeys(ESTIMATE, float))
-    per_split = frame.groupby([*keys, "split_seed"], sort=False, dropna=False).agg(
-        value=("value", "mean"), low=("low", "min"), high=("high", "max"), variance=("value", "var")
-    )
-    summary = (
-        per_split.reset_index()
-        .groupby(keys, sort=False, dropna=False)
-        .agg(
-            value=("value", "mean"),
-            low=("low", "min"),
-            high=("high", "max"),
-            sd_seeds=("variance", "mean"),
-            sd_splits=("value", "std"),
-        )
-    )
-    return summary.assign(sd_seeds=np.sqrt(summary["sd_seeds"])).reset_index()
 
 
 def supertypes_of(run: Run, bins: int = BINS, correct_prior: bool = False) -> pd.DataFrame:
