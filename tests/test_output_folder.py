@@ -5,7 +5,7 @@ import json
 import pytest
 
 from subtype_shift import SubtypeShiftError, files
-from subtype_shift.report.output_folder import write_folder
+from subtype_shift.report.output_folder import check_folder, write_folder
 
 
 def visible(folder):
@@ -29,6 +29,10 @@ def test_a_users_file_in_the_way_stops_everything(tmp_path, mine, name):
     before = visible(tmp_path)
     with pytest.raises(SubtypeShiftError, match=f"{mine} (would|is a file)"):
         write_folder(tmp_path, {"a": b"2", name: b"2"}, "test")
+    check_folder(tmp_path, ["a", "absent"], "test")
+    for folder, names in ((tmp_path, [name]), (tmp_path / mine, [])):
+        with pytest.raises(SubtypeShiftError, match=f"{mine} (would|is a file)"):
+            check_folder(folder, names, "test")
     assert visible(tmp_path) == before
 
 

@@ -28,7 +28,8 @@ def for_these_subtypes(seen: Predictions, unseen: Predictions, bins: int) -> pd.
     rows = {}
     for metric in METRICS:
         rows[metric, "seen"], rows[metric, "unseen"] = on_seen[metric], on_unseen[metric]
-        rows[metric, "gap"] = gap[metric], np.hypot(on_seen[metric][1], on_unseen[metric][1])
+        margin = np.hypot(on_seen[metric][1], on_unseen[metric][1])
+        rows[metric, "gap"] = np.array([gap[metric], margin])
     index = pd.MultiIndex.from_tuples(rows, names=["metric", "split"])
     return pd.DataFrame(list(rows.values()), index, ["value", "margin"])
 

@@ -27,7 +27,7 @@ def _reliability(panel: Axes, found: Findings) -> str:
     for side, split in {"seen": found.seen, "unseen": found.unseen}.items():
         curve = reliability(split, found.bins, FEWEST_RESAMPLES)
         curve, style = curve[curve["share"] >= SMALLEST_BIN], STYLES[side]
-        panel.plot("confidence", "accuracy", data=curve, **style)
+        panel.plot(curve["confidence"], curve["accuracy"], **style)
         panel.fill_between(
             curve["confidence"], curve["low"], curve["high"], color=style["color"], alpha=0.15
         )
@@ -41,9 +41,8 @@ def _reliability(panel: Axes, found: Findings) -> str:
 
 def _risk_coverage(panel: Axes, found: Findings) -> str:
     for side, split in {"seen": found.seen, "unseen": found.unseen}.items():
-        panel.plot(
-            "coverage", "risk", data=risk_coverage_curve(split), markevery=10, **STYLES[side]
-        )
+        curve = risk_coverage_curve(split)
+        panel.plot(curve["coverage"], curve["risk"], markevery=10, **STYLES[side])
     panel.set(xlabel="Answers kept, most confident first (%)", ylabel="Error rate (%)")
     return "The error rate that is left when only the most confident answers are kept."
 

@@ -114,7 +114,9 @@ class Verdict:
         margins = self.new["margin"].unstack()
         margins["unseen"] *= shrinkage
         margins["gap"] = np.hypot(margins["seen"], margins["unseen"])
-        return self._judge(self.new.assign(margin=margins.stack())) == self.finding
+        projected = self.new.copy()
+        projected["margin"] = margins.stack()
+        return self._judge(projected) == self.finding
 
     @cached_property
     def _unseen_design(self) -> tuple[np.ndarray, np.ndarray]:

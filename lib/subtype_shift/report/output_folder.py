@@ -1,7 +1,7 @@
 """Writing results into a user's folder, replacing only what we wrote and nobody has changed."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from subtype_shift import files
@@ -22,7 +22,7 @@ def write_folder(folder: Path, contents: Mapping[str, bytes], command: str) -> N
     Raises:
         SubtypeShiftError: before anything is written, if a file of the user's is in the way.
     """
-    record = folder / f".subtype-shift-{command}.json"
+    record = _record_path(folder, command)
     earlier = _read_record(record)
     wanted = {name: [hashlib.sha256(content).hexdigest()] for name, content in contents.items()}
     ours = {name: earlier.get(name, []) + wanted.get(name, []) for name in earlier | wanted}
@@ -39,6 +39,22 @@ def write_folder(folder: Path, contents: Mapping[str, bytes], command: str) -> N
         if path.resolve().is_relative_to(folder.resolve()) and _digest(path) in earlier[name]:
             path.unlink()
     files.write_json(record, {"sha256": wanted})
+
+
+def check_folder(folder: Path, names: Iterable[str], command: str) -> None:
+    """Refuse as `write_folder` would, without writing. Call it before slow work.
+
+    The new contents are not known yet, so any file of these names that is not ours is refused.
+    """
+    record = _record_path(folder, command)
+    _refuse_if_under_a_file(record)
+    earlier = _read_record(record)
+    for name in names:
+        _refuse_if_in_the_way(folder / name, earlier.get(name, []))
+
+
+def _record_path(folder: Path, command: str) -> Path:
+    return folder / f".subtype-shift-{command}.json"
 
 
 def _read_record(record: Path) -> dict[str, list[str]]:
@@ -63,6 +79,10 @@ def _refuse_if_in_the_way(path: Path, our_digests: list[str]) -> None:
             f"{path} would be overwritten, but subtype-shift did not write it, or it has been "
             "changed since. Move or delete it, or choose another folder."
         )
+    _refuse_if_under_a_file(path)
+
+
+def _refuse_if_under_a_file(path: Path) -> None:
     for parent in path.parents:
         if parent.is_file():
             raise SubtypeShiftError(f"{parent} is a file, where a folder is needed.")
