@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import miniatures
-from subtype_shift.data import archives, glyphs, leaving_out
+from subtype_shift.data import glyphs
 from subtype_shift.data.benchmarks import BENCHMARKS
-from subtype_shift.jobs.work import sweep, train
+from subtype_shift.jobs.work import train
 from subtype_shift.study import Study
 from subtype_shift.training.machine import Machine
 
@@ -42,7 +42,7 @@ def shared_study(tmp_path_factory, catalog):
         runs_dir=tmp_path_factory.mktemp("runs"),
     )
     train(study, Machine("cpu"))
-    sweep(study, Machine("cpu"))
+    study.sweeps(Machine("cpu"))
     return study
 
 
@@ -53,11 +53,18 @@ def study(shared_study, tmp_path):
     return shared_study.varied(runs_dir=tmp_path / "runs")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def session_cache(tmp_path_factory):
+    """Keeps unpacked archives and lists of faults out of the user's cache folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("user-cache")))
+        yield
+
+
 @pytest.fixture
 def own_cache(tmp_path, monkeypatch):
-    """Keeps unpacked archives and lists of faults out of the user's cache folder."""
-    for module in (archives, leaving_out):
-        monkeypatch.setattr(module, "user_cache_path", lambda _: tmp_path / "user-cache")
+    """An empty cache folder, for one test."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "user-cache"))
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Three jobs on Slurm: one is killed, one is pre-empted and one diverges."""
 
+import os
 import re
 import subprocess
 import sys
@@ -42,6 +43,11 @@ def first_steps(job_pattern):
 refused = launcher("--slurm", "partition=nowhere").communicate()[1]
 assert "Slurm refused" in refused and "partition" in refused, refused
 
+barred = launcher("--slurm", "partition=members", "--slurm", "account=guest").communicate()[1]
+assert "Slurm would never start it" in barred or "Slurm refused" in barred, barred
+
+# From here on, as if from inside another job, whose variables contradict the request.
+os.environ |= {"SLURM_JOB_ID": "999", "SLURM_MEM_PER_CPU": "1", "SLURM_MEM_PER_NODE": "2"}
 first = launcher()
 while "Waiting for Slurm" not in first.stderr.readline():
     assert first.poll() is None
@@ -55,6 +61,7 @@ assert len(list(logs.glob("*_log.out"))) == 3
 assert killed.study.missing() and not preempted.study.missing()
 assert first_steps(preempted_id)[0] == 0 < first_steps(preempted_id)[-1], first_steps(preempted_id)
 
-report = launcher().communicate()[1]
+report = launcher("--slurm", "exclusive", "--slurm", "cpus-per-task=1").communicate()[1]
+assert not list(logs.glob("*_*_1_log.out")), "a job was started twice"
 assert "1 of 2 jobs failed" in report and not killed.study.missing(), report
 assert max(first_steps("*_0")) > 0

@@ -7,11 +7,12 @@ import sys
 from collections import Counter
 
 import pytest
+import timm
 import torch
 
 from subtype_shift.cli import main
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.jobs import local, plan
+from subtype_shift.jobs import local, plan, slurm
 from subtype_shift.jobs.job import jobs_of
 from subtype_shift.locations import PROJECT
 from subtype_shift.scorecard import paper
@@ -112,8 +113,37 @@ def test_train_repairs_a_damaged_manifest(study, tmp_path):
 )
 def test_local_jobs_get_a_gpu_each(monkeypatch, device, visible, expected):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     assert local._gpus(device) == expected
+
+
+@pytest.mark.parametrize(
+    "account, partitions, reason, hopeless",
+    [
+        ("lab", "gpu", "InvalidAccount", True),
+        ("(null)", "gpu", "InvalidAccount", False),
+        ("lab", "gpu", "InvalidQOS", True),
+        ("lab", "gpu", "Job's QOS not permitted to use this partition (gpu allows a not b)", True),
+        ("lab", "gpu", "AssocMaxWallDurationPerJobLimit", True),
+        ("lab", "gpu", "QOSMaxGRESPerUser", False),
+        ("lab", "gpu,short", "PartitionTimeLimit", False),
+        ("lab", "gpu", "Priority", False),
+    ],
+)
+def test_only_a_job_that_can_never_start_is_given_up(account, partitions, reason, hopeless):
+    assert slurm.Queued(account, partitions, reason).never_starts == hopeless
+
+
+def test_what_offline_nodes_need_is_fetched_before_slurm_is_asked(tmp_path, monkeypatch, capsys):
+    def offline(*arguments, **options):
+        raise ConnectionError
+
+    monkeypatch.setattr(timm, "create_model", offline)
+    monkeypatch.setattr(slurm, "run_on_slurm", None)
+    options = "-p benchmark glyphs -p models resnet18.a1_in1k --executor slurm --runs-dir"
+    assert main(["train", *options.split(), str(tmp_path)]) == 1
+    assert "Could not fetch timm/resnet18.a1_in1k" in capsys.readouterr().err
 
 
 @pytest.mark.skipif(

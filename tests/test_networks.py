@@ -29,13 +29,29 @@ def test_winograd_is_a_convolution_forwards_and_backwards(size):
     torch.testing.assert_close(*results, atol=2e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("name", SMALL_MODELS)
-def test_the_fast_form_of_a_model_gives_the_same_features(name, dtype):
-    model, images = network(name, 20).eval(), torch.randint(256, (4, 3, 32, 32), dtype=torch.uint8)
-    expected = model.features(images)
+@pytest.mark.parametrize(
+    "name, dtype, sizes, tolerance",
+    [
+        ("alexnet", torch.float32, {4, 8}, 1e-4),
+        ("resnet18", torch.float32, {2, 4, 8, 16}, 1e-4),
+        ("resnet9", torch.float32, {4, 8, 16}, 1e-4),
+        ("small_cnn", torch.float32, {8}, 1e-4),
+        ("resnet18", torch.bfloat16, {2}, 3e-2),  # the only model with 2 px maps
+    ],
+)
+def test_winograd_gives_a_model_the_same_features(monkeypatch, name, dtype, sizes, tolerance):
+    model, images = network(name, 20), torch.randint(256, (8, 3, 32, 32), dtype=torch.uint8)
+    for layer in model.modules():  # a residual branch that starts at zero would hide its errors
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            torch.nn.init.ones_(layer.weight)
+    expected, convolve, used = model.eval().features(images), winograd.winograd_conv2d, set()
+    monkeypatch.setattr(
+        winograd, "winograd_conv2d", lambda x, weight: used.add(x.shape[-1]) or convolve(x, weight)
+    )
     winograd.use_winograd(model, dtype)
-    torch.testing.assert_close(model.features(images), expected, atol=1e-4, rtol=1e-3)
+    with torch.autocast("cpu", torch.bfloat16, enabled=dtype == torch.bfloat16):
+        error = model.features(images) - expected
+    assert used == sizes and error.norm() < tolerance * expected.norm()
 
 
 def test_every_model_has_a_recipe_and_resnet18_is_full_width():

@@ -7,9 +7,9 @@ import torch
 from torchvision.transforms.v2 import functional
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.runs.recipes import LARGE, usual_recipe
+from subtype_shift.runs.recipes import LARGE, run_spec, usual_recipe
 from subtype_shift.study import Study
-from subtype_shift.training import augment
+from subtype_shift.training import augment, device
 from subtype_shift.training import step as steps
 from subtype_shift.training.device import place
 from subtype_shift.training.machine import Machine
@@ -28,7 +28,7 @@ PUBLISHED = {
 def stepper(name, size, rate, machine=None):
     torch.manual_seed(0)
     model = place(network(name, 2, size), torch.device("cpu")).train()
-    trainer = steps.Stepper(model, usual_recipe(name, size), 2, machine or Machine())
+    trainer = steps.Stepper(model, run_spec(name, size, "direct", {}), 2, machine or Machine())
     trainer.optimizer.param_groups[0]["lr"] = rate
     return trainer
 
@@ -44,7 +44,7 @@ def test_a_large_model_is_the_published_one_and_a_step_improves_it(name):
     trainer = stepper(name, 224, usual_recipe(name, 224).learning_rate / 30)
     parameters, multiplications = PUBLISHED[name]
     assert sum(p.numel() for p in trainer.model.body.parameters()) == parameters
-    assert forward_operations(name, 224) == pytest.approx(2e9 * multiplications, rel=0.05)
+    assert forward_operations(trainer.spec) == pytest.approx(2e9 * multiplications, rel=0.05)
     trainer.model.eval() if name in ("alexnet", "convnext_tiny") else None  # no dropout
     first, second = (trainer.step(*dark_and_light(2, 224)) for _ in range(2))
     assert second < first
@@ -57,9 +57,20 @@ def test_a_timm_model_works_by_name_at_any_size(name):
         assert network(name, 7, size).eval()(dark_and_light(2, size)[0]).shape == (2, 7)
 
 
+@pytest.mark.parametrize(
+    "name, size",
+    [("regnety_016", 224), ("lambda_resnet26t", 224), ("eca_halonext26ts.c1_in1k", 256)],
+)
+def test_awkward_timm_models_are_counted_placed_and_run(name, size):
+    """One cannot be built without values, one has 3-d convolutions, and one takes only 256 px."""
+    assert forward_operations(Study(models=[name]).specs[0]) > 1e9
+    model = place(network(name, 3), torch.device("cpu")).eval()
+    assert model.own_size == size and model(dark_and_light(1, 32)[0]).shape == (1, 3)
+
+
 @pytest.fixture
 def in_float32(monkeypatch):
-    monkeypatch.setattr(steps, "training_dtype", lambda _: torch.float32)
+    monkeypatch.setattr(device, "training_dtype", lambda _: torch.float32)
 
 
 def gradient(trainer):
@@ -101,8 +112,8 @@ def test_a_compiled_model_is_one_graph_with_the_same_gradient(monkeypatch):
         torch, "compile", partial(torch.compile, backend="aot_eager", fullgraph=True)
     )
     compiled = stepper("small_cnn", 32, 0, Machine(compile=True))
-    assert compiled.forward is not compiled.model
     torch.testing.assert_close(gradient(compiled), gradient(stepper("small_cnn", 32, 0)))
+    assert compiled.forward is not compiled.model
 
 
 @pytest.mark.parametrize("resize", [augment.resized_one_by_one, augment.resized_at_once])

@@ -1,3 +1,4 @@
+import resource
 import shlex
 from functools import cache
 
@@ -10,10 +11,12 @@ from subtype_shift.cli.main import _parser
 from subtype_shift.cli.studies import study_of
 from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS, Manifest
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.jobs import work as launch
+from subtype_shift.jobs import work
 from subtype_shift.locations import SHIPPED_RESULTS
+from subtype_shift.runs import Run, recipes
+from subtype_shift.runs.recipes import HEAD_RECIPE
 from subtype_shift.runs.run import list_runs, split_for
-from subtype_shift.runs.store import run_folder
+from subtype_shift.runs.store import exclusive, run_folder
 from subtype_shift.study import Study
 from subtype_shift.study.controls import CONTROLS, finished
 from subtype_shift.training import loop
@@ -34,6 +37,10 @@ CHANGES = [
     {"benchmark": "inat25", "rank": "family", "image_size": 64, "seen_per_supertype": 3},
     {"benchmark": "tiny-imagenet", "images_per_subtype": 500},
     {"models": "resnet18.a1_in1k"},
+    {"models": "resnet18.a1_in1k", "backbone_size": 64, "backbone_training": "fine_tuned"},
+    {"models": "Facebook/dinov2-small"},
+    {"models": "absent:Net", "loss": "absent:focal", "augmentation": "absent:jitter"},
+    {"seen": '["a, b", "c"]'},
 ]
 
 
@@ -59,14 +66,14 @@ def test_a_truncated_file_is_named_and_rebuilt_without_training(study, monkeypat
         (run,) = study.runs()
         _ = run.unseen, run.manifest, run.thumbnails()
     monkeypatch.delattr(loop.Trainer, "run_epoch")
-    (run,) = launch.train(study, Machine("cpu"))
+    (run,) = work.train(study, Machine("cpu"))
     np.testing.assert_array_equal(run.unseen.logits, logits)
     assert run.has_sweep(study.sweep)
 
 
 def test_new_weights_discard_the_old_sweep(study):
     (study.runs()[0].folder / "checkpoint.safetensors").unlink()
-    (run,) = launch.train(study, Machine("cpu"))
+    (run,) = work.train(study, Machine("cpu"))
     assert not run.has_sweep(study.sweep)
 
 
@@ -78,12 +85,39 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     assert [files.read_json(path) for path in tmp_path.iterdir()] == [{"a": 1}]
 
 
+def test_a_full_disk_at_a_checkpoint_is_named_and_leaves_nothing_behind(study):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, limits[1]))
+    try:
+        with pytest.raises(SubtypeShiftError, match=r"write .*resume.safetensors.*Make room"):
+            work.train(study.varied(epochs=1), Machine("cpu"))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert {path.name for path in study.store.rglob(".*")} <= {".lock"}
+
+
+def test_a_head_of_another_recipe_is_never_reused(study, monkeypatch):
+    staged = study.varied(protocol="two_stage", epochs=1)
+    (run,) = work.train(staged, Machine("cpu"))
+    with monkeypatch.context() as patch:
+        patch.setattr(recipes, "HEAD_RECIPE", HEAD_RECIPE.model_copy(update={"fewest_steps": 64}))
+        assert staged.missing() and Study(models="resnet18.a1_in1k").missing()
+
+    # Earlier releases did not record the head's recipe, and 0.1.0 gave small sets fewer steps.
+    old, record = run.folder.rename(run.folder.with_name("small_cnn-old")), run.record.model_dump()
+    record["spec"]["head"] = None
+    files.write_json(old / "run.json", record | {"versions": {"subtype-shift": "0.2.0"}})
+    assert [run.folder for run in staged.runs() + work.train(staged)] == [old, old]
+    files.write_json(old / "run.json", record | {"versions": {"subtype-shift": "0.1.0"}})
+    assert staged.missing() and Run.open(old).unseen
+
+
 def test_two_writers_cannot_share_a_run(study):
     with (
-        launch.exclusive(study.runs()[0].folder),
+        exclusive(study.runs()[0].folder),
         pytest.raises(SubtypeShiftError, match="Another"),
     ):
-        launch.train(study, Machine("cpu"))
+        work.train(study, Machine("cpu"))
 
 
 def test_the_reference_runs_reach_their_targets():

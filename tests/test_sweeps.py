@@ -11,10 +11,9 @@ from subtype_shift.analysis.matching import interpolate, match
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.sweeps import ARMS, Sweep
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.jobs import work as launch
+from subtype_shift.jobs import work
 from subtype_shift.study import Study
-from subtype_shift.training import corruption_sweep as experiment
-from subtype_shift.training import inference
+from subtype_shift.training import corruption_sweep, inference
 from subtype_shift.training.machine import Machine
 
 
@@ -62,7 +61,7 @@ def test_the_clean_arm_is_a_balanced_sample_of_test_seen(shared_study):
 def test_neither_a_kill_nor_the_batch_size_changes_the_result(study, catalog, monkeypatch):
     ((run, whole),) = study.sweeps().items()
     (run.folder / study.sweep.file_name).unlink()
-    answers, calls = experiment._answers, []
+    answers, calls = corruption_sweep._answers, []
 
     def killed_once(*arguments):
         calls.append(arguments)
@@ -72,9 +71,9 @@ def test_neither_a_kill_nor_the_batch_size_changes_the_result(study, catalog, mo
 
     def run_in_batches_of(size):
         monkeypatch.setattr(inference, "inference_batch", lambda *_: size)
-        experiment.run_sweep(run, study.sweep, catalog, torch.device("cpu"))
+        corruption_sweep.run_sweep(run, study.sweep, catalog, torch.device("cpu"))
 
-    monkeypatch.setattr(experiment, "_answers", killed_once)
+    monkeypatch.setattr(corruption_sweep, "_answers", killed_once)
     with pytest.raises(KeyboardInterrupt):
         run_in_batches_of(7)
     assert not run.has_sweep(study.sweep)
@@ -100,6 +99,6 @@ def test_the_store_remembers_where_the_dataset_was(study, catalog, tmp_path, mon
     asked = []
     watched = BENCHMARKS["glyphs"]._replace(catalog=lambda r: asked.append(r.data) or catalog)
     monkeypatch.setitem(BENCHMARKS, "glyphs", watched)
-    launch.train(study.varied(data=tmp_path), Machine("cpu"))
+    work.train(study.varied(data=tmp_path), Machine("cpu"))
     study.varied(corruption_images=10).sweeps()
     assert asked == [tmp_path, tmp_path]

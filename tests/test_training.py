@@ -11,14 +11,13 @@ from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.manifest import SPLITS
 from subtype_shift.data.stored_rows import StoredRows
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.jobs import work as launch
+from subtype_shift.jobs import work
 from subtype_shift.runs.recipes import HEAD_RECIPE, SMALL
 from subtype_shift.specs import RunSpec
-from subtype_shift.training import loop
-from subtype_shift.training import protocols as checkpointed
+from subtype_shift.training import loop, protocols
 from subtype_shift.training.checkpoints import load_checkpoint
 from subtype_shift.training.feeding import Labelled
-from subtype_shift.training.frozen import linear_probe
+from subtype_shift.training.linear_probe import linear_probe
 from subtype_shift.training.machine import Machine
 
 DEVICES = [
@@ -29,7 +28,7 @@ DEVICES = [
 
 def train(study, device="cpu", **changes):
     study = study.varied(**changes)
-    (run,) = launch.train(study, Machine(device))
+    (run,) = work.train(study, Machine(device))
     return run
 
 
@@ -92,15 +91,15 @@ def test_no_test_image_or_unseen_subtype_reaches_what_is_fitted(
 
 
 def test_the_second_stage_moves_only_the_head(study, monkeypatch):
-    fit_head, before = checkpointed.fit_head, {}
+    fit_head, before = protocols.fit_head, {}
 
     def recording(model, *arguments):
         before.update({name: value.clone() for name, value in model.state_dict().items()})
         return fit_head(model, *arguments)
 
-    monkeypatch.setattr(checkpointed, "fit_head", recording)
+    monkeypatch.setattr(protocols, "fit_head", recording)
     run = train(study, protocol="two_stage")
-    after = load_checkpoint(run.folder / checkpointed.CHECKPOINT_FILE)[0]["model"]
+    after = load_checkpoint(run.folder / protocols.CHECKPOINT_FILE)[0]["model"]
     assert (len(before["head.bias"]), len(after["head.bias"])) == (30, 10)
     assert any("running_mean" in name for name in before)
     assert all(torch.equal(before[name], after[name]) for name in before if "head" not in name)
@@ -125,12 +124,18 @@ def test_a_reloaded_model_keeps_its_enlargement(study, monkeypatch):
     ]
 
 
+class ProxyRefused(Exception):
+    """Like httpx's ProxyError, it is not an OSError."""
+
+
 def test_a_backbone_that_cannot_be_fetched(study, monkeypatch):
     def offline(*arguments, **options):
-        raise ConnectionError
+        raise ProxyRefused("403 Forbidden")
 
     monkeypatch.setattr(timm, "create_model", offline)
-    with pytest.raises(SubtypeShiftError, match=r"Could not fetch timm/resnet18\.a1_in1k"):
+    with pytest.raises(
+        SubtypeShiftError, match=r"Could not fetch timm/resnet18\.a1_in1k.*403.*proxy"
+    ):
         train(study, models="resnet18.a1_in1k")
 
 

@@ -1,5 +1,6 @@
 """Writing and reading the files that this project stores."""
 
+import errno
 import hashlib
 import json
 import os
@@ -42,11 +43,22 @@ def clear_scratch(folder: Path) -> None:
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` only once it is completely on disk."""
-    with scratch_file(path.parent) as scratch:
-        yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
+    try:
+        with scratch_file(path.parent) as scratch:
+            yield scratch
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
+            scratch.replace(path)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise write_error(path, error.strerror) from None
+
+
+def write_error(path: Path, cause: object) -> SubtypeShiftError:
+    return SubtypeShiftError(
+        f"Could not write {path} ({cause}). Make room on its disk, and run the same command again."
+    )
 
 
 @contextmanager

@@ -68,9 +68,12 @@ class RunSpec(Frozen):
     recipe: Recipe
     protocol: Protocol = "direct"
     seed: int = 0
-    stand_in_fold: int | None = None  # an auxiliary run holds this fold of the seen subtypes out
+    stand_in_fold: int | None = None  # the fold of seen subtypes that a run holds out
     head: Recipe | None = None  # of two_stage's second stage
     sources: tuple[tuple[str, str], ...] | None = None  # the user's code or weights, with digests
+
+    def digest_of(self, source: str) -> str | None:
+        return dict(self.sources or ()).get(source)
 
     @property
     def pretrained(self) -> bool:

@@ -7,8 +7,10 @@ from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.jobs.executor import Executor, launch
 from subtype_shift.jobs.job import Job, jobs_of
 from subtype_shift.jobs.plan import check_same_data, dry_run
+from subtype_shift.jobs.preparation import check_own_code
+from subtype_shift.study import Study
+from subtype_shift.study.fields import LIST_OF, PLACES
 from subtype_shift.study.parameters import read_parameter_file
-from subtype_shift.study.study import PLACES, Study
 from subtype_shift.training.machine import Machine
 
 
@@ -26,6 +28,7 @@ def launch_jobs(study: Study, arguments: argparse.Namespace, train: bool, sweep:
     check_same_data(jobs)
     shipped_counts = sweep or bool(study.grid)  # `train` of one study makes a shipped run again
     remaining = [left for job in jobs if (left := job.remaining(shipped_counts))]
+    check_own_code(remaining)
     if arguments.dry_run:
         print(dry_run(jobs, remaining))
         return []
@@ -38,8 +41,14 @@ def given(arguments: argparse.Namespace, names: Sequence[str]) -> dict[str, obje
 
 
 def study_of(arguments: argparse.Namespace) -> Study:
+    return Study.from_values(parameters_of(arguments))
+
+
+def parameters_of(arguments: argparse.Namespace) -> dict[str, object]:
     values: dict[str, object] = {}
     for path in arguments.file:
         values |= read_parameter_file(path)
-    values |= dict(arguments.parameter) | given(arguments, PLACES)
-    return Study.from_values(values)
+    for one, many in LIST_OF.items():  # -p overrides a file's seeds, whichever way it gives them
+        if dict(arguments.parameter).keys() & {one, many}:
+            values = {name: value for name, value in values.items() if name not in (one, many)}
+    return values | dict(arguments.parameter) | given(arguments, PLACES)

@@ -1,16 +1,17 @@
-"""Seeing a list of jobs through. One that fails never stops the rest."""
+"""Running a list of jobs. One that fails never stops the rest."""
 
 import sys
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.cache import check_room
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.jobs import plan
 from subtype_shift.jobs.job import Job
 from subtype_shift.jobs.outcomes import Outcome
+from subtype_shift.jobs.preparation import fetch
+from subtype_shift.runs import benchmark_of
 
 
 class Executor(NamedTuple):
@@ -38,8 +39,9 @@ def launch(jobs: Sequence[Job], executor: Executor) -> None:
 
 def _outcomes(jobs: Sequence[Job], executor: Executor) -> Iterator[Outcome]:
     """Missing data and a lack of disk are found before anything starts."""
-    surveys = plan.survey([job for job in jobs if BENCHMARKS[job.study.benchmark].from_files])
-    faults = {key: found.fault for key, found in surveys.items() if found.fault}
+    faults = {job.key: fault for job, fault in fetch(jobs)} if executor.kind == "slurm" else {}
+    surveys = plan.survey([job for job in jobs if benchmark_of(job.study.benchmark).from_files])
+    faults |= {key: found.fault for key, found in surveys.items() if found.fault}
     if ready := [job for job in jobs if job.key not in faults]:
         check_room(plan.cache_need(surveys), ready[0].machine.cache(ready[0].study.store))
         for fault in dict.fromkeys(faults.values()):

@@ -11,6 +11,7 @@ from subtype_shift.runs.commands import settings_of
 from subtype_shift.runs.store import is_whole
 from subtype_shift.study import Study
 from subtype_shift.study.controls import scored, swept, with_controls
+from subtype_shift.study.own_methods import scores_lacking
 from subtype_shift.training.machine import Machine
 
 if TYPE_CHECKING:
@@ -52,23 +53,25 @@ class Job:
         run = self.run
         sweep = self.sweep and not (run and run.has_sweep(self.study.sweep))
         detect = self.detect and not (run and run.has_detectors)
-        enough = shipped_counts and not (sweep or detect)
-        trained = run and (enough if run.shipped else is_whole(run.folder))
-        left = replace(self, train=self.train and not trained)
-        return left if left.train or sweep or detect or not run else None
+        more = sweep or detect or (run and scores_lacking(run, self.study.scores))
+        whole = run and (shipped_counts and not more if run.shipped else is_whole(run.folder))
+        left = replace(self, train=self.train and not whole)
+        return left if left.train or more or not run else None
 
     def __call__(self) -> str | None:
         """Returns what went wrong, if it is something that the user can put right."""
-        from subtype_shift.jobs import work as launch  # loads torch
+        from subtype_shift.jobs import work  # loads torch
 
         try:
             if self.train:
-                launch.train(self.study, self.machine)
-            self.study.runs()
+                work.train(self.study, self.machine)
+            (run,) = self.study.runs()
+            if scores_lacking(run, self.study.scores):
+                self.study.predictions(run, "seen_val", self.machine)
             if self.sweep:
-                launch.sweep(self.study, self.machine)
+                self.study.sweeps(self.machine)
             if self.detect:
-                launch.detect(self.study, self.machine)
+                work.detect(self.study, self.machine)
         except TooFewSubtypesError as error:  # the remedies use as many folds as there are
             return None if self.study.controls else str(error)
         except (SubtypeShiftError, OSError) as error:
@@ -90,12 +93,15 @@ def jobs_of(study: Study, machine: Machine, train: bool, sweep: bool) -> list[Jo
         needs_scores = scored(member) if train else []
         for variant in with_controls(member) if train else needs_sweep:
             extras = variant in needs_sweep, variant in needs_scores
+            scores = member.scores if train and (variant == member or extras[1]) else ()
             for repeat, model in product(variant.repeats, variant.models):
-                job = Job(repeat.varied(models=[model]), train, *extras, machine)
+                job = Job(repeat.varied(models=[model], scores=scores), train, *extras, machine)
                 if job.study.specs[0].protocol == "imported":  # there is nothing to compute
                     job = replace(job, train=False, sweep=False, detect=False)
                 same = jobs.get(job.key, job)
                 jobs[job.key] = replace(
-                    same, sweep=same.sweep or job.sweep, detect=same.detect or job.detect
+                    same if same.study.scores else job,
+                    sweep=same.sweep or job.sweep,
+                    detect=same.detect or job.detect,
                 )
     return list(jobs.values())

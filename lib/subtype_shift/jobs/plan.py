@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from tabulate import tabulate
 
-from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.cache import free_bytes
 from subtype_shift.data.sweeps import ARMS
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.jobs.job import Job
+from subtype_shift.runs import benchmark_of
+from subtype_shift.specs import RunSpec
 from subtype_shift.study.dataset import Dataset, located
 
 # Assumptions for one A100 in bfloat16, whose peak is 312 TFLOP/s. Nobody has measured them here.
@@ -20,8 +21,9 @@ SMALL_IMAGES_PER_SECOND = 30_000  # the limit below 224 px
 BASIS = (
     "Basis: each model's operations, as counted by PyTorch, at three forward passes for each "
     f"training image; {SUSTAINED_FLOPS / 1e12:.0f} TFLOP/s, a fifth of an A100's peak; and at most "
-    f"{MOST_IMAGES_PER_SECOND:,} images a second at 224 px. These rates are assumed, not measured "
-    "on a GPU, so allow a factor of two."
+    f"{MOST_IMAGES_PER_SECOND:,} images a second at 224 px, which is the only limit counted for a "
+    "Hugging Face repository. These rates are assumed, not measured on a GPU, so allow a factor of "
+    "two."
 )
 
 
@@ -39,20 +41,20 @@ def survey(jobs: Sequence[Job]) -> dict[str, Survey]:
     found: dict[object, Survey] = {}
     for job in jobs:
         if _data_of(job) not in found:
-            found[_data_of(job)] = _look(job)
+            found[_data_of(job)] = _survey_of(job)
     return {job.key: found[_data_of(job)] for job in jobs}
 
 
 def _data_of(job: Job) -> object:
-    return job.study.split, job.study.size, job.study.data, job.study.leave_out
+    return job.study.split, job.study.size, job.study.data, job.study.leave_out, job.study.manifest
 
 
-def _look(job: Job) -> Survey:
-    study, benchmark = located(job.study), BENCHMARKS[job.study.benchmark]
+def _survey_of(job: Job) -> Survey:
+    study, benchmark = located(job.study), benchmark_of(job.study.benchmark)
     usual = benchmark.training_images
     if study.train_per_supertype:
         usual = min(usual, 25 * study.train_per_supertype)
-    if not study.data and benchmark.downloads:
+    if job.study.specs[0].protocol == "imported" or (benchmark.downloads and not study.data):
         return Survey(None, usual, {})
     try:
         dataset = Dataset(study)
@@ -64,8 +66,8 @@ def _look(job: Job) -> Survey:
 
 def check_same_data(jobs: Sequence[Job]) -> None:
     """A run is found by its settings, so one on other images must not pass for finished."""
-    given = [job for job in jobs if job.study.data and BENCHMARKS[job.study.benchmark].subtypes]
-    done = [(job, run) for job in given if (run := job.run) and not run.shipped]
+    given = [job for job in jobs if job.study.data and benchmark_of(job.study.benchmark).subtypes]
+    done = [(job, run) for job in given if (run := job.run) and not (run.shipped or run.imported)]
     surveys = survey([job for job, _ in done])
     for job, run in done:
         if surveys[job.key].digest not in (None, run.record.manifest_digest):
@@ -82,10 +84,12 @@ def cache_need(surveys: dict[str, Survey]) -> int:
 
 def gpu_hours(job: Job, training_images: int) -> float:
     (spec,) = job.study.specs
-    forward = _forward_operations(spec.model, spec.recipe.size)
+    if spec.protocol == "imported":
+        return 0
+    forward = _forward_operations(spec.model_copy(update={"seed": 0, "stand_in_fold": None}))
     most = MOST_IMAGES_PER_SECOND if spec.recipe.size == 224 else SMALL_IMAGES_PER_SECOND
     training, inference = (max(n * forward / SUSTAINED_FLOPS, 1 / most) for n in (3, 1))
-    seconds = job.sweep * len(ARMS) * job.study.corruption_images * inference
+    seconds = len(ARMS) * job.study.corruption_images * inference if job.sweep else 0
     if job.train:
         epochs = 0 if spec.protocol == "frozen" else spec.recipe.epochs
         seconds += training_images * (epochs * training + 2 * inference)
@@ -93,10 +97,10 @@ def gpu_hours(job: Job, training_images: int) -> float:
 
 
 @cache
-def _forward_operations(model: str, image_size: int) -> int:
+def _forward_operations(spec: RunSpec) -> int:
     from subtype_shift.training.models import forward_operations  # loads torch
 
-    return forward_operations(model, image_size)
+    return forward_operations(spec)
 
 
 def dry_run(jobs: Sequence[Job], remaining: Sequence[Job]) -> str:
@@ -121,7 +125,7 @@ def dry_run(jobs: Sequence[Job], remaining: Sequence[Job]) -> str:
     downloads = {
         j.study.benchmark
         for j in remaining
-        if BENCHMARKS[j.study.benchmark].downloads and not located(j.study).data
+        if benchmark_of(j.study.benchmark).downloads and not located(j.study).data
     }
     lines += [f"{name} will be downloaded, unless it has been." for name in sorted(downloads)]
     if needed := cache_need(surveys):

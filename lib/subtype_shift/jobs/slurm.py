@@ -1,12 +1,16 @@
 """Jobs as a Slurm array, watched through the queue so that no accounting is needed."""
 
 import getpass
+import os
+import re
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import submitit
 from filelock import FileLock
@@ -20,10 +24,28 @@ from subtype_shift.jobs.outcomes import Outcome, outcome
 GPU_RESOURCES = {"gres": "gpu:1", "cpus-per-task": "8", "mem": "32G"}
 MINUTES, REQUEUES = 24 * 60, 20
 POLL_SECONDS, MOST_POLL_SECONDS, PATIENCE_SECONDS = 1, 30, 600
-NEVER_STARTS = (
-    *("PartitionTimeLimit", "PartitionConfig", "PartitionNodeLimit", "BadConstraints"),
-    *("JobHoldMaxRequeue", "launch failed requeued held", "QOSMaxWallDurationPerJobLimit"),
+# Reasons for waiting that only another request can end. Limits per user or group do end.
+NEVER_STARTS = re.compile(
+    r"Partition(TimeLimit|Config|NodeLimit)|BadConstraints|JobHoldMaxRequeue|launch failed"
+    r"|Invalid(Account|QOS)|(Account|QOS)NotAllowed|Job's (account|QOS) not permitted"
+    r"|(QOS|Assoc)Max\w*Per(Job|Node)|QOSMin|DependencyNeverSatisfied"
 )
+# Those of Slurm's variables that the user or the site sets, and that do not describe a job.
+KEPT_VARIABLES = ("SLURM_CONF", "SLURM_JWT", "SLURM_CLUSTERS", "SBATCH_")
+
+
+class Queued(NamedTuple):
+    account: str
+    partitions: str
+    reason: str  # for waiting
+
+    @property
+    def never_starts(self) -> bool:
+        # A cluster without accounting calls "no account" invalid, and then runs the job anyway.
+        if self.reason == "InvalidAccount" and self.account == "(null)":
+            return False
+        # With several partitions, the reason may hold for only one of them.
+        return "," not in self.partitions and bool(NEVER_STARTS.match(self.reason))
 
 
 def run_on_slurm(
@@ -42,18 +64,20 @@ def run_on_slurm(
         f"Waiting for Slurm. The logs are in {folder}. To stop: scancel {arrays}", file=sys.stderr
     )
     watched, pause = {ids[job.key]: job for job in jobs}, float(POLL_SECONDS)
+    reported = {"None"}
     while watched:
         time.sleep(pause := min(1.1 * pause, MOST_POLL_SECONDS))
         queue = _queue()
         for id_ in list(watched):
             if id_ not in queue:
                 yield outcome(watched.pop(id_), submitit.SlurmJob(folder, id_))
-            elif queue[id_] in NEVER_STARTS:
+            elif queue[id_].never_starts:
                 subprocess.run(["scancel", id_], check=False)
-                fault = (
-                    f"Slurm would never start it ({queue[id_]}). Change the request with --slurm."
-                )
-                yield Outcome(watched.pop(id_), fault)
+                fault = f"Slurm would never start it ({queue[id_].reason})."
+                yield Outcome(watched.pop(id_), f"{fault} Change the request with --slurm.")
+            elif (reason := queue[id_].reason) not in reported:
+                reported.add(reason)
+                print(f"Slurm's reason for holding a job back: {reason}", file=sys.stderr)
 
 
 def _submit(
@@ -73,11 +97,14 @@ def _submit(
         array_parallelism=at_once or len(jobs),
         stderr_to_stdout=True,
         wckey=None,
-        additional_parameters={"requeue": True, **resources}
+        setup=["export HF_HUB_OFFLINE=1"],  # the launcher has fetched what the jobs need
+        # Without ntasks, `exclusive` would start the job once for each share of a node's cores.
+        additional_parameters={"requeue": True, "ntasks": 1, **resources}
         | {name: value or True for name, value in options.items()},
     )
     try:
-        submitted = executor.submit_array(jobs)
+        with _outside_any_job():
+            submitted = executor.submit_array(jobs)
     except (FailedJobError, FailedSubmissionError) as error:
         raise SubtypeShiftError(
             f"Slurm refused the jobs. Change the request with --slurm.\n{str(error).strip()}"
@@ -88,20 +115,29 @@ def _submit(
     return ids
 
 
+@contextmanager
+def _outside_any_job() -> Iterator[None]:
+    """Hide the variables of a job that we run in, which the new jobs would take for their own."""
+    kept = {name: value for name, value in os.environ.items() if name.startswith(KEPT_VARIABLES)}
+    with submitit.helpers.clean_env():  # it hides SLURM_CONF too (submitit#1814)
+        os.environ.update(kept)
+        yield
+
+
 def _last_id(job: Job, folder: Path) -> str:
     note = folder / f"{job.key}.json"
     with files.reading(note, "Delete it."):
         return files.read_json(note)["job"] if note.exists() else ""
 
 
-def _queue() -> dict[str, str]:
-    """The user's unfinished jobs, each with its reason for waiting. A busy controller gets time."""
+def _queue() -> dict[str, Queued]:
+    """The user's unfinished jobs, by id. If the controller is busy, this tries again."""
     command = [
         "squeue",
         "--noheader",
         "--array",
         "--all",
-        "--format=%i %r",
+        "--format=%i|%a|%P|%r",
         "--user",
         getpass.getuser(),
     ]
@@ -111,4 +147,5 @@ def _queue() -> dict[str, str]:
             raise SubtypeShiftError(f"squeue fails: {result.stderr.strip()}")
         print(f"squeue failed; trying again. {result.stderr.strip()}", file=sys.stderr)
         time.sleep(MOST_POLL_SECONDS)
-    return dict(line.partition(" ")[::2] for line in result.stdout.splitlines())
+    rows = (line.split("|", 3) for line in result.stdout.splitlines())
+    return {id_: Queued(*fields) for id_, *fields in rows}

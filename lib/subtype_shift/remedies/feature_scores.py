@@ -1,7 +1,6 @@
 """More novelty scores from a finished run's checkpoint. They are fitted on `train` alone."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -15,17 +14,18 @@ from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.manifest import SPLITS
 from subtype_shift.data.stored_rows import Rows, StoredRows
 from subtype_shift.remedies.detectors import Score, nearest_neighbours, relative_mahalanobis
+from subtype_shift.runs import Run
 from subtype_shift.runs.recipes import HEAD_RECIPE
-from subtype_shift.runs.run import DETECTORS_FILE, Run
+from subtype_shift.runs.record import DETECTORS_FILE
 from subtype_shift.training.classifier import Classifier
-from subtype_shift.training.feeding import Images, Labelled, labelled
-from subtype_shift.training.frozen import linear_probe
-from subtype_shift.training.inference import infer
+from subtype_shift.training.feeding import Inputs, Labelled, labelled
+from subtype_shift.training.inference import outputs
+from subtype_shift.training.linear_probe import linear_probe
 from subtype_shift.training.protocols import load_model
 
 
 def run_detectors(run: Run, catalog: Catalog, device: torch.device) -> None:
-    model, _ = load_model(run.folder, run.record.spec, len(run.manifest.supertypes), device)
+    model, _ = load_model(run.folder, run.spec, run.manifest, device)
     with ExitStack() as stack:
 
         def scratch() -> Path:
@@ -33,7 +33,7 @@ def run_detectors(run: Run, catalog: Catalog, device: torch.device) -> None:
 
         splits = {name: labelled(run.manifest, catalog, name, device, "subtype") for name in SPLITS}
         found = {
-            name: _features(model, s.images, scratch(), scratch()) for name, s in splits.items()
+            name: _features(model, s.inputs, scratch(), scratch()) for name, s in splits.items()
         }
         (last, early), subtypes = found["train"], splits["train"].labels.cpu().numpy()
         supertypes = run.manifest.rows("train")["supertype"].factorize()[0]
@@ -44,7 +44,7 @@ def run_detectors(run: Run, catalog: Catalog, device: torch.device) -> None:
             "neighbours": nearest_neighbours(last),
             "relative_mahalanobis": relative_mahalanobis(last, supertypes),
             "subtype_mahalanobis": Mahalanobis.fit(last, subtypes).score,
-            "subtype_head": lambda features: _doubt(head, features),
+            "subtype_head": lambda features: _subtype_uncertainty(head, features),
         }
         of_early, scores = Mahalanobis.fit(early, subtypes), dict[str, np.ndarray]()
         for split in SPLITS[1:]:
@@ -56,38 +56,42 @@ def run_detectors(run: Run, catalog: Catalog, device: torch.device) -> None:
 
 
 def _features(
-    model: Classifier, images: Images, last: Path, early: Path
+    model: Classifier, images: Inputs, last: Path, early: Path
 ) -> tuple[StoredRows, StoredRows]:
     """The penultimate features, and those that enter the layer two thirds of the way up."""
-    with _recording(_middle_layer(model), early):
-        features = infer(model, images, last)[1]
-    width = early.stat().st_size // 4 // len(images)
-    return features, StoredRows.of({early: len(images)}, (width,), np.float32)
+    layer, entering = _middle_layer(model), list[Tensor]()
+    hook = layer.register_forward_pre_hook(lambda _, inputs: entering.append(inputs[0]))
+    with hook, last.open("wb") as last_file, early.open("wb") as early_file:
+        for _, features in outputs(model, images):
+            pooled = _pooled(entering[0], layer) if entering else features
+            entering.clear()
+            last_file.write(features.numpy().tobytes())
+            early_file.write(pooled.numpy().tobytes())
+    return (
+        StoredRows.of({last: len(images)}, (features.shape[1],), np.float32),
+        StoredRows.of({early: len(images)}, (pooled.shape[1],), np.float32),
+    )
 
 
 def _middle_layer(model: Classifier) -> nn.Module:
     convolutions = [layer for layer in model.body.modules() if isinstance(layer, nn.Conv2d)]
     norms = [layer for layer in model.body.modules() if isinstance(layer, nn.LayerNorm)]
-    layers = convolutions if len(convolutions) > 2 else norms or convolutions
-    return layers[len(layers) * 2 // 3]
+    linear = [layer for layer in model.body.modules() if isinstance(layer, nn.Linear)]
+    layers = convolutions if len(convolutions) > 2 else norms or convolutions or linear
+    return layers[len(layers) * 2 // 3] if layers else model.body
 
 
-@contextmanager
-def _recording(layer: nn.Module, path: Path) -> Iterator[None]:
-    def record(_: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-        maps = inputs[0].float()
-        if isinstance(layer, nn.Conv2d):
-            pooled = F.adaptive_avg_pool2d(maps, 1).flatten(1)
-        else:  # a transformer's tokens
-            pooled = maps.flatten(1, -2).mean(1)
-        file.write(pooled.cpu().contiguous().numpy().tobytes())
-
-    with path.open("wb") as file, layer.register_forward_pre_hook(record):
-        yield
+def _pooled(inputs: Tensor, layer: nn.Module) -> Tensor:
+    """The mean over a feature map's positions, or over a transformer's tokens."""
+    if isinstance(layer, nn.Conv2d):
+        return F.adaptive_avg_pool2d(inputs.float(), 1).flatten(1).cpu()
+    return inputs.float().reshape(len(inputs), -1, inputs.shape[-1]).mean(1).cpu()
 
 
 @torch.no_grad()
-def _doubt(head: nn.Linear, features: Rows) -> np.ndarray:
+def _subtype_uncertainty(head: nn.Linear, features: Rows) -> np.ndarray:
     """Minus the log of the top subtype's probability."""
-    logits = (head(torch.from_numpy(block).to(head.weight)) for _, block in blocks(features))
-    return np.concatenate([-part.double().log_softmax(1).amax(1).cpu().numpy() for part in logits])
+    # MPS has no float64, so that is used only on the CPU.
+    inputs = (torch.from_numpy(block).float() for _, block in blocks(features))
+    logits = (head(block.to(head.weight.device)).cpu().double() for block in inputs)
+    return np.concatenate([-part.log_softmax(1).amax(1).numpy() for part in logits])

@@ -12,7 +12,7 @@ import pandas as pd
 
 from subtype_shift import files
 from subtype_shift.data.benchmarks import BENCHMARKS, Benchmark
-from subtype_shift.data.folds import stand_in_split
+from subtype_shift.data.folds import held_out_split
 from subtype_shift.data.manifest import MANIFEST_FILE, Manifest
 from subtype_shift.data.sweeps import Sweep, SweepSpec
 from subtype_shift.errors import SubtypeShiftError
@@ -66,10 +66,11 @@ class Run:
 
     def _unrecorded_steps(self, head: Recipe) -> dict[str, int | None]:
         """0.1.0 never repeated a training set. That differs from 0.2.0 only on a small one."""
-        first_release = self.record.versions.get("subtype-shift") == "0.1.0" and not self.shipped
-        enough = UNRECORDED_STEPS * head.batch_size
-        fewer = first_release and len(self.manifest.rows("train")) < enough
-        return {"fewest_steps": None if fewer else UNRECORDED_STEPS}
+        if self.record.versions.get("subtype-shift") == "0.1.0" and not self.shipped:
+            train = Manifest.load(self.folder.parent / MANIFEST_FILE).rows("train")
+            if len(train) < UNRECORDED_STEPS * head.batch_size:
+                return {"fewest_steps": None}
+        return {"fewest_steps": UNRECORDED_STEPS}
 
     @property
     def imported(self) -> bool:
@@ -102,6 +103,10 @@ class Run:
         return ", ".join([benchmark_of(self).title, *(m for m in marks if marks[m])])
 
     @property
+    def store(self) -> Path:
+        return self.folder.parents[2]
+
+    @property
     def shipped(self) -> bool:
         return _shipped(self.folder)
 
@@ -111,7 +116,7 @@ class Run:
 
     @property
     def auxiliary(self) -> bool:
-        """Whether its "unseen" subtypes are seen ones, held out to stand in for them."""
+        """Whether it is a cross-validation run, whose "unseen" subtypes are held-out seen ones."""
         return self.record.spec.stand_in_fold is not None
 
     @property
@@ -154,7 +159,7 @@ class Run:
 
     def command(self, verb: str) -> str:
         """The `subtype-shift` command that does `verb` for a run with these settings."""
-        store = None if self.shipped else self.folder.parents[2]
+        store = None if self.shipped else self.store
         return command_line(verb, self.record.split, self.spec, store)
 
     @property
@@ -179,7 +184,7 @@ class Run:
         """How many seen subtypes each class has, by class name."""
         if self.has_images:
             return self.manifest.seen_subtype_counts
-        splits = [self.predictions(s) for s in ("seen_val", "test_seen") if self.has_split(s)]
+        splits = self.predictions("seen_val"), self.seen
         subtypes = pd.concat(pd.Series(split.subtypes, split.labels) for split in splits)
         counts = subtypes.groupby(level=0).nunique().reindex(range(len(self.seen.classes)))
         names = pd.Index(self.seen.classes, name="supertype")
@@ -253,7 +258,7 @@ def benchmark_of(subject: Run | str) -> Benchmark:
 
 def split_for(manifest: Manifest, spec: RunSpec) -> Manifest:
     """What a run trains and is tested on: the manifest itself, unless the run is auxiliary."""
-    return manifest if spec.stand_in_fold is None else stand_in_split(manifest, spec.stand_in_fold)
+    return manifest if spec.stand_in_fold is None else held_out_split(manifest, spec.stand_in_fold)
 
 
 def list_runs(stores: Iterable[Path], pattern: str = "*/*/*") -> list[Run]:

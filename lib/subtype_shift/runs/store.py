@@ -6,7 +6,7 @@ STORE/imported/BENCHMARK/MODEL-DIGEST.
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -15,7 +15,7 @@ from subtype_shift import files
 from subtype_shift.data.manifest import SPLITS, Manifest
 from subtype_shift.errors import DamagedFileError, SubtypeShiftError
 from subtype_shift.locations import SHIPPED_RESULTS
-from subtype_shift.runs.record import CHECKPOINT_FILE
+from subtype_shift.runs.record import CHECKPOINT_FILE, RECORD_FILE
 from subtype_shift.runs.run import Run, list_runs
 from subtype_shift.specs import RunSpec, SplitSpec
 
@@ -31,6 +31,16 @@ def run_folder(store: Path, manifest: Manifest, spec: RunSpec) -> Path:
     """Any change to the settings or the data gives another folder."""
     split = f"split{manifest.spec.seed}-{manifest.digest[:10]}"
     return store / manifest.spec.benchmark / split / _run_name(manifest.digest, spec)
+
+
+def folder_to_train(store: Path, manifest: Manifest, spec: RunSpec) -> Path:
+    """`run_folder`, unless an earlier release stored the same run under another name."""
+    folder = run_folder(store, manifest, spec)
+    for record in folder.parent.glob(f"{folder_name(spec.model)}-*/{RECORD_FILE}"):
+        with suppress(DamagedFileError):
+            if Run.open(record.parent).spec == spec:
+                return record.parent
+    return folder
 
 
 def imported_folder(store: Path, split: SplitSpec, spec: RunSpec) -> Path:
@@ -81,8 +91,7 @@ def find_run(
 
 def _matches(stored: RunSpec, wanted: RunSpec) -> bool:
     """Code that is absent has an empty digest, which matches any version of it."""
-    digests = dict(stored.sources or ())
-    sources = tuple((name, digest or digests.get(name)) for name, digest in wanted.sources or ())
+    sources = tuple((name, d or stored.digest_of(name)) for name, d in wanted.sources or ())
     return stored == wanted.model_copy(update={"sources": sources or None})
 
 

@@ -51,6 +51,8 @@ def uneven(study: Study) -> list[Study]:
 def k_sweep(study: Study) -> list[Study]:
     """Nested seen sets and one unseen set. Every k gets as many images as one subtype has, so it
     also gets the same number of steps; the epochs are doubled to make up for the small set."""
+    if study.seen or study.unseen:
+        return []
     budget = study.images_per_subtype or benchmark_of(study.benchmark).images_per_subtype
     sweep = _first(
         study,

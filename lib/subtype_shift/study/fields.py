@@ -14,6 +14,7 @@ from subtype_shift.data.decoding import STORED_SIZES
 from subtype_shift.data.folds import FOLDS
 from subtype_shift.data.leaving_out import read_leave_out
 from subtype_shift.data.sources.own_folders import identify
+from subtype_shift.data.subtype_lists import subtype_names, with_subtypes
 from subtype_shift.data.sweeps import SWEEP_IMAGES, SweepSpec
 from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.locations import runs_folder
@@ -27,7 +28,7 @@ from subtype_shift.training.user_code import check_import_path, source_digest
 
 # Paths, which keep their case and never name a run.
 PLACES = ("data", "hierarchy", "leave_out", "manifest", "runs_dir")
-LISTS = ("models", "controls", "seeds", "split_seeds", "calibrators", "scores", "seen", "unseen")
+LISTS = ("models", "controls", "seeds", "split_seeds", "calibrators", "scores")
 LIST_OF = {"seed": "seeds", "split_seed": "split_seeds"}
 Control = Literal["two_stage", "pretrained", "repeats", "uneven", "k_sweep", "forecast", "remedies"]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -164,7 +165,7 @@ class StudyFields(Frozen):
     def split(self) -> SplitSpec:
         """The spec of the study's split; of its first, if it has several."""
         usual, seen = benchmark_of(self.benchmark), self.seen_per_supertype
-        return SplitSpec(
+        drawn = SplitSpec(
             benchmark=self.benchmark,
             seed=self.split_seed,
             seen_per_supertype=usual.seen if seen is None else seen,
@@ -174,9 +175,8 @@ class StudyFields(Frozen):
             images_per_subtype=self.images_per_subtype or usual.cap,
             dataset=self.dataset_id,
             rank=None if self.rank == "order" else self.rank,
-            seen=tuple(sorted(self.seen)) or None,
-            unseen=tuple(sorted(self.unseen)) or None,
         )
+        return with_subtypes(drawn, self.seen or None, self.unseen or None)
 
     @property
     def specs(self) -> list[RunSpec]:
@@ -231,10 +231,10 @@ class StudyFields(Frozen):
             raise ValueError("No parameter is true or false.")
         name, value = info.field_name, _none_if_blank(value)
         if name in LISTS:
-            items = as_list(value)
-            if name not in ("seen", "unseen"):
-                items = [word for item in items for word in _words(item, name)]
+            items = [word for item in as_list(value) for word in _words(item, name)]
             return tuple(dict.fromkeys(_tidy(item, name) for item in items))
+        if name in ("seen", "unseen"):
+            return subtype_names(value) if value and value != "[]" else ()
         if name == "grid":
             return value or ()
         if isinstance(value, str) or (name == "benchmark" and isinstance(value, int)):
@@ -303,6 +303,12 @@ class StudyFields(Frozen):
                 f"leave_out is for datasets of image files, not {name}. To use only some of its "
                 "subtypes, name them in seen and unseen."
             )
+        counted = self.unseen_per_supertype or self.seen_per_supertype not in (None, "official")
+        if (self.seen or self.unseen) and counted:
+            raise ValueError(
+                "seen and unseen name the subtypes, so they cannot go with seen_per_supertype or "
+                "unseen_per_supertype."
+            )
         if (self.hierarchy or self.dataset) and name != "folders":
             raise ValueError(
                 "hierarchy and dataset are for your own images: set benchmark: folders."
@@ -349,14 +355,12 @@ def _words(item: str, field: str | None) -> list[str]:
 
 
 def _tidy(text: str, field: str | None) -> str:
-    """Letter case matters only in paths, import paths and the names of subtypes."""
+    """Letter case matters only in paths and import paths."""
     if field in ("models", "cheap_model", "backbone"):
         return tidy_model(text)
     if field in ("loss", "augmentation", "calibrators", "scores"):
         return check_import_path(text.strip())
-    if field in PLACES:
-        return text
-    return text.strip() if field in ("seen", "unseen") else text.strip().lower()
+    return text if field in PLACES else text.strip().lower()
 
 
 def _none_if_blank(value: Any) -> Any:  # noqa: ANN401 (whatever was typed)

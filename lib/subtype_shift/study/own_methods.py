@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from subtype_shift import files
+from subtype_shift.data.manifest import SPLITS
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import Predictions
 from subtype_shift.runs import Run
 from subtype_shift.training.user_code import check_shape, expecting, load, source_digest
 
 Calibrate = Callable[[Predictions], Predictions]
-Features = Mapping[str, np.ndarray]  # by split
 CALIBRATOR = "take seen-val's Predictions, and return a function from Predictions to Predictions"
 SCORE = "take features and labels, and return a function from features to a score for each row"
 
@@ -47,14 +47,14 @@ def _copy(split: Predictions) -> Predictions:
     return Predictions(*copy.deepcopy(parts))
 
 
-def compute_score(path: str, features: Features, labels: np.ndarray) -> dict[str, np.ndarray]:
-    """Fit on the training features and their `labels`, and score every split."""
+def compute_score(path: str, features: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Fit on "train" and "train_labels", and score every split that `features` has."""
     fit, scores = load(path), {}
     with expecting(path, SCORE):
-        score = fit(np.array(features["train"]), labels.copy())
-        for split, rows in features.items():
-            scores[split] = np.asarray(score(np.array(rows)), float)
-            check_shape(scores[split], (len(rows),), np.ndarray)
+        score = fit(np.array(features["train"]), features["train_labels"].copy())
+        for split in [name for name in SPLITS if name in features]:
+            scores[split] = np.asarray(score(np.array(features[split])), float)
+            check_shape(scores[split], features[split].shape[:1], np.ndarray)
             if not np.isfinite(scores[split]).all():
                 raise SubtypeShiftError(f"It returned NaN or infinity on {split}.")
     return scores
@@ -66,6 +66,10 @@ def score_file(run: Run, path: str) -> Path:
     stored = [] if digest else list(run.folder.glob(f"{prefix}-*.npz"))
     latest = max(stored, key=lambda file: file.stat().st_mtime_ns, default=None)
     return latest or run.folder / f"{prefix}-{digest}.npz"
+
+
+def scores_lacking(run: Run, paths: tuple[str, ...]) -> list[str]:
+    return [path for path in paths if not score_file(run, path).exists()]
 
 
 def check_own_methods(calibrators: tuple[str, ...], scores: tuple[str, ...]) -> None:
@@ -81,4 +85,4 @@ def check_own_methods(calibrators: tuple[str, ...], scores: tuple[str, ...]) -> 
         checked_calibrator(path)(val)(val.select(np.arange(500)))
     for path in scores:
         rows = features.astype(np.float32)
-        compute_score(path, {"train": rows, "seen_val": rows[:500]}, labels)
+        compute_score(path, {"train": rows, "train_labels": labels, "seen_val": rows[:500]})

@@ -2,18 +2,31 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from subtype_shift import files
+from subtype_shift.data.catalog import Catalog
+from subtype_shift.data.manifest import SPLITS
 from subtype_shift.data.sweeps import Sweep
 from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.predictions import Predictions
 from subtype_shift.runs import Run
 from subtype_shift.runs.commands import command_line
+from subtype_shift.runs.model_names import Model
+from subtype_shift.runs.record import CHECKPOINT_FILE, FEATURES_FILE
+from subtype_shift.runs.run import split_for
 from subtype_shift.runs.store import find_run, imported_names
 from subtype_shift.specs import RunSpec
 from subtype_shift.study import own_methods
+from subtype_shift.study.dataset import Dataset, located
 from subtype_shift.study.fields import PLACES, StudyFields
 from subtype_shift.study.own_split import read_split_file
+from subtype_shift.training.machine import ANY_MACHINE, Machine
+
+if TYPE_CHECKING:
+    from subtype_shift.training.torch_dataset import SplitDataset, Transform
 
 __all__ = ["PLACES", "Study"]
 
@@ -79,30 +92,78 @@ class Study(StudyFields):
         """The finished runs that lack the study's corruption sweep."""
         return [run for run in self.finished() if not run.has_sweep(self.sweep)]
 
-    def sweeps(self) -> dict[Run, Sweep]:
+    def sweeps(self, machine: Machine = ANY_MACHINE) -> dict[Run, Sweep]:
         """Each run's corruption sweep, made first from its checkpoint if there is none yet."""
-        if self.unswept():
-            from subtype_shift.jobs.work import sweep  # loads torch
+        for run in self.unswept():
+            catalog = self.images_for(run, "A new corruption sweep", machine)
+            from subtype_shift.training.corruption_sweep import add_sweep  # loads torch
 
-            for repeat in self.repeats:
-                sweep(repeat)
+            add_sweep(run, self.sweep, catalog, machine)
         return {run: run.sweep(self.sweep) for run in self.runs()}
+
+    def images_for(self, run: Run, purpose: str, machine: Machine) -> Catalog:
+        run.require_images(purpose)
+        # A stored record is never reason enough to import code: the study must name it too.
+        model = Model.named(run.spec.model)
+        named = {name for study in self.members for name in (*study.models, study.cheap_model)}
+        if model.library == "user" and model.name not in named:
+            raise SubtypeShiftError(
+                f"{purpose} would run the code of {model.name}. To allow that, name the run by its "
+                f"parameters, with -p models {model.name}"
+            )
+        if not (run.folder / CHECKPOINT_FILE).exists():
+            command = self.command("train", run.spec) if run.record.split == self.split else None
+            raise SubtypeShiftError(
+                f"{purpose} needs {run.title}'s checkpoint, and "
+                f"{'shipped runs have none' if run.shipped else 'it is missing'}. "
+                f"Train it with: {command or run.command('train')}"
+            )
+        return Dataset.of_run(run, self).decoded(machine)
+
+    def features(self, run: Run, machine: Machine = ANY_MACHINE) -> dict[str, np.ndarray]:
+        """A run's penultimate features by split, and its training labels as "train_labels"."""
+        if run.imported:
+            with files.reading(run.folder / FEATURES_FILE, _import_features(run)):
+                return files.read_arrays(run.folder / FEATURES_FILE)
+        catalog = self.images_for(run, "Computing features", machine)
+        from subtype_shift.training.pipeline import run_features  # loads torch
+
+        return run_features(run, catalog, machine)
+
+    def torch_dataset(self, split: str, transform: "Transform | None" = None) -> "SplitDataset":
+        """One of the four splits as a torch Dataset of (image, label), with images from 0 to 1."""
+        from subtype_shift.training.torch_dataset import SplitDataset
+
+        if split not in SPLITS:
+            raise SubtypeShiftError(unknown("split", split, SPLITS))
+        dataset = Dataset(located(self))
+        manifest = split_for(dataset.manifest, self.specs[0])
+        return SplitDataset(manifest, dataset.decoded(ANY_MACHINE), split, transform)
 
     def own_calibrators(self) -> dict[str, Callable[[Predictions], own_methods.Calibrate]]:
         """By import path, each of `calibrators`: `fit(val)` gives a function that calibrates."""
         return {path: own_methods.checked_calibrator(path) for path in self.calibrators}
 
-    def predictions(self, run: Run, split: str) -> Predictions:
+    def predictions(self, run: Run, split: str, machine: Machine = ANY_MACHINE) -> Predictions:
         """A split of a run, with each of `scores` added under its import path.
 
         A score is fitted on the run's training features, and stored until its code changes.
         """
-        found = run.predictions(split)
-        stored = {path: own_methods.score_file(run, path) for path in self.scores}
-        if lacking := [path for path, file in stored.items() if not file.exists()]:
-            raise SubtypeShiftError(f"{lacking[0]} has not been computed for {run.title}.")
-        scores = dict(found.scores)
-        for path, file in stored.items():
-            with files.reading(file, "Delete it."):
-                scores[path] = files.read_arrays(file)[split]
-        return replace(found, scores=scores) if stored else found
+        if lacking := own_methods.scores_lacking(run, self.scores):
+            if "train" not in (features := self.features(run, machine)):
+                raise SubtypeShiftError(f"Scores are fitted on train. {_import_features(run)}")
+            for path in lacking:
+                scores = own_methods.compute_score(path, features)
+                files.write_arrays(own_methods.score_file(run, path), scores)
+        found, own = run.predictions(split), {}
+        for path in self.scores:
+            with files.reading(file := own_methods.score_file(run, path), "Delete it."):
+                own[path] = files.read_arrays(file)[split]
+        return replace(found, scores={**found.scores, **own}) if own else found
+
+
+def _import_features(run: Run) -> str:
+    return (
+        f"Import {run.title} again, from a table with feature_<name> columns and rows of train: "
+        f"{run.command('train')} --replace"
+    )

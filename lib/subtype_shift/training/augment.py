@@ -1,4 +1,4 @@
-"""Random crops and flips of a whole batch. NHWC uint8 goes in, and channels-last NCHW comes out."""
+"""Random crops and flips of a whole batch. NHWC uint8 goes in, and NCHW comes out."""
 
 import math
 
@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from subtype_shift.specs import Recipe
+from subtype_shift.training.device import to_device
 
 WIDEST_RATIO = 4 / 3
 
@@ -42,7 +43,7 @@ def random_boxes(count: int, side: int, least_area: float, flip: bool) -> Tensor
     stretch = torch.empty(count, 1).uniform_(-1, 1) * math.log(WIDEST_RATIO)
     sizes = (side * (area * (stretch * torch.tensor([1, -1])).exp()).sqrt()).round().clamp(1, side)
     corners = (torch.rand(count, 2) * (side - sizes + 1)).floor()
-    return torch.cat([corners, sizes, torch.rand(count, 1) < 0.5 * flip], 1).long()
+    return torch.cat([corners, sizes, torch.rand(count, 1) < (0.5 if flip else 0)], 1).long()
 
 
 def resized_one_by_one(images: Tensor, boxes: Tensor, size: int) -> Tensor:
@@ -59,12 +60,12 @@ def resized_one_by_one(images: Tensor, boxes: Tensor, size: int) -> Tensor:
 
 def resized_at_once(images: Tensor, boxes: Tensor, size: int) -> Tensor:
     """The same crops in one kernel, for a GPU."""
-    side, boxes = images.shape[-1], boxes.to(images.device, torch.float32, non_blocking=True)
+    side, boxes = images.shape[-1], to_device(boxes.float(), images.device)
     corners, sizes, mirror = boxes[:, :2, None], boxes[:, 2:4, None], boxes[:, 4:]
     steps = (torch.arange(size, device=images.device) + 0.5) / size
-    centres = corners + (sizes * steps).clamp(sizes.new_tensor(0.5), sizes - 0.5)
+    centres = corners + (sizes * steps).clamp(min=0.5).minimum(sizes - 0.5)
     xs, ys = (2 * centres / side - 1).unbind(1)
     xs = torch.where(mirror > 0, xs.flip(1), xs)
     grid = torch.stack(torch.broadcast_tensors(xs[:, None, :], ys[:, :, None]), -1)
-    output = F.grid_sample(images.float(), grid, align_corners=False)
-    return output.round_().to(torch.uint8, memory_format=torch.channels_last)
+    output = F.grid_sample(images.float().contiguous(), grid, align_corners=False)
+    return output.round_().to(torch.uint8)

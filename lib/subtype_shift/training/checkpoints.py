@@ -16,14 +16,20 @@ Groups = dict[str, dict[str, Tensor]]
 
 
 def save_checkpoint(path: Path, groups: Groups, notes: dict[str, Any]) -> None:
+    # Copied, since safetensors refuses tensors that share memory, as tied weights do.
     tensors = {
-        f"{group}/{name}": tensor.detach().cpu().contiguous()
+        f"{group}/{name}": tensor.detach().to(
+            "cpu", copy=True, memory_format=torch.contiguous_format
+        )
         for group, members in groups.items()
         for name, tensor in members.items()
     }
     metadata = {"format_version": str(files.FORMAT_VERSION), "notes": json.dumps(notes)}
     with files.atomic(path) as scratch:
-        save_file(tensors, scratch, metadata)
+        try:
+            save_file(tensors, scratch, metadata)
+        except SafetensorError as error:  # it reports a full disk as its own kind of error
+            raise files.write_error(path, error) from None
 
 
 def load_checkpoint(path: Path) -> tuple[Groups, dict[str, Any]]:

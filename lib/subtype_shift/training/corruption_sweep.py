@@ -9,16 +9,24 @@ from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.sweeps import ARMS, Sweep, SweepSpec, sweep_rows
 from subtype_shift.errors import DamagedFileError
 from subtype_shift.runs import Run
+from subtype_shift.runs.store import exclusive
 from subtype_shift.training.classifier import Classifier
-from subtype_shift.training.feeding import Images, images_of
+from subtype_shift.training.device import choose_device
+from subtype_shift.training.feeding import Inputs, images_of
 from subtype_shift.training.inference import evaluation_batches
+from subtype_shift.training.machine import Machine
 from subtype_shift.training.protocols import load_model
 
 
+def add_sweep(run: Run, spec: SweepSpec, catalog: Catalog, machine: Machine) -> None:
+    with exclusive(run.folder):
+        run_sweep(run, spec, catalog, choose_device(machine.device))
+
+
 def run_sweep(run: Run, spec: SweepSpec, catalog: Catalog, device: torch.device) -> None:
-    """Write the run's sweep, going on from the last arm that an earlier try finished."""
+    """Write the run's sweep, going on from the last severity that an earlier try finished."""
     path, resume_file = run.folder / spec.file_name, run.folder / f"resume-{spec.file_name}"
-    model, _ = load_model(run.folder, run.record.spec, len(run.manifest.supertypes), device)
+    model, _ = load_model(run.folder, run.spec, run.manifest, device)
     rows = sweep_rows(run.manifest, spec)
     images = images_of(catalog, run.manifest.rows("test_seen").iloc[rows], device)
     labels = run.seen.labels[rows]
@@ -40,7 +48,7 @@ def run_sweep(run: Run, spec: SweepSpec, catalog: Catalog, device: torch.device)
 
 @torch.inference_mode()
 def _answers(
-    model: Classifier, images: Images, name: str, severity: int, seed: int
+    model: Classifier, images: Inputs, name: str, severity: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     model.eval()
     confidence, predicted = torch.empty(len(images)), torch.empty(len(images), dtype=torch.long)
@@ -49,5 +57,5 @@ def _answers(
         rows = slice(rows.stop, rows.stop + len(batch))
         if severity:
             batch = corrupt(batch, name, severity, seed, start=rows.start)
-        confidence[rows], predicted[rows] = model(batch).softmax(1).max(1)
+        confidence[rows], predicted[rows] = model(batch).softmax(1).cpu().max(1)
     return confidence.numpy(), predicted.numpy()

@@ -1,7 +1,9 @@
-"""Choosing a device, and getting the most out of it."""
+"""Choosing a device, and the precision and memory layout to use on it."""
 
 import ctypes
 import platform
+import sys
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 
@@ -13,7 +15,17 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def choose_device(name: str = "auto") -> torch.device:
-    available = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    gpus = torch.cuda.device_count()  # it asks the driver, even one too old for PyTorch to use
+    if gpus and name != "cpu" and not torch.cuda.is_available():
+        fault = (
+            f"PyTorch cannot use this machine's GPU. Its driver may be too old for CUDA "
+            f"{torch.version.cuda}: update it, or install a build of PyTorch that matches it."
+        )
+        if name != "auto":
+            raise SubtypeShiftError(fault)
+        print(f"{fault} Using the CPU.", file=sys.stderr)
+        gpus = 0
+    available = [f"cuda:{index}" for index in range(gpus)]
     available += ["mps", "cpu"] if torch.backends.mps.is_available() else ["cpu"]
     name = {"auto": available[0], "cuda": "cuda:0"}.get(name, name)
     if name not in available:
@@ -34,14 +46,32 @@ def training_dtype(device: torch.device) -> torch.dtype:
     return torch.float32
 
 
+def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
+    dtype = training_dtype(device)
+    return nullcontext() if dtype == torch.float32 else torch.autocast(device.type, dtype)
+
+
+def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Only CUDA's copy may run in the background. MPS's can read freed memory (pytorch#189690)."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
 def place(model: Classifier, device: torch.device) -> Classifier:
-    """Move a model to `device` in its fastest form that repeats exactly."""
+    """Move a model to `device`, in the fastest form that is correct there."""
     if device.type == "cuda":
         torch.backends.cudnn.deterministic = True
-    if device.type == "cpu":
-        use_winograd(model, training_dtype(device))
+        # TF32 keeps 10 bits of a float32's 23, and convolutions use it by default.
+        torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+    elif device.type == "cpu":
         _keep_freed_memory()
-    return model.to(device=device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if model.memory_format == torch.channels_last:
+            use_winograd(model, training_dtype(device))
+    else:  # MPS gets BatchNorm's gradients wrong in channels-last (pytorch#175189)
+        model.memory_format = torch.contiguous_format
+    for parameter in model.parameters():
+        if parameter.ndim == 4:  # `Module.to` would fail on a 3-d convolution's weights
+            parameter.data = parameter.data.to(memory_format=model.memory_format)
+    return model.to(device)
 
 
 def _keep_freed_memory() -> None:
@@ -58,4 +88,4 @@ def describe_hardware(device: torch.device) -> str:
     if device.type == "mps":
         return f"{processor} GPU (MPS)"
     threads = torch.get_num_threads()
-    return f"{processor} CPU, {threads} thread{'s' * (threads > 1)}"
+    return f"{processor} CPU, {threads} {'thread' if threads == 1 else 'threads'}"

@@ -13,18 +13,19 @@ from torch import Tensor
 from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.manifest import Manifest
 from subtype_shift.data.stored_rows import StoredRows
+from subtype_shift.training.device import to_device
 
-Images = Tensor | StoredRows  # NHWC
+Inputs = Tensor | StoredRows  # NHWC images, or rows of features
 READ_AHEAD = {"cuda": 4}  # batches; elsewhere the readers would only take cores from the model
 
 
 class Labelled(NamedTuple):
-    images: Images
+    inputs: Inputs
     labels: Tensor  # on the training device
     subtypes: Tensor | None = None  # for a recipe with a subtype loss
 
 
-def images_of(catalog: Catalog, rows: pd.DataFrame, device: torch.device) -> Images:
+def images_of(catalog: Catalog, rows: pd.DataFrame, device: torch.device) -> Inputs:
     """A small dataset moves to the device whole. One of files stays on disk."""
     pixels = catalog.read(rows["source"].tolist())
     if isinstance(pixels, StoredRows):
@@ -36,29 +37,28 @@ def labelled(
     manifest: Manifest, catalog: Catalog, split: str, device: torch.device, level: str = "supertype"
 ) -> Labelled:
     """A split's images, labelled at `level`: "supertype", or "subtype" for the seen splits."""
-    rows = manifest.rows(split)
-    images = images_of(catalog, rows, device)
-
-    def numbers(column: str, names: list[str]) -> Tensor:
-        return torch.from_numpy(pd.Index(names).get_indexer(pd.Index(rows[column]))).to(device)
-
-    subtypes = numbers("subtype", manifest.seen_subtypes)
-    return Labelled(
-        images, subtypes if level == "subtype" else numbers(level, manifest.supertypes), subtypes
-    )
+    images = images_of(catalog, manifest.rows(split), device)
+    labels, subtypes = (labels_of(manifest, split, each).to(device) for each in (level, "subtype"))
+    return Labelled(images, labels, subtypes)
 
 
-def feed(images: Images, batches: Sequence[Tensor], device: torch.device) -> Iterator[Tensor]:
+def labels_of(manifest: Manifest, split: str, level: str = "supertype") -> Tensor:
+    """Each image's position among the supertypes, or among the seen subtypes."""
+    names = manifest.seen_subtypes if level == "subtype" else manifest.supertypes
+    return torch.from_numpy(pd.Index(names).get_indexer(pd.Index(manifest.rows(split)[level])))
+
+
+def feed(inputs: Inputs, batches: Sequence[Tensor], device: torch.device) -> Iterator[Tensor]:
     """The rows that each of `batches` names. Only a few batches are in memory at once."""
-    if isinstance(images, Tensor):
-        yield from (images[rows.to(images.device)].to(device) for rows in batches)
+    if isinstance(inputs, Tensor):
+        yield from (inputs[rows.to(inputs.device)].to(device) for rows in batches)
         return
-    depth, dtype = READ_AHEAD.get(device.type, 1), getattr(torch, np.dtype(images.dtype).name)
+    depth, dtype = READ_AHEAD.get(device.type, 1), getattr(torch, np.dtype(inputs.dtype).name)
 
     def read(rows: np.ndarray) -> Tensor:
-        shape = (len(rows), *images.row_shape)
+        shape = (len(rows), *inputs.row_shape)
         batch = torch.empty(shape, dtype=dtype, pin_memory=device.type == "cuda")
-        images[rows].read_into(batch.numpy())
+        inputs[rows].read_into(batch.numpy())
         return batch
 
     waiting: deque[Future[Tensor]] = deque()
@@ -68,6 +68,6 @@ def feed(images: Images, batches: Sequence[Tensor], device: torch.device) -> Ite
         for rows in wanted:
             waiting.append(readers.submit(read, rows))
             if len(waiting) > depth:
-                yield waiting.popleft().result().to(device, non_blocking=True)
+                yield to_device(waiting.popleft().result(), device)
         while waiting:
-            yield waiting.popleft().result().to(device, non_blocking=True)
+            yield to_device(waiting.popleft().result(), device)

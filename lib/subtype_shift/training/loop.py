@@ -1,9 +1,13 @@
 """The training loop, the same on CPU, CUDA and MPS. It sees only train and seen_val."""
 
 import math
+import random
 import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -15,47 +19,72 @@ from subtype_shift.specs import Recipe, RunSpec
 from subtype_shift.training import checkpoints
 from subtype_shift.training.augment import augmented
 from subtype_shift.training.classifier import Classifier
-from subtype_shift.training.feeding import Labelled, feed
-from subtype_shift.training.inference import outputs
+from subtype_shift.training.feeding import Inputs, Labelled, feed
+from subtype_shift.training.inference import outputs, without_margin
 from subtype_shift.training.machine import Machine
+from subtype_shift.training.own_parts import own_augmentation
 from subtype_shift.training.step import Stepper
 
 History = list[dict[str, float]]
 
 
-class Trainer(Stepper):
+class Trainer(Stepper, ABC):
+    """Runs epochs. A subclass says what the inputs are: images, or stored features."""
+
+    @abstractmethod
+    def prepare(self, batch: Tensor) -> Tensor:
+        """A batch of stored inputs, as the model trains on it."""
+
+    @abstractmethod
+    def logits(self, inputs: Inputs) -> Iterator[Tensor]:
+        """The model's logits in evaluation mode, a batch at a time, on the CPU."""
+
     def run_epoch(self, train: Labelled, epoch: int, bar: tqdm) -> float:
-        """One pass over the shuffled images. Returns the mean loss."""
-        recipe, count = self.recipe, len(train.labels)
+        """One pass over the shuffled inputs. Returns the mean loss."""
+        recipe, count = self.recipe, epoch_size(len(train.labels), self.recipe)
         self.model.train()
-        self.model.input_size = recipe.input_size(epoch + 1)
-        batches = torch.randperm(count, device=self.device).tensor_split(steps(count, recipe))
-        total = torch.zeros((), device=self.device)
-        for step, images in enumerate(feed(train.images, batches, self.device)):
+        order = torch.randperm(count, device=self.device) % len(train.labels)
+        batches, total = (
+            order.tensor_split(steps(count, recipe)),
+            torch.zeros((), device=self.device),
+        )
+        for step, batch in enumerate(feed(train.inputs, batches, self.device)):
             rows, progress = batches[step], (epoch + (step + 0.5) / len(batches)) / recipe.epochs
             self.optimizer.param_groups[0]["lr"] = learning_rate(recipe, progress)
             subtypes = None if train.subtypes is None else train.subtypes[rows]
-            loss = self.step(augmented(images, recipe), train.labels[rows], subtypes)
+            loss = self.step(self.prepare(batch), train.labels[rows], subtypes)
             total += loss * len(rows)  # summed on the device: reading it would stall a GPU
             bar.update()
         return total.item() / count
 
 
-def fit(
-    model: Classifier,
-    spec: RunSpec,
-    train: Labelled,
-    val: Labelled,
-    resume_file: Path,
-    machine: Machine,
-) -> tuple[History, int]:
-    """Train `model`, and leave it at the epoch with the best balanced seen-val accuracy.
+class ImageTrainer(Trainer):
+    model: Classifier
 
-    Returns each epoch's scores, and the number of images in a pass.
-    """
-    trainer = Trainer(model, spec.recipe, int(train.labels.max()) + 1, machine)
+    def __init__(
+        self, model: Classifier, spec: RunSpec, class_count: int, machine: Machine
+    ) -> None:
+        super().__init__(model, spec, class_count, machine)
+        self.own_augmentation = own_augmentation(spec, self.device)
+
+    def run_epoch(self, train: Labelled, epoch: int, bar: tqdm) -> float:
+        self.model.input_size = self.recipe.input_size(epoch + 1)
+        return super().run_epoch(train, epoch, bar)
+
+    def prepare(self, batch: Tensor) -> Tensor:
+        if self.own_augmentation:
+            return self.own_augmentation(without_margin(batch))
+        return augmented(batch, self.recipe)
+
+    def logits(self, inputs: Inputs) -> Iterator[Tensor]:
+        return (logits for logits, _ in outputs(self.model, inputs))
+
+
+def fit(trainer: Trainer, train: Labelled, val: Labelled, resume_file: Path) -> History:
+    """Train, and leave the model at the epoch with the best balanced seen-val accuracy."""
+    model, spec = trainer.model, trainer.spec
     best, history = _resume(trainer, resume_file) if resume_file.exists() else ({}, [])
-    per_epoch = steps(len(train.labels), spec.recipe)
+    per_epoch = steps(epoch_size(len(train.labels), spec.recipe), spec.recipe)
     with tqdm(
         desc=spec.model,
         total=spec.recipe.epochs * per_epoch,
@@ -66,9 +95,9 @@ def fit(
         for epoch in range(len(history), spec.recipe.epochs):
             started = time.perf_counter()
             # A seed for each epoch lets a resumed run repeat without any saved generator state.
-            torch.manual_seed(int(files.digest([spec.seed, epoch])[:15], 16))
+            seed_everything(int(files.digest([spec.seed, epoch])[:15], 16))
             train_loss = trainer.run_epoch(train, epoch, bar)
-            scores = {"train_loss": train_loss, **_validate(model, val, trainer.class_count)}
+            scores = {"train_loss": train_loss, **_validate(trainer, val)}
             _check_not_diverged(scores, spec, epoch)
             history.append({"epoch": epoch + 1, **scores, "seconds": time.perf_counter() - started})
             if selected_epoch(history) == epoch + 1:
@@ -76,13 +105,25 @@ def fit(
             _save(trainer, best, history, resume_file)
             bar.set_postfix(epoch=epoch + 1, loss=train_loss, seen_val=scores["val_accuracy"])
     model.load_state_dict(best)
-    model.input_size = spec.recipe.input_size(selected_epoch(history))
-    return history, trainer.micro_batch
+    return history
+
+
+def seed_everything(seed: int) -> None:
+    """A user's code may draw from Python's or NumPy's global generator, as well as from torch's."""
+    torch.manual_seed(seed)
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
 
 
 def selected_epoch(history: History) -> int:
     """The best epoch by seen-val accuracy; of equals, the latest."""
     return int(max(reversed(history), key=lambda row: row["val_accuracy"])["epoch"])
+
+
+def epoch_size(input_count: int, recipe: Recipe) -> int:
+    """The inputs in an epoch: all of them, repeated if need be to fill `fewest_steps`."""
+    least = (recipe.fewest_steps or 0) * recipe.batch_size
+    return input_count * max(1, math.ceil(least / input_count))
 
 
 def steps(image_count: int, recipe: Recipe) -> int:
@@ -95,11 +136,11 @@ def learning_rate(recipe: Recipe, progress: float) -> float:
     return recipe.learning_rate * min(rising, falling)
 
 
-def _validate(model: Classifier, val: Labelled, class_count: int) -> dict[str, float]:
+def _validate(trainer: Trainer, val: Labelled) -> dict[str, float]:
     labels, totals, start = val.labels.cpu(), torch.zeros(3, dtype=torch.float64), 0
     weights = 1 / torch.bincount(labels)[labels].double()
-    for batch, _ in outputs(model, val.images):
-        logits, rows = batch[:, :class_count].double(), slice(start, start + len(batch))
+    for batch in trainer.logits(val.inputs):
+        logits, rows = batch[:, : trainer.class_count].double(), slice(start, start + len(batch))
         loss = F.cross_entropy(logits, labels[rows], reduction="none")
         right, confidence = logits.argmax(1) == labels[rows], logits.softmax(1).amax(1)
         totals += torch.stack([loss, right, confidence]) @ weights[rows]
@@ -110,8 +151,9 @@ def _validate(model: Classifier, val: Labelled, class_count: int) -> dict[str, f
 
 
 def _check_not_diverged(scores: dict[str, float], spec: RunSpec, epoch: int) -> None:
-    # Guessing among a million classes costs 14, so a loss of 100 is an explosion.
-    if not (scores["train_loss"] < 100 and math.isfinite(scores["val_loss"])):
+    # Guessing among a million classes costs 14, so a cross-entropy of 100 is an explosion.
+    limit = math.inf if spec.recipe.loss else 100
+    if not (abs(scores["train_loss"]) < limit and math.isfinite(scores["val_loss"])):
         raise SubtypeShiftError(
             f"{spec.model} diverged in epoch {epoch + 1}: the training loss is "
             f"{scores['train_loss']:.3g}. Lower learning_rate from {spec.recipe.learning_rate:g}."
@@ -124,7 +166,11 @@ def _save(trainer: Trainer, best: dict[str, Tensor], history: History, path: Pat
         "optimizer": checkpoints.optimizer_tensors(trainer.optimizer),
         "best": best,
     }
-    notes = {"history": history, "scaler": trainer.scaler.state_dict()}
+    notes = {
+        "history": history,
+        "scaler": trainer.scaler.state_dict(),
+        "micro_batch": trainer.micro_batch,
+    }
     checkpoints.save_checkpoint(path, groups, notes)
 
 
@@ -134,4 +180,6 @@ def _resume(trainer: Trainer, path: Path) -> tuple[dict[str, Tensor], History]:
     checkpoints.restore_optimizer(trainer.optimizer, groups["optimizer"])
     if notes["scaler"]:
         trainer.scaler.load_state_dict(notes["scaler"])
+    if not trainer.machine.micro_batch:  # BatchNorm's statistics depend on it
+        trainer.micro_batch = min(trainer.micro_batch, notes.get("micro_batch", math.inf))
     return groups["best"], notes["history"]

@@ -12,3 +12,6 @@ class Machine(NamedTuple):
 
     def cache(self, store: Path) -> Path:
         return self.cache_dir or store / "cache"
+
+
+ANY_MACHINE = Machine()

@@ -1,16 +1,19 @@
 """One optimiser step, in as many passes as the device needs."""
 
 import math
+import sys
+from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
+from torch._dynamo.exc import TorchDynamoException
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.specs import Recipe
-from subtype_shift.training.classifier import Classifier
-from subtype_shift.training.device import training_dtype
+from subtype_shift.specs import Recipe, RunSpec
+from subtype_shift.training.device import mixed_precision, training_dtype
 from subtype_shift.training.machine import Machine
+from subtype_shift.training.own_parts import own_loss
 
 HOST_MICRO_BATCH = 32  # for large models off CUDA, where running out of memory cannot be caught
 
@@ -19,30 +22,36 @@ class Stepper:
     """A model with its optimiser. With a subtype loss, the head's outputs beyond `class_count` are
     the subtypes'."""
 
-    def __init__(
-        self, model: Classifier, recipe: Recipe, class_count: int, machine: Machine
-    ) -> None:
-        self.model, self.recipe, self.class_count = model, recipe, class_count
-        self.device = model.head.weight.device
-        self.dtype = training_dtype(self.device)
-        self.scaler = torch.GradScaler(self.device.type, enabled=self.dtype == torch.float16)
-        self.optimizer = _optimizer(model, recipe)
-        large, on_cuda = model.own_size is not None, self.device.type == "cuda"
-        usual = HOST_MICRO_BATCH if large and not on_cuda else recipe.batch_size
-        self.micro_batch = min(machine.micro_batch or usual, recipe.batch_size)
-        compiled = large and on_cuda if machine.compile is None else machine.compile
-        self.forward = torch.compile(model) if compiled else model
+    def __init__(self, model: nn.Module, spec: RunSpec, class_count: int, machine: Machine) -> None:
+        self.model, self.spec, self.recipe, self.class_count = model, spec, spec.recipe, class_count
+        self.device, self.machine = next(model.parameters()).device, machine
+        needs_scaling = training_dtype(self.device) == torch.float16
+        self.scaler = torch.GradScaler(self.device.type, enabled=needs_scaling)
+        self.optimizer = _optimizer(model, self.recipe)
+        self.own_loss = own_loss(spec, class_count, self.device)
+        large, on_cuda = getattr(model, "own_size", None) is not None, self.device.type == "cuda"
+        usual = HOST_MICRO_BATCH if large and not on_cuda else self.recipe.batch_size
+        self.micro_batch = min(machine.micro_batch or usual, self.recipe.batch_size)
+        self.compiled = large and on_cuda if machine.compile is None else machine.compile
+        self.forward = _compiled(model) if self.compiled else model
 
-    def step(self, images: Tensor, labels: Tensor, subtypes: Tensor | None = None) -> Tensor:
+    def step(self, inputs: Tensor, labels: Tensor, subtypes: Tensor | None = None) -> Tensor:
         """Returns the mean loss. If a GPU runs out of memory, it tries again in smaller passes."""
-        while (loss := self._try_gradient(images, labels, subtypes)) is None:
-            if self.micro_batch <= 2:
-                raise SubtypeShiftError(
-                    f"{self.device} has too little free memory for this model, even two images at "
-                    "a time. Free it, or choose another --device."
+        while True:
+            try:
+                loss = self._gradient(inputs, labels, subtypes)
+                break
+            except torch.OutOfMemoryError:
+                self._halve_micro_batch()
+            except TorchDynamoException as error:  # no Triton, no C compiler, or too old a GPU
+                if not self.compiled:
+                    raise
+                cause = str(error).strip().splitlines()[0]
+                print(
+                    f"torch.compile failed, so training goes on without: {cause}", file=sys.stderr
                 )
-            self.micro_batch = max(2, self.micro_batch // 2)
-            torch.cuda.empty_cache()
+                self.forward, self.compiled = self.model, False
+            torch.cuda.empty_cache()  # out here, the failed pass's tensors have been freed
         if self.recipe.clip_norm:
             self.scaler.unscale_(self.optimizer)
             torch.nn.utils.clip_grad_norm_(self.model.parameters(), self.recipe.clip_norm)
@@ -50,36 +59,49 @@ class Stepper:
         self.scaler.update()
         return loss
 
-    def _try_gradient(
-        self, images: Tensor, labels: Tensor, subtypes: Tensor | None
-    ) -> Tensor | None:
+    def _halve_micro_batch(self) -> None:
+        if self.micro_batch <= 2:
+            raise SubtypeShiftError(
+                f"{self.device} has too little free memory for this model, even two images at "
+                "a time. Free it, or choose another --device."
+            )
+        self.micro_batch = max(2, self.micro_batch // 2)
+        if self.compiled:
+            self.forward = _compiled(self.model)
+
+    def _gradient(self, inputs: Tensor, labels: Tensor, subtypes: Tensor | None) -> Tensor:
         self.optimizer.zero_grad()
         count, total = len(labels), torch.zeros((), device=self.device)
         passes = max(1, min(math.ceil(count / self.micro_batch), count // 2))  # BatchNorm needs two
-        try:
-            for part in range(passes):
-                rows = slice(count * part // passes, count * (part + 1) // passes)
-                with torch.autocast(self.device.type, self.dtype, self.dtype != torch.float32):
-                    logits = self.forward(images[rows])
-                    loss = self._loss(
-                        logits, labels[rows], None if subtypes is None else subtypes[rows]
-                    )
-                loss = loss * (len(logits) / count)
-                self.scaler.scale(loss).backward()
-                total += loss.detach()
-        except torch.OutOfMemoryError:
-            return None  # leaving here frees the failed pass's tensors
+        for part in range(passes):
+            rows = slice(count * part // passes, count * (part + 1) // passes)
+            with mixed_precision(self.device):
+                logits = self.forward(inputs[rows]).float()
+            loss = self._loss(logits, labels[rows], None if subtypes is None else subtypes[rows])
+            loss = loss * (len(logits) / count)
+            self.scaler.scale(loss).backward()
+            total += loss.detach()
         return total
 
     def _loss(self, logits: Tensor, labels: Tensor, subtypes: Tensor | None) -> Tensor:
         smoothing, classes = self.recipe.label_smoothing or 0.0, self.class_count
-        loss = F.cross_entropy(logits[:, :classes], labels, label_smoothing=smoothing)
+        if self.own_loss:
+            loss = self.own_loss(logits[:, :classes], labels)
+        else:
+            loss = F.cross_entropy(logits[:, :classes], labels, label_smoothing=smoothing)
         if self.recipe.subtype_loss and subtypes is not None:
             loss = loss + self.recipe.subtype_loss * F.cross_entropy(logits[:, classes:], subtypes)
         return loss
 
 
-def _optimizer(model: Classifier, recipe: Recipe) -> torch.optim.Optimizer:
+def _compiled(model: nn.Module) -> Callable[[Tensor], Tensor]:
+    # PyTorch keeps eight graphs of a function, then stops compiling it. All our models share one.
+    torch.compiler.reset()
+    # Batches differ in size by one. A static graph for each size is faster than one dynamic graph.
+    return torch.compile(model, dynamic=False)
+
+
+def _optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     parameters, decay = model.parameters(), recipe.weight_decay
     if recipe.optimizer == "adamw":
         return torch.optim.AdamW(parameters, weight_decay=decay, fused=True)

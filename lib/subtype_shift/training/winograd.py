@@ -71,7 +71,7 @@ def winograd_conv2d(images: Tensor, weight: Tensor) -> Tensor:
 
 
 class WinogradConv2d(nn.Conv2d):
-    """A padded 3 x 3 `Conv2d` with the same weights, taking the short cut where it pays."""
+    """A padded 3 x 3 `Conv2d` with the same weights, using Winograd's method on small maps."""
 
     map_sizes: tuple[int, ...] = MAP_SIZES
 

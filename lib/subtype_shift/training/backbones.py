@@ -1,0 +1,187 @@
+"""Networks from timm and from Hugging Face's transformers, with or without their weights."""
+
+import inspect
+import json
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.runs.model_names import Model
+from subtype_shift.training.classifier import Classifier
+from subtype_shift.training.device import mixed_precision
+
+IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
+
+
+class Backbone(NamedTuple):
+    at_size: Callable[[int], nn.Module]  # makes the body, from images of that size to features
+    own_size: int  # px; what it was designed for
+    fixed_size: bool  # whether a body takes only the size that it was made for
+    patch: int  # px; a size should be a multiple of this
+    mean: tuple[float, ...]
+    deviation: tuple[float, ...]
+
+
+class Pretrained(Classifier):
+    """A backbone that sees images resized to `size`, or the nearest whole number of its patches.
+
+    If it cannot take that size, it runs at its own, unless `exact` is set.
+    """
+
+    def __init__(
+        self, model: Model, class_count: int, size: int, exact: bool, frozen: bool, download: bool
+    ) -> None:
+        backbone = _backbone(model, download)
+        whole_patches = backbone.patch * max(1, round(size / backbone.patch))
+        body, width, size = _sized(model.name, backbone, whole_patches, exact)
+        super().__init__(body, width, class_count, size)
+        self.mean, self.deviation, self.frozen = backbone.mean, backbone.deviation, frozen
+        if model.library != "timm":
+            self.memory_format = torch.contiguous_format
+
+    def features(self, images: Tensor) -> Tensor:
+        # A frozen backbone is a run's whole cost, so it gets the precision of training.
+        with mixed_precision(images.device) if self.frozen else nullcontext():
+            return super().features(images).float()
+
+    def normalised(self, images: Tensor) -> Tensor:
+        constants = torch.tensor([self.mean, self.deviation]).to(images.device)
+        return (images - constants[0, :, None, None]) / constants[1, :, None, None]
+
+
+def timm_from_scratch(name: str, class_count: int) -> Classifier:
+    backbone = _from_timm(name, name, download=False)
+    size = backbone.own_size if backbone.fixed_size else 224
+    body, width, size = _sized(name, backbone, size, exact=False)
+    return Classifier(body, width, class_count, size)
+
+
+def _sized(name: str, backbone: Backbone, size: int, exact: bool) -> tuple[nn.Module, int, int]:
+    """The body, its number of features, and the size that it runs at. Only a trial tells them."""
+    try:
+        body = backbone.at_size(size).eval()
+        with torch.no_grad():
+            return body, body(torch.zeros(1, 3, size, size)).shape[1], size
+    except Exception as error:  # each architecture refuses in its own way
+        if size == backbone.own_size:
+            raise SubtypeShiftError(f"{name} does not run on images ({_cause(error)}).") from None
+        if exact:
+            raise SubtypeShiftError(
+                f"{name} cannot take {size} px ({_cause(error)}). "
+                f"Set backbone_size to {backbone.own_size}, the size that it was made for."
+            ) from None
+    print(f"{name} cannot take {size} px, so it runs at {backbone.own_size}.", file=sys.stderr)
+    return _sized(name, backbone, backbone.own_size, exact)
+
+
+def _backbone(model: Model, download: bool) -> Backbone:
+    if model.library == "timm":
+        return _from_timm(model.name, f"timm/{model.name}", download)
+    if model.library == "folder" and not any(Path(model.name).glob("*.safetensors")):
+        raise SubtypeShiftError(
+            f"{model.name} should be a folder with config.json and weights as .safetensors."
+        )
+    if "architecture" in _settings(model, "config.json"):  # as timm saves a model
+        prefix = "local-dir" if model.library == "folder" else "hf-hub"
+        return _from_timm(f"{prefix}:{model.name}", model.name, download=True)
+    return _from_transformers(model)
+
+
+def _from_timm(name: str, title: str, download: bool) -> Backbone:
+    import timm  # slow to import
+
+    with _loading(title) if download else nullcontext():
+        body: Any = timm.create_model(name, pretrained=download, num_classes=0)
+    settings = body.pretrained_cfg
+    own_size, fixed = settings["input_size"][-1], bool(settings.get("fixed_input_size"))
+
+    def at_size(size: int) -> nn.Module:
+        if fixed and size != own_size:  # timm resamples the position embeddings
+            return timm.create_model(name, pretrained=download, num_classes=0, img_size=size)
+        return body
+
+    patch = getattr(getattr(body, "patch_embed", None), "patch_size", 1)
+    return Backbone(at_size, own_size, fixed, _side(patch), settings["mean"], settings["std"])
+
+
+def _from_transformers(model: Model) -> Backbone:
+    try:
+        from transformers import AutoModel
+    except ImportError:
+        raise SubtypeShiftError(
+            f"{model.name} needs the transformers package. Install it: pip install transformers"
+        ) from None
+    with _loading(model.name):
+        whole, report = AutoModel.from_pretrained(
+            model.name,
+            dtype=torch.float32,
+            use_safetensors=True,  # other formats are pickles
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+    body = getattr(whole, "vision_model", whole)  # CLIP and its like have a text model too
+    if untrained := [key for key in report["missing_keys"] if "pooler." not in key]:
+        raise SubtypeShiftError(f"{model.name} has no weights for {min(untrained)}.")
+    if report["missing_keys"]:  # a classifier's checkpoint has no pooler, which would be random
+        body.pooler = None
+    if hasattr(body.config, "mask_ratio"):  # a masked autoencoder would hide most of each image
+        body.config.mask_ratio = 0.0
+    saved = model.library == "hub" or Path(model.name, "preprocessor_config.json").exists()
+    scaling = IMAGENET | (_settings(model, "preprocessor_config.json") if saved else {})
+    size, patch = getattr(body.config, "image_size", 224), getattr(body.config, "patch_size", 1)
+    mean, deviation = scaling["image_mean"], scaling["image_std"]
+    return Backbone(lambda _: _Pooled(body), _side(size), False, _side(patch), mean, deviation)
+
+
+class _Pooled(nn.Module):
+    """A transformers model as a function from images to one vector of features each."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        resamples = "interpolate_pos_encoding" in inspect.signature(model.forward).parameters
+        self.model, self.options = model, {"interpolate_pos_encoding": True} if resamples else {}
+        self.class_token = any("cls_token" in name for name, _ in model.named_parameters())
+
+    def forward(self, images: Tensor) -> Tensor:
+        output = self.model(pixel_values=images, **self.options)
+        if (pooled := getattr(output, "pooler_output", None)) is not None:
+            return pooled.flatten(1)
+        if (last := output.last_hidden_state).ndim == 4:
+            return last.mean((2, 3))
+        return last[:, 0] if self.class_token else last.mean(1)
+
+
+def _settings(model: Model, file: str) -> dict[str, Any]:
+    from huggingface_hub import hf_hub_download
+
+    with _loading(model.name):
+        local = model.library == "folder"
+        path = Path(model.name, file) if local else Path(hf_hub_download(model.name, file))
+        return dict(json.loads(path.read_bytes()))
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the hub's client raises its HTTP library's errors too
+        if Path(name).is_absolute():
+            raise SubtypeShiftError(f"Could not load {name} ({_cause(error)}).") from None
+        raise SubtypeShiftError(
+            f"Could not fetch {name} from Hugging Face ({_cause(error)}). Check the name, the "
+            "connection and any proxy. If it is already downloaded, set HF_HUB_OFFLINE=1."
+        ) from None
+
+
+def _cause(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".splitlines()[0][:200].rstrip(": .")
+
+
+def _side(size: int | tuple[int, ...] | list[int]) -> int:
+    return size if isinstance(size, int) else size[-1]
