@@ -43,8 +43,9 @@ def first_steps(job_pattern):
 refused = launcher("--slurm", "partition=nowhere").communicate()[1]
 assert "Slurm refused" in refused and "partition" in refused, refused
 
-barred = launcher("--slurm", "partition=members", "--slurm", "account=guest").communicate()[1]
-assert "Slurm would never start it" in barred or "Slurm refused" in barred, barred
+barred = launcher("--slurm", "partition=members", "--slurm", "account=guest")
+barred = barred.communicate(timeout=120)[1]
+assert "Slurm would never start it" in barred, barred
 
 # From here on, as if from inside another job, whose variables contradict the request.
 os.environ |= {"SLURM_JOB_ID": "999", "SLURM_MEM_PER_CPU": "1", "SLURM_MEM_PER_NODE": "2"}
@@ -61,7 +62,9 @@ assert len(list(logs.glob("*_log.out"))) == 3
 assert killed.study.missing() and not preempted.study.missing()
 assert first_steps(preempted_id)[0] == 0 < first_steps(preempted_id)[-1], first_steps(preempted_id)
 
-report = launcher("--slurm", "exclusive", "--slurm", "cpus-per-task=1").communicate()[1]
+# Slurm 23.11 and later pass cpus-per-task on to srun, as this does for earlier ones.
+own_node = "--slurm", "exclusive", "--slurm", "export=ALL,SRUN_CPUS_PER_TASK=1"
+report = launcher(*own_node).communicate()[1]
 assert not list(logs.glob("*_*_1_log.out")), "a job was started twice"
 assert "1 of 2 jobs failed" in report and not killed.study.missing(), report
 assert max(first_steps("*_0")) > 0

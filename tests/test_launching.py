@@ -124,6 +124,7 @@ def test_local_jobs_get_a_gpu_each(monkeypatch, device, visible, expected):
         ("lab", "gpu", "InvalidAccount", True),
         ("(null)", "gpu", "InvalidAccount", False),
         ("lab", "gpu", "InvalidQOS", True),
+        ("lab", "gpu", "Job's account not known, so it can't use this partition", True),
         ("lab", "gpu", "Job's QOS not permitted to use this partition (gpu allows a not b)", True),
         ("lab", "gpu", "AssocMaxWallDurationPerJobLimit", True),
         ("lab", "gpu", "QOSMaxGRESPerUser", False),

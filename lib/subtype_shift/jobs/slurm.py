@@ -27,7 +27,7 @@ POLL_SECONDS, MOST_POLL_SECONDS, PATIENCE_SECONDS = 1, 30, 600
 # Reasons for waiting that only another request can end. Limits per user or group do end.
 NEVER_STARTS = re.compile(
     r"Partition(TimeLimit|Config|NodeLimit)|BadConstraints|JobHoldMaxRequeue|launch failed"
-    r"|Invalid(Account|QOS)|(Account|QOS)NotAllowed|Job's (account|QOS) not permitted"
+    r"|Invalid(Account|QOS)|(Account|QOS)NotAllowed|Job's (account|QOS) not "
     r"|(QOS|Assoc)Max\w*Per(Job|Node)|QOSMin|DependencyNeverSatisfied"
 )
 # Those of Slurm's variables that the user or the site sets, and that do not describe a job.
