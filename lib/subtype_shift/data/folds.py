@@ -10,7 +10,6 @@ from subtype_shift.errors import TooFewSubtypesError
 
 FOLDS = 3
 TOO_FEW_SEEN_SUBTYPES = "No supertype has two seen subtypes, so no subtype can be held out."
-TOO_FEW = TOO_FEW_SEEN_SUBTYPES
 
 
 def fold_of_subtypes(manifest: Manifest) -> dict[str, int]:

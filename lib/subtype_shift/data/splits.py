@@ -20,9 +20,6 @@ def shuffle_key(seed: int, name: str) -> str:
     return hashlib.sha256(f"{seed}:{name}".encode()).hexdigest()
 
 
-lot = shuffle_key
-
-
 def make_split(catalog: Catalog, spec: SplitSpec) -> Manifest:
     """Choose the seen subtypes, then hold out `val_fraction` of each one's training images."""
     spec = with_subtypes(spec, spec.seen, spec.unseen)
