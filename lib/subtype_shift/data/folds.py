@@ -53,6 +53,3 @@ def held_out_split(manifest: Manifest, fold: int) -> Manifest:
         [held_out, was_val, leaves_train], ["test_unseen", "test_seen", "seen_val"], "train"
     )
     return Manifest(manifest.spec, table[leaves_train | ~held_out], cross_validation=True)
-
-
-stand_in_split = held_out_split
