@@ -1,7 +1,9 @@
 """The verdict and the advice, in sentences."""
 
+import pandas as pd
+
 from subtype_shift.auditing.findings import Findings
-from subtype_shift.auditing.verdict import FEWEST_ROWS, Verdict
+from subtype_shift.auditing.verdict import FEWEST_ROWS
 from subtype_shift.report.text import number, points
 
 FINDINGS = {
@@ -41,26 +43,28 @@ def verdict_sentences(found: Findings) -> list[str]:
     finding = FINDINGS[verdict.finding]
     if verdict.scope == "these_subtypes":
         finding = f"for these subtypes, {finding}"
-    details = f"On the unseen subtypes the model {_accuracy(verdict)}, and {_sureness(verdict)}."
+    accuracy = _describe(
+        verdict.these.T["accuracy", "gap"],
+        positive="loses {} points of accuracy",
+        negative="does better, by {} points of accuracy",
+        unclear="shows no clear change in accuracy",
+    )
+    overconfidence = _describe(
+        verdict.these.T["overconfidence", "unseen"],
+        positive="is {} points too sure",
+        negative="is {} points less sure than it should be",
+        unclear="is not clearly too sure on average",
+    )
+    details = f"On the unseen subtypes the model {accuracy}, and {overconfidence}."
     return [opening, f"{finding.capitalize()}. {details}", _scope_sentence(found)]
 
 
-def _accuracy(verdict: Verdict) -> str:
-    fall, margin = verdict.these.T["accuracy", "gap"]
-    if fall > margin:
-        return f"loses {points(fall)} points of accuracy"
-    if fall < -margin:
-        return f"does better, by {points(-fall)} points of accuracy"
-    return "shows no clear change in accuracy"
-
-
-def _sureness(verdict: Verdict) -> str:
-    excess, margin = verdict.these.T["overconfidence", "unseen"]
-    if excess > margin:
-        return f"is {points(excess)} points too sure"
-    if excess < -margin:
-        return f"is {points(-excess)} points less sure than it should be"
-    return "is not clearly too sure on average"
+def _describe(estimate: pd.Series, positive: str, negative: str, unclear: str) -> str:
+    """Choose a phrase by the side of zero that the interval lies on, and fill in the size."""
+    value, margin = estimate
+    if abs(value) <= margin:
+        return unclear
+    return (positive if value > 0 else negative).format(points(abs(value)))
 
 
 def _scope_sentence(found: Findings) -> str:
