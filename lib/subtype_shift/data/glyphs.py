@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageDraw, ImageFont
@@ -43,6 +42,8 @@ def specimen(size: int) -> np.ndarray:
 
 
 def _draw(letter: str, typeface: str) -> Image.Image:
+    import matplotlib  # slow to import, and needed only for its fonts
+
     file, first = TYPEFACES[typeface]
     font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts", "ttf", file), 24)
     character = chr(first + ord(letter) - ord("a"))
