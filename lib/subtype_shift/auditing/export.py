@@ -1,5 +1,6 @@
 """A run's predictions as a table that `audit` reads."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,13 @@ from subtype_shift.runs import Run
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
-def run_table(run: Run) -> pd.DataFrame:
-    """A row for each image of `seen_val` and the two test splits."""
+def run_table(run: Run, features: Mapping[str, np.ndarray] | None = None) -> pd.DataFrame:
+    """A row for each image of `seen_val` and the two test splits.
+
+    `features`, from `Study.features`, adds a column for each feature, and the rows of `train`.
+    """
     frames = []
-    for name in SPLITS[1:]:
+    for name in SPLITS if features and run.has_split("train") else SPLITS[1:]:
         split = run.predictions(name)
         text = {
             "split": name,
@@ -26,7 +30,10 @@ def run_table(run: Run) -> pd.DataFrame:
         }
         logits = zip(split.classes, split.logits.astype(np.float32).T, strict=True)
         scores = {f"score_{score}": values for score, values in split.scores.items()}
-        frames.append(pd.DataFrame(text | {f"logit_{c}": values for c, values in logits} | scores))
+        columns = text | {f"logit_{c}": values for c, values in logits} | scores
+        if features:
+            columns |= {f"feature_{n:04}": values for n, values in enumerate(features[name].T)}
+        frames.append(pd.DataFrame(columns))
     return pd.concat(frames, ignore_index=True)
 
 

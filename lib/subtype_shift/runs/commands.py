@@ -13,8 +13,10 @@ from subtype_shift.specs import RunSpec, SplitSpec
 
 def unusual_settings(split: SplitSpec) -> dict[str, object]:
     """The fields in which a split differs from its benchmark's usual one."""
-    known = split.benchmark in BENCHMARKS
-    usual = usual_split(split.benchmark) if known else split.model_copy(update={"seed": 0})
+    if split.benchmark in BENCHMARKS:
+        usual = usual_split(split.benchmark)
+    else:  # it was imported
+        usual = SplitSpec(benchmark=split.benchmark, seen_per_supertype="official")
     return {name: value for name, value in split if value != getattr(usual, name)}
 
 

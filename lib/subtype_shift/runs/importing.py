@@ -7,7 +7,7 @@ import numpy as np
 
 from subtype_shift import files
 from subtype_shift.predictions import Predictions
-from subtype_shift.runs.record import FEATURES_FILE, OWN_SCORE_FILES, RECORD_FILE, RunRecord
+from subtype_shift.runs.record import FEATURES_FILE, RECORD_FILE, RunRecord
 from subtype_shift.runs.run import Run
 from subtype_shift.runs.store import exclusive, imported_folder
 
@@ -18,11 +18,10 @@ def import_run(
     splits: Mapping[str, Predictions],
     features: Mapping[str, np.ndarray],
 ) -> Run:
-    """Write a run, over any earlier one. `features` has each split's, and "train_labels"."""
+    """Write a run. `features` has each split's, and "train_labels"."""
     folder = imported_folder(store, record.split, record.spec)
     with exclusive(folder):
-        for old in [folder / RECORD_FILE, folder / FEATURES_FILE, *folder.glob(OWN_SCORE_FILES)]:
-            old.unlink(missing_ok=True)
+        (folder / FEATURES_FILE).unlink(missing_ok=True)  # an interrupted import may have left it
         for name, predictions in splits.items():
             predictions.save(folder / f"{name}.npz")
         if features:

@@ -14,6 +14,7 @@ class ImportNote(Frozen):
 
     benchmark: str
     model: str
+    probabilities: bool = False  # then the logits are their logs, and the energy score is constant
 
 
 class RunRecord(Frozen):

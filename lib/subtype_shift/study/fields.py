@@ -217,7 +217,7 @@ class StudyFields(Frozen):
             implied = {name: ("manifest", value) for name, value in stated.items()}
         for one, many in LIST_OF.items():
             if seeds := as_list(values.get(many)):
-                implied[one] = many, seeds[0]
+                implied[one] = many, _words(seeds[0], many)[0]
         for name, (origin, value) in implied.items():
             default = cls.model_fields[name].default
             if _as_text(values.get(name)) not in map(_as_text, (None, default, value)):
@@ -275,6 +275,7 @@ class StudyFields(Frozen):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
+        self._check_benchmark_exists()
         self._check_benchmark()
         self._check_training()
         for number, entry in enumerate(self.grid, 1):
@@ -286,11 +287,13 @@ class StudyFields(Frozen):
                 raise ValueError(f"In entry {number} of grid: {error}") from None
         return self
 
+    def _check_benchmark_exists(self) -> None:
+        if self.benchmark not in BENCHMARKS and not imported_names(self.store, self.benchmark):
+            known = [*BENCHMARKS, *sorted(imported_names(self.store))]
+            raise ValueError(unknown("benchmark", self.benchmark, known))
+
     def _check_benchmark(self) -> None:
         name = self.benchmark
-        if name not in BENCHMARKS and not imported_names(self.store, name):
-            known = [*BENCHMARKS, *sorted(imported_names(self.store))]
-            raise ValueError(unknown("benchmark", name, known))
         if self.rank != "order" and name != "inat25":
             raise ValueError(f"rank is for inat25, not {name}.")
         if not benchmark_of(name).from_files and (self.images_per_subtype or self.size > 32):
@@ -340,12 +343,13 @@ def as_list(value: object) -> list[str]:
     if isinstance(value := _none_if_blank(value), str):
         text = value.strip()
         try:
-            value = yaml.load(text if text.startswith("[") else f"[{text}]", yaml.BaseLoader)
+            value = yaml.load(text, yaml.BaseLoader) if text.startswith("[") else text.split(",")
         except yaml.YAMLError:
             raise ValueError(f'Write the list {text!r} as a,b or as ["a", "b"].') from None
     if value is None:
         return []
-    return [str(item) for item in (value if isinstance(value, list | tuple | range) else [value])]
+    items = value if isinstance(value, list | tuple | range) else [value]
+    return [text for item in items if (text := str(item).strip())]
 
 
 def _words(item: str, field: str | None) -> list[str]:

@@ -51,8 +51,9 @@ def train_run(
 
 
 def try_out(spec: RunSpec, class_count: int = 10) -> None:
-    """Build a spec's network, loss and augmentation. That checks them, and fetches any weights."""
-    network_for(spec, class_count, download=True)
+    """Build whatever a spec takes from the user, which checks it. Nothing is downloaded."""
+    if spec.digest_of(spec.model) is not None:
+        network_for(spec, class_count, download=False)
     own_loss(spec, class_count, torch.device("cpu"))
     own_augmentation(spec, torch.device("cpu"))
 

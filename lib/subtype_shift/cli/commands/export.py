@@ -4,9 +4,11 @@ import argparse
 from pathlib import Path
 
 from subtype_shift.cli import options
-from subtype_shift.cli.studies import study_of
+from subtype_shift.cli.studies import given, study_of
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.runs.run import Run
+from subtype_shift.runs import Run
+from subtype_shift.study import Study
+from subtype_shift.study.fields import PLACES
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +19,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, required=True, metavar="FILE", help=".csv, .tsv, .parquet or .npz"
     )
+    parser.add_argument(
+        "--features", action="store_true", help="add the penultimate features, and the train rows"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -24,9 +29,24 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.run and (arguments.file or arguments.parameter):
         raise SubtypeShiftError("Name the run by its folder or by its parameters, not both.")
-    runs = [Run.open(arguments.run.resolve())] if arguments.run else study_of(arguments).runs()
-    if len(runs) > 1:
-        options = " or ".join(f"-p models {run.record.spec.model}" for run in runs)
-        raise SubtypeShiftError(f"A table holds one run. Choose it with {options}.")
-    write_table(table := run_table(runs[0]), arguments.out)
-    print(f"Wrote {len(table):,} rows of {runs[0].title} on {runs[0].source} to {arguments.out}")
+    found = _chosen_run(arguments)
+    features = None
+    if arguments.features:
+        split = found.record.split
+        named = {"benchmark": split.benchmark, "dataset": split.dataset, "runs_dir": found.store}
+        by_folder = named | given(arguments, PLACES)
+        study = Study.from_values(by_folder) if arguments.run else study_of(arguments)
+        features = study.features(found)
+    write_table(table := run_table(found, features), arguments.out)
+    print(f"Wrote {len(table):,} rows of {found.title} on {found.source} to {arguments.out}")
+
+
+def _chosen_run(arguments: argparse.Namespace) -> Run:
+    if arguments.run:
+        return Run.open(arguments.run.resolve())
+    if len((study := study_of(arguments)).repeats) > 1:
+        raise SubtypeShiftError("A table holds one run. Choose it with -p seed and -p split_seed.")
+    if len(runs := study.runs()) > 1:
+        choices = " or ".join(f"-p models {run.spec.model}" for run in runs)
+        raise SubtypeShiftError(f"A table holds one run. Choose it with {choices}.")
+    return runs[0]
