@@ -1,7 +1,7 @@
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))) $(MAMBA_EXE) $(CONDA_EXE))
 RUN := scripts/in-env
 READY := .conda/.ready
-NOTEBOOKS := notebooks/*.ipynb notebooks/learn/*.ipynb
+NOTEBOOKS := notebooks/*.ipynb notebooks/*/*.ipynb
 
 .PHONY: paper env test lint pytest pytest-site pytest-rest nbval notebooks lab benchmarks
 
@@ -16,6 +16,7 @@ lint: $(READY)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
+	$(RUN) lint-imports
 
 # In two parts, so that `make --jobs 2` keeps both busy.
 pytest: pytest-rest pytest-site
@@ -30,7 +31,7 @@ nbval: $(READY)
 	$(RUN) pytest --nbval --nbval-current-env notebooks
 
 notebooks: $(READY) ## Refresh the committed outputs after a deliberate change
-	$(RUN) jupytext --sync notebooks/*.py notebooks/learn/*.py
+	$(RUN) jupytext --sync notebooks/*.py notebooks/*/*.pct.py
 	ls $(NOTEBOOKS) | SUBTYPE_SHIFT_RUNS="$(CURDIR)/results" xargs -n 1 -P 2 $(RUN) jupyter execute --inplace
 	$(RUN) python scripts/api_reference.py > docs/api.md
 	$(RUN) python scripts/strip_timings.py $(NOTEBOOKS)

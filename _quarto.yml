@@ -14,20 +14,32 @@ book:
   page-navigation: true
   chapters:
     - index.qmd
-    - site/introduction.qmd
-    - notebooks/splits.ipynb
-    - notebooks/training.ipynb
-    - notebooks/rq1_calibration.ipynb
-    - notebooks/rq2_corruption.ipynb
-    - notebooks/rq3a_recalibration.ipynb
-    - notebooks/rq3b_detection.ipynb
-    - notebooks/conformal.ipynb
-    - notebooks/diversity.ipynb
-    - notebooks/controls.ipynb
-    - notebooks/second_look.ipynb
-    - notebooks/scorecard.ipynb
-    - notebooks/remedies.ipynb
-    - site/discussion.qmd
+    - part: The reproduction
+      chapters:
+        - site/introduction.qmd
+        - notebooks/splits.ipynb
+        - notebooks/training.ipynb
+        - notebooks/rq1_calibration.ipynb
+        - notebooks/rq2_corruption.ipynb
+        - notebooks/rq3a_recalibration.ipynb
+        - notebooks/rq3b_detection.ipynb
+        - notebooks/diversity.ipynb
+        - notebooks/controls.ipynb
+        - notebooks/scorecard.ipynb
+    - part: Beyond the paper
+      chapters:
+        - notebooks/second_look.ipynb
+        - notebooks/intervals.ipynb
+        - notebooks/conformal.ipynb
+        - notebooks/remedies.ipynb
+        - site/discussion.qmd
+    - part: Use it
+      chapters:
+        - docs/usage.md
+        - docs/audit.md
+        - docs/tables.md
+        - docs/datasets.md
+        - docs/scale.md
     - part: Learn
       chapters:
         - notebooks/learn/1_calibration.ipynb
@@ -36,22 +48,21 @@ book:
         - notebooks/learn/4_audit.ipynb
         - notebooks/explorer.ipynb
         - docs/teaching.md
-    - site/references.qmd
-  appendices:
-    - site/map.qmd
-    - notebooks/intervals.ipynb
-    - docs/usage.md
-    - docs/audit.md
-    - docs/scale.md
-    - docs/parameters.md
-    - docs/api.md
-    - docs/methods.md
-    - docs/corruptions.md
-    - docs/formats.md
-    - docs/performance.md
+    - part: Reference
+      chapters:
+        - site/map.qmd
+        - docs/parameters.md
+        - docs/api.md
+        - docs/methods.md
+        - docs/corruptions.md
+        - docs/formats.md
+        - docs/performance.md
+        - docs/contributing.md
+        - site/references.qmd
 
 bibliography: site/references.bib
 lang: en-GB
+number-sections: false # the numbers on a page are the paper's
 notebook-links: false
 notebook-view: false
 filters: [site/filters.lua]
@@ -62,10 +73,10 @@ format:
     theme: [default, site/theme.scss]
     html-math-method: mathml
     code-fold: true
+    code-summary: Show the code
     code-overflow: wrap
     grid: {sidebar-width: 250px, body-width: 820px, margin-width: 200px}
     toc-depth: 2
-    number-depth: 2
   typst:
     papersize: a4
     citeproc: true
