@@ -22,7 +22,7 @@ from torchvision.io import decode_jpeg
 from measuring import isolated, peak_gigabytes, seconds, show
 from photographs import miniature
 from subtype_shift.data.decoding import decode
-from subtype_shift.jobs import work as launch
+from subtype_shift.jobs import work
 from subtype_shift.locations import usable_cores
 from subtype_shift.runs.recipes import usual_recipe
 from subtype_shift.study import Study
@@ -95,7 +95,7 @@ def speed(
 
 
 def training_memory(study: Study, device: str) -> tuple[int, float]:
-    (run,) = launch.train(study, Machine(device))
+    (run,) = work.train(study, Machine(device))
     return len(run.manifest.table), peak_gigabytes()
 
 

@@ -16,9 +16,9 @@ from torchvision import transforms
 from tqdm import tqdm
 
 from measuring import isolated, peak_gigabytes, seconds, show
-from subtype_shift.runs.recipes import SMALL
+from subtype_shift.runs.recipes import SMALL, run_spec
 from subtype_shift.training import device as devices
-from subtype_shift.training import loop, step
+from subtype_shift.training import loop
 from subtype_shift.training.augment import shifted
 from subtype_shift.training.feeding import Labelled
 from subtype_shift.training.machine import Machine
@@ -34,7 +34,7 @@ class Pictures(Dataset):
     """What torchvision.datasets.CIFAR100 does, with the usual transforms."""
 
     def __init__(self, data: Labelled, size: int) -> None:
-        self.images, self.labels = data.images.numpy(), data.labels.tolist()
+        self.images, self.labels = data.inputs.numpy(), data.labels.tolist()
         crop = transforms.RandomCrop(32, padding=4, padding_mode="reflect")
         scale = [transforms.Resize(size), transforms.ToTensor(), transforms.Normalize(0.5, 0.25)]
         self.transform = transforms.Compose([crop, transforms.RandomHorizontalFlip(), *scale])
@@ -73,11 +73,10 @@ def ours(
     name: str, size: int, data: Labelled, device: torch.device, steps: int, variant: str
 ) -> Loop:
     if variant == "ours, float32":
-        devices.training_dtype = step.training_dtype = lambda _: torch.float32
+        devices.training_dtype = lambda _: torch.float32
     model = devices.place(network(name, CLASSES), device)
-    trainer = loop.Trainer(
-        model, SMALL[name], CLASSES, Machine(compile=variant == "ours, compiled")
-    )
+    machine = Machine(compile=variant == "ours, compiled")
+    trainer = loop.ImageTrainer(model, run_spec(name, 32, "direct", {}), CLASSES, machine)
     images, labels = (values.to(device) for values in data[:2])
     part = Labelled(images[: steps * BATCH], labels[: steps * BATCH])
     batches = torch.randperm(IMAGES, device=device).split(BATCH)[:steps]

@@ -7,10 +7,8 @@ one of our architectures needs a new model name.
 from collections.abc import Mapping
 from typing import Literal
 
-from subtype_shift.runs.model_names import PRETRAINED, Model
+from subtype_shift.runs.model_names import Model
 from subtype_shift.specs import Protocol, Recipe, RunSpec
-
-__all__ = ["PRETRAINED"]
 
 TUNABLE = (
     *("epochs", "batch_size", "learning_rate", "weight_decay"),

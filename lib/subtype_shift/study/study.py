@@ -21,14 +21,12 @@ from subtype_shift.runs.store import find_run, imported_names
 from subtype_shift.specs import RunSpec
 from subtype_shift.study import own_methods
 from subtype_shift.study.dataset import Dataset, located
-from subtype_shift.study.fields import PLACES, StudyFields
+from subtype_shift.study.fields import StudyFields
 from subtype_shift.study.own_split import read_split_file
 from subtype_shift.training.machine import ANY_MACHINE, Machine
 
 if TYPE_CHECKING:
     from subtype_shift.training.torch_dataset import SplitDataset, Transform
-
-__all__ = ["PLACES", "Study"]
 
 
 class Study(StudyFields):
