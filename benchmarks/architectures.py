@@ -13,7 +13,7 @@ from measuring import show
 from photographs import miniature
 from subtype_shift import cli
 from subtype_shift.analysis.gaps import split_metrics
-from subtype_shift.report.elsewhere import LEADING_LAST
+from subtype_shift.scorecard.paper import ARCHITECTURES
 from subtype_shift.study import Study
 from subtype_shift.study.parameters import read_parameter_file
 
@@ -26,7 +26,8 @@ options = parser.parse_args()
 parameters = options.out / "study.yml"
 if not parameters.exists():
     settings = miniature(options.photographs, options.out.resolve(), SUPERTYPES, images=20)
-    settings |= {"models": LEADING_LAST, "controls": ["two_stage"], "epochs": 4, "batch_size": 12}
+    settings |= {"models": list(ARCHITECTURES), "controls": ["two_stage"]}
+    settings |= {"epochs": 4, "batch_size": 12}
     settings |= {"corruption_images": SUPERTYPES, "resamples": 100}
     parameters.write_text(json.dumps(settings, default=str))
 if cli.main(["reproduce", "-f", str(parameters), "--out", str(options.out / "site")]):

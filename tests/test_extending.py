@@ -246,6 +246,8 @@ def test_what_an_imported_run_cannot_do(capsys):
     }.items():
         with pytest.raises(SubtypeShiftError, match=message):
             attempt()
+    assert command("train", benchmark="pets", models="net") == 0
+    assert re.search(r"pets +net +imported +0/0", capsys.readouterr().out)
     for options, message in [
         ({}, "--replace"),
         ({"model": "a,b"}, "as a list"),

@@ -37,7 +37,7 @@ def test_the_papers_grid_has_every_run_that_the_scorecard_asks_for():
         "two_stage": 12,
         "frozen": 1,
     }
-    for command in scorecard.numbered_commands(scorecard.score({})):
+    for command in scorecard.missing_commands(scorecard.score({})):
         settings = dict(re.findall(r"-p (\w+) (\S+)", command))
         asked = jobs_of(Study.from_values(settings), Machine(), train=True, sweep=False)
         assert {job.key for job in asked} <= {job.key for job in jobs}, command

@@ -7,7 +7,7 @@ from pytest import approx
 
 from helpers import predictions
 from subtype_shift import CORRUPTIONS
-from subtype_shift.analysis.matching import interpolate, match
+from subtype_shift.analysis.matching import corruption_losses, interpolate, match, summary
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.sweeps import ARMS, Sweep
 from subtype_shift.errors import SubtypeShiftError
@@ -40,13 +40,14 @@ def test_an_exact_match():
     unseen = predictions(np.log([[0.8, 0.2], [0.2, 0.8]])[labels ^ (rank < 5)], labels)
     harm = np.array([[severity * (name == "fog")] for name, severity in ARMS])
     sweep = Sweep(np.arange(40), np.tile(0.9 - 0.08 * harm, 40), rank >= 2 * harm)
-    result = match(sweep, seen, unseen, resamples=30)
-    assert result.matched == ["fog"]
-    names = ["accuracy_loss", "subtype", "all", "weather", "all excess"]
-    assert result.estimates["value"][names].tolist() == approx([0.25, 0.1, 0.2, 0.2, 0.1])
-    assert result.curves.loc["fog", 3].tolist() == approx([0.3, 0.24])
-    assert result["all"]["low"] < 0.2 < result["all"]["high"]
-    assert match(sweep, seen, seen, resamples=30).matched == []
+    table = match(sweep, seen, unseen, resamples=30)
+    assert list(summary(table).values()) == approx([0.25, 0.1, 0.2, 1])
+    found = table.set_index(["shift", "metric"]).sort_index()
+    assert found["value"]["weather"].tolist() == approx([0.2, 0.1])  # the loss, and its excess
+    fog = corruption_losses(sweep, seen).query("corruption == 'fog' and severity == 3")
+    assert fog[["accuracy_loss", "confidence_loss"]].squeeze().tolist() == approx([0.3, 0.24])
+    assert found["low"]["all", "confidence_loss"] < 0.2 < found["high"]["all", "confidence_loss"]
+    assert summary(match(sweep, seen, seen, resamples=30))["matched_corruptions"] == 0
 
 
 def test_the_clean_arm_is_a_balanced_sample_of_test_seen(shared_study):

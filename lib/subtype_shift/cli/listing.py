@@ -7,9 +7,8 @@ from tabulate import tabulate
 
 from subtype_shift.analysis.gaps import compare, nested
 from subtype_shift.analysis.matching import match, summary
-from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.sweeps import Sweep
-from subtype_shift.runs import Run
+from subtype_shift.runs import Run, benchmark_of
 from subtype_shift.scorecard.paper import ARCHITECTURES
 
 
@@ -30,17 +29,18 @@ def describe(run: Run, resamples: int = 0) -> dict[str, Any]:
         "protocol": record.spec.protocol,
         "split_seed": record.split.seed,
         "seed": record.spec.seed,
-        "epochs": record.spec.recipe.epochs,
+        "epochs": None if run.imported else record.spec.recipe.epochs,
         "stand_in_fold": record.spec.stand_in_fold,
         "selected_epoch": record.selected_epoch,
         "hardware": record.hardware,
         "commit": record.commit,
         "split": record.split.model_dump(),
-        "recipe": record.spec.recipe.model_dump(),
+        "recipe": None if run.imported else run.spec.recipe.model_dump(),
         "synthetic": run.synthetic,
         "scaled_down": run.scaled_down,
-        "extension": BENCHMARKS[record.split.benchmark].standing == "extension" or not run.plain,
+        "extension": benchmark_of(run).standing == "extension" or not run.plain,
         "shipped": run.shipped,
+        "imported": run.imported,
         "folder": str(run.folder),
         **nested(table["value"]),
     }
@@ -54,7 +54,7 @@ def as_text(descriptions: Sequence[dict[str, Any]]) -> str:
         {
             **{name: run[name] for name in ("benchmark", "model", "protocol", "epochs")},
             "split/seed": f"{run['split_seed']}/{run['seed']}",
-            "k": run["split"]["seen_per_supertype"],
+            "k": None if run["imported"] else run["split"]["seen_per_supertype"],
             "seen acc": _points(run, "test_seen", "accuracy"),
             "unseen acc": _points(run, "test_unseen", "accuracy"),
             "acc gap": _points(run, "gaps", "accuracy"),
@@ -72,10 +72,12 @@ def as_text(descriptions: Sequence[dict[str, Any]]) -> str:
 
 def _notes(run: dict[str, Any]) -> str:
     notes = [note for note in ("shipped", "synthetic", "extension", "scaled_down") if run[note]]
-    notes += [name for name in ("label_smoothing", "subtype_loss") if run["recipe"][name]]
+    recipe = run["recipe"] or {}
+    notes += [name for name in ("label_smoothing", "subtype_loss") if recipe.get(name)]
     if run["stand_in_fold"] is not None:
         notes.append(f"cross-validation fold {run['stand_in_fold']}")
-    return ", ".join(notes).replace("_", " ")
+    own_code = [recipe[name] for name in ("loss", "augmentation") if recipe.get(name)]
+    return ", ".join([*(note.replace("_", " ") for note in notes), *own_code])
 
 
 def sweep_summary(run: Run, sweep: Sweep) -> str:

@@ -54,8 +54,10 @@ class Job:
         sweep = self.sweep and not (run and run.has_sweep(self.study.sweep))
         detect = self.detect and not (run and run.has_detectors)
         more = sweep or detect or (run and scores_lacking(run, self.study.scores))
-        whole = run and (shipped_counts and not more if run.shipped else is_whole(run.folder))
-        left = replace(self, train=self.train and not whole)
+        left = self
+        if self.train and run:
+            trained = shipped_counts and not more if run.shipped else is_whole(run.folder)
+            left = replace(self, train=not trained)
         return left if left.train or more or not run else None
 
     def __call__(self) -> str | None:

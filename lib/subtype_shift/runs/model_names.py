@@ -73,7 +73,7 @@ def tidy_model(typed: str) -> str:
 
 def check_model(model: Model, imported: Callable[[], set[str]]) -> None:
     """Refuse a name that cannot be trained. `imported` gives other names to suggest."""
-    known = model.library != "hub" or re.fullmatch(r"[\w.-]+/[\w.-]+", model.name)
+    known = model.library != "hub" or bool(re.fullmatch(r"[\w.-]+/[\w.-]+", model.name))
     if model.library == "timm" and model.name not in BUILT_IN:
         import timm  # loads torch, so only for a name that is not ours
 

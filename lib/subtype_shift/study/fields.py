@@ -234,7 +234,8 @@ class StudyFields(Frozen):
             items = [word for item in as_list(value) for word in _words(item, name)]
             return tuple(dict.fromkeys(_tidy(item, name) for item in items))
         if name in ("seen", "unseen"):
-            return subtype_names(value) if value and value != "[]" else ()
+            names = value if isinstance(value, str | Path) else as_list(value)
+            return subtype_names(names) if names and names != "[]" else ()
         if name == "grid":
             return value or ()
         if isinstance(value, str) or (name == "benchmark" and isinstance(value, int)):

@@ -7,7 +7,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from subtype_shift.runs.model_names import Model
 from subtype_shift.runs.recipes import is_small, run_spec, usual_recipe
-from subtype_shift.specs import RunSpec
+from subtype_shift.specs import Protocol, RunSpec
 from subtype_shift.training.backbones import Pretrained, timm_from_scratch
 from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.own_parts import OwnNetwork
@@ -27,7 +27,7 @@ def network(
     name: str, class_count: int, image_size: int = 32, download: bool = False
 ) -> Classifier:
     """A model with its usual settings. timm's pretrained weights come only with `download`."""
-    protocol = "frozen" if Model.named(name).pretrained else "direct"
+    protocol: Protocol = "frozen" if Model.named(name).pretrained else "direct"
     return network_for(run_spec(name, image_size, protocol, {}), class_count, download)
 
 

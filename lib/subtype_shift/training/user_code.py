@@ -143,4 +143,8 @@ def _file_of(module: str) -> Path | None:
 
 def _is_library(file: Path) -> bool:
     installed = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
-    return installed or any(map(file.is_relative_to, (sysconfig.get_path("stdlib"), PACKAGE)))
+    return (
+        installed
+        or file.is_relative_to(sysconfig.get_path("stdlib"))
+        or file.is_relative_to(PACKAGE)
+    )

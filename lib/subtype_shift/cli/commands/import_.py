@@ -57,9 +57,9 @@ def run(arguments: argparse.Namespace) -> None:
     )
     # Sorted as numbers, if they are numbers. None stands for a table without folds.
     folds: list[str | None] = [*sorted(table.folds, key=lambda name: (len(name), name))] or [None]
-    for fold, splits in table.folds.items():
+    for name, splits in table.folds.items():
         if lacking := [split for split in SPLITS[1:] if split not in splits]:
-            raise SubtypeShiftError(f"Fold {fold} has no rows of {lacking[0]}.")
+            raise SubtypeShiftError(f"Fold {name} has no rows of {lacking[0]}.")
     _make_room(study, bool(table.folds), arguments.replace)
     note = ImportNote(
         benchmark=arguments.benchmark.strip(),
