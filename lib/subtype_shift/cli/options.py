@@ -64,3 +64,9 @@ def add_machine(parser: argparse.ArgumentParser) -> None:
     machine(
         "--cache-dir", type=Path, metavar="DIR", help="for decoded images (default: runs/cache)"
     )
+
+
+def add_launch(parser: argparse.ArgumentParser) -> None:
+    """Everything that a command needs to start a study's jobs."""
+    for add in (add_study, add_machine, add_data, add_store):
+        add(parser)
