@@ -39,6 +39,8 @@ book:
         - docs/audit.md
         - docs/tables.md
         - docs/datasets.md
+        - docs/extending.md
+        - notebooks/examples/follow_up.ipynb
         - docs/scale.md
     - part: Learn
       chapters:

@@ -99,7 +99,7 @@ def test_a_table_shows_a_named_frame_and_a_figure_is_followed_by_words(path):
 def test_a_notebook_reads_well_outside_the_site(path):
     cells = jupytext.read(path).cells
     texts = [cell.source for cell in cells if cell.cell_type == "markdown"]
-    texts += [o.data.get("text/markdown", "") for c in cells for o in c.get("outputs", [])]
+    texts += [o.get("data", {}).get("text/markdown", "") for c in cells for o in c.get("outputs", [])]
     assert not re.findall(r"\{#|\[@|@(?:fig|tbl|sec)-|:::|tbl-colwidths|\{=html", "".join(texts))
     assert not any(re.search(r"(fig|tbl)-cap:", cell.source) for cell in cells)
     for target in re.findall(r"\]\((?!https:)([^)#]+)", "".join(texts)):
@@ -113,6 +113,8 @@ def test_a_notebook_is_executed_and_paired(path):
     assert not path.with_suffix(".py").exists()  # Quarto would skip the notebook
     assert [cell.source for cell in notebook.cells] == [cell.source for cell in script.cells]
     for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        if cell.source.startswith("%%writefile"):
+            continue
         assert all(output.output_type != "stream" for output in cell.outputs)
         if any("image/png" in output.data for output in cell.outputs):
             assert "fig-alt:" in cell.source

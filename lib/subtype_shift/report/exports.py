@@ -45,11 +45,12 @@ def read_tables(path: str | os.PathLike[str]) -> dict[str, pd.DataFrame]:
     return tables
 
 
-def link_exports(notebook: nbformat.NotebookNode, folder: str) -> dict[str, bytes]:
+def link_exports(notebook: nbformat.NotebookNode, folder: str, prefix: str) -> dict[str, bytes]:
     """Make files of a notebook's tables and vector figures, and add a link under each.
 
     Returns:
-        Each file's content, by its path. `folder` is relative to the notebook.
+        Each file's content, by its path. `folder` is relative to the notebook, and `prefix` leads from
+        the page that shows it to the notebook.
     """
     contents: dict[str, bytes] = {}
     for name, outputs, output in _outputs(notebook):
@@ -60,7 +61,7 @@ def link_exports(notebook: nbformat.NotebookNode, folder: str) -> dict[str, byte
             found["pdf"] = base64.b64decode(data.pop("application/pdf"))
         if found:
             contents |= {f"{folder}/{name}.{suffix}": found[suffix] for suffix in found}
-            links = ", ".join(f"[{FORMAT_NAMES[s]}]({folder}/{name}.{s})" for s in found)
+            links = ", ".join(f"[{FORMAT_NAMES[s]}]({prefix}{folder}/{name}.{s})" for s in found)
             text = f'<div class="downloads">\n\nDownload as {links}\n\n</div>'
             outputs.append(nbformat.v4.new_output("display_data", {"text/markdown": text}))
     return contents

@@ -46,7 +46,7 @@ def build(study: Study, out: Path) -> Path:
         for file in SOURCE_FILES:
             shutil.copyfile(PROJECT / file, stage / file)
         notebooks = book_notebooks(stage)
-        # The lessons are the same for every study, so they keep their committed outputs.
+        # Lessons and examples are the same for every study, so they keep their committed outputs.
         chapters = [path for path in notebooks if path.parent.name == "notebooks"]
         contents: dict[str, bytes] = {}
         with ThreadPoolExecutor(min(4, usable_cores())) as pool:
@@ -81,7 +81,8 @@ def execute(path: Path, study: Study) -> dict[str, bytes]:
         raise SubtypeShiftError(f"{path.name} failed, so the site was not built. {cause}")
     notebook.cells = _until_stopped([c for c in notebook.cells if c.source != setup.source])
     del notebook.metadata["papermill"]  # it names the scratch folder
-    exports = link_exports(notebook, f"exports/{path.stem}")
+    # The overview is shown on the first page, one folder further up.
+    exports = link_exports(notebook, f"exports/{path.stem}", "notebooks/" if path.stem == "overview" else "")
     nbformat.write(notebook, path)
     return exports
 

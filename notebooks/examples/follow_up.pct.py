@@ -1,0 +1,242 @@
+# ---
+# jupyter:
+#   jupytext:
+#     cell_metadata_filter: tags,-all
+#     notebook_metadata_filter: kernelspec,-jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # A follow-up study, from end to end
+#
+# Suppose that you are writing the next paper. Your question: does **focal loss**, which is known to make
+# networks less confident, shrink the calibration gap on unseen subtypes? You also have a network, a
+# calibrator and a novelty score of your own to try. This notebook goes from that code to a LaTeX table,
+# without touching the library.
+#
+# It uses `glyphs`, a **synthetic** benchmark that needs no download: ten letters are the classes, and each
+# letter's typefaces are its subtypes. It runs in about a minute, and says nothing about the paper's
+# benchmarks. [Extending](../../docs/extending.md) is the reference for each step.
+
+# %%
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+import seaborn as sns
+import yaml
+
+from subtype_shift.analysis.detection import estimate_detection
+from subtype_shift.analysis.gaps import estimate_metrics
+from subtype_shift.analysis.recalibration import CALIBRATOR_FITS, estimate_recalibration
+from subtype_shift.report.display import banner, say, table
+from subtype_shift.report.figures import THEME, finish
+from subtype_shift.report.text import points
+from subtype_shift.runs import Run
+from subtype_shift.study import Study
+from subtype_shift.study.tidy import collect
+
+sns.set_theme(**THEME)
+folder = tempfile.TemporaryDirectory()  # stands for your project's folder
+os.chdir(folder.name)
+
+# %% [markdown]
+# ## Write the network and the loss
+#
+# They go in a plain Python file. A network is any callable that takes the number of classes and returns a
+# module from images to logits. A loss takes logits and labels. Focal loss is cross-entropy, multiplied by
+# $(1 - p)^2$ where $p$ is the true class's probability, so that answers which are already right count less.
+
+# %%
+# %%writefile mine.py
+import torch
+import torch.nn.functional as F
+from torch import nn
+
+
+def network(classes: int) -> nn.Module:
+    layers = []
+    for inputs, outputs, stride in [(3, 16, 2), (16, 32, 2), (32, 48, 2), (48, 48, 1)]:
+        layers += [
+            nn.Conv2d(inputs, outputs, 3, stride, padding=1),
+            nn.BatchNorm2d(outputs),
+            nn.ReLU(),
+        ]
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(48, classes))
+
+
+def focal(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    cross_entropy = F.cross_entropy(logits, labels, reduction="none")
+    return ((1 - torch.exp(-cross_entropy)) ** 2 * cross_entropy).mean()
+
+
+# %% [markdown]
+# ## Write the calibrator and the novelty score
+#
+# Each is a function that is fitted on some data, and returns another function. Our calibrator scales every
+# row of logits to the same length, and then fits a temperature on `seen_val`. Our score is the distance from
+# an input's features to the nearest training image's.
+#
+# They get a file of their own, because any edit to `mine.py` makes it a new network, to be trained again.
+
+# %%
+# %%writefile methods.py
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from subtype_shift.analysis.calibrators import Temperature
+from subtype_shift.predictions import Predictions
+
+
+def unit_length(val: Predictions) -> Callable[[Predictions], Predictions]:
+    def rescaled(split: Predictions) -> Predictions:
+        return replace(
+            split, logits=split.logits / np.linalg.norm(split.logits, axis=1, keepdims=True)
+        )
+
+    temperature = Temperature.fit(rescaled(val))
+    return lambda split: temperature(rescaled(split))
+
+
+def nearest(features: np.ndarray, labels: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    tree = KDTree(features)
+    return lambda rows: tree.query(rows)[0]
+
+
+# %% [markdown]
+# ## Train three seeds of each loss
+#
+# A parameter names your code by its import path: `mine:network` is `network` in `mine.py`. The `grid` adds a
+# second study that differs only in its loss. The same command takes `--executor slurm` on a cluster.
+
+# %%
+parameters = {
+    "benchmark": "glyphs",
+    "models": "mine:network",
+    "epochs": 6,
+    "batch_size": 64,
+    "learning_rate": 0.01,
+    "seeds": [0, 1, 2],
+    "calibrators": "methods:unit_length",
+    "scores": "methods:nearest",
+    "runs_dir": "runs",
+    "grid": [{"loss": "mine:focal"}],
+}
+Path("study.yml").write_text(yaml.safe_dump(parameters))
+subprocess.run(shlex.split("subtype-shift train -f study.yml"), check=True, capture_output=True)
+
+plain, with_focal = Study.from_values(parameters).members
+studies = {"cross-entropy": plain, "focal": with_focal}
+banner(plain.runs())
+
+# %% [markdown]
+# ## Measure the gaps
+#
+# `collect` calls a function on each run, and stacks the results in one long DataFrame. `table` turns the
+# three seeds into a mean and a standard deviation. A gap is the fall in accuracy or confidence, or the rise
+# in expected calibration error (ECE), from seen to unseen subtypes.
+
+# %% tags=["nbval-ignore-output"]
+gaps = pd.concat(
+    collect(study.runs(), lambda run: estimate_metrics(run.seen, run.unseen, resamples=0)).assign(
+        loss=loss
+    )
+    for loss, study in studies.items()
+)
+assert gaps.groupby(["loss", "metric", "split"])["seed"].nunique().eq(3).all()
+assert gaps.query("metric == 'accuracy' and split == 'seen'")["value"].min() > 0.5  # chance is 0.1
+table(gaps, "Both losses on glyphs, in percentage points.", columns="split", points=True)
+
+# %% tags=["nbval-ignore-output"]
+# | fig-alt: "Three panels, for the accuracy, confidence and calibration gaps, with a point for each seed of each loss. The table above has the means."
+grid = sns.catplot(
+    gaps.query("split == 'gap'"),
+    x="loss",
+    y="value",
+    hue="loss",
+    col="metric",
+    jitter=False,
+    height=3,
+    aspect=0.8,
+)
+grid.set_axis_labels("", "Gap (points)")
+finish(grid, gaps["benchmark"], percent="y")
+grid.savefig("gaps.pdf")
+
+# %% [markdown]
+# Each point is one seed. A difference between the losses means something only if it is larger than the
+# spread between the seeds of one loss. The saved PDF keeps the note that names the benchmark.
+#
+# ## Compare your methods with ours
+#
+# A study gives your calibrator as a function to fit, and adds your score to each split's predictions.
+
+# %% tags=["nbval-ignore-output"]
+fits = CALIBRATOR_FITS | plain.own_calibrators()
+
+
+def recalibrated(run: Run) -> pd.DataFrame:
+    fitted = {name: fit(run.predictions("seen_val")) for name, fit in fits.items()}
+    return estimate_recalibration(fitted, run.seen, run.unseen, resamples=0)
+
+
+recalibration = collect(plain.runs(), recalibrated).query("metric == 'ece'")
+assert "methods:unit_length" in set(recalibration["calibrator"])
+table(recalibration, "ECE under each calibrator, with cross-entropy.", columns="split", points=True)
+
+
+# %% tags=["nbval-ignore-output"]
+def detected(run: Run) -> pd.DataFrame:
+    seen, unseen = (plain.predictions(run, split) for split in ("test_seen", "test_unseen"))
+    return estimate_detection(seen, unseen, resamples=0)
+
+
+detection = collect(plain.runs(), detected).query("metric != 'correct_only_auroc'")
+assert "methods:nearest" in set(detection["score"])
+table(detection, "How well each score flags unseen typefaces.", columns="metric", points=True)
+
+# %% [markdown]
+# ## Write the LaTeX table
+#
+# Any table becomes a `tabular` for the booktabs package.
+
+# %% tags=["nbval-ignore-output"]
+for_the_paper = gaps.query("split == 'gap'").drop(columns=["model", "split"])
+latex = table(for_the_paper, columns="metric", points=True).to_latex()
+Path("gaps.tex").write_text(latex)
+assert r"\toprule" in latex and "focal" in latex
+say(f"```latex\n{latex}```")
+
+# %% [markdown]
+# ## Answer
+
+# %% tags=["nbval-ignore-output"]
+gap = (
+    gaps.query("metric == 'ece' and split == 'gap'")
+    .groupby("loss")["value"]
+    .agg(["mean", "min", "max"])
+)
+overlap = gap["min"].max() <= gap["max"].min()
+say(
+    f"On glyphs, the calibration gap is {points(gap['mean']['focal'])} points with focal loss, and "
+    f"{points(gap['mean']['cross-entropy'])} with cross-entropy. The three seeds of one loss "
+    f"{'overlap' if overlap else 'do not overlap'} those of the other."
+)
+
+# %% [markdown]
+# To ask the same of real images, change `benchmark` to `cifar100` and train for longer. To get every chapter
+# of this site for your study, with its tables and figures as files, run
+# `subtype-shift reproduce -f study.yml --out my-site`.
