@@ -46,6 +46,12 @@ def test_an_answer_of_the_wrong_kind_is_told_so():
     assert "not in percent" in check("1.1", 40).data
 
 
+def test_an_answer_may_be_rounded_but_not_misrounded():
+    right = [answer for answer in (2.7, 2.69, 2.692, 2.6923, 3, 2.6, 2.68, 2.71) if
+             check("5.1", answer).data == "**Right.**"]
+    assert right == [2.7, 2.69, 2.692, 2.6923]
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 def test_the_sliders_move_the_diagrams_in_a_browser(tmp_path):
     seen, unseen = random_predictions(0, 2000), random_predictions(1, 2000, skill=0.7)

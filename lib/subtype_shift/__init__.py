@@ -10,16 +10,24 @@ if TYPE_CHECKING:
     from subtype_shift.auditing.audit import Audit, audit
     from subtype_shift.auditing.models import audit_model
     from subtype_shift.corruptions.engine import corrupt
+    from subtype_shift.monitoring.monitor import Monitor
+    from subtype_shift.remedies.cross_validation import SubtypeKFold, cross_predict
 
-__all__ = ["CORRUPTIONS", "Audit", "SubtypeShiftError", "audit", "audit_model", "corrupt"]
+__all__ = [
+    *("CORRUPTIONS", "Audit", "Monitor", "SubtypeKFold", "SubtypeShiftError"),
+    *("audit", "audit_model", "corrupt", "cross_predict"),
+]
 __version__ = "0.2.0"
 
 # Imported on first use, so that importing the package is quick and does not load torch.
 _HOMES = {
     "Audit": "auditing.audit",
+    "Monitor": "monitoring.monitor",
+    "SubtypeKFold": "remedies.cross_validation",
     "audit": "auditing.audit",
     "audit_model": "auditing.models",
     "corrupt": "corruptions.engine",
+    "cross_predict": "remedies.cross_validation",
 }
 
 

@@ -61,11 +61,29 @@ EXERCISES = {
         lambda split: split.weights @ (split.confidence > 0.9),
         "Weigh each answer that is more than 90% sure by its entry in `weights`.",
     ),
+    "5.1": Exercise(
+        lambda: (0.85 - 0.50) / (0.86 - 0.73),
+        "Divide the fall in accuracy by the fall in confidence.",
+    ),
+    "5.2": Exercise(
+        lambda: 0.80 - 3 * (0.82 - 0.77),
+        "Start from the reference's accuracy, and subtract the slope times the fall in confidence.",
+    ),
+    "5.3": Exercise(
+        lambda: 3 / np.log(0.65 / 0.35),
+        "With two classes, the odds exp(3 / T) should be those of the estimated accuracy.",
+    ),
 }
 
 
+def _is_rounding(given: float, expected: float) -> bool:
+    roundings = [float(f"{expected:{form}}") for form in (".2f", ".2g", ".3g")]
+    return abs(given - expected) < 6e-4 or any(r and abs(given - r) < 1e-9 for r in roundings)
+
+
 def check(exercise: str, answer: object, *about: Predictions) -> Markdown:
-    """Say whether an answer is right to three decimals, and give a hint if it is not.
+    """Say whether an answer is right, and give a hint if it is not. It may be rounded to two
+    decimals or to two significant digits.
 
     Args:
         exercise: its number, such as "1.2".
@@ -81,8 +99,8 @@ def check(exercise: str, answer: object, *about: Predictions) -> Markdown:
     except (TypeError, ValueError):
         return Markdown("**Not yet.** The answer should be one number.")
     expected = float(EXERCISES[exercise].solve(*about))  # type: ignore[arg-type]
-    if abs(given - expected) < 6e-4:
+    if _is_rounding(given, expected):
         return Markdown("**Right.**")
-    if abs(given / 100 - expected) < 6e-4:
+    if _is_rounding(given / 100, expected):
         return Markdown("**Nearly.** Give it as a fraction, not in percent.")
     return Markdown(f"**Not yet.** {EXERCISES[exercise].hint}")

@@ -9,7 +9,7 @@ LOG2_FACTORS = np.array([-2, -1, -0.5, 0, 0.5, 1, 1.5, 2, 3, 4, 6])
 _FINE = np.linspace(LOG2_FACTORS[0], LOG2_FACTORS[-1], 801)
 
 
-def softmax_by_class(logits: np.ndarray, temperature: float) -> np.ndarray:
+def softmax_by_class(logits: np.ndarray, temperature: float | np.ndarray) -> np.ndarray:
     """Probabilities of shape (classes, rows), in which layout NumPy sums over classes fastest."""
     terms = np.exp(_below_top(logits, temperature))
     return terms / terms.sum(axis=0)
@@ -24,7 +24,7 @@ def confidence_curves(logits: np.ndarray, temperature: float) -> np.ndarray:
     return np.hstack(blocks)
 
 
-def _below_top(logits: np.ndarray, temperature: float) -> np.ndarray:
+def _below_top(logits: np.ndarray, temperature: float | np.ndarray) -> np.ndarray:
     by_class = np.ascontiguousarray(logits.T, np.promote_types(logits.dtype, np.float32))
     return ((by_class - by_class.max(axis=0)) / temperature).clip(-1e30).astype(np.float32)
 

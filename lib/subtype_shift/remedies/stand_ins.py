@@ -78,10 +78,12 @@ def forecast(
     raw = raw.set_axis(pd.Index(HEADLINE_GAPS, name="metric"))
     correction = correction_by_class(folds).mean()
     held_out = pd.Series(unseen.subtypes).groupby(unseen.labels).nunique().mean()
-    # The error of the forecast and the luck of the new subtypes are independent.
+    # Three independent errors: the luck of the held-out subtypes, that of the new ones, and the
+    # correction, which is only a guide and is taken to be uncertain by its own size.
     widening = np.sqrt(correction**2 + held_out / new_per_class)
     margin = widening * np.maximum(raw["high"] - raw["value"], raw["value"] - raw["low"])
     value = correction * raw["value"]
+    margin = np.hypot(margin, raw["value"] - value)
     ends = {"low": (value - margin).clip(lower=-1), "high": (value + margin).clip(upper=1)}
     return pd.DataFrame({"value": value, **ends, "raw": raw["value"]})
 

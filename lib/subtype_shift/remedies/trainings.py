@@ -11,7 +11,7 @@ from subtype_shift.remedies.choosing import SeenSide
 from subtype_shift.remedies.ensembles import ensemble
 from subtype_shift.remedies.stand_ins import Outputs
 from subtype_shift.runs import Run
-from subtype_shift.study import Study
+from subtype_shift.study import Study, controls
 
 
 class Training(NamedTuple):
@@ -51,3 +51,30 @@ def answers(members: Sequence[Run], split: str) -> Predictions:
 def outputs(members: Sequence[Run]) -> Outputs:
     """Load a run's `Outputs`, with every stored novelty score. Several runs make an ensemble."""
     return Outputs(*(answers(members, split) for split in SPLITS[1:]))
+
+
+def find_folds(study: Study) -> list[list[Run]]:
+    """Find the cross-validation runs of the study's last model, or else those of its cheap model
+    on the same split. The list is empty if neither has them all."""
+    for model in (study.models[-1], study.cheap_model):
+        if (found := Training.find([study.varied(models=[model])])) and found.folds:
+            return found.folds
+    return []
+
+
+def folds_command(study: Study) -> str:
+    """Give the command that trains the cross-validation runs of the study's last model."""
+    own = study.varied(models=study.models[-1:])
+    return f"{own.command('train', own.specs[0])} -p cheap_model {own.models[0]} -p controls forecast"
+
+
+def runs_with_folds(study: Study) -> dict[Run, list[Outputs]]:
+    """Pair the finished runs of the study's forecasts, models and pretrained backbone with the
+    outputs of `find_folds`. A run without folds is left out."""
+    models = [each.varied(models=[model]) for each in study.repeats for model in study.models]
+    return {
+        run: [outputs(fold) for fold in folds]
+        for member in [*controls.forecast_bases(study), *models, *controls.pretrained(study)]
+        if (folds := find_folds(member))
+        for run in member.finished()
+    }

@@ -1,0 +1,57 @@
+"""Reading the labelled tables that a monitor is fitted on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from subtype_shift.auditing.fold_table import folds_of
+from subtype_shift.auditing.reading import Source, read_chunks, read_table
+from subtype_shift.auditing.reading.columns import check_size
+from subtype_shift.auditing.reading.sources import split_name
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.monitoring.logs import in_order
+from subtype_shift.predictions import Predictions
+from subtype_shift.remedies.stand_ins import Outputs
+
+
+def read_folds(folds: Source | Sequence[Outputs], classes: Sequence[str] | None) -> list[Outputs]:
+    if isinstance(folds, list | tuple) and folds and isinstance(folds[0], Outputs):
+        return list(folds)
+    if found := folds_of(read_table(folds, classes, keep=["fold"])):  # type: ignore[arg-type]
+        return found
+    raise SubtypeShiftError(
+        "The folds' table needs the columns fold and subtype, and each fold's test_unseen must "
+        "hold subtypes that the other folds train on. `subtype-shift folds` and cross_predict "
+        "make such folds."
+    )
+
+
+def read_reference(reference: Source | Predictions, classes: Sequence[str] | None) -> Predictions:
+    """The classes keep the table's order, which an array of logits is later taken to share."""
+    if isinstance(reference, Predictions):
+        return reference
+    logits, labels, names = [], [], list(classes or ())
+    for chunk in read_chunks(reference, classes, keep=["split", "fold"]):
+        text, used = chunk.columns.text, np.ones(len(chunk.labels), bool)
+        if "fold" in text and len(text["fold"].categories) > 1:
+            raise SubtypeShiftError(
+                "The reference has several folds. It must hold the deployed model's own outputs."
+            )
+        if "split" in text:
+            is_val = [split_name(name) == "seen_val" for name in text["split"].categories]
+            used = np.array([*is_val, False])[text["split"].codes]
+        if (unlabelled := used & (chunk.labels < 0)).any():
+            row = chunk.columns.where(int(unlabelled.argmax()))
+            raise SubtypeShiftError(f"{row} of the reference has no label.")
+        # A binary model's single column is read first, but belongs to the second class.
+        positive_first = len(chunk.classes) == 2 and chunk.classes[0].lower() in ("1", "true")
+        names = names or (chunk.classes[::-1] if positive_first else chunk.classes)
+        if sorted(map(str.casefold, chunk.classes)) != sorted(str(n).casefold() for n in names):
+            raise SubtypeShiftError("The reference's files have different classes.")
+        ordered, numbers = in_order(chunk, names := list(map(str, names)))
+        logits.append(ordered[used])
+        labels.append(numbers[used])
+        check_size(sum(map(len, labels)), len(names))
+    if not len(joined := np.concatenate(labels)):
+        raise SubtypeShiftError("The reference has a column split, but no seen_val rows.")
+    return Predictions(np.concatenate(logits), joined, joined, names)

@@ -1,0 +1,157 @@
+"""A monitor's results in words, as text for a terminal and as a page."""
+
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from subtype_shift.monitoring.monitor import Monitor
+from subtype_shift.report.tables import table
+from subtype_shift.report.text import label, listed, number, points, printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+TEXT_WIDTH, MOST_TICKS, MOST_MARKERS = 96, 8, 60
+DIGITS = {"Temperature": 2, "Unseen share": 0}
+BATCHES = (
+    "In percent, except the temperature. Accuracy is estimated without labels; low and high bound "
+    "its 95% interval. An alarm means that confidence fell by more than chance and the mix of "
+    "classes explain."
+)
+TERMS = {
+    "Seen and unseen subtypes": "A subtype is a finer kind within a class, such as trout within "
+    "fish. Seen subtypes were in the training data. The unseen share is a rough estimate of how "
+    "many of a batch's inputs are of other subtypes.",
+    "Confidence": "The probability that the model gives to its own answer. On unseen subtypes it "
+    "falls by less than accuracy does, and the monitor allows for that.",
+    "Reference": "The model's outputs on labelled inputs of seen subtypes.",
+    "Temperature": "Divide a batch's logits by it, and the batch's mean confidence equals its "
+    "estimated accuracy. That calibrates the batch as a whole, and not each input.",
+}
+NEXT_STEPS = [
+    "To confirm an estimate, label a random sample of the batch, put the labels in the log's "
+    "label column, and check again.",
+    "To find the cause of an alarm, look at the classes and rows above. The monitor assumes new "
+    "subtypes. If the inputs are damaged instead, as by blur or noise, its estimate is too low.",
+]
+
+
+def describe(monitor: Monitor) -> str:
+    """Say what a monitor was fitted to."""
+    baseline, response = monitor.baseline, monitor.response
+    return _paragraph(
+        f"The reference has {baseline.rows:,} rows, an accuracy of {points(monitor.accuracy)}% and "
+        f"a temperature of {number(baseline.temperature, 2)}. On {response.subtypes:,} held-out "
+        f"subtypes, accuracy falls {number(response.slope, 1)} times as far as confidence. "
+        f"{monitor.caveat}"
+    )
+
+
+def as_text(monitor: Monitor, batches: pd.DataFrame) -> str:
+    rows = table(frame := _shown(batches), digits={name: DIGITS.get(name, 1) for name in frame})
+    paragraphs = [" ".join(_verdict(monitor, batches)), BATCHES]
+    notes = map(_paragraph, _notes(monitor, batches))
+    return "\n\n".join([*map(_paragraph, paragraphs), rows.to_text(), *notes])
+
+
+def as_html(
+    monitor: Monitor, batches: pd.DataFrame, log: Sequence[Path], by: str | None, time: str | None
+) -> str:
+    from subtype_shift.auditing.figures import draw_figure
+    from subtype_shift.auditing.page import render
+    from subtype_shift.auditing.sections import Section
+
+    worst = batches.loc[(batches["expected_accuracy"] - batches["accuracy"]).idxmax(), "batch"]
+    classes, rows = monitor.worth_labelling(log, worst, by, time)
+    sections = {
+        "batches": Section("Estimated accuracy", BATCHES, _shown(batches), "", DIGITS, True),
+        "classes": Section(
+            "Classes most worth labelling",
+            f"In “{worst}”, the batch that is furthest below its expected accuracy. The rows are "
+            "grouped by the model's answer, and the classes that lost most confidence in all come "
+            "first. Confidence is in percent, beside that of the reference.",
+            _in_percent(classes, ["confidence", "reference"]),
+            "",
+            worst_first=True,
+        ),
+        "rows": Section(
+            "Rows most worth labelling",
+            "In the same batch, the rows whose confidence falls furthest below what is usual for "
+            "their class, in percent. Rows are counted from 1, without the header.",
+            _in_percent(rows, ["confidence", "fall"]),
+            "",
+            worst_first=True,
+        ),
+    }
+    figure = draw_figure(lambda panel: _over_time(panel, batches), "the log", percent="y")
+    return render(
+        title="Accuracy monitor",
+        source=listed([path.name for path in log], 4),
+        sizes=f"{batches['rows'].sum():,} rows. {' '.join(describe(monitor).split())}",
+        verdict=_verdict(monitor, batches),
+        terms=TERMS,
+        sections=sections,
+        figures={"batches": figure},
+        remarks=_notes(monitor, batches),
+        next_steps=NEXT_STEPS,
+    )
+
+
+def _paragraph(text: str) -> str:
+    return textwrap.fill(printable(text), TEXT_WIDTH)
+
+
+def _verdict(monitor: Monitor, batches: pd.DataFrame) -> list[str]:
+    judged = batches.dropna(subset="accuracy")
+    alarms, lowest = int(judged["alarm"].sum()), judged.loc[judged["accuracy"].idxmin()]
+    if len(batches) == 1:
+        finding = "Confidence has clearly fallen." if alarms else "There is no clear sign of a fall."
+        subject = "The estimated accuracy"
+    else:
+        finding = f"Confidence has clearly fallen in {alarms:,} of {len(judged):,} judged batches."
+        subject = f"The lowest estimated accuracy, in “{printable(lowest['batch'])}”,"
+    return [
+        finding,
+        f"{subject} is {points(lowest['accuracy'])}% (95% interval {points(lowest['low'])} to "
+        f"{points(lowest['high'])}). The reference's accuracy is {points(monitor.accuracy)}%.",
+    ]
+
+
+def _notes(monitor: Monitor, batches: pd.DataFrame) -> list[str]:
+    by_note = batches[batches["note"] != ""].groupby("note", sort=False)["batch"]
+    notes = [f"In {listed(names, 5)}: {note}" for note, names in by_note]
+    return [*notes, f"The reference's temperature: {monitor.caveat}"] if monitor.caveat else notes
+
+
+def _shown(batches: pd.DataFrame) -> pd.DataFrame:
+    shares = ["accuracy", "low", "high", "unseen_share", "labelled_accuracy"]
+    names = ["batch", "accuracy", "low", "high", "alarm", "unseen_share", "temperature", "rows"]
+    if batches["labelled"].any():
+        names += ["labelled", "labelled_accuracy", "labels_agree"]
+    return _in_percent(batches[names], shares)
+
+
+def _in_percent(frame: pd.DataFrame, shares: list[str]) -> pd.DataFrame:
+    return frame.assign(**100 * frame.filter(shares)).rename(columns=label)
+
+
+def _over_time(panel: "Axes", batches: pd.DataFrame) -> str:
+    places, marker = batches.index, "o" if len(batches) <= MOST_MARKERS else ""
+    panel.vlines(places, batches["low"], batches["high"], color="C0", alpha=0.5)
+    panel.plot(batches["accuracy"], marker=marker, color="C0", label="Estimate")
+    panel.plot(batches["expected_accuracy"], "_:", color="grey", label="With no new subtypes")
+    if (alarms := batches["accuracy"][batches["alarm"].fillna(False)]).size:
+        panel.plot(alarms, "s", color="C1", label="Alarm")
+    if batches["labelled"].any():
+        panel.plot(batches["labelled_accuracy"], "x", color="black", label="Labelled rows")
+    ticks = places[:: 1 + (len(places) - 1) // MOST_TICKS]
+    names = [printable(name)[:20] for name in batches["batch"][ticks]]
+    panel.set_xticks(ticks, names, rotation=40, ha="right", rotation_mode="anchor")
+    panel.set(xlim=(-0.5, len(places) - 0.5), ylabel="Accuracy (%)")
+    return (
+        "Each batch's estimated accuracy, with its 95% interval. The dotted line is what the "
+        "batch's mix of classes would score on seen subtypes."
+    )

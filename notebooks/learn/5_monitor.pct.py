@@ -1,0 +1,224 @@
+# ---
+# jupyter:
+#   jupytext:
+#     cell_metadata_filter: tags,-all
+#     notebook_metadata_filter: kernelspec,-jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Lesson 5: monitor a model without labels
+#
+# **You will learn** to estimate a deployed model's accuracy from its confidence alone, to calibrate a
+# batch of its answers, and to say when not to trust that. It follows lesson 4, and uses the same
+# ResNet-9 on CIFAR-100.
+#
+# ## Five weeks in service
+#
+# A deployed model writes a **log**: its logits for each input, with no label. We look at the log a
+# **batch** at a time, here a week. Let us make one in which unseen subtypes slowly take over. We keep
+# the labels aside, to mark our own work.
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+
+from subtype_shift import Monitor
+from subtype_shift.analysis.calibration import ece
+from subtype_shift.analysis.calibrators import Temperature
+from subtype_shift.remedies.stand_ins import pooled
+from subtype_shift.remedies.trainings import outputs
+from subtype_shift.report.display import say, table
+from subtype_shift.study import Study
+from subtype_shift.teaching import check
+
+study = Study(models=["resnet9"])
+val, seen, unseen = outputs(study.runs())
+generator = np.random.default_rng(0)
+
+
+def draw(split, count):
+    return split.select(generator.permutation(len(split))[:count])
+
+
+weeks = {1: draw(seen, 2000)}
+for week, new in {2: 500, 3: 1000, 4: 1500}.items():
+    weeks[week] = pooled([draw(seen, 2000 - new), draw(unseen, new)])
+weeks[5] = draw(unseen, 2000)
+
+# %% [markdown]
+# The **reference** is the model's labelled validation set, `val`, which holds seen subtypes only. We
+# calibrate the model on it, as in lesson 1, and watch its mean confidence.
+
+# %%
+usual = Temperature.fit(val)
+watched = pd.DataFrame(
+    {
+        "week": list(weeks),
+        "confidence": [usual(batch).confidence.mean() for batch in weeks.values()],
+        "true_accuracy": [batch.correct.mean() for batch in weeks.values()],
+    }
+)
+table(watched, "Mean confidence and true accuracy, in percent.", points=True)
+
+# %% [markdown]
+# Confidence does fall, but by far less than accuracy. A dashboard of confidence would show a dip
+# where there is a collapse.
+#
+# ## How much too little?
+#
+# We can measure that before deployment. A **fold** is a copy of the model that was trained without
+# one seen subtype of each class. Those **held-out subtypes** are new to it, and we have their labels.
+# The **slope** is the fall in accuracy on them, divided by the fall in confidence.
+
+# %%
+folds = [outputs(study.varied(stand_in_fold=fold).runs()) for fold in range(3)]
+
+accuracy_fall = confidence_fall = 0
+for fold in folds:
+    calibrate = Temperature.fit(fold.val)
+    known, held_out = calibrate(fold.seen), calibrate(fold.unseen)
+    accuracy_fall += known.correct.mean() - held_out.correct.mean()
+    confidence_fall += known.confidence.mean() - held_out.confidence.mean()
+
+slope = accuracy_fall / confidence_fall
+say(f"Each point of confidence that is lost costs **{slope:.1f}** points of accuracy.")
+
+# %% [markdown]
+# That is the whole method: start from the reference's accuracy, and subtract the slope times the
+# batch's fall in confidence. No label of the batch is used.
+
+# %%
+fall = usual(val).confidence.mean() - watched["confidence"]
+watched["estimate"] = val.correct.mean() - slope * fall
+table(watched, "The estimate beside the truth, in percent.", points=True)
+
+# %% [markdown]
+# ## The monitor
+#
+# `Monitor` does the same, and adds a 95% interval. It also allows for the **class mix**, the share of
+# each class in the batch: a week full of a hard class has lower confidence with nothing new in it. It
+# raises an **alarm** when confidence falls by more than chance and the class mix explain.
+
+# %%
+monitor = Monitor.fit(folds, reference=val)
+log = {
+    "logits": np.vstack([batch.logits for batch in weeks.values()]),
+    "week": np.repeat(list(weeks), 2000),
+}
+found = monitor.check(log, by="week")
+columns = ["batch", "accuracy", "low", "high", "alarm", "temperature"]
+table(found[columns], "Estimated accuracy with its interval, in percent.", points=True)
+
+# %%
+# | fig-alt: "Over five weeks, true accuracy falls steeply and mean confidence gently. The monitor's estimate and its band follow the true accuracy."
+_, panel = plt.subplots(figsize=(5.5, 3.5), layout="constrained")
+percent = 100 * found[["accuracy", "low", "high"]]
+panel.plot(watched["week"], 100 * watched["confidence"], "^:", color="grey", label="mean confidence")
+panel.plot(watched["week"], percent["accuracy"], "o-", label="estimate, with 95% band")
+panel.fill_between(watched["week"], percent["low"], percent["high"], alpha=0.2)
+panel.plot(watched["week"], 100 * watched["true_accuracy"], "s--", color="black", label="true accuracy")
+panel.set(xlabel="Week", ylabel="Percent", xticks=watched["week"])
+_ = panel.legend()
+
+# %% [markdown]
+# The band widens as unseen subtypes take over. Some subtypes are much harder than others, and the
+# monitor cannot know which ones have arrived.
+#
+# ## A batch, and not each input
+#
+# The monitor's `temperature` makes a batch's mean confidence equal its estimated accuracy. Try it on
+# week 3, which is half unseen. Then look at the two halves apart, as only we can.
+
+# %%
+week = Temperature(found["temperature"][2])(weeks[3])
+parts = {
+    "the whole week": week,
+    "its seen half": week.select(np.arange(1000)),
+    "its unseen half": week.select(np.arange(1000, 2000)),
+}
+halves = pd.DataFrame(
+    [
+        (name, part.confidence.mean(), part.correct.mean(), float(ece(part.confidence, part.correct)))
+        for name, part in parts.items()
+    ],
+    columns=["pictures", "confidence", "accuracy", "ece"],
+)
+table(halves, "Week 3 under the monitor's temperature, in percent.", points=True)
+
+# %% [markdown]
+# The week is well calibrated, and neither half is: one is too modest, the other too sure, and the
+# errors cancel. So use the monitor to plan how many answers need review, and not to vouch for one.
+#
+# It also assumes that new subtypes caused the fall. If a camera goes out of focus, the model notices
+# much more, the true slope is lower, and the estimate is too gloomy. After an alarm, label a sample.
+#
+# ## Exercises
+#
+# Give accuracies as fractions, such as 0.25. Two decimals are enough.
+
+# %% [markdown]
+# **5.1** On a fold's seen subtypes, accuracy is 0.85 and mean confidence 0.86. On its held-out
+# subtypes they are 0.50 and 0.73. What is the slope?
+
+# %%
+answer = None
+check("5.1", answer)
+
+# %% [markdown]
+# <details><summary>Solution</summary>
+#
+# ```python
+# answer = (0.85 - 0.50) / (0.86 - 0.73)
+# check("5.1", answer)
+# ```
+#
+# </details>
+
+# %% [markdown]
+# **5.2** Another model has a slope of 3. Its reference has an accuracy of 0.80 and a mean confidence of
+# 0.82. Today's mean confidence is 0.77. Estimate today's accuracy.
+
+# %%
+answer = None
+check("5.2", answer)
+
+# %% [markdown]
+# <details><summary>Solution</summary>
+#
+# The fall is measured from the reference's confidence, and subtracted from its accuracy.
+#
+# ```python
+# answer = 0.80 - 3 * (0.82 - 0.77)
+# check("5.2", answer)
+# ```
+#
+# </details>
+
+# %% [markdown]
+# **5.3** A model with two classes gives every input of a batch the logits 3 and 0. The estimated
+# accuracy is 0.65. Which temperature makes its confidence equal that?
+
+# %%
+answer = None
+check("5.3", answer)
+
+# %% [markdown]
+# <details><summary>Solution</summary>
+#
+# The odds of the top class are exp(3 / T), and they should be 0.65 to 0.35.
+#
+# ```python
+# answer = 3 / np.log(0.65 / 0.35)
+# check("5.3", answer)
+# ```
+#
+# </details>

@@ -1,0 +1,296 @@
+# ---
+# jupyter:
+#   jupytext:
+#     cell_metadata_filter: tags,-all
+#     notebook_metadata_filter: kernelspec,-jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Can accuracy be monitored without labels?
+#
+# **This page is our extension.** The paper notes that no temperature suits both seen and unseen
+# subtypes, and that nobody knows which inputs are which. That is true of one input. A **batch** of
+# inputs says more: on unseen subtypes its mean confidence does fall, only by too little. If we knew by
+# what factor, we could estimate the batch's accuracy, and calibrate the batch to that.
+#
+# The [cross-validation models](remedies.ipynb) give that factor. Each was trained without some of the
+# seen subtypes, which we call its **held-out subtypes**. The monitor's rule was chosen on those models
+# alone, and has not been changed since the test splits below were first opened for it.
+
+# %% tags=["parameters"]
+# Parameters. Any other name in docs/parameters.md can be added here.
+benchmark = "cifar100"  # the dataset
+models = ["alexnet", "resnet18"]  # more networks to monitor, with the cheap model's folds
+cheap_model = "resnet9"  # the network that has cross-validation models
+split_seed = 0  # draws the seen and the unseen subtypes
+seed = 0  # the training seed
+
+# %%
+import numpy as np
+import pandas as pd
+import seaborn as sns
+
+from subtype_shift import Monitor, SubtypeShiftError
+from subtype_shift.data.sweeps import ARMS
+from subtype_shift.monitoring.rule import FEWEST_ROWS, natural_temperature
+from subtype_shift.monitoring.trials import MONITOR, confidence_estimators, plain_slope, run_trials
+from subtype_shift.remedies.trainings import folds_command, outputs, runs_with_folds
+from subtype_shift.report.display import banner, say, stop, table
+from subtype_shift.report.figures import THEME, finish
+from subtype_shift.report.text import number, points
+from subtype_shift.study.controls import remedy_base
+from subtype_shift.study.other_benchmarks import with_other_benchmarks
+from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.tidy import collect
+
+sns.set_theme(**THEME)
+study = notebook_study(globals())
+folds = runs_with_folds(study)
+if not folds:
+    stop(
+        banner(study.runs()).data,
+        "**This page needs the cross-validation models.** A supertype must have two seen subtypes "
+        f"to spare one. Train them with:\n\n    {folds_command(remedy_base(study))}",
+    )
+for other in with_other_benchmarks(study)[1:]:
+    folds |= runs_with_folds(other)
+
+runs = list(folds)
+tested = {run: outputs([run]) for run in runs}
+try:
+    monitors = {run: Monitor.fit(folds[run], tested[run].val) for run in runs}
+except SubtypeShiftError as error:
+    stop(banner(runs).data, f"**No monitor can be fitted.** {error}")
+if min(len(split) for model in tested.values() for split in model) < FEWEST_ROWS:
+    stop(banner(runs).data, f"**A batch needs {FEWEST_ROWS} images,** and a test split has fewer.")
+banner(runs)
+
+# %% [markdown]
+# ## The rule, by hand
+#
+# The **slope** is the fall in accuracy divided by the fall in confidence, from seen to held-out
+# subtypes. We take both after each model's seen-val temperature. The **reference** is the deployed
+# model's labelled validation set. A batch's estimated accuracy is the reference's accuracy, minus the
+# slope times the batch's fall in confidence. With a slope of 1, that is the **difference of
+# confidences** (DoC) of Guillory et al. (2021).
+
+
+# %%
+# | code-fold: show
+def calibrated(split, val):
+    return natural_temperature(val)(split)
+
+
+val, seen, unseen = (calibrated(split, tested[runs[0]].val) for split in tested[runs[0]])
+slope = plain_slope(folds[runs[0]], calibrated)
+fall = val.confidence.mean() - unseen.confidence.mean()
+by_hand = val.correct.mean() - slope * fall
+say(
+    f"For the first model, the slope is {number(slope, 2)} and the reference's accuracy is "
+    f"{points(val.correct.mean())}%. On its unseen test images, confidence falls by {points(fall)} "
+    f"points, to {points(unseen.confidence.mean())}%. So we estimate an accuracy of "
+    f"{points(by_hand)}%. The truth is {points(unseen.correct.mean())}%."
+)
+
+# %% [markdown]
+# We call that rule **DoC with slope**. It has a weakness: some classes are harder than others, so a
+# batch with a different **class mix** has a different confidence, and the slope multiplies that too.
+# The **monitor** adds three things, which [the manual](../docs/monitor.md#the-method) states exactly.
+# It compares the batch with what its own class mix should score. It applies the slope only to the
+# part of a fall that chance does not explain. And it does not apply the slope beyond the largest fall
+# that any fold showed.
+#
+# ## Against other estimators
+#
+# We draw batches of up to 2,000 test images, with a known **share** of unseen subtypes, and hide the
+# labels. These rivals get the same probabilities:
+#
+# - **Mean confidence** takes the model at its word.
+# - **ATC**, average thresholded confidence (Garg et al. 2022), counts the answers above a threshold
+#   that gives the right accuracy on the reference.
+# - **COT**, confidence optimal transport (Lu et al. 2023), labels the batch so that it has the
+#   reference's class mix, and takes the mean probability of those labels.
+#
+# Each estimate also gives a temperature: the one that makes the batch's mean confidence equal it.
+
+# %%
+# | code-fold: show
+slopes = {run: plain_slope(folds[run], calibrated) for run in runs}
+trials = collect(runs, lambda run: run_trials(monitors[run], tested[run], slope=slopes[run]))
+
+
+# %%
+def averaged(rows: pd.DataFrame, measure: str, *keys: str) -> pd.DataFrame:
+    """Average a measure over batches and runs, at each unseen share and over all of them."""
+    at_each = rows.assign(share=rows["share"].map("{:.0%} unseen".format))
+    both = pd.concat([at_each, rows.assign(share="mean")])
+    return both.groupby([*keys, "share"], sort=False)[measure].mean().reset_index(name="value")
+
+
+caption = "The mean absolute error of the estimated accuracy, in percentage points."
+table(averaged(trials, "error", "benchmark", "method"), caption, columns="share", points=True)
+
+# %%
+# | label: monitor-estimates
+# | fig-alt: "For each benchmark, true accuracy and each method's estimate as the unseen share rises. The table before it has the errors."
+truth = trials[trials["method"] == MONITOR].assign(method="True accuracy")
+shown = pd.concat([trials, truth.assign(estimate=truth["truth"])], ignore_index=True)
+grid = sns.relplot(
+    shown,
+    kind="line",
+    x="share",
+    y="estimate",
+    hue="method",
+    style="method",
+    markers=True,
+    palette=[*THEME["palette"], "black"],
+    errorbar=None,
+    col="benchmark",
+    height=3.6,
+)
+grid.set_axis_labels("Unseen share of the batch (%)", "Accuracy (%)")
+finish(grid, shown["benchmark"], percent="xy")
+
+# %% [markdown]
+# Each line is a mean over the runs, and the black one is the truth. In the shipped runs, only the two
+# rules with a slope follow it down. The others were designed for shifts that the model notices, and
+# fall about as little as confidence does. With the class mix unchanged, the simpler DoC with slope is
+# slightly better than the monitor. New subtypes also move the model's answers between classes, and
+# the monitor takes some of that for a change of class mix.
+
+# %%
+caption = "The batch's ECE under each method's temperature, in percentage points."
+table(averaged(trials, "ece", "method"), caption, columns="share", points=True)
+
+# %% [markdown]
+# **This calibrates the batch, and not each input.** In a half-unseen batch, one temperature leaves the
+# seen images underconfident and the unseen ones overconfident, and the two errors cancel. The monitor
+# cannot say which images are which.
+
+# %%
+ours = trials[trials["method"] == MONITOR]
+by_run = averaged(ours, "error", "benchmark", "model", "split_seed")
+caption = "The monitor's error for each run. A model without folds of its own borrows the cheap model's."
+table(by_run, caption, columns="share", points=True, collapsed=True)
+
+# %% [markdown]
+# ## Batch size, intervals and alarms
+#
+# The monitor gives a 95% interval. It raises an **alarm** when confidence has fallen by more than
+# chance and the class mix explain. With no unseen images, any alarm is false.
+
+# %%
+by_size = pd.concat(
+    collect(runs, lambda run, size=size: run_trials(monitors[run], tested[run], size, repeats=8))
+    .assign(rows=size)
+    for size in (100, 500, 2000)
+)
+measures = {"error": "Error", "width": "Interval's width", "covered": "Interval holds the truth", "alarm": "Alarms"}
+summary = pd.concat(averaged(by_size, key, "rows").assign(measure=name) for key, name in measures.items())
+caption = "The monitor by batch size, in percentage points or percent of batches."
+table(summary[["measure", "rows", "share", "value"]], caption, columns="share", points=True)
+
+# %% [markdown]
+# Small batches are noisy, because the slope multiplies the noise in their mean confidence. Large ones
+# still have wide intervals when they are mostly unseen, because some subtypes are much harder than
+# others and more images of the same subtypes do not average that out. All the batches of a run share
+# one reference and one test set, so these rates are rougher than the number of batches suggests.
+#
+# ## When the class mix changes
+#
+# Now each batch holds only a random quarter of the classes, and so may have fewer than 2,000 images.
+
+# %%
+mixed = collect(
+    runs, lambda run: run_trials(monitors[run], tested[run], class_share=0.25, slope=slopes[run])
+).reindex(columns=trials.columns)
+caption = "The error of the estimated accuracy under a changed class mix, in percentage points."
+too_few = "A quarter of the classes have too few test images for a batch."
+table(averaged(mixed, "error", "method"), caption, columns="share", points=True, if_empty=too_few)
+
+# %% [markdown]
+# The first column is a change of class mix alone. In the shipped runs, the monitor halves the error of
+# DoC with slope there, and is about level with ATC. COT assumes that the mix is fixed, so it fails.
+# When the few classes are also unseen, every method is worse, since the batch then rests on a handful
+# of subtypes.
+#
+# ## Where it fails: corruption
+#
+# A model notices blur and noise much better than it notices a new subtype, so the true slope is lower.
+# The [corruption sweeps](rq2_corruption.ipynb) store only each image's uncalibrated confidence, which
+# is too little for COT or for the monitor's class mix. So here every rule works on uncalibrated
+# confidence, and the monitor is represented by DoC with slope, capped at the folds' largest fall.
+
+
+# %%
+def under_corruption(run) -> pd.DataFrame:
+    sweep, reference = run.sweep(study.sweep), tested[run].val
+    raw_slope = plain_slope(folds[run], lambda split, _: split)
+    cap = max(fold.seen.confidence.mean() - fold.unseen.confidence.mean() for fold in folds[run])
+    rules = confidence_estimators(reference.confidence, reference.correct, raw_slope)
+    rows = []
+    for (_, severity), batch, correct in zip(ARMS, sweep.confidence, sweep.correct, strict=True):
+        batch = batch.astype(float)
+        found = {name: rule(batch) for name, rule in rules.items()}
+        shift = np.clip(reference.confidence.mean() - batch.mean(), 0, cap)
+        found["DoC with slope, capped"] = max(0, found["DoC"] - (raw_slope - 1) * shift)
+        rows += [(name, severity, value - correct.mean()) for name, value in found.items()]
+    return pd.DataFrame(rows, columns=["method", "severity", "bias"])
+
+
+swept = [run for run in runs if run.has_sweep(study.sweep)]
+corrupted = collect(swept, under_corruption).reindex(columns=["method", "severity", "bias"])
+corrupted = corrupted[corrupted["severity"] > 0].assign(error=corrupted["bias"].abs())
+by_method = corrupted.groupby("method", sort=False, as_index=False)[["bias", "error"]].mean()
+caption = (
+    "Over 15 corruptions at 5 severities: the mean of estimate minus truth (bias), and the mean "
+    "absolute error, in percentage points."
+)
+table(by_method, caption, points=True, if_empty="No run has a corruption sweep yet.")
+
+# %% [markdown]
+# CORRUPTION_TEXT
+#
+# ## Answer
+
+# %%
+error = trials.groupby("method")["error"].mean()
+false_alarms = [
+    collect(runs, lambda run, part=part: run_trials(monitors[run], tested[run], 500, [0], 25, part))
+    .reindex(columns=["alarm"])["alarm"]
+    .mean()
+    for part in (1, 0.25)
+]
+targets = pd.DataFrame(
+    [
+        ("Mean error", error[MONITOR], "at most", 0.025),
+        ("Mean error, against half of ATC's", error[MONITOR], "at most", error["ATC"] / 2),
+        ("ECE at the worst share", ours.groupby("share")["ece"].mean().max(), "at most", 0.05),
+        ("Intervals that hold the truth", ours["covered"].mean(), "at least", 0.85),
+        ("False alarms, batches of 500", false_alarms[0], "at most", 0.07),
+        ("False alarms under a changed class mix", false_alarms[1], "at most", 0.07),
+    ],
+    columns=["measure", "found", "should_be", "limit"],
+).dropna()
+above = targets["found"] > targets["limit"]
+targets["met"] = above == (targets["should_be"] == "at least")
+table(targets, "The targets that we set beforehand, in percentage points or percent.", points=True)
+
+# %%
+say(
+    f"**{'Yes, for a batch' if targets['met'].all() else 'Only in part'}.** Over {len(runs)} "
+    f"{'runs' if len(runs) > 1 else 'run'} and four unseen shares, the monitor's estimate is off by "
+    f"{points(error[MONITOR])} points on average. Mean confidence is off by "
+    f"{points(error['Mean confidence'])}, ATC by {points(error['ATC'])}, and DoC with slope by "
+    f"{points(error['DoC with slope'])}. It meets {targets['met'].sum()} of {len(targets)} targets.",
+    "It does not say which inputs are unseen, and it assumes that new subtypes are the cause of a "
+    "fall. [The manual](../docs/monitor.md) shows how to run it on your own model.",
+)
