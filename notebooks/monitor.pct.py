@@ -43,8 +43,9 @@ from subtype_shift.data.sweeps import ARMS
 from subtype_shift.monitoring.rule import FEWEST_ROWS, natural_temperature
 from subtype_shift.monitoring.trials import MONITOR, confidence_estimators, plain_slope, run_trials
 from subtype_shift.remedies.trainings import folds_command, outputs, runs_with_folds
-from subtype_shift.report.display import banner, say, stop, table
+from subtype_shift.report.display import banner, say, stop
 from subtype_shift.report.figures import THEME, finish
+from subtype_shift.report.tables import table
 from subtype_shift.report.text import number, points
 from subtype_shift.study.controls import remedy_base
 from subtype_shift.study.other_benchmarks import with_other_benchmarks
@@ -161,8 +162,8 @@ finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
 # Each line is a mean over the runs, and the black one is the truth. In the shipped runs, only the two
-# rules with a slope follow it down. The others were designed for shifts that the model notices, and
-# fall about as little as confidence does. With the class mix unchanged, the simpler DoC with slope is
+# rules with a slope follow it down. The others have no way to learn that confidence falls too
+# little, and stay far above it. With the class mix unchanged, the simpler DoC with slope is
 # slightly better than the monitor. New subtypes also move the model's answers between classes, and
 # the monitor takes some of that for a change of class mix.
 
@@ -178,7 +179,9 @@ table(averaged(trials, "ece", "method"), caption, columns="share", points=True)
 # %%
 ours = trials[trials["method"] == MONITOR]
 by_run = averaged(ours, "error", "benchmark", "model", "split_seed")
-caption = "The monitor's error for each run. A model without folds of its own borrows the cheap model's."
+caption = (
+    "The monitor's error for each run. A model without folds of its own borrows the cheap model's."
+)
 table(by_run, caption, columns="share", points=True, collapsed=True)
 
 # %% [markdown]
@@ -189,12 +192,20 @@ table(by_run, caption, columns="share", points=True, collapsed=True)
 
 # %%
 by_size = pd.concat(
-    collect(runs, lambda run, size=size: run_trials(monitors[run], tested[run], size, repeats=8))
-    .assign(rows=size)
+    collect(
+        runs, lambda run, size=size: run_trials(monitors[run], tested[run], size, repeats=8)
+    ).assign(rows=size)
     for size in (100, 500, 2000)
 )
-measures = {"error": "Error", "width": "Interval's width", "covered": "Interval holds the truth", "alarm": "Alarms"}
-summary = pd.concat(averaged(by_size, key, "rows").assign(measure=name) for key, name in measures.items())
+measures = {
+    "error": "Error",
+    "width": "Interval's width",
+    "covered": "Interval holds the truth",
+    "alarm": "Alarms",
+}
+summary = pd.concat(
+    averaged(by_size, key, "rows").assign(measure=name) for key, name in measures.items()
+)
 caption = "The monitor by batch size, in percentage points or percent of batches."
 table(summary[["measure", "rows", "share", "value"]], caption, columns="share", points=True)
 
@@ -224,7 +235,7 @@ table(averaged(mixed, "error", "method"), caption, columns="share", points=True,
 #
 # ## Where it fails: corruption
 #
-# A model notices blur and noise much better than it notices a new subtype, so the true slope is lower.
+# A model notices blur and noise better than it notices a new subtype, so the true slope is lower.
 # The [corruption sweeps](rq2_corruption.ipynb) store only each image's uncalibrated confidence, which
 # is too little for COT or for the monitor's class mix. So here every rule works on uncalibrated
 # confidence, and the monitor is represented by DoC with slope, capped at the folds' largest fall.
@@ -257,7 +268,9 @@ caption = (
 table(by_method, caption, points=True, if_empty="No run has a corruption sweep yet.")
 
 # %% [markdown]
-# CORRUPTION_TEXT
+# A negative bias is an estimate that is too low. In the shipped runs, the slope **overcorrects** by
+# several points, the cap takes back part of that, and ATC is the best estimator. The monitor cannot
+# tell corruption from new subtypes, so after an alarm, look at some inputs.
 #
 # ## Answer
 

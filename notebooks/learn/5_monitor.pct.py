@@ -36,7 +36,8 @@ from subtype_shift.analysis.calibration import ece
 from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.remedies.stand_ins import pooled
 from subtype_shift.remedies.trainings import outputs
-from subtype_shift.report.display import say, table
+from subtype_shift.report.display import say
+from subtype_shift.report.tables import table
 from subtype_shift.study import Study
 from subtype_shift.teaching import check
 
@@ -122,10 +123,14 @@ table(found[columns], "Estimated accuracy with its interval, in percent.", point
 # | fig-alt: "Over five weeks, true accuracy falls steeply and mean confidence gently. The monitor's estimate and its band follow the true accuracy."
 _, panel = plt.subplots(figsize=(5.5, 3.5), layout="constrained")
 percent = 100 * found[["accuracy", "low", "high"]]
-panel.plot(watched["week"], 100 * watched["confidence"], "^:", color="grey", label="mean confidence")
+panel.plot(
+    watched["week"], 100 * watched["confidence"], "^:", color="grey", label="mean confidence"
+)
 panel.plot(watched["week"], percent["accuracy"], "o-", label="estimate, with 95% band")
 panel.fill_between(watched["week"], percent["low"], percent["high"], alpha=0.2)
-panel.plot(watched["week"], 100 * watched["true_accuracy"], "s--", color="black", label="true accuracy")
+panel.plot(
+    watched["week"], 100 * watched["true_accuracy"], "s--", color="black", label="true accuracy"
+)
 panel.set(xlabel="Week", ylabel="Percent", xticks=watched["week"])
 _ = panel.legend()
 
@@ -147,7 +152,12 @@ parts = {
 }
 halves = pd.DataFrame(
     [
-        (name, part.confidence.mean(), part.correct.mean(), float(ece(part.confidence, part.correct)))
+        (
+            name,
+            part.confidence.mean(),
+            part.correct.mean(),
+            float(ece(part.confidence, part.correct)),
+        )
         for name, part in parts.items()
     ],
     columns=["pictures", "confidence", "accuracy", "ece"],
@@ -159,7 +169,7 @@ table(halves, "Week 3 under the monitor's temperature, in percent.", points=True
 # errors cancel. So use the monitor to plan how many answers need review, and not to vouch for one.
 #
 # It also assumes that new subtypes caused the fall. If a camera goes out of focus, the model notices
-# much more, the true slope is lower, and the estimate is too gloomy. After an alarm, label a sample.
+# more, the true slope is lower, and the estimate is too gloomy. After an alarm, label a sample.
 #
 # ## Exercises
 #

@@ -19,14 +19,16 @@ def confidence_curves(logits: np.ndarray, temperature: float) -> np.ndarray:
     """Each row's confidence at each multiple of `temperature`, with shape (multiples, rows)."""
     blocks = []
     for block in np.array_split(logits, min(len(logits), 1 + logits.size // BLOCK_CELLS)):
-        shifted = _below_top(block, temperature)
+        shifted = _below_top(block, temperature).clip(-1e30).astype(np.float32)  # for speed
         blocks.append([1 / np.exp(shifted * 2.0**-k).sum(axis=0) for k in LOG2_FACTORS.tolist()])
-    return np.hstack(blocks)
+    return np.hstack(blocks, dtype=np.float64)
 
 
 def _below_top(logits: np.ndarray, temperature: float | np.ndarray) -> np.ndarray:
-    by_class = np.ascontiguousarray(logits.T, np.promote_types(logits.dtype, np.float32))
-    return ((by_class - by_class.max(axis=0)) / temperature).clip(-1e30).astype(np.float32)
+    by_class = np.array(logits.T, np.float64, order="C")
+    by_class -= by_class.max(axis=0)
+    by_class /= temperature
+    return by_class
 
 
 def factor_for(curve: np.ndarray, confidence: float) -> float:

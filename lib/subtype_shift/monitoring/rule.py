@@ -53,7 +53,7 @@ class Baseline(Frozen):
         classes = len(seen.classes)
         if classes > MOST_CLASSES:
             raise SubtypeShiftError(f"There are {classes:,} classes. The most is {MOST_CLASSES:,}.")
-        probabilities = softmax_by_class(seen.logits, temperature).astype(np.float64)
+        probabilities = softmax_by_class(seen.logits, temperature)
         values = np.vstack([probabilities, seen.correct, probabilities.max(axis=0)])
         means, sizes = values.mean(axis=1), np.bincount(seen.labels, minlength=classes)
         by_class = group_sums(seen.labels, values - means[:, None], classes) / sizes.clip(1) ** 0.5

@@ -92,9 +92,9 @@ def run_trials(
         confidence equal the estimate. The monitor's rows also have `covered`, `width` and `alarm`.
     """
     baseline, test = monitor.baseline, pooled(model[1:])
-    everything = softmax_by_class(test.logits, baseline.temperature).astype(np.float64)
+    everything = softmax_by_class(test.logits, baseline.temperature)
     curves = confidence_curves(test.logits, baseline.temperature)
-    usual = softmax_by_class(model.val.logits, baseline.temperature).max(axis=0).astype(np.float64)
+    usual = softmax_by_class(model.val.logits, baseline.temperature).max(axis=0)
     rivals = confidence_estimators(usual, model.val.correct, slope or 0)
     class_mix = np.bincount(model.val.labels, minlength=len(everything)) / len(model.val)
     results = []

@@ -1,0 +1,90 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.model_selection import cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+
+from subtype_shift import SubtypeKFold, SubtypeShiftError, cross_predict
+from subtype_shift.cli import main
+from subtype_shift.remedies.fold_assignment import assign_folds
+
+
+def hierarchy(counts, rows=14):
+    pairs = [(f"c{c}", f"c{c}s{s}") for c, count in enumerate(counts) for s in range(count)]
+    return np.repeat(pairs, rows, axis=0).T
+
+
+@settings(max_examples=15, deadline=None)
+@given(st.lists(st.integers(1, 5), max_size=3), st.integers(2, 4), st.integers(0, 9))
+def test_each_spare_subtype_is_held_out_once_and_every_class_is_trained_on(counts, folds, seed):
+    labels, subtypes = hierarchy(counts := [4, *counts])
+    held_out = []
+    for train, test in SubtypeKFold(folds, seed).split(labels, labels, subtypes):
+        assert set(labels[train]) == set(labels) and not set(subtypes[train]) & set(subtypes[test])
+        assert sorted([*train, *test]) == list(range(len(labels)))
+        held_out += set(subtypes[test])
+    spare = {s for label, s in zip(labels, subtypes, strict=True) if counts[int(label[1:])] > 1}
+    assert sorted(held_out) == sorted(spare)
+
+
+@pytest.mark.parametrize("crossing", [False, True])
+def test_a_group_is_never_on_two_sides_of_training(crossing):
+    labels, subtypes = hierarchy([3, 3], rows=40)
+    groups = np.arange(240) % 20 if crossing else np.arange(240) // 4  # as speakers, or patients
+    table = assign_folds(labels, subtypes, groups)
+    side = table["split"].replace("test_unseen", "test_seen")
+    assert side.groupby([table["fold"], groups[table["row"]]]).nunique().max() == 1
+    assert crossing or len(table) == 3 * 240
+    for train, test in SubtypeKFold().split(labels, labels, groups, subtypes=subtypes):
+        assert not set(groups[train]) & set(groups[test]) and set(labels[train]) == set(labels)
+
+
+def test_no_answer_comes_from_a_model_that_trained_on_its_row():
+    labels, subtypes = hierarchy([3, 3], rows=60)
+    noise = np.random.default_rng(0).normal(size=(360, 3))
+    table = cross_predict(KNeighborsClassifier(1), noise, labels, subtypes)
+    right = (table["prob_c1"] == 1) == (table["label"] == "c1")
+    assert right.groupby(table["split"]).mean().max() < 0.65  # a trained-on row is always right
+
+
+def test_scikit_learn_takes_the_splitter_and_logits_follow_the_classes():
+    images, digits = load_digits(return_X_y=True)
+    model, odd = RidgeClassifier(), digits % 2
+    assert len(cross_val_score(model, images, odd, groups=digits, cv=SubtypeKFold(5))) == 5
+    table = cross_predict(model, pd.DataFrame(images), pd.Series(odd), digits)
+    right = (table["logit_1"] > table["logit_0"]) == table["label"]
+    accuracy = right.groupby(table["split"]).mean()
+    assert accuracy["test_seen"] > 0.9 > accuracy["test_unseen"]
+
+
+def test_the_command_makes_the_same_folds_and_keeps_other_columns_as_text(tmp_path):
+    labels, subtypes = hierarchy([3, 2])
+    rows = pd.DataFrame({"Label": labels, " subtype": subtypes, "id": "007", "x": -1.5, "y": "=1"})
+    rows.to_csv(source := tmp_path / "labels.csv", sep=";", index=False)
+    assert main(["folds", str(source), "--out", str(tmp_path / "folds.csv"), "--seed", "4"]) == 0
+    written = pd.read_csv(tmp_path / "folds.csv", dtype={"id": str})
+    assert written.loc[0, ["id", "x", "y"]].tolist() == ["007", -1.5, "'=1"]
+    inputs, keys = np.arange(70.0)[:, None], ["fold", "row", "split", "subtype"]
+    table = cross_predict(LogisticRegression(), inputs, labels, subtypes, cv=SubtypeKFold(3, 4))
+    assert written.query("split != 'train'")[keys].values.tolist() == table[keys].values.tolist()
+    assert main(["folds", str(source), "--out", str(source)]) == 1
+
+
+@pytest.mark.parametrize(
+    "arguments, cause",
+    [
+        (hierarchy([1, 1, 1]), "0 subtypes can be held out"),
+        (hierarchy([3, 3], rows=2), "no seen_val rows"),
+        ((["a", "b"], ["x", "X"]), "more than one label"),
+        ((["a", "b"], ["x", None]), "Row 1 .* no subtype"),
+        ((["a", "b"], ["x"]), "needs one subtype"),
+        ((*hierarchy([3, 3]), None, 1), "at least 2 folds"),
+    ],
+)
+def test_what_cannot_be_folded_is_refused(arguments, cause):
+    with pytest.raises(SubtypeShiftError, match=cause):
+        assign_folds(*arguments)

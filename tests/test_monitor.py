@@ -1,0 +1,255 @@
+import json
+import subprocess
+import sys
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+from scipy.optimize import linear_sum_assignment
+from scipy.special import softmax
+
+from subtype_shift import Monitor, SubtypeShiftError
+from subtype_shift.auditing.reading import from_text
+from subtype_shift.cli import main
+from subtype_shift.monitoring.trials import optimal_transport, run_trials
+from subtype_shift.predictions import Predictions
+from subtype_shift.remedies.stand_ins import Outputs, pooled
+from subtype_shift.remedies.trainings import outputs, runs_with_folds
+from subtype_shift.study import Study
+
+CLASSES = ["tree", "=fish", "<b>bird</b>", "cat"]  # not in alphabetical order
+
+
+def answers(seed, rows=2000, skill=1.0, mix=None, kinds=(0, 1)):
+    """Classes from easy to hard. A lower `skill` costs more accuracy than confidence."""
+    generator = np.random.default_rng(seed)
+    labels = generator.choice(4, rows, p=mix)
+    lead = skill * np.array([3.5, 2.5, 2, 1.5])[labels, None] * np.eye(4)[labels]
+    subtypes = [f"{label}.{kind}" for label, kind in zip(labels, generator.choice(kinds, rows))]
+    return Predictions(4 * (generator.normal(size=(rows, 4)) + lead), labels, subtypes, CLASSES)
+
+
+def folds(skill=0.4):
+    others = [[kind for kind in range(3) if kind != fold] for fold in range(3)]
+    return [
+        Outputs(answers(n, kinds=k), answers(10 + n, kinds=k), answers(20 + n, 2000, skill, None, [n]))
+        for n, k in enumerate(others)
+    ]
+
+
+def as_table(split, labelled=False, /, **columns):
+    if labelled:
+        columns |= {"label": np.array(CLASSES)[split.labels], "subtype": split.subtypes}
+    return pd.DataFrame(split.logits, columns=CLASSES).add_prefix("logit_").assign(**columns)
+
+
+@pytest.fixture(scope="module")
+def monitor():
+    return Monitor.fit(folds(), answers(30, 4000))
+
+
+@pytest.fixture
+def run(monitor, tmp_path, monkeypatch, capsys):
+    """Runs `monitor check` on two days: one of seen subtypes, and one of unseen ones."""
+    monkeypatch.chdir(tmp_path)
+    monitor.save("m.json")
+    days = {"2026-03-02T01:00:00+02:00": answers(1, 600), "2026-03-02 09:00": answers(2, 500, 0.4)}
+    log = pd.concat(as_table(split, time=time, id="=x") for time, split in days.items())
+    log.to_csv("log.csv", index=False)
+    return lambda *words: (main(["monitor", "check", "m.json", *words]), *capsys.readouterr())
+
+
+@pytest.mark.parametrize("new", [1000, 2000, 3000])
+def test_the_estimate_follows_the_truth_and_the_temperature_follows_the_estimate(monitor, new):
+    batch = pooled([answers(40, 4000 - new), answers(41, new, 0.4)])
+    (found,) = monitor.check(batch.logits).itertuples()
+    truth = batch.correct.mean()
+    assert found.accuracy == approx(truth, abs=0.03) and found.low < truth < found.high
+    assert found.alarm and found.confidence > truth + 0.04
+    assert found.unseen_share == approx(new / 4000 / (2 / 3) ** 0.5, abs=0.12)
+    expected = softmax(batch.logits / found.temperature, axis=1)
+    assert expected.max(axis=1).mean() == approx(found.accuracy, abs=1e-3)
+    assert monitor.calibrate(batch.logits).filter(like="prob_").to_numpy() == approx(expected)
+
+
+@pytest.mark.parametrize("mix", [None, [0.02, 0.03, 0.15, 0.8], [0.85, 0.05, 0.05, 0.05]])
+def test_a_class_mix_alone_raises_few_alarms_over_fresh_references(monitor, mix):
+    from subtype_shift.monitoring.rule import Baseline
+
+    alarms, covered = [], []
+    for seed in range(60):
+        baseline = Baseline.fit(answers(100 + seed, 600), monitor.baseline.temperature)
+        batch = answers(200 + seed, 600, mix=mix)
+        (found,) = monitor.model_copy(update={"baseline": baseline}).check(batch.logits).itertuples()
+        alarms.append(found.alarm)
+        covered.append(found.low <= batch.correct.mean() <= found.high)
+    assert np.mean(alarms) < 0.07 and np.mean(covered) > 0.9
+
+
+def test_the_shipped_runs_meet_the_targets():
+    trials = pd.concat(
+        run_trials(Monitor.fit(folds, (model := outputs([run])).val), model, repeats=2)
+        for run, folds in runs_with_folds(Study()).items()
+    )
+    assert trials["error"].mean() < 0.025 and trials["covered"].mean() > 0.85
+    assert trials.groupby("share")["ece"].mean().max() < 0.05
+
+
+def test_optimal_transport_agrees_with_an_exact_assignment():
+    probabilities = softmax(answers(0, 200, mix=[0.4, 0.3, 0.2, 0.1]).logits / 3, axis=1).T
+    places = np.repeat(probabilities, 50, axis=0)
+    exact = places[linear_sum_assignment(places, maximize=True)].mean()
+    assert optimal_transport(probabilities, np.full(4, 0.25)) == approx(exact, abs=0.005)
+
+
+def test_tables_give_the_same_monitor_and_keep_the_models_order(monitor, tmp_path):
+    parts = [
+        as_table(split, True, fold=number, split=name)
+        for number, fold in enumerate(folds())
+        for name, split in zip(["seen_val", "test_seen", "test_unseen"], fold, strict=True)
+    ]
+    pd.concat(parts).to_parquet(tmp_path / "folds.parquet")
+    reference = as_table(answers(30, 4000), True, split="seen_val")
+    pd.concat([reference, parts[2]]).drop(columns="fold").to_csv(tmp_path / "reference.csv")
+    paths = {"folds": "folds.parquet", "reference": "reference.csv", "out": "m.json"}
+    assert main(["monitor", "fit", *(f"--{k}={tmp_path / v}" for k, v in paths.items())]) == 0
+    loaded, batch = Monitor.load(tmp_path / "m.json"), answers(5, 500, 0.6)
+    expected = monitor.check(batch.logits).select_dtypes("number").to_numpy()
+    probabilities = pd.DataFrame(softmax(batch.logits, axis=1), columns=CLASSES).add_prefix("prob_")
+    for log in (batch.logits, as_table(batch).iloc[::-1, ::-1], probabilities):
+        found = loaded.check(log).select_dtypes("number").to_numpy()
+        assert found == approx(expected, abs=1e-5, nan_ok=True)
+
+
+def test_a_binary_model_may_give_one_column():
+    def binary(split):
+        pair = split.select(split.labels < 2)
+        return replace(pair, logits=pair.logits[:, :2], classes=["0", "1"])
+
+    val, batch = binary(answers(30)), binary(answers(31, skill=0.6))
+    two = [Outputs(*map(binary, fold)) for fold in folds()]
+    one_column = Monitor.fit(two, {"logit": val.logits @ [-1, 1], "label": val.labels})
+    expected = Monitor.fit(two, val).check(batch.logits)["accuracy"][0]
+    for log in (batch.logits, {"logit": batch.logits @ [-1, 1]}):
+        assert one_column.check(log)["accuracy"][0] == approx(expected)
+
+
+def test_a_study_supplies_the_folds_and_the_reference(tmp_path, capsys):
+    assert main(["monitor", "fit", "-p", "models", "alexnet", f"--out={tmp_path}/m.json"]) == 0
+    assert "those of ResNet-9" in capsys.readouterr().out
+    val = Study(models=["alexnet"]).runs()[0].predictions("seen_val")
+    assert Monitor.load(tmp_path / "m.json").accuracy == val.correct.mean()
+    assert main(["monitor", "fit", f"--out={tmp_path}/m.json"]) == 1
+
+
+def test_a_log_is_split_by_day_in_utc_and_gated(run, monkeypatch):
+    status, out, _ = run("log.csv", "--by", "day", "--json", "--min-accuracy", "0.3")
+    first, second = json.loads(out, parse_constant=pytest.fail)
+    assert [(b["batch"], b["rows"], b["alarm"]) for b in (first, second)] == [
+        ("2026-03-01", 600, False),
+        ("2026-03-02", 500, True),
+    ]
+    monkeypatch.setattr(from_text, "CHUNK_BYTES", 9000)
+    gate = run("log.csv", "--by", "day", "--json", "--min-accuracy", "75%")
+    assert (status, gate[0]) == (0, 3) and "below 75% in: 2026-03-02." in gate[2]
+    assert json.loads(gate[1]) == [approx(first), approx(second)]
+
+
+def test_the_outputs_keep_names_as_text_and_never_replace_an_input(run, tmp_path):
+    _, out, _ = run("log.csv", "--by=day", "--json", "--calibrated=p.csv", "--report=r.html")
+    written, page = pd.read_csv("p.csv"), (tmp_path / "r.html").read_text()
+    confidence = written.filter(like="prob_").max(axis=1).groupby(written["batch"]).mean()
+    assert list(confidence) == approx([batch["accuracy"] for batch in json.loads(out)], abs=1e-3)
+    assert set(written["id"]) == {"'=x"} and "<b>" not in page and "&lt;b&gt;bird" in page
+    assert "In “2026-03-02”" in page
+    assert "a file of its own" in run("log.csv", "--calibrated", "log.csv")[2]
+
+
+def test_a_small_batch_gets_a_note_and_no_number(monitor):
+    log = as_table(answers(0, 130), week=["week 10"] * 120 + ["week 9"] * 10)
+    found = monitor.check(log, by="Week").set_index("batch")
+    assert list(found.index) == ["week 9", "week 10"] and "Too few" in found["note"]["week 9"]
+    assert found.loc["week 9", ["accuracy", "low", "high", "temperature", "alarm"]].isna().all()
+
+
+def test_labels_check_the_estimate_even_on_the_least_confident_rows(monitor):
+    batch = answers(7, 2000, 0.7)
+    log, doubtful = as_table(batch, True), batch.confidence < np.quantile(batch.confidence, 0.1)
+    (found,) = monitor.check(log.assign(label=log["label"].where(doubtful))).itertuples()
+    assert (found.labelled, found.labels_agree) == (200, True)
+    assert found.labelled_accuracy == approx(batch.correct[doubtful].mean()) != approx(found.low)
+    (found,) = monitor.check(log.assign(label=log["label"].to_numpy()[::-1])).itertuples()
+    assert not found.labels_agree and "contradict" in found.note
+
+
+def test_the_class_and_rows_that_lost_confidence_come_first(monitor):
+    batch = answers(8)
+    flat = batch.predicted == 1
+    logits = np.where(flat[:, None], batch.logits / 10, batch.logits)
+    classes, rows = monitor.worth_labelling(logits, "all", count=5)
+    assert classes["class"][0] == CLASSES[1] and flat[rows["row"] - 1].all() and len(rows) == 5
+
+
+@pytest.mark.parametrize(
+    "change, options, cause",
+    [
+        (lambda t: t.rename(columns={"logit_cat": "logit_dog"}), {}, "logit_dog"),
+        (lambda t: t.drop(columns="logit_cat"), {}, "3 columns, but there are 4 classes"),
+        (lambda t: softmax(t.to_numpy(), axis=1), {}, "are probabilities"),
+        (lambda t: t[:49], {}, "Too few rows"),
+        (lambda t: t, {"by": "site"}, "no column 'site'"),
+        (lambda t: t.assign(site=["a", None] * 50), {"by": "site"}, "Row 1 .* no site"),
+        (lambda t: t.assign(date="03/04/2026"), {"by": "day"}, "ISO 8601"),
+    ],
+)
+def test_a_bad_log_is_refused(monitor, change, options, cause):
+    with pytest.raises(SubtypeShiftError, match=cause):
+        monitor.check(change(as_table(answers(0, 100))), **options)
+
+
+@pytest.mark.parametrize(
+    "skill, reference, cause",
+    [
+        (1.0, answers(0), "does not clearly fall"),
+        (0.4, answers(0, 30), "has 30 rows"),
+        (0.4, replace(answers(0), classes=list("abcd")), "different classes"),
+        (0.4, as_table(answers(0)), "has no label"),
+        (0.4, as_table(answers(0), True, split="test_unseen"), "no seen_val rows"),
+    ],
+)
+def test_a_monitor_that_cannot_work_is_refused(skill, reference, cause):
+    with pytest.raises(SubtypeShiftError, match=cause):
+        Monitor.fit(folds(skill), reference)
+
+
+@pytest.mark.parametrize(
+    "change, cause",
+    [({"format_version": 2}, "version 2"), ({"kind": "x"}, "not a monitor"), ({"classes": []}, "damaged")],
+)
+def test_another_file_is_not_taken_for_a_monitor(run, tmp_path, change, cause):
+    path = tmp_path / "m.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | change))
+    assert cause in run("log.csv")[2]
+
+
+def test_memory_does_not_grow_with_the_log(monitor, run, tmp_path):
+    def peak(copies):
+        tracemalloc.start()
+        monitor.check([tmp_path / "log.csv"] * copies, by="day")
+        found = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return found
+
+    assert peak(2) * 1.5 > peak(20)
+
+
+def test_using_a_saved_monitor_loads_neither_torch_nor_scikit_learn(run):
+    code = (
+        "import sys; from subtype_shift.cli import main; "
+        "assert main(['monitor', 'check', 'm.json', 'log.csv']) == 0; "
+        "assert not {'torch', 'sklearn', 'matplotlib'} & sys.modules.keys()"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
