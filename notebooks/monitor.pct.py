@@ -43,9 +43,8 @@ from subtype_shift.data.sweeps import ARMS
 from subtype_shift.monitoring.rule import FEWEST_ROWS, natural_temperature
 from subtype_shift.monitoring.trials import MONITOR, confidence_estimators, plain_slope, run_trials
 from subtype_shift.remedies.trainings import folds_command, outputs, runs_with_folds
-from subtype_shift.report.display import banner, say, stop
+from subtype_shift.report.display import banner, require, say, stop, table
 from subtype_shift.report.figures import THEME, finish
-from subtype_shift.report.tables import table
 from subtype_shift.report.text import number, points
 from subtype_shift.study.controls import remedy_base
 from subtype_shift.study.other_benchmarks import with_other_benchmarks
@@ -54,6 +53,7 @@ from subtype_shift.study.tidy import collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
+require(study.runs(), "seen_val")
 folds = runs_with_folds(study)
 if not folds:
     stop(
@@ -137,7 +137,8 @@ def averaged(rows: pd.DataFrame, measure: str, *keys: str) -> pd.DataFrame:
 
 
 caption = "The mean absolute error of the estimated accuracy, in percentage points."
-table(averaged(trials, "error", "benchmark", "method"), caption, columns="share", points=True)
+errors = averaged(trials, "error", "benchmark", "method")
+table(errors, caption, columns="share", points=True)
 
 # %%
 # | label: monitor-estimates
@@ -169,7 +170,8 @@ finish(grid, shown["benchmark"], percent="xy")
 
 # %%
 caption = "The batch's ECE under each method's temperature, in percentage points."
-table(averaged(trials, "ece", "method"), caption, columns="share", points=True)
+batch_ece = averaged(trials, "ece", "method")
+table(batch_ece, caption, columns="share", points=True)
 
 # %% [markdown]
 # **This calibrates the batch, and not each input.** In a half-unseen batch, one temperature leaves the
@@ -178,11 +180,11 @@ table(averaged(trials, "ece", "method"), caption, columns="share", points=True)
 
 # %%
 ours = trials[trials["method"] == MONITOR]
-by_run = averaged(ours, "error", "benchmark", "model", "split_seed")
+errors_by_run = averaged(ours, "error", "benchmark", "model", "split_seed")
 caption = (
     "The monitor's error for each run. A model without folds of its own borrows the cheap model's."
 )
-table(by_run, caption, columns="share", points=True, collapsed=True)
+table(errors_by_run, caption, columns="share", points=True, collapsed=True)
 
 # %% [markdown]
 # ## Batch size, intervals and alarms
@@ -207,7 +209,8 @@ summary = pd.concat(
     averaged(by_size, key, "rows").assign(measure=name) for key, name in measures.items()
 )
 caption = "The monitor by batch size, in percentage points or percent of batches."
-table(summary[["measure", "rows", "share", "value"]], caption, columns="share", points=True)
+batch_sizes = summary[["measure", "rows", "share", "value"]]
+table(batch_sizes, caption, columns="share", points=True)
 
 # %% [markdown]
 # Small batches are noisy, because the slope multiplies the noise in their mean confidence. Large ones
@@ -225,7 +228,8 @@ mixed = collect(
 ).reindex(columns=trials.columns)
 caption = "The error of the estimated accuracy under a changed class mix, in percentage points."
 too_few = "A quarter of the classes have too few test images for a batch."
-table(averaged(mixed, "error", "method"), caption, columns="share", points=True, if_empty=too_few)
+mixed_errors = averaged(mixed, "error", "method")
+table(mixed_errors, caption, columns="share", points=True, if_empty=too_few)
 
 # %% [markdown]
 # The first column is a change of class mix alone. In the shipped runs, the monitor halves the error of
@@ -260,12 +264,12 @@ def under_corruption(run) -> pd.DataFrame:
 swept = [run for run in runs if run.has_sweep(study.sweep)]
 corrupted = collect(swept, under_corruption).reindex(columns=["method", "severity", "bias"])
 corrupted = corrupted[corrupted["severity"] > 0].assign(error=corrupted["bias"].abs())
-by_method = corrupted.groupby("method", sort=False, as_index=False)[["bias", "error"]].mean()
+corruption_errors = corrupted.groupby("method", sort=False, as_index=False)[["bias", "error"]].mean()
 caption = (
     "Over 15 corruptions at 5 severities: the mean of estimate minus truth (bias), and the mean "
     "absolute error, in percentage points."
 )
-table(by_method, caption, points=True, if_empty="No run has a corruption sweep yet.")
+table(corruption_errors, caption, points=True, if_empty="No run has a corruption sweep yet.")
 
 # %% [markdown]
 # A negative bias is an estimate that is too low. In the shipped runs, the slope **overcorrects** by

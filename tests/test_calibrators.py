@@ -9,7 +9,7 @@ from subtype_shift.analysis.calibration import ece
 from subtype_shift.analysis.calibrators import Temperature, VectorScaling
 from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.analysis.recalibration import CALIBRATOR_FITS, estimate_recalibration
-from subtype_shift.analysis.second_look import share_reordered, weights_at_accuracy
+from subtype_shift.errors import SubtypeShiftError
 
 
 def nll(split):
@@ -77,7 +77,6 @@ def test_temperature_can_reorder_images():
     split = predictions([[2, 0, 0], [1, 0, -10]], [0, 0])
     assert split.confidence == approx([0.787, 0.731], abs=1e-3)
     assert Temperature(3)(split).confidence == approx([0.493, 0.574], abs=1e-3)
-    assert share_reordered(split, Temperature(3)(split)) == approx(1)
 
 
 def test_vector_scaling_undoes_a_known_distortion():
@@ -108,7 +107,21 @@ def test_recalibration_agrees_with_the_metrics_of_the_calibrated_splits():
         assert gaps[name] == approx(errors[1] - errors[0])
 
 
-def test_reweighting_reaches_the_accuracy():
-    split = random_predictions(0)
-    weights = weights_at_accuracy(split, 0.3)
-    assert (weights @ split.correct, weights.sum()) == approx((0.3, 1))
+def test_a_saved_calibrator_applies_to_raw_logits_in_the_models_own_order(tmp_path):
+    val, split, order = random_predictions(0), random_predictions(1), [2, 0, 3, 1]
+    for kind, more in ((Temperature, []), (VectorScaling, [[val.classes[c] for c in order]])):
+        (fitted := kind.fit(val)).save(tmp_path / "c.json")
+        found = kind.load(tmp_path / "c.json").apply(split.logits[:, order].tolist(), *more)
+        assert found == approx(softmax(fitted(split).logits, axis=1)[:, order])
+    with pytest.raises(SubtypeShiftError, match=r"read it with VectorScaling\.load"):
+        Temperature.load(tmp_path / "c.json")
+    with pytest.raises(SubtypeShiftError, match="a column for each of class0"):
+        fitted.apply(split.logits, list("abcd"))
+
+
+@pytest.mark.parametrize(
+    "logits, cause", [([[0.2, 0.8]], "probabilities"), ([[np.nan, 1]], "NaN"), ([[1], [2]], "shape")]
+)
+def test_what_is_not_logits_is_refused(logits, cause):
+    with pytest.raises(SubtypeShiftError, match=cause):
+        Temperature(2).apply(logits)

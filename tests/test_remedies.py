@@ -22,14 +22,14 @@ from subtype_shift.remedies import choosing, detectors, signals
 from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_threshold
 from subtype_shift.remedies.comparison import Comparison
 from subtype_shift.remedies.ensembles import ensemble
-from subtype_shift.remedies.stand_ins import Outputs, correction_by_class, forecast_by_supertype
+from subtype_shift.remedies.stand_ins import Outputs, correction_by_class, forecast, forecast_by_supertype
 from subtype_shift.report.text import points
 from subtype_shift.specs import SplitSpec
 from subtype_shift.study import controls
 
 
 def fold(seed=0, rows=900, novelty=0.0):
-    """Stand-ins are harder and as confident. `novelty` is how far a score gives them away."""
+    """Held-out subtypes are harder and as confident. `novelty` is how far a score gives them away."""
     splits = []
     for place, skill in enumerate((2, 2, 0.7)):
         split = random_predictions(10 * seed + place, rows, skill=skill)
@@ -64,7 +64,7 @@ def test_copies_of_an_image_never_part_in_a_fold(catalog, seed):
         assert len(each.rows("seen_val")) > 0.5 * len(each.rows("test_seen"))
 
 
-def test_the_allowance_and_a_forecast_by_hand():
+def test_the_correction_and_a_forecast_by_hand():
     right, wrong = [[9, 0], [0, 9]], [[0, 9], [9, 0]]
     seen = predictions([right[0]] * 3 + [right[1]], [0, 0, 0, 1], ["a", "b", "c", "lone"])
     folds = [Outputs(seen, seen, predictions([right[0], wrong[0]], [0, 0], ["d", "d"]))]
@@ -117,6 +117,37 @@ def test_a_telling_score_calibrates_both_sides_and_changes_no_answer():
     assert worse(["hint"]) < 0.6 * worse([])
 
 
+@pytest.mark.parametrize("names", [[], ["msp", "energy", "hint"]])
+def test_a_shipped_temperature_needs_no_validation_set(tmp_path, names):
+    val, _, unseen = one = fold(novelty=2)
+    StandInTemperature.fit([one], names=names).save(tmp_path / "folds.json")
+    fitted = StandInTemperature.load(tmp_path / "folds.json")
+    (own := fitted.for_model(val)).save(tmp_path / "own.json")
+    shipped, scores = type(own).load(tmp_path / "own.json"), [unseen.scores] if names else []
+    factor = np.exp(signals.signals(unseen, val, names) @ fitted.weights)[:, None]
+    expected = softmax(Temperature.fit(val)(unseen).logits / factor, axis=1)
+    assert shipped.apply(unseen.logits, *scores) == approx(expected)
+
+
+def test_the_forecasts_intervals_hold_the_gaps_of_simulated_new_subtypes():
+    """Subtypes differ in difficulty, and fewer seen subtypes widen the gap by the assumed factor."""
+    generator, labels, held = np.random.default_rng(0), np.repeat(np.arange(8), 40), []
+
+    def answers(accuracy, kinds):
+        subtypes = labels * 9 + generator.choice(kinds, len(labels))
+        chance = generator.normal(accuracy, 0.15 * (accuracy < 0.8), 72)[subtypes]
+        wrong = generator.random(len(labels)) > chance
+        return predictions(3 * np.eye(8)[(labels + wrong) % 8], labels, subtypes)
+
+    for _ in range(40):
+        seen = [answers(0.9, [k for k in range(3) if k != n]) for n in range(3)]
+        folds = [Outputs(s, s, answers(0.9 - 0.2 * 1.5**0.5, [n])) for n, s in enumerate(seen)]
+        found = forecast(folds, resamples=40).loc["accuracy"]
+        held.append(found["low"] < 0.9 - answers(0.7, [3, 4]).correct.mean() < found["high"])
+        assert found["high"] - found["low"] < 0.45
+    assert np.mean(held) >= 0.9
+
+
 def test_signals_ignore_a_scores_scale_and_combine_as_scikit_learn_does():
     val, seen, unseen = one = fold(novelty=1)
     stretched = [replace(s, scores={"hint": np.exp(s.scores["hint"])}) for s in (unseen, val)]
@@ -129,7 +160,7 @@ def test_signals_ignore_a_scores_scale_and_combine_as_scikit_learn_does():
     )
 
 
-def test_a_stand_in_threshold_covers_its_stand_ins():
+def test_a_threshold_covers_the_held_out_subtypes():
     val, _, unseen = one = fold()
     covered = log_losses(Temperature.fit(val)(unseen)) <= stand_in_threshold([one], 0.1, 1)
     assert 0.9 <= unseen.weights @ covered < 0.9 + unseen.weights.max()

@@ -64,9 +64,9 @@ table(result.tables["subtypes"].head(5).round(1))
 # %% [markdown]
 # ## Could we have known?
 #
-# Usually you have no unseen subtypes: that is what makes them unseen. But you can rehearse. Train the
-# model again without one seen subtype of each class, and let those **stand in** for strangers. The
-# project ships three such *folds*.
+# Usually you have no unseen subtypes: that is what makes them unseen. But you can cross-validate.
+# Train the model again without one seen subtype of each class, and test it on those **held-out
+# subtypes**. Each such training is a **fold**, and the project ships three.
 
 # %%
 folds = [outputs(study.varied(stand_in_fold=fold).runs()) for fold in range(3)]
@@ -77,14 +77,14 @@ say(
 )
 
 # %% [markdown]
-# That is a warning of the right size, and no more. The real unseen subtypes have luck of their own,
-# which no rehearsal can know.
+# That is a warning of about the right size, and no more. Its interval is wide, because the real
+# unseen subtypes may be easier or harder than the held-out ones.
 #
 # ## Choose, and only then look
 #
 # It is tempting to try remedies on the unseen test set and keep the best. That would make it a
-# validation set, and its score a boast. So we choose on the stand-ins: fit on two folds, and judge on
-# the third by the *worse* of its two ECEs.
+# validation set, and its score too good. So we choose on the folds: fit on two, and judge on the
+# third by the higher of its two ECEs, on seen and on held-out subtypes.
 
 
 # %%
@@ -92,14 +92,14 @@ def error(split: Predictions) -> float:
     return float(100 * ece(split.confidence, split.correct, split.weights))
 
 
-rehearsal = folds[2]
+third = folds[2]
 candidates = {
     "temperature from seen-val": lambda split, val: Temperature.fit(val)(split),
-    "temperature from stand-ins": StandInTemperature.fit(folds[:2], unseen_share=0.5, allow=False),
+    "temperature from held-out subtypes": StandInTemperature.fit(folds[:2], unseen_share=0.5, allow=False),
 }
 worse = {
     name: max(
-        error(calibrate(split, rehearsal.val)) for split in (rehearsal.seen, rehearsal.unseen)
+        error(calibrate(split, third.val)) for split in (third.seen, third.unseen)
     )
     for name, calibrate in candidates.items()
 }
@@ -109,8 +109,8 @@ say(
 )
 
 # %% [markdown]
-# The choice is made, so we fit it on all three folds and try it on the test sets. By default, the fit allows
-# for the auxiliary models' having known fewer subtypes than the real one.
+# The choice is made, so we fit it on all three folds and try it on the test sets. A fold's model
+# knew fewer subtypes than the real one and so fails more; by default, the fit corrects for that.
 
 # %%
 val, seen, unseen = outputs(study.runs())
@@ -120,13 +120,14 @@ calm_seen, calm_unseen = remedy(seen, val), remedy(unseen, val)
 usual = Temperature.fit(val)
 say(
     f"- From seen-val: ECE {error(usual(seen)):.1f} on seen subtypes, and {error(usual(unseen)):.1f} on unseen ones",
-    f"- From stand-ins: {error(calm_seen):.1f} and {error(calm_unseen):.1f}",
+    f"- From held-out subtypes: {error(calm_seen):.1f} and {error(calm_unseen):.1f}",
 )
 
 # %% [markdown]
 # ## The price
 #
-# The model is now too modest on seen subtypes. How far to go depends on how many strangers you expect.
+# The model is now too modest on seen subtypes. How far to go depends on how many unseen
+# inputs you expect.
 
 # %%
 # | fig-alt: "As the stated share of unseen inputs rises, ECE rises on seen subtypes and falls on unseen ones. The two lines cross."
@@ -140,9 +141,9 @@ panel.set(xlabel="Stated share of unseen inputs", ylabel="ECE (points)", ylim=(0
 _ = panel.legend()
 
 # %% [markdown]
-# No share is good for both. A real cure would have to tell which pictures are strangers, and the
-# chapter on remedies shows how hard that is. To audit a model of your own, write its table to a file
-# and run `subtype-shift audit FILE`.
+# No share is good for both. A real cure would have to tell which pictures are unseen, and the
+# chapter on remedies shows how hard that is. Lesson 5 calibrates a whole batch instead. To audit a
+# model of your own, write its table to a file and run `subtype-shift audit FILE`.
 #
 # ## Exercises
 #
@@ -150,7 +151,7 @@ _ = panel.legend()
 
 # %% [markdown]
 # **4.1** You deploy the remedy, but only a fifth of the inputs turn out to be unseen. What is the mean
-# confidence less the accuracy, over all of them? Use `calm_seen` and `calm_unseen`.
+# confidence minus the accuracy, over all of them? Use `calm_seen` and `calm_unseen`.
 
 # %%
 answer = None
@@ -159,7 +160,7 @@ check("4.1", answer, calm_seen, calm_unseen)
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
-# It is negative: prepared for more strangers than came, the model is underconfident.
+# It is negative: prepared for more unseen inputs than came, the model is underconfident.
 #
 # ```python
 # excess = [s.weights @ (s.confidence - s.correct) for s in (calm_seen, calm_unseen)]

@@ -36,8 +36,7 @@ from subtype_shift.analysis.calibration import ece
 from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.remedies.stand_ins import pooled
 from subtype_shift.remedies.trainings import outputs
-from subtype_shift.report.display import say
-from subtype_shift.report.tables import table
+from subtype_shift.report.display import say, table
 from subtype_shift.study import Study
 from subtype_shift.teaching import check
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from subtype_shift.auditing.reading import Checked
 from subtype_shift.auditing.reading.columns import MOST_ROWS
-from subtype_shift.auditing.reading.from_text import TITLE_ROWS, _whole as whole_rows
+from subtype_shift.auditing.reading.from_text import TITLE_ROWS, whole_rows
 from subtype_shift.data.delimited import folded, naming_errors, readings, tidy
 from subtype_shift.data.manifest import SPLITS
 from subtype_shift.errors import SubtypeShiftError

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.predictions import Predictions
@@ -13,6 +14,7 @@ from subtype_shift.remedies.stand_ins import Outputs, pooled
 
 PLAIN, BASELINE = "plain", "temperature"
 CALIBRATIONS = (BASELINE, "stand_in_temperature", "novelty_temperature")
+SEEN_TOLERANCE = 0.01  # of ECE: a smaller rise on seen subtypes is taken for noise
 Calibrate = Callable[[Predictions, Predictions], Predictions]  # a split, and its model's seen-val
 
 
@@ -42,7 +44,7 @@ class Fitted(NamedTuple):
     accuracies: np.ndarray  # on seen-val, and on the folds' seen and held-out rows
 
 
-def _fit(
+def fit_calibration(
     calibration: str, folds: Sequence[Outputs], names: list[str], share: float, allow: bool
 ) -> Calibrate:
     if calibration == BASELINE:
@@ -64,7 +66,7 @@ def fit_methods(trainings: Mapping[str, SeenSide], share: float, bins: int) -> d
             tried = [side.val, *cross_fitted(calibration, side.folds, side.names, share)]
             scores = [split_metrics(split, bins, ["accuracy", "ece"]) for split in tried]
             fitted[Method(training, calibration)] = Fitted(
-                _fit(calibration, side.folds, side.names, share, allow=True),
+                fit_calibration(calibration, side.folds, side.names, share, allow=True),
                 max(float(score["ece"]) for score in scores[1:]),
                 np.array([score["accuracy"] for score in scores]).round(9),
             )
@@ -81,7 +83,7 @@ def cross_fitted(
     seen, held_out = [], []
     for place, fold in enumerate(map(Outputs.paired, folds)):
         others = folds[:place] + folds[place + 1 :]
-        calibrate = _fit(calibration, others, names, share, allow=False)
+        calibrate = fit_calibration(calibration, others, names, share, allow=False)
         seen.append(calibrate(fold.seen, fold.val))
         held_out.append(calibrate(fold.unseen, fold.val))
     return [pooled(seen), pooled(held_out)]
@@ -94,3 +96,23 @@ def recommend(fitted: Mapping[Method, Fitted]) -> Method:
     least = fitted[baseline].accuracies
     safe = [method for method, found in fitted.items() if (found.accuracies >= least).all()]
     return min(safe, key=lambda method: fitted[method].worse_ece, default=baseline)
+
+
+def judge_calibrations(
+    folds: list[Outputs], names: list[str], share: float, bins: int
+) -> pd.DataFrame:
+    """Compute each calibration's `seen` and `held_out` ECE, and mark one as `recommended`.
+
+    That is the one with the lowest held-out ECE, among those that are no worse than the seen-val
+    temperature on seen subtypes. Unlike `recommend`, it is safe whatever the share of unseen inputs.
+    """
+    errors = {
+        calibration: [
+            float(split_metrics(split, bins, ["ece"])["ece"])
+            for split in cross_fitted(calibration, folds, names, share)
+        ]
+        for calibration in CALIBRATIONS
+    }
+    table = pd.DataFrame(errors, ["seen", "held_out"]).T
+    safe = table[table["seen"] <= table["seen"][BASELINE] + SEEN_TOLERANCE]
+    return table.assign(recommended=table.index == safe["held_out"].idxmin())

@@ -6,10 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from subtype_shift.data.delimited import tidy
 from subtype_shift.errors import SubtypeShiftError
 
+MANY_NAMES = 5000
 Cells = Any  # an array, a Series or a sequence
 Where = Callable[[int], str]  # names a row for a message, such as "Line 9"
 
@@ -67,11 +70,23 @@ def as_names(cells: Cells, name: str) -> pd.Categorical:
     if holds_lists(cells) and not isinstance(next(iter(cells)), str):
         raise SubtypeShiftError(f"{name} must have one value for each example, not a list.")
     codes, values = pd.factorize(np.array(cells, object) if isinstance(cells, tuple) else cells)
+    if len(values) > MANY_NAMES and (times := _as_times(values)) is not None:
+        return pd.Categorical.from_codes(codes, times)
     texts = [
         tidy(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values.tolist()
     ]
     merged, names = pd.factorize(np.array(texts, object))
     return pd.Categorical.from_codes(np.append(merged, -1)[codes], pd.Index(names, dtype=object))
+
+
+def _as_times(values: Cells) -> pd.Index | None:
+    """A log's timestamps need no tidying, which would take longer than the rest of the reading."""
+    if not isinstance(values, pd.DatetimeIndex) and pd.api.types.infer_dtype(values) != "string":
+        return None
+    text = pc.cast(pa.array(values), pa.string())
+    if not pc.all(pc.match_substring_regex(text, r"^\d{4}-[\d:.+TZ -]*[\dZ]$")).as_py():
+        return None
+    return pd.Index(text.to_numpy(zero_copy_only=False), dtype=object)
 
 
 def is_blank(names: pd.Categorical) -> np.ndarray:

@@ -17,6 +17,10 @@ from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.predictions import Predictions
 
 MOST_FEATURES = 8192
+NO_UNSEEN = (
+    "If you have no unseen subtypes, cross-validate over the seen ones: `subtype-shift folds` or "
+    "subtype_shift.cross_predict holds some out in turn, and audit then forecasts the gaps."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,9 +126,8 @@ def _splits(columns: Columns, required: Sequence[str]) -> np.ndarray:
             raise SubtypeShiftError(f"{row}: {unknown('split', text, SPLITS)}")
     for name in required:
         if name not in names:
-            raise SubtypeShiftError(
-                f"The split {name} is empty: there are only rows of {some(sorted(set(names)))}."
-            )
+            fault = f"The split {name} is empty: there are only rows of {some(sorted(set(names)))}."
+            raise SubtypeShiftError(f"{fault} {NO_UNSEEN}" if name == "test_unseen" else fault)
     return np.array([SPLITS.index(name) for name in names], np.int8)[column.codes]
 
 

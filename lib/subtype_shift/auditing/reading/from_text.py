@@ -58,7 +58,7 @@ def read_delimited(path: Path, request: Request) -> Iterator[Columns]:
                     yield header.columns(cells, partial(line, done), estimate, typed=False)
                     done += len(batch)
                 return
-    for block in batched(_whole(records_from(done), names), max(1, CHUNK_CELLS // len(names))):
+    for block in batched(whole_rows(records_from(done), names), max(1, CHUNK_CELLS // len(names))):
         columns = list(zip(*(cells for _, cells in block), strict=False))
         yield header.columns(columns.__getitem__, partial(line, done), estimate, typed=False)
         done += len(block)
@@ -119,7 +119,7 @@ def _regular_batches(
             yield batch
 
 
-def _whole(rows: Iterator[Record], names: list[str]) -> Iterator[Record]:
+def whole_rows(rows: Iterator[Record], names: list[str]) -> Iterator[Record]:
     """Empty cells at the end of a line do no harm. Any other difference in length is a fault."""
     width = max(place for place, name in enumerate(names) if name.strip()) + 1
     for line, cells in rows:

@@ -98,7 +98,6 @@ def _folds_of_study(arguments: argparse.Namespace) -> "list[Outputs]":
 def _check(arguments: argparse.Namespace) -> int:
     from subtype_shift import files
     from subtype_shift.auditing.output_files import check_outputs, write_blocks
-    from subtype_shift.monitoring import page
     from subtype_shift.monitoring.monitor import Monitor
     from subtype_shift.report.text import listed, printable
 
@@ -109,12 +108,16 @@ def _check(arguments: argparse.Namespace) -> int:
     if arguments.calibrated:
         write_blocks(monitor.calibrated_blocks(batches, *log), arguments.calibrated)
     if arguments.report:
-        files.write_text(arguments.report, page.as_html(monitor, batches, *log))
+        from subtype_shift.monitoring.page import as_html
+
+        files.write_text(arguments.report, as_html(monitor, batches, *log))
     if arguments.json:
         records = batches.astype(object).where(batches.notna(), None).to_dict("records")
         print(json.dumps(records, indent=2, allow_nan=False))
     else:
-        print(page.as_text(monitor, batches))
+        from subtype_shift.monitoring.page import as_text
+
+        print(as_text(monitor, batches))
     limit = arguments.min_accuracy or 0
     if low := list(batches["batch"][batches["accuracy"] < limit]):
         names = printable(listed(low, 6))
