@@ -42,10 +42,12 @@ from subtype_shift import Monitor, SubtypeShiftError
 from subtype_shift.data.sweeps import ARMS
 from subtype_shift.monitoring.rule import FEWEST_ROWS, natural_temperature
 from subtype_shift.monitoring.trials import MONITOR, confidence_estimators, plain_slope, run_trials
+from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.trainings import folds_command, outputs, runs_with_folds
 from subtype_shift.report.display import banner, require, say, stop, table
 from subtype_shift.report.figures import THEME, finish
 from subtype_shift.report.text import number, points
+from subtype_shift.runs import Run
 from subtype_shift.study.controls import remedy_base
 from subtype_shift.study.other_benchmarks import with_other_benchmarks
 from subtype_shift.study.parameters import notebook_study
@@ -86,7 +88,7 @@ banner(runs)
 
 # %%
 # | code-fold: show
-def calibrated(split, val):
+def calibrated(split: Predictions, val: Predictions) -> Predictions:
     return natural_temperature(val)(split)
 
 
@@ -246,7 +248,7 @@ table(mixed_errors, caption, columns="share", points=True, if_empty=too_few)
 
 
 # %%
-def under_corruption(run) -> pd.DataFrame:
+def under_corruption(run: Run) -> pd.DataFrame:
     sweep, reference = run.sweep(study.sweep), tested[run].val
     raw_slope = plain_slope(folds[run], lambda split, _: split)
     cap = max(fold.seen.confidence.mean() - fold.unseen.confidence.mean() for fold in folds[run])
@@ -264,7 +266,9 @@ def under_corruption(run) -> pd.DataFrame:
 swept = [run for run in runs if run.has_sweep(study.sweep)]
 corrupted = collect(swept, under_corruption).reindex(columns=["method", "severity", "bias"])
 corrupted = corrupted[corrupted["severity"] > 0].assign(error=corrupted["bias"].abs())
-corruption_errors = corrupted.groupby("method", sort=False, as_index=False)[["bias", "error"]].mean()
+corruption_errors = corrupted.groupby("method", sort=False, as_index=False)[
+    ["bias", "error"]
+].mean()
 caption = (
     "Over 15 corruptions at 5 severities: the mean of estimate minus truth (bias), and the mean "
     "absolute error, in percentage points."

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,8 +10,10 @@ from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
-from subtype_shift import SubtypeKFold, SubtypeShiftError, cross_predict
+from helpers import audit_table
+from subtype_shift import SubtypeKFold, SubtypeShiftError, audit, cross_predict
 from subtype_shift.cli import main
+from subtype_shift.remedies.calibrators import NoveltyTemperature
 from subtype_shift.remedies.fold_assignment import assign_folds
 
 
@@ -72,6 +76,49 @@ def test_the_command_makes_the_same_folds_and_keeps_other_columns_as_text(tmp_pa
     table = cross_predict(LogisticRegression(), inputs, labels, subtypes, cv=SubtypeKFold(3, 4))
     assert written.query("split != 'train'")[keys].values.tolist() == table[keys].values.tolist()
     assert main(["folds", str(source), "--out", str(source)]) == 1
+
+
+@pytest.fixture(scope="module")
+def digit_folds():
+    images, digits = load_digits(return_X_y=True)
+    return cross_predict(LogisticRegression(), images / 16, digits % 2, digits)
+
+
+def test_the_audit_forecasts_and_recommends_nothing_that_harms_seen_digits(digit_folds):
+    found = (result := audit(digit_folds)).to_dict()
+    right = (digit_folds["prob_1"] > 0.5) == digit_folds["label"]
+    accuracy = right.groupby(digit_folds["split"]).mean()
+    raw = accuracy["test_seen"] - accuracy["test_unseen"]
+    assert found["forecast"]["accuracy"]["raw"] == pytest.approx(raw, abs=0.005)
+    seen = {name: errors["seen_ece"] for name, errors in found["calibrators"].items()}
+    assert seen["stand_in_temperature"] > seen["temperature"] + 0.1
+    assert found["recommended"] == "temperature"
+    assert "takes ECE on seen ones from" in result.sections["recommendation"].conclusion
+
+
+def test_a_score_that_reveals_new_subtypes_is_recommended_and_shipped(
+    digit_folds, tmp_path, capsys
+):
+    table = digit_folds.assign(score_new=(digit_folds["split"] == "test_unseen").astype(float))
+    table.to_csv(folds := tmp_path / "folds.csv")
+    table.query("fold == 0").to_csv(reference := tmp_path / "reference.csv")
+    command = ["audit", str(folds), "--json", f"--calibrator={tmp_path}/c.json"]
+    assert main(command) == 1 and "--reference" in capsys.readouterr().err
+    assert main([*command, f"--reference={reference}"]) == 0
+    assert json.loads(capsys.readouterr().out)["recommended"] == "novelty_temperature"
+    shipped = NoveltyTemperature.load(tmp_path / "c.json")
+    familiar, new = shipped.apply([[3, -1], [3, -1]], {"new": [0, 1]})[:, 0]
+    assert familiar > 0.9 and new < 0.75
+
+
+def test_other_tables_are_not_taken_for_folds_or_point_to_them(digit_folds):
+    table = audit_table()
+    found = audit(table.assign(fold=table.index % 3))
+    assert "forecast" not in found.tables and found.gaps == audit(table).gaps
+    with pytest.raises(SubtypeShiftError, match="subtype-shift folds"):
+        audit(table.query("split != 'test_unseen'"))
+    with pytest.raises(SubtypeShiftError, match="Fold 1 has no seen_val"):
+        audit(digit_folds.query("fold != 1 or split != 'seen_val'"))
 
 
 @pytest.mark.parametrize(

@@ -29,14 +29,16 @@ def answers(seed, rows=2000, skill=1.0, mix=None, kinds=(0, 1)):
     generator = np.random.default_rng(seed)
     labels = generator.choice(4, rows, p=mix)
     lead = skill * np.array([3.5, 2.5, 2, 1.5])[labels, None] * np.eye(4)[labels]
-    subtypes = [f"{label}.{kind}" for label, kind in zip(labels, generator.choice(kinds, rows))]
+    subtypes = labels * 10 + generator.choice(kinds, rows)
     return Predictions(4 * (generator.normal(size=(rows, 4)) + lead), labels, subtypes, CLASSES)
 
 
 def folds(skill=0.4):
     others = [[kind for kind in range(3) if kind != fold] for fold in range(3)]
     return [
-        Outputs(answers(n, kinds=k), answers(10 + n, kinds=k), answers(20 + n, 2000, skill, None, [n]))
+        Outputs(
+            answers(n, kinds=k), answers(10 + n, kinds=k), answers(20 + n, 2000, skill, None, [n])
+        )
         for n, k in enumerate(others)
     ]
 
@@ -82,7 +84,9 @@ def test_a_class_mix_alone_raises_few_alarms_over_fresh_references(monitor, mix)
     for seed in range(60):
         baseline = Baseline.fit(answers(100 + seed, 600), monitor.baseline.temperature)
         batch = answers(200 + seed, 600, mix=mix)
-        (found,) = monitor.model_copy(update={"baseline": baseline}).check(batch.logits).itertuples()
+        (found,) = (
+            monitor.model_copy(update={"baseline": baseline}).check(batch.logits).itertuples()
+        )
         alarms.append(found.alarm)
         covered.append(found.low <= batch.correct.mean() <= found.high)
     assert np.mean(alarms) < 0.07 and np.mean(covered) > 0.9
@@ -234,7 +238,11 @@ def test_a_monitor_that_cannot_work_is_refused(skill, reference, cause):
 
 @pytest.mark.parametrize(
     "change, cause",
-    [({"format_version": 2}, "version 2"), ({"kind": "x"}, "not a monitor"), ({"classes": []}, "damaged")],
+    [
+        ({"format_version": 2}, "version 2"),
+        ({"kind": "x"}, "not a monitor"),
+        ({"classes": []}, "damaged"),
+    ],
 )
 def test_another_file_is_not_taken_for_a_monitor(run, tmp_path, change, cause):
     path = tmp_path / "m.json"

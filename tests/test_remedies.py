@@ -22,14 +22,19 @@ from subtype_shift.remedies import choosing, detectors, signals
 from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_threshold
 from subtype_shift.remedies.comparison import Comparison
 from subtype_shift.remedies.ensembles import ensemble
-from subtype_shift.remedies.stand_ins import Outputs, correction_by_class, forecast, forecast_by_supertype
+from subtype_shift.remedies.stand_ins import (
+    Outputs,
+    correction_by_class,
+    forecast,
+    forecast_by_supertype,
+)
 from subtype_shift.report.text import points
 from subtype_shift.specs import SplitSpec
 from subtype_shift.study import controls
 
 
 def fold(seed=0, rows=900, novelty=0.0):
-    """Held-out subtypes are harder and as confident. `novelty` is how far a score gives them away."""
+    """Held-out subtypes are harder and as confident. `novelty` is how far a score shows them."""
     splits = []
     for place, skill in enumerate((2, 2, 0.7)):
         split = random_predictions(10 * seed + place, rows, skill=skill)
@@ -130,7 +135,7 @@ def test_a_shipped_temperature_needs_no_validation_set(tmp_path, names):
 
 
 def test_the_forecasts_intervals_hold_the_gaps_of_simulated_new_subtypes():
-    """Subtypes differ in difficulty, and fewer seen subtypes widen the gap by the assumed factor."""
+    """Subtypes differ in difficulty, and a fold's gap is wider by the assumed factor."""
     generator, labels, held = np.random.default_rng(0), np.repeat(np.arange(8), 40), []
 
     def answers(accuracy, kinds):

@@ -47,8 +47,11 @@ def test_an_answer_of_the_wrong_kind_is_told_so():
 
 
 def test_an_answer_may_be_rounded_but_not_misrounded():
-    right = [answer for answer in (2.7, 2.69, 2.692, 2.6923, 3, 2.6, 2.68, 2.71) if
-             check("5.1", answer).data == "**Right.**"]
+    right = [
+        answer
+        for answer in (2.7, 2.69, 2.692, 2.6923, 3, 2.6, 2.68, 2.71)
+        if check("5.1", answer).data == "**Right.**"
+    ]
     assert right == [2.7, 2.69, 2.692, 2.6923]
 
 

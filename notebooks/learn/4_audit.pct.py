@@ -95,12 +95,12 @@ def error(split: Predictions) -> float:
 third = folds[2]
 candidates = {
     "temperature from seen-val": lambda split, val: Temperature.fit(val)(split),
-    "temperature from held-out subtypes": StandInTemperature.fit(folds[:2], unseen_share=0.5, allow=False),
+    "temperature from held-out subtypes": StandInTemperature.fit(
+        folds[:2], unseen_share=0.5, allow=False
+    ),
 }
 worse = {
-    name: max(
-        error(calibrate(split, third.val)) for split in (third.seen, third.unseen)
-    )
+    name: max(error(calibrate(split, third.val)) for split in (third.seen, third.unseen))
     for name, calibrate in candidates.items()
 }
 say(

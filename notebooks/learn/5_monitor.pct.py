@@ -34,6 +34,7 @@ import pandas as pd
 from subtype_shift import Monitor
 from subtype_shift.analysis.calibration import ece
 from subtype_shift.analysis.calibrators import Temperature
+from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.stand_ins import pooled
 from subtype_shift.remedies.trainings import outputs
 from subtype_shift.report.display import say, table
@@ -45,7 +46,7 @@ val, seen, unseen = outputs(study.runs())
 generator = np.random.default_rng(0)
 
 
-def draw(split, count):
+def draw(split: Predictions, count: int) -> Predictions:
     return split.select(generator.permutation(len(split))[:count])
 
 

@@ -13,13 +13,16 @@ from numpy.typing import ArrayLike
 
 from subtype_shift import files
 from subtype_shift.analysis.calibration import BINS
+from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.analysis.gaps import GAP_NAMES, PARTS, nested
 from subtype_shift.auditing.findings import Findings
 from subtype_shift.auditing.reading import Source, read_table, source_paths
-from subtype_shift.auditing.sections import SECTIONS, WEIGHTS, Section
+from subtype_shift.auditing.sections import FOLD_SECTIONS, SECTIONS, WEIGHTS, Section
 from subtype_shift.auditing.verdict import Finding, Scope
 from subtype_shift.auditing.wording import verdict_sentences
 from subtype_shift.errors import SubtypeShiftError, unknown
+from subtype_shift.remedies.calibrators import NoveltyTemperature
+from subtype_shift.remedies.stand_ins import with_own_mix
 from subtype_shift.report.output_folder import write_folder
 from subtype_shift.report.text import finite, listed, printable
 
@@ -65,7 +68,9 @@ class Audit:
 
     @cached_property
     def sections(self) -> dict[str, Section]:
-        return {k: build(self.findings) for k, build in SECTIONS.items() if k not in self.skipped}
+        found, folds = self.findings, self.findings.cross_validated
+        first = {name: build(folds) for name, build in FOLD_SECTIONS.items()} if folds else {}
+        return first | {k: build(found) for k, build in SECTIONS.items() if k not in self.skipped}
 
     @property
     def sizes(self) -> str:
@@ -107,9 +112,31 @@ class Audit:
             "temperature_caveat": caveat or None,
             "novelty": {name: finite(auroc) for name, auroc in novelty.items()},
             **{name: frame.to_dict("records") for name, frame in groups.items()},
+            **(found.cross_validated.to_dict() if found.cross_validated else {}),
             "skipped": self.skipped,
             "notes": [*found.notes, *([f"Temperature: {caveat}"] if caveat else [])],
         }
+
+    def calibrator(self, reference: Source | None = None) -> Temperature | NoveltyTemperature:
+        """Return the recommended calibrator, to `save` and to `apply` to raw logits.
+
+        For a table of folds, `reference` is a table of the deployed model's "seen_val" rows. For
+        any other table, the calibrator is the temperature of its own "seen_val" rows.
+        """
+        found, folds = self.findings, self.findings.cross_validated
+        if (folds is None) != (reference is None):
+            raise SubtypeShiftError(
+                "A table of folds, and no other, needs the deployed model's seen_val rows as "
+                "--reference (reference= in Python)."
+            )
+        if folds is None or reference is None:
+            if found.temperature is None:
+                raise SubtypeShiftError("A calibrator needs seen_val rows to be fitted on.")
+            return found.temperature
+        if len((table := read_table(reference, required=["seen_val"], keep=["fold"])).folds) > 1:
+            raise SubtypeShiftError("The reference must be one model's outputs, not the folds'.")
+        val = table.splits["seen_val"]
+        return folds.calibrator(val if found.weights == "balanced" else with_own_mix(val))
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page, with figures."""
@@ -176,7 +203,8 @@ def audit(
     Args:
         table: a DataFrame or a file's path, with the columns `split`, `label`, `logit_<class>` or
             `prob_<class>`, and optionally `subtype`, `feature_<name>` and `score_<name>`. It can
-            also be a dict with a table for each split.
+            also be a dict with a table for each split. With a `fold` column, as from
+            `cross_predict`, the audit adds a forecast and recommends a calibrator.
         logits: examples × classes. Give these or `probs`.
         probs: examples × classes, with rows that sum to one.
         labels: each example's true class, as a name or as a position in `classes`.
@@ -201,6 +229,6 @@ def audit(
         raise SubtypeShiftError(f"bins is {bins!r}, but must be a whole number from 1 to 1,000.")
     if weights not in WEIGHTS:
         raise SubtypeShiftError(unknown("weights", str(weights), WEIGHTS))
-    checked = read_table(arrays if table is None else table, classes)
+    checked = read_table(arrays if table is None else table, classes, keep=["fold"])
     names = [] if table is None else [path.name for path in source_paths(table)]
     return Audit(Findings(checked, listed(names) if names else "Your predictions", bins, weights))

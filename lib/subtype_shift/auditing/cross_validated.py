@@ -21,14 +21,20 @@ class CrossValidated:
     """The numbers of the folds, as fractions. `class_mix` weighs the classes of every split."""
 
     def __init__(
-        self, folds: list[Outputs], class_mix: np.ndarray | None, has_logits: bool, bins: int
+        self,
+        folds: list[Outputs],
+        class_mix: np.ndarray | None,
+        has_logits: bool,
+        bins: int,
+        resamples: int,
     ) -> None:
         self.folds = [Outputs(*(replace(s, class_mix=class_mix) for s in fold)) for fold in folds]
-        self.bins = bins
+        self.bins, self.resamples = bins, resamples
         self.names = [name for name in signal_names(folds[0]) if has_logits or name != "energy"]
 
-    def forecast(self, resamples: int) -> pd.DataFrame:
-        return forecast(self.folds, self.bins, resamples)
+    @cached_property
+    def forecast(self) -> pd.DataFrame:
+        return forecast(self.folds, self.bins, self.resamples)
 
     @cached_property
     def calibrations(self) -> pd.DataFrame:
@@ -37,6 +43,14 @@ class CrossValidated:
     @property
     def recommended(self) -> str:
         return str(self.calibrations["recommended"].idxmax())
+
+    def to_dict(self) -> dict[str, object]:
+        errors = self.calibrations[["seen", "held_out"]].add_suffix("_ece")
+        return {
+            "forecast": self.forecast.to_dict("index"),
+            "calibrators": errors.to_dict("index"),
+            "recommended": self.recommended,
+        }
 
     def calibrator(self, val: Predictions) -> Temperature | NoveltyTemperature:
         """Fit the recommended calibrator for the model whose seen-val answers are `val`."""

@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import matplotlib as mpl
 import numpy as np
@@ -70,7 +71,7 @@ def _coverage(panel: Axes, found: Findings) -> str:
 
 
 # By section. Each draws on a panel, and returns its caption.
-FIGURES: dict[str, Callable[[Axes, Findings], str]] = {
+FIGURES: dict[str, Callable[..., str]] = {
     "gaps": _reliability,
     "scores": _risk_coverage,
     "detection": _roc_curves,
@@ -79,14 +80,19 @@ FIGURES: dict[str, Callable[[Axes, Findings], str]] = {
 
 
 def draw_figures(found: Findings, sections: Iterable[str]) -> dict[str, dict[str, str]]:
-    """Draw each section's figure, as its `caption` and its `png` in base64."""
-    drawn = {}
+    """Draw the figure of each section that has one."""
+    return {
+        name: draw_figure(partial(FIGURES[name], found=found), "the audited test rows", "xy")
+        for name in filter(FIGURES.__contains__, sections)
+    }
+
+
+def draw_figure(draw: Callable[[Axes], str], source: str, percent: str) -> dict[str, str]:
+    """Return the `caption` that `draw` returns, and what it draws as a `png` in base64."""
     with mpl.rc_context():  # the caller's own figures keep their style
         sns.set_theme(**THEME | {"font_scale": 1.15})
-        for name in filter(FIGURES.__contains__, sections):
-            figure = Figure(figsize=(5.5, 4.4))
-            caption = FIGURES[name](figure.subplots(), found)
-            finish(figure, ["the audited test rows"], percent="xy")
-            figure.savefig(png := io.BytesIO(), format="png", dpi=140)
-            drawn[name] = {"caption": caption, "png": base64.b64encode(png.getvalue()).decode()}
-    return drawn
+        figure = Figure(figsize=(5.5, 4.4))
+        caption = draw(figure.subplots())
+        finish(figure, [source], percent)
+        figure.savefig(png := io.BytesIO(), format="png", dpi=140)
+    return {"caption": caption, "png": base64.b64encode(png.getvalue()).decode()}

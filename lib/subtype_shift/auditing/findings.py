@@ -13,6 +13,8 @@ from subtype_shift.analysis.gaps import ALL_METRICS, RANGES, estimate_metrics
 from subtype_shift.analysis.recalibration import estimate_recalibration
 from subtype_shift.analysis.resampling import RESAMPLES
 from subtype_shift.auditing.class_mix import with_seen_mix
+from subtype_shift.auditing.cross_validated import CrossValidated
+from subtype_shift.auditing.fold_table import folds_of
 from subtype_shift.auditing.reading import Checked
 from subtype_shift.auditing.verdict import Scope, Verdict
 
@@ -33,6 +35,10 @@ class Findings:
         affordable = RESAMPLED_ROWS // (len(self.seen) + len(self.unseen))
         self.resamples = int(np.clip(affordable, FEWEST_RESAMPLES, RESAMPLES))
         self.verdict = Verdict(self.seen, self.unseen, bins, self.resamples)
+        self.cross_validated = None
+        if folds := folds_of(table):
+            mix, has_logits = splits["seen_val"].class_mix, table.kind == "logit"
+            self.cross_validated = CrossValidated(folds, mix, has_logits, bins, self.resamples)
 
     @cached_property
     def skipped(self) -> dict[str, str]:
@@ -56,6 +62,11 @@ class Findings:
     def notes(self) -> list[str]:
         """What was assumed or left out in reading the table and in fitting to it."""
         notes = list(self.table.notes)
+        if "fold" in self.table.kept["test_seen"] and not self.cross_validated:
+            notes.append(
+                "The column fold is not used. A forecast needs a subtype column, and folds that "
+                "each hold out subtypes which the others train on."
+            )
         if self.val is not None and len(absent := np.setdiff1d(self.seen.labels, self.val.labels)):
             notes.append(
                 f"seen_val has no rows for {len(absent)} of the tested classes, such as "

@@ -21,7 +21,7 @@ def read_labels(path: Path) -> pd.DataFrame:
     with naming_errors(path):
         table = pd.read_parquet(path) if path.suffix.lower() == ".parquet" else _read_text(path)
         table.columns = [folded(n) if folded(n) in {*NEEDED, "group"} else n for n in table]
-        if not NEEDED <= set(table) or table.empty:
+        if not set(table) >= NEEDED or table.empty:
             raise SubtypeShiftError("It needs the columns label and subtype, and rows under them.")
         for name in table.columns[table.columns.duplicated()][:1]:
             raise SubtypeShiftError(f"There are two columns named {name!r}. Keep one.")
@@ -39,7 +39,7 @@ def _read_text(path: Path) -> pd.DataFrame:
     for read in readings(path).values():
         rows = read()
         for _, names in islice(rows, TITLE_ROWS):
-            if NEEDED <= set(map(folded, names)):
+            if set(map(folded, names)) >= NEEDED:
                 named = {place: tidy(name) for place, name in enumerate(names) if tidy(name)}
                 body = islice(whole_rows(rows, names), MOST_ROWS + 1)
                 cells = [[tidy(row[place]) for place in named] for _, row in body]

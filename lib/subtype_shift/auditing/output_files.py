@@ -53,4 +53,6 @@ def write_blocks(blocks: Iterable[pd.DataFrame], path: Path) -> None:
             writer = pa.csv.CSVWriter(scratch, schema, write_options=options)
         with writer:
             for frame in chain([first], frames):
-                writer.write_table(pa.Table.from_pandas(frame.reindex(columns=schema.names), schema))
+                writer.write_table(
+                    pa.Table.from_pandas(frame.reindex(columns=schema.names), schema)
+                )

@@ -1,11 +1,11 @@
-"""An audit as HTML: a page with its figures inside it and no script, or a notebook's output."""
+"""Reports as HTML: a page with its figures inside it and no script, or a notebook's output."""
 
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from subtype_shift import __version__
-from subtype_shift.auditing.wording import next_steps, verdict_sentences
+from subtype_shift.auditing.wording import TERMS, next_steps, verdict_sentences
 from subtype_shift.report.text import printable
 
 if TYPE_CHECKING:
@@ -21,15 +21,24 @@ TEMPLATES = Environment(
 TEMPLATES.filters["printable"] = printable
 
 
+def render(**parts: object) -> str:
+    """Fill in the page that the audit and the monitor share."""
+    return TEMPLATES.get_template("report.html").render(version=__version__, **parts)
+
+
 def page(audit: "Audit") -> str:
     from subtype_shift.auditing.figures import draw_figures  # matplotlib is slow to import
 
-    return TEMPLATES.get_template("report.html").render(
-        audit=audit,
+    return render(
+        title="Subtype shift audit",
+        source=audit.findings.source,
+        sizes=audit.sizes,
+        terms=TERMS,
+        sections=audit.sections,
+        remarks=audit.remarks,
         verdict=verdict_sentences(audit.findings),
         figures=draw_figures(audit.findings, audit.sections),
         next_steps=next_steps(audit.findings),
-        version=__version__,
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from subtype_shift.analysis.recalibration import temperature_of
+from subtype_shift.auditing.cross_validated import CrossValidated
 from subtype_shift.auditing.findings import Findings
 from subtype_shift.auditing.wording import percent
 from subtype_shift.report.tables import Table, table
@@ -18,6 +19,11 @@ from subtype_shift.report.text import label, number, points
 WEIGHTS = {
     "seen": "In both splits, classes are weighted as they occur among the seen test rows.",
     "balanced": "Every class counts equally.",
+}
+CALIBRATORS = {
+    "temperature": "Plain temperature",
+    "stand_in_temperature": "Held-out temperature",
+    "novelty_temperature": "Novelty temperature",
 }
 INTERVALS = {
     "new_subtypes": "for new subtypes like these",
@@ -200,6 +206,47 @@ def _conformal(found: Findings) -> Section:
     )
 
 
+def _forecast(folds: CrossValidated) -> Section:
+    frame = 100 * folds.forecast[["value", "low", "high", "raw"]].rename(index=label)
+    frame.columns = pd.Index(["Forecast", "Low", "High", "On the folds"])
+    accuracy, low, high, _ = folds.forecast.loc["accuracy"].map(points)
+    return Section(
+        "Forecast for the deployed model",
+        "The fall in accuracy and in confidence, and the rise in calibration error, to expect on "
+        "new subtypes, in percentage points. A fold's model knows only m of a class's n subtypes, "
+        "so its gaps are multiplied by √(m/n). Low and high bound a 95% prediction interval for "
+        "two new subtypes of each class.",
+        frame.reset_index(names="Gap"),
+        f"Expect a model that is trained on all these subtypes to lose {accuracy} points of "
+        f"accuracy on new ones ({low} to {high}).",
+    )
+
+
+def _recommendation(folds: CrossValidated) -> Section:
+    errors = folds.calibrations.rename(index=CALIBRATORS)
+    chosen, lowest = CALIBRATORS[folds.recommended], errors["held_out"].idxmin()
+    conclusion = f"Use the {chosen.lower()}."
+    if lowest != chosen:
+        conclusion += (
+            f" The {str(lowest).lower()} is better on held-out subtypes, but takes ECE on seen "
+            f"ones from {points(errors['seen'].iloc[0])} to {points(errors['seen'][lowest])}. A "
+            "monitor avoids that price, by choosing a temperature for each batch."
+        )
+    frame = errors.assign(seen=100 * errors["seen"], held_out=100 * errors["held_out"])
+    frame.columns = pd.Index(["Seen ECE", "Held-out ECE", "Recommended"])
+    return Section(
+        "Which calibrator to ship?",
+        "The plain temperature is fitted on seen subtypes. The held-out temperature is fitted on "
+        "seen and held-out ones equally, and the novelty temperature also varies with each "
+        "input's novelty scores. Each fold is calibrated by a fit on the others. We recommend the "
+        "lowest held-out ECE that costs at most one point of ECE on seen subtypes.",
+        frame.reset_index(names="Calibrator"),
+        conclusion,
+    )
+
+
+# Shown first, for a table of cross-validation folds.
+FOLD_SECTIONS = {"forecast": _forecast, "recommendation": _recommendation}
 # In the order shown. A section is left out if its name is in `Findings.skipped`.
 SECTIONS: dict[str, Callable[[Findings], Section]] = {
     "gaps": _gaps,

@@ -11,6 +11,19 @@ FINDINGS = {
     "worse_calibration": "calibration is worse: confidence is a poorer guide to accuracy",
     "none": "there is no clear sign that calibration is worse",
 }
+TERMS = {
+    "Class (supertype) and subtype": "The model sorts inputs into classes, such as “fish”. A "
+    "subtype is a finer kind within a class, such as “trout” or “shark”.",
+    "Seen and unseen": "Seen subtypes were in the training data, and unseen ones were not. A model "
+    "trained on trout should still call a shark a fish, or else be unsure.",
+    "Accuracy and confidence": "Accuracy is how often the model is right. Confidence is how sure "
+    "it is: the probability that it gives to its own answer.",
+    "Calibration, and calibration error (ECE)": "A model is calibrated if its answers at 80% "
+    "confidence are right 80% of the time, and so on. The expected calibration error, ECE, is the "
+    "average distance between the two, in percentage points.",
+    "Silent overconfidence": "The model makes more errors on unseen subtypes, and its confidence "
+    "gives too little warning.",
+}
 
 
 def percent(fraction: float) -> str:
@@ -28,6 +41,9 @@ def verdict_sentences(found: Findings) -> list[str]:
     opening = (
         f"On unseen subtypes the model is {rates['unseen']}. On seen ones it is {rates['seen']}."
     )
+    if found.cross_validated:
+        count = len(found.cross_validated.folds)
+        opening = f"Over {count} folds, “unseen” means held out of a fold's training. {opening}"
     if verdict.finding == "too_little_data":
         return [
             opening,
@@ -118,6 +134,11 @@ def next_steps(found: Findings) -> list[str]:
             "If you recalibrate, fit on subtypes that were held out of training, as well as on "
             "seen ones. A fit on seen subtypes alone knows nothing of this gap.",
         ]
+    if found.cross_validated:
+        steps.append(
+            "To follow the deployed model's accuracy without labels, give this table to "
+            "`subtype-shift monitor fit`."
+        )
     if not found.table.subtype_names:
         steps.append("Add a subtype column, to learn which subtypes fail and how far that extends.")
     elif verdict.more_subtypes_needed:

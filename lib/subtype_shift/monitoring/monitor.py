@@ -198,4 +198,6 @@ class Monitor(Frozen):
             confidence=sums[1] / sums[0].clip(1), reference=self.confidence_by_answer
         )
         ranked = by_class.iloc[np.argsort(-shortfall, kind="stable")].query("rows > 0")
-        return ranked.reset_index(drop=True), worst.set_axis(worst.index + 1).reset_index(names="row")
+        return ranked.reset_index(drop=True), worst.set_axis(worst.index + 1).reset_index(
+            names="row"
+        )

@@ -21,6 +21,10 @@ BATCHES = (
     "its 95% interval. An alarm means that confidence fell by more than chance and the mix of "
     "classes explain."
 )
+LABELS = (
+    "The rows that have a label, and their accuracy in percent. They agree with the estimate if "
+    "the two 95% intervals overlap, after allowing for how confident those rows are."
+)
 TERMS = {
     "Seen and unseen subtypes": "A subtype is a finer kind within a class, such as trout within "
     "fish. Seen subtypes were in the training data. The unseen share is a rough estimate of how "
@@ -51,10 +55,12 @@ def describe(monitor: Monitor) -> str:
 
 
 def as_text(monitor: Monitor, batches: pd.DataFrame) -> str:
-    rows = table(frame := _shown(batches), digits={name: DIGITS.get(name, 1) for name in frame})
-    paragraphs = [" ".join(_verdict(monitor, batches)), BATCHES]
-    notes = map(_paragraph, _notes(monitor, batches))
-    return "\n\n".join([*map(_paragraph, paragraphs), rows.to_text(), *notes])
+    parts = [_paragraph(" ".join(_verdict(monitor, batches)))]
+    for introduction, frame in ((BATCHES, _estimates(batches)), (LABELS, _label_checks(batches))):
+        if len(frame):
+            rows = table(frame, digits={name: DIGITS.get(name, 1) for name in frame})
+            parts += [_paragraph(introduction), rows.to_text()]
+    return "\n\n".join([*parts, *map(_paragraph, _notes(monitor, batches))])
 
 
 def as_html(
@@ -67,7 +73,8 @@ def as_html(
     worst = batches.loc[(batches["expected_accuracy"] - batches["accuracy"]).idxmax(), "batch"]
     classes, rows = monitor.worth_labelling(log, worst, by, time)
     sections = {
-        "batches": Section("Estimated accuracy", BATCHES, _shown(batches), "", DIGITS, True),
+        "batches": Section("Estimated accuracy, last batch first", BATCHES, _estimates(batches)[::-1], "", DIGITS, True),
+        "labels": Section("Checks by labels", LABELS, _label_checks(batches)[::-1], "", {}, True),
         "classes": Section(
             "Classes most worth labelling",
             f"In “{worst}”, the batch that is furthest below its expected accuracy. The rows are "
@@ -93,7 +100,7 @@ def as_html(
         sizes=f"{batches['rows'].sum():,} rows. {' '.join(describe(monitor).split())}",
         verdict=_verdict(monitor, batches),
         terms=TERMS,
-        sections=sections,
+        sections={name: section for name, section in sections.items() if len(section.frame)},
         figures={"batches": figure},
         remarks=_notes(monitor, batches),
         next_steps=NEXT_STEPS,
@@ -108,7 +115,9 @@ def _verdict(monitor: Monitor, batches: pd.DataFrame) -> list[str]:
     judged = batches.dropna(subset="accuracy")
     alarms, lowest = int(judged["alarm"].sum()), judged.loc[judged["accuracy"].idxmin()]
     if len(batches) == 1:
-        finding = "Confidence has clearly fallen." if alarms else "There is no clear sign of a fall."
+        finding = (
+            "Confidence has clearly fallen." if alarms else "There is no clear sign of a fall."
+        )
         subject = "The estimated accuracy"
     else:
         finding = f"Confidence has clearly fallen in {alarms:,} of {len(judged):,} judged batches."
@@ -126,12 +135,15 @@ def _notes(monitor: Monitor, batches: pd.DataFrame) -> list[str]:
     return [*notes, f"The reference's temperature: {monitor.caveat}"] if monitor.caveat else notes
 
 
-def _shown(batches: pd.DataFrame) -> pd.DataFrame:
-    shares = ["accuracy", "low", "high", "unseen_share", "labelled_accuracy"]
+def _estimates(batches: pd.DataFrame) -> pd.DataFrame:
     names = ["batch", "accuracy", "low", "high", "alarm", "unseen_share", "temperature", "rows"]
-    if batches["labelled"].any():
-        names += ["labelled", "labelled_accuracy", "labels_agree"]
-    return _in_percent(batches[names], shares)
+    return _in_percent(batches[names], ["accuracy", "low", "high", "unseen_share"])
+
+
+def _label_checks(batches: pd.DataFrame) -> pd.DataFrame:
+    checked = batches.dropna(subset="labelled_accuracy")
+    names = ["batch", "labelled", "labelled_accuracy", "labels_agree"]
+    return _in_percent(checked[names], ["labelled_accuracy"])
 
 
 def _in_percent(frame: pd.DataFrame, shares: list[str]) -> pd.DataFrame:

@@ -104,7 +104,7 @@ def judge_calibrations(
     """Compute each calibration's `seen` and `held_out` ECE, and mark one as `recommended`.
 
     That is the one with the lowest held-out ECE, among those that are no worse than the seen-val
-    temperature on seen subtypes. Unlike `recommend`, it is safe whatever the share of unseen inputs.
+    temperature on seen subtypes. Unlike `recommend`, it is safe at any share of unseen inputs.
     """
     errors = {
         calibration: [

@@ -65,7 +65,9 @@ def find_folds(study: Study) -> list[list[Run]]:
 def folds_command(study: Study) -> str:
     """Give the command that trains the cross-validation runs of the study's last model."""
     own = study.varied(models=study.models[-1:])
-    return f"{own.command('train', own.specs[0])} -p cheap_model {own.models[0]} -p controls forecast"
+    return (
+        f"{own.command('train', own.specs[0])} -p cheap_model {own.models[0]} -p controls forecast"
+    )
 
 
 def runs_with_folds(study: Study) -> dict[Run, list[Outputs]]:

@@ -39,6 +39,13 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print every number, as fractions")
     parser.add_argument("--tables", type=Path, metavar="DIR", help="write CSV, Markdown, LaTeX")
     parser.add_argument(
+        "--calibrator", type=Path, metavar="FILE.json", help="save the recommended calibrator"
+    )
+    parser.add_argument(
+        "--reference", type=Path, metavar="TABLE",
+        help="with --calibrator and a table of folds: the deployed model's seen_val rows",
+    )  # fmt: skip
+    parser.add_argument(
         "--bins", type=int, default=BINS, metavar="N", help=f"of ECE (default: {BINS})"
     )
     parser.add_argument(
@@ -50,14 +57,18 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from subtype_shift.auditing.audit import audit
+    from subtype_shift.auditing.output_files import check_outputs
     from subtype_shift.auditing.reading import class_names, source_paths, table_argument
 
     table, limit = table_argument(arguments.files), arguments.max_calibration_gap
-    inputs = [path.resolve() for path in source_paths(table)]
-    if arguments.report and (arguments.report.is_dir() or arguments.report.resolve() in inputs):
-        raise SubtypeShiftError(f"--report needs a file of its own, not {arguments.report}.")
+    if arguments.reference and not arguments.calibrator:
+        raise SubtypeShiftError("--reference is only for --calibrator.")
+    outputs = {"--report": arguments.report, "--calibrator": arguments.calibrator}
+    check_outputs(outputs, [*source_paths(table), *filter(None, [arguments.reference])])
     classes = None if arguments.classes is None else class_names(arguments.classes)
     result = audit(table, classes=classes, bins=arguments.bins, weights=arguments.weights)
+    if arguments.calibrator:
+        result.calibrator(arguments.reference).save(arguments.calibrator)
     if arguments.tables:
         result.save_tables(arguments.tables)
     if arguments.report:
