@@ -10,8 +10,10 @@ import pytest
 from pytest import approx
 from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
+from sklearn.datasets import load_digits
+from sklearn.ensemble import RandomForestClassifier
 
-from subtype_shift import Monitor, SubtypeShiftError
+from subtype_shift import Monitor, SubtypeShiftError, cross_predict
 from subtype_shift.auditing.reading import from_text
 from subtype_shift.cli import main
 from subtype_shift.monitoring.rule import Baseline
@@ -140,6 +142,35 @@ def test_a_binary_model_may_give_one_column():
         assert one_column.check(log)["accuracy"][0] == approx(expected)
 
 
+def test_a_forests_coarse_probabilities_work_when_the_reference_has_them_too():
+    images, digits = load_digits(return_X_y=True)
+    labels, part = np.array(list("cba"))[digits % 3], np.arange(len(digits)) % 3
+    train, val, live = ((digits < 9) & (part == number) for number in range(3))
+    forest = RandomForestClassifier(20, random_state=0).fit(images[train], labels[train])
+    table = cross_predict(forest, images[train], labels[train], digits[train])
+    reference = {"probs": forest.predict_proba(images[val]), "label": labels[val]}
+    monitor = Monitor.fit(table, reference, classes=forest.classes_)
+    for rows, new in ((live, False), (digits == 9, True)):
+        (found,) = monitor.check({"probs": forest.predict_proba(images[rows])}).itertuples()
+        assert found.alarm == new
+        assert found.low <= forest.score(images[rows], labels[rows]) <= found.high
+
+
+def test_rare_positives_that_become_common_raise_few_alarms(monitor):
+    generator = np.random.default_rng(0)
+
+    def binary(positive):
+        labels = (generator.random(1000) < positive).astype(int)
+        odds = 3 * generator.normal(3 * labels - 1.5) + np.log(0.06 / 0.94)
+        return Predictions(np.c_[0 * odds, odds], labels, labels, ["0", "1"])
+
+    alarms = []
+    for _ in range(60):
+        changes = {"classes": ["0", "1"], "baseline": Baseline.fit(binary(0.06), 1)}
+        alarms.append(monitor.model_copy(update=changes).check(binary(0.3).logits)["alarm"][0])
+    assert np.mean(alarms) < 0.07
+
+
 def test_a_study_supplies_the_folds_and_the_reference(tmp_path, capsys):
     assert main(["monitor", "fit", "-p", "models", "alexnet", f"--out={tmp_path}/m.json"]) == 0
     assert "those of ResNet-9" in capsys.readouterr().out
@@ -210,6 +241,7 @@ def test_the_class_and_rows_that_lost_confidence_come_first(monitor):
         (lambda t: t.rename(columns={"logit_cat": "logit_dog"}), {}, "logit_dog"),
         (lambda t: t.drop(columns="logit_cat"), {}, "3 columns, but there are 4 classes"),
         (lambda t: softmax(t.to_numpy(), axis=1), {}, "are probabilities"),
+        (lambda t: {"probs": softmax(t.to_numpy(), axis=1).round(2)}, {}, "rounded to 0.01"),
         (lambda t: t[:49], {}, "Too few rows"),
         (lambda t: t, {"by": "site"}, "no column 'site'"),
         (lambda t: t.assign(site=["a", None] * 50), {"by": "site"}, "Row 1 .* no site"),

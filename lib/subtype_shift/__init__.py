@@ -14,7 +14,15 @@ if TYPE_CHECKING:
     from subtype_shift.remedies.cross_validation import SubtypeKFold, cross_predict
 
 __all__ = [
-    "CORRUPTIONS", "Audit", "Monitor", "SubtypeKFold", "SubtypeShiftError", "audit", "audit_model", "corrupt", "cross_predict",
+    "CORRUPTIONS",
+    "Audit",
+    "Monitor",
+    "SubtypeKFold",
+    "SubtypeShiftError",
+    "audit",
+    "audit_model",
+    "corrupt",
+    "cross_predict",
 ]
 __version__ = "0.2.0"
 

@@ -33,7 +33,7 @@ def spreadsheet_safe(table: pd.DataFrame) -> pd.DataFrame:
     def safe(cell: object) -> str:
         return str(cell) if NEGATIVE_NUMBER.fullmatch(str(cell)) else inert(str(cell))
 
-    text = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
+    text = [name for name in table.columns if not pd.api.types.is_numeric_dtype(table[name])]
     cells = {name: table[name].map(safe, na_action="ignore").astype("string") for name in text}
     return table.assign(**cells).rename(columns=safe)
 

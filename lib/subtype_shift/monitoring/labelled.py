@@ -8,8 +8,9 @@ from subtype_shift.auditing.fold_table import folds_of
 from subtype_shift.auditing.reading import Source, read_chunks, read_table
 from subtype_shift.auditing.reading.columns import check_size
 from subtype_shift.auditing.reading.sources import split_name
+from subtype_shift.data.delimited import tidy
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.monitoring.logs import in_order
+from subtype_shift.monitoring.logs import in_order, rounding_of
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.stand_ins import Outputs
 
@@ -26,11 +27,15 @@ def read_folds(folds: Source | Sequence[Outputs], classes: Sequence[str] | None)
     )
 
 
-def read_reference(reference: Source | Predictions, classes: Sequence[str] | None) -> Predictions:
-    """The classes keep the table's order, which an array of logits is later taken to share."""
+def read_reference(reference: Source | Predictions, classes: Sequence[str] | None) -> tuple[Predictions, float]:
+    """Read the reference, and the unit to which its probabilities are rounded, if they are.
+
+    The classes keep the table's order, which an array of logits is later taken to share.
+    """
     if isinstance(reference, Predictions):
-        return reference
-    logits, labels, names = [], [], list(classes or ())
+        return reference, 0
+    logits, labels, units = [], [], []
+    names = [] if classes is None else [tidy(name) for name in classes]
     for chunk in read_chunks(reference, classes, keep=["split", "fold"]):
         text, used = chunk.columns.text, np.ones(len(chunk.labels), bool)
         if "fold" in text and len(text["fold"].categories) > 1:
@@ -46,12 +51,13 @@ def read_reference(reference: Source | Predictions, classes: Sequence[str] | Non
         # A binary model's single column is read first, but belongs to the second class.
         positive_first = len(chunk.classes) == 2 and chunk.classes[0].lower() in ("1", "true")
         names = names or (chunk.classes[::-1] if positive_first else chunk.classes)
-        if sorted(map(str.casefold, chunk.classes)) != sorted(str(n).casefold() for n in names):
+        if sorted(map(str.casefold, chunk.classes)) != sorted(map(str.casefold, names)):
             raise SubtypeShiftError("The reference's files have different classes.")
-        ordered, numbers = in_order(chunk, names := list(map(str, names)))
+        ordered, numbers = in_order(chunk, names)
         logits.append(ordered[used])
         labels.append(numbers[used])
+        units.append(rounding_of(chunk))
         check_size(sum(map(len, labels)), len(names))
     if not len(joined := np.concatenate(labels)):
         raise SubtypeShiftError("The reference has a column split, but no seen_val rows.")
-    return Predictions(np.concatenate(logits), joined, joined, names)
+    return Predictions(np.concatenate(logits), joined, joined, names), min(units)

@@ -9,6 +9,8 @@ import pandas as pd
 from subtype_shift.auditing.reading import CheckedRows, Source, read_chunks
 from subtype_shift.auditing.reading.cells import is_blank
 from subtype_shift.auditing.reading.columns import Columns, other_columns
+from subtype_shift.auditing.reading.mistakes import FEWEST_ROWS, sample_of
+from subtype_shift.auditing.reading.probabilities import rounding_unit
 from subtype_shift.data.delimited import folded
 from subtype_shift.errors import SubtypeShiftError
 
@@ -33,8 +35,9 @@ class Block(NamedTuple):
 
 
 def read_blocks(
-    log: Log, classes: Sequence[str], by: str | None, time: str | None, keep: Sequence[str] = ()
+    log: Log, classes: Sequence[str], by: str | None, time: str | None, keep: Sequence[str] = (), coarsest: float = 1
 ) -> Iterator[Block]:
+    """Probabilities that are rounded to a unit above `coarsest` are refused."""
     if time and folded(by) not in PERIODS:
         raise SubtypeShiftError(f"A time column needs a period to split by: {', '.join(PERIODS)}.")
     if hasattr(log, "shape") and not isinstance(log, pd.DataFrame):  # an array or a tensor
@@ -42,6 +45,12 @@ def read_blocks(
     times = [time] if time else TIME_COLUMNS if folded(by) in PERIODS else []
     done = 0
     for chunk in read_chunks(log, classes, keep=[*keep, *times, *([by] if by else [])]):
+        if len(chunk.logits) >= FEWEST_ROWS and (unit := rounding_of(chunk)) > coarsest:
+            raise SubtypeShiftError(
+                f"The log's probabilities are rounded to {unit:g}, and the reference's are not. "
+                "The model's temperature would magnify that into a false fall in confidence. Log "
+                "the logits, or more decimals."
+            )
         logits, labels = in_order(chunk, classes)
         text = {name: chunk.columns.text[name] for name in keep if name in chunk.columns.text}
         batch = _batch_names(chunk.columns, by, time)
@@ -49,6 +58,11 @@ def read_blocks(
         size = 1 + BLOCK_CELLS // len(classes)
         for part in (slice(start, start + size) for start in range(0, len(rows), size)):
             yield Block(rows.iloc[part], logits[part], labels[part])
+
+
+def rounding_of(chunk: CheckedRows) -> float:
+    """The unit to which a chunk's probabilities are rounded. It is 0 for logits."""
+    return rounding_unit(sample_of(chunk.columns.values)) if chunk.columns.kind == "prob" else 0
 
 
 def in_order(chunk: CheckedRows, classes: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +77,9 @@ def in_order(chunk: CheckedRows, classes: Sequence[str]) -> tuple[np.ndarray, np
 def _batch_names(columns: Columns, by: str | None, time: str | None) -> pd.Categorical:
     """`by` names a column if the log has such a column, and otherwise a period."""
     if not by:
-        return pd.Categorical.from_codes(np.zeros(len(columns.values), np.int8), [WHOLE_LOG])
+        return pd.Categorical.from_codes(
+            np.zeros(len(columns.values), np.int8), pd.Index([WHOLE_LOG])
+        )
     period = PERIODS.get(folded(by))
     wanted = [time] if time else [by, *TIME_COLUMNS] if period else [by]
     name = next((name for name in map(folded, wanted) if name in columns.text), None)
@@ -79,11 +95,12 @@ def _batch_names(columns: Columns, by: str | None, time: str | None) -> pd.Categ
     if period is None or (name == folded(by) and not time):
         return column
     moments = pd.to_datetime(column.categories, format="ISO8601", utc=True, errors="coerce")
-    if (unread := moments.isna()[column.codes]).any():
+    if (unread := np.asarray(moments.isna())[column.codes]).any():
         row = int(unread.argmax())
         raise SubtypeShiftError(
             f"{columns.where(row)} has the {name} {column[row]!r}. Write times as in ISO 8601, "
             "such as 2026-03-04 or 2026-03-04T15:30:00Z."
         )
     codes, periods = pd.factorize(moments.tz_localize(None).to_period(period[0]))
-    return pd.Categorical.from_codes(codes[column.codes], periods.start_time.strftime(period[1]))
+    names = pd.PeriodIndex(periods).start_time.strftime(period[1])
+    return pd.Categorical.from_codes(codes[column.codes], names)

@@ -35,6 +35,7 @@ COLUMNS = [
     *("batch", "rows", "accuracy", "low", "high", "temperature", "unseen_share", "alarm"),
     *("expected_accuracy", "confidence", "labelled", "labelled_accuracy", "labels_agree", "note"),
 ]
+MOST_ROUNDED_AWAY = 0.02  # what a probability that was rounded to 0 may be, after the temperature
 TOO_SMALL = f"Too few rows to judge: a batch needs at least {FEWEST_ROWS}."
 BEYOND_FOLDS = (
     "Confidence fell by more than on any fold's held-out subtypes, so the estimate is rough. "
@@ -52,6 +53,7 @@ class Monitor(Frozen):
     confidence_by_answer: list[float]  # of the reference rows that were given each class
     baseline: Baseline
     response: Response
+    coarsest_rounding: float  # of a log's probabilities
     caveat: str  # of the reference's temperature
 
     @model_validator(mode="after")
@@ -76,7 +78,8 @@ class Monitor(Frozen):
                 not trained on. Of a table with a `split` column, only "seen_val" is used.
             classes: the classes' names in the model's order, if the tables do not give them.
         """
-        fold_outputs, val = read_folds(folds, classes), read_reference(reference, classes)
+        fold_outputs = read_folds(folds, classes)
+        val, rounding = read_reference(reference, classes)
         for fold in fold_outputs:
             if odd := {*map(folded, fold.val.classes)} ^ {*map(folded, val.classes)}:
                 raise SubtypeShiftError(
@@ -87,13 +90,15 @@ class Monitor(Frozen):
         temperature, count = natural_temperature(val), len(val.classes)
         confidence = temperature(val).confidence
         by_answer = group_sums(val.predicted, confidence, count) + confidence.mean()
+        # One average row is added to each class, for a class that is never the answer.
+        by_answer /= np.bincount(val.predicted, minlength=count) + 1
         return cls(
             classes=list(val.classes),
             accuracy=val.correct.mean(),
-            # One average row is added to each class, for a class that is never the answer.
-            confidence_by_answer=by_answer / (np.bincount(val.predicted, minlength=count) + 1),
+            confidence_by_answer=by_answer.tolist(),
             baseline=Baseline.fit(val, temperature.value),
             response=Response.fit(fold_outputs),
+            coarsest_rounding=max(rounding, 2 * MOST_ROUNDED_AWAY**temperature.value),
             caveat=temperature.caveat,
         )
 
@@ -125,11 +130,12 @@ class Monitor(Frozen):
             `high`, `temperature` to divide the raw logits by, `unseen_share` and `alarm`.
             docs/monitor.md lists the rest. A batch of under 50 rows has a `note` and no estimate.
         """
-        totals = total_by_batch(read_blocks(log, self.classes, by, time), self.baseline)
+        blocks = read_blocks(log, self.classes, by, time, coarsest=self.coarsest_rounding)
+        totals = total_by_batch(blocks, self.baseline)
         if (largest := int(max(each.rows for each in totals.values()))) < FEWEST_ROWS:
             raise SubtypeShiftError(f"{TOO_SMALL} The largest has {largest}.")
         rows = [{"batch": name, **self._judge(each)} for name, each in totals.items()]
-        types = {"alarm": "boolean", "labels_agree": "boolean", "labelled_accuracy": float}
+        types = {"alarm": "boolean", "labels_agree": "boolean", "labelled_accuracy": "float"}
         return pd.DataFrame(rows, columns=COLUMNS).astype(types)
 
     def _judge(self, totals: Totals) -> dict[str, Any]:

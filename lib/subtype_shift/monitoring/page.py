@@ -58,7 +58,7 @@ def as_text(monitor: Monitor, batches: pd.DataFrame) -> str:
     parts = [_paragraph(" ".join(_verdict(monitor, batches)))]
     for introduction, frame in ((BATCHES, _estimates(batches)), (LABELS, _label_checks(batches))):
         if len(frame):
-            rows = table(frame, digits={name: DIGITS.get(name, 1) for name in frame})
+            rows = table(frame, digits={name: DIGITS.get(name, 1) for name in frame.columns})
             parts += [_paragraph(introduction), rows.to_text()]
     return "\n\n".join([*parts, *map(_paragraph, _notes(monitor, batches))])
 
@@ -70,10 +70,17 @@ def as_html(
     from subtype_shift.auditing.page import render
     from subtype_shift.auditing.sections import Section
 
-    worst = batches.loc[(batches["expected_accuracy"] - batches["accuracy"]).idxmax(), "batch"]
+    worst = batches["batch"][(batches["expected_accuracy"] - batches["accuracy"]).idxmax()]
     classes, rows = monitor.worth_labelling(log, worst, by, time)
     sections = {
-        "batches": Section("Estimated accuracy, last batch first", BATCHES, _estimates(batches)[::-1], "", DIGITS, True),
+        "batches": Section(
+            "Estimated accuracy, last batch first",
+            BATCHES,
+            _estimates(batches)[::-1],
+            "",
+            DIGITS,
+            True,
+        ),
         "labels": Section("Checks by labels", LABELS, _label_checks(batches)[::-1], "", {}, True),
         "classes": Section(
             "Classes most worth labelling",
@@ -113,7 +120,7 @@ def _paragraph(text: str) -> str:
 
 def _verdict(monitor: Monitor, batches: pd.DataFrame) -> list[str]:
     judged = batches.dropna(subset="accuracy")
-    alarms, lowest = int(judged["alarm"].sum()), judged.loc[judged["accuracy"].idxmin()]
+    alarms, lowest = int(judged["alarm"].sum()), judged.nsmallest(1, "accuracy").iloc[0]
     if len(batches) == 1:
         finding = (
             "Confidence has clearly fallen." if alarms else "There is no clear sign of a fall."

@@ -143,7 +143,7 @@ def estimate(
     `variance` of its rows' falls in confidence."""
     expected, extra_slope = float(np.clip(mix @ baseline.accuracy, 0, 1)), response.slope - 1
     moved = np.square(mix - baseline.mean_probabilities) @ baseline.leverage
-    sampling = 1 / rows + 1 / baseline.rows + moved
+    sampling = 1 / rows + 1 / baseline.rows + float(moved)
     noise = max(variance, baseline.fall_variance, 1e-12) * sampling  # the variance of `fall`
     # Chance moves accuracy as much as confidence. Only the rest of the fall is put down to new
     # subtypes and gets the steeper slope (the non-negative garrote of Breiman 1995).
@@ -153,14 +153,14 @@ def estimate(
     ends = np.clip([extrapolated, accuracy], 0, 1)
     accuracy = float(ends[1])
 
-    outcomes = max(accuracy * (1 - accuracy), expected * (1 - expected), 2 * sampling)
+    outcomes: float = max(accuracy * (1 - accuracy), expected * (1 - expected), 2 * sampling)
     # The batch's new subtypes, taken to be one of each class, differ from the held-out ones.
     luck = (stdtrit(response.subtypes - 1, 0.975) * response.subtype_sd) ** 2
     luck *= (1 / response.subtypes + mix @ mix) * min(1, (shift / response.unseen_fall) ** 2)
     # The true shift may be larger than `shift` by chance, or smaller, but is never below zero.
     errors = extra_slope * np.array([Z * np.sqrt(noise), -min(Z * np.sqrt(noise), shift)])
-    below = np.sqrt(Z**2 * outcomes * sampling + luck + max(errors) ** 2)
-    above = np.sqrt(Z**2 * outcomes * sampling + luck + min(errors) ** 2)
+    below = np.sqrt(Z**2 * outcomes * sampling + luck + errors.max() ** 2)
+    above = np.sqrt(Z**2 * outcomes * sampling + luck + errors.min() ** 2)
     return Estimate(
         accuracy=accuracy,
         low=float(max(0, ends.min() - below)),

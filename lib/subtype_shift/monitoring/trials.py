@@ -49,10 +49,10 @@ def optimal_transport(probabilities: np.ndarray, class_mix: np.ndarray, steps: i
     for step in range(steps):
         profits = probabilities - prices[:, None]
         best = profits.max(axis=0)
-        lowest = min(lowest, best.mean() + class_mix @ prices)
+        lowest = min(lowest, float(best.mean() + class_mix @ prices))
         demand = np.count_nonzero(profits == best, axis=1) / len(best)
         prices += 0.3 * 0.93**step * np.tanh(demand / class_mix.clip(1e-6) - 1)
-    return float(lowest)
+    return lowest
 
 
 def draw_batches(

@@ -1,7 +1,6 @@
 """Estimate a deployed model's accuracy from its unlabelled outputs."""
 
 import argparse
-import json
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -112,8 +111,7 @@ def _check(arguments: argparse.Namespace) -> int:
 
         files.write_text(arguments.report, as_html(monitor, batches, *log))
     if arguments.json:
-        records = batches.astype(object).where(batches.notna(), None).to_dict("records")
-        print(json.dumps(records, indent=2, allow_nan=False))
+        print(batches.to_json(orient="records", indent=2))
     else:
         from subtype_shift.monitoring.page import as_text
 
