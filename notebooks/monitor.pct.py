@@ -23,7 +23,8 @@
 #
 # The [cross-validation models](remedies.ipynb) give that factor. Each was trained without some of the
 # seen subtypes, which we call its **held-out subtypes**. The monitor's rule was chosen on those models
-# alone, and has not been changed since the test splits below were first opened for it.
+# alone. We made one change after opening the test splits below: a simulation with a rare class gave
+# too many false alarms, so the rule's standard error now allows for classes that differ in spread.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here.

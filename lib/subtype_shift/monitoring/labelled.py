@@ -27,7 +27,9 @@ def read_folds(folds: Source | Sequence[Outputs], classes: Sequence[str] | None)
     )
 
 
-def read_reference(reference: Source | Predictions, classes: Sequence[str] | None) -> tuple[Predictions, float]:
+def read_reference(
+    reference: Source | Predictions, classes: Sequence[str] | None
+) -> tuple[Predictions, float]:
     """Read the reference, and the unit to which its probabilities are rounded, if they are.
 
     The classes keep the table's order, which an array of logits is later taken to share.

@@ -35,7 +35,12 @@ class Block(NamedTuple):
 
 
 def read_blocks(
-    log: Log, classes: Sequence[str], by: str | None, time: str | None, keep: Sequence[str] = (), coarsest: float = 1
+    log: Log,
+    classes: Sequence[str],
+    by: str | None,
+    time: str | None,
+    keep: Sequence[str] = (),
+    coarsest: float = 1,
 ) -> Iterator[Block]:
     """Probabilities that are rounded to a unit above `coarsest` are refused."""
     if time and folded(by) not in PERIODS:

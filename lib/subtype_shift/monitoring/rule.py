@@ -61,6 +61,11 @@ class Baseline(Frozen):
         inverse = np.linalg.inv(inputs @ inputs.T + RIDGE * np.eye(classes))
         slopes = targets @ inputs.T @ inverse
         accuracy, confidence = slopes + (means[classes:] - slopes @ means[:classes])[:, None]
+        falls = confidence @ probabilities - values[-1]
+        # A class whose confidence varies more than the average's has a less certain baseline.
+        squares = group_sums(seen.labels, falls**2, classes) / sizes.clip(1)
+        spread = (squares / max(falls.var(), 1e-12)).clip(1)
+        variances = np.square(inverse @ inputs) @ (spread - 1) + inverse.diagonal()
         return cls(
             rows=len(seen),
             temperature=temperature,
@@ -68,8 +73,8 @@ class Baseline(Frozen):
             accuracy=accuracy.tolist(),
             confidence=confidence.tolist(),
             # Probabilities sum to one, so the direction in which all of them rise is left out.
-            leverage=((inverse.diagonal() * classes - 1 / RIDGE) / (classes - 1)).tolist(),
-            fall_variance=np.var(confidence @ probabilities - values[-1]),
+            leverage=((variances * classes - 1 / RIDGE) / (classes - 1)).tolist(),
+            fall_variance=falls.var(),
         )
 
     def falls(self, probabilities: np.ndarray) -> np.ndarray:
