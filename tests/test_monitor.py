@@ -16,7 +16,7 @@ from sklearn.ensemble import RandomForestClassifier
 from subtype_shift import Monitor, SubtypeShiftError, cross_predict
 from subtype_shift.auditing.reading import from_text
 from subtype_shift.cli import main
-from subtype_shift.monitoring.rule import Baseline
+from subtype_shift.monitoring.rule import Baseline, estimate
 from subtype_shift.monitoring.trials import optimal_transport, run_trials
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.stand_ins import Outputs, pooled
@@ -165,9 +165,11 @@ def test_rare_positives_that_become_common_raise_few_alarms(monitor):
         return Predictions(np.c_[0 * odds, odds], labels, labels, ["0", "1"])
 
     alarms = []
-    for _ in range(60):
-        changes = {"classes": ["0", "1"], "baseline": Baseline.fit(binary(0.06), 1)}
-        alarms.append(monitor.model_copy(update=changes).check(binary(0.3).logits)["alarm"][0])
+    for _ in range(300):
+        baseline, batch = Baseline.fit(binary(0.06), 1), softmax(binary(0.3).logits, axis=1).T
+        falls = baseline.falls(batch)
+        found = estimate(baseline, monitor.response, 1000, batch.mean(1), falls.mean(), falls.var())
+        alarms.append(found.alarm)
     assert np.mean(alarms) < 0.07
 
 

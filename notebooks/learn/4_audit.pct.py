@@ -42,7 +42,8 @@ from subtype_shift.teaching import check
 
 study = Study(models=["resnet9"])
 rows = run_table(study.runs()[0])
-table(rows.groupby("split").head(1).iloc[:, :5].round(1))
+sample = rows.groupby("split").head(1).iloc[:, :5].to_csv(index=False, float_format="%.1f")
+say(f"```\n{sample}```")
 
 # %% [markdown]
 # ## The audit
