@@ -229,11 +229,14 @@ gap = (
     .groupby("loss")["value"]
     .agg(["mean", "min", "max"])
 )
+on_seen = gaps.query("metric == 'ece' and split == 'seen'").groupby("loss")["value"].mean()
 overlap = gap["min"].max() <= gap["max"].min()
 say(
     f"On glyphs, the calibration gap is {points(gap['mean']['focal'])} points with focal loss, and "
     f"{points(gap['mean']['cross-entropy'])} with cross-entropy. The three seeds of one loss "
-    f"{'overlap' if overlap else 'do not overlap'} those of the other."
+    f"{'overlap' if overlap else 'do not overlap'} those of the other.",
+    f"A smaller gap need not mean a better model. On seen subtypes, ECE is {points(on_seen['focal'])} points "
+    f"with focal loss and {points(on_seen['cross-entropy'])} with cross-entropy, so report both splits.",
 )
 
 # %% [markdown]
