@@ -1,7 +1,6 @@
 project:
   type: book
   output-dir: _site
-  resources: [site/explorer.js]
   pre-render: python -m subtype_shift.report.site_checks before
   post-render: python -m subtype_shift.report.site_checks after
 
@@ -32,12 +31,14 @@ book:
         - notebooks/intervals.ipynb
         - notebooks/conformal.ipynb
         - notebooks/remedies.ipynb
+        - notebooks/monitor.ipynb
         - site/discussion.qmd
     - part: Use it
       chapters:
         - docs/usage.md
         - docs/audit.md
         - docs/tables.md
+        - docs/monitor.md
         - docs/datasets.md
         - docs/extending.md
         - notebooks/examples/follow_up.ipynb
@@ -48,6 +49,7 @@ book:
         - notebooks/learn/2_conformal.ipynb
         - notebooks/learn/3_overconfidence.ipynb
         - notebooks/learn/4_audit.ipynb
+        - notebooks/learn/5_monitor.ipynb
         - notebooks/explorer.ipynb
         - docs/teaching.md
     - part: Reference

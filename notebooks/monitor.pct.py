@@ -215,6 +215,18 @@ caption = "The monitor by batch size, in percentage points or percent of batches
 batch_sizes = summary[["measure", "rows", "share", "value"]]
 table(batch_sizes, caption, columns="share", points=True)
 
+# %%
+with_rivals = [trials.assign(rows=2000)] + [
+    collect(
+        runs, lambda run, n=size: run_trials(monitors[run], tested[run], n, slope=slopes[run])
+    ).assign(rows=size)
+    for size in (500, 100)
+]
+errors_by_size = pd.concat(with_rivals).groupby(["method", "rows"], sort=False)["error"].mean()
+errors_by_size = errors_by_size.reset_index(name="value")
+caption = "Every method's mean error by the number of images in a batch, in percentage points."
+table(errors_by_size, caption, columns="rows", points=True)
+
 # %% [markdown]
 # Small batches are noisy, because the slope multiplies the noise in their mean confidence. Large ones
 # still have wide intervals when they are mostly unseen, because some subtypes are much harder than

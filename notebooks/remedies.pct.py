@@ -111,7 +111,8 @@ say(
 #
 # Now the real models. A supertype with one seen subtype has none to hold out, so it is left out of both
 # the forecast and the truth. A forecast's 95% interval allows for two kinds of luck: which subtypes were
-# held out, and which new ones will come.
+# held out, and which new ones will come. It also allows for an error in the √(m/n) correction. We added
+# that last term after the interval missed on split 0, so this table is not an independent check of it.
 
 # %%
 bases = [*forecast_bases(comparison.study), *map(remedy_base, with_other_benchmarks(study)[1:])]

@@ -98,7 +98,15 @@ say(f"The unseen image wins {wins.sum()} of the {wins.size} pairs: an AUROC of {
 # supertypes equally again.
 
 # %%
-table_3 = collect(runs, lambda run: estimate_detection(*tested[run], study.resamples))
+def without_lost_scores(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
+    """A run that was imported as probabilities has lost the offset of its logits, and so its energy."""
+    has_logits = not (run.imported and run.record.imported.probabilities)
+    return rows if has_logits else rows.query("score != 'energy'")
+
+
+table_3 = collect(
+    runs, lambda run: without_lost_scores(run, estimate_detection(*tested[run], study.resamples))
+)
 caption = "Table 3. Telling unseen subtypes from seen ones, with 95% intervals. TPR is in percent."
 table(table_3, caption, columns="metric", points=True)
 
@@ -118,7 +126,7 @@ def histograms(run: Run) -> pd.DataFrame:
             share, _ = np.histogram(values[side][name], edges, weights=split.weights)
             frame = pd.DataFrame({"centre": (edges[1:] + edges[:-1]) / 2, "share": share})
             frames.append(frame.assign(score=name, split=side, alarm=alarm))
-    return pd.concat(frames)
+    return without_lost_scores(run, pd.concat(frames))
 
 
 distributions = collect(runs, histograms)

@@ -9,7 +9,13 @@ from functools import cached_property
 
 SECTIONS = {
     "Auditing": ["audit", "audit_model", "Audit", "SubtypeShiftError"],
+    "Cross-validation and monitoring": ["SubtypeKFold", "cross_predict", "Monitor"],
     "Runs": ["study.Study", "runs.Run", "predictions.Predictions", "auditing.export.run_table"],
+    "Tidy results": [
+        *("study.tidy.collect", "study.tidy.answers_of", "analysis.gaps.estimate_metrics"),
+        *("analysis.recalibration.estimate_recalibration", "analysis.detection.estimate_detection"),
+        *("report.display.table", "report.figures.finish", "report.exports.read_tables"),
+    ],
     "Metrics": [
         *("analysis.gaps.compare", "analysis.calibration.ece", "analysis.calibration.ece_floor"),
         *("analysis.ranking.auroc", "analysis.ranking.aurc", "analysis.detection.detection"),
@@ -21,14 +27,19 @@ SECTIONS = {
     "Remedies": [
         *("remedies.stand_ins.Outputs", "remedies.trainings.outputs"),
         *("remedies.stand_ins.forecast", "remedies.stand_ins.forecast_by_supertype"),
-        *("remedies.calibrators.StandInTemperature", "remedies.calibrators.stand_in_threshold"),
+        *("remedies.calibrators.StandInTemperature", "remedies.calibrators.NoveltyTemperature"),
+        "remedies.calibrators.stand_in_threshold",
         *("remedies.detectors.nearest_neighbours", "remedies.detectors.relative_mahalanobis"),
         *("remedies.ensembles.ensemble", "remedies.comparison.Comparison"),
     ],
     "Corruptions": ["corrupt"],
 }
-NAME_ONLY = ("Audit", "Run", "Study", "SubtypeShiftError")  # their signatures would only distract
-INTERNAL = ("unswept", "dataset_id", "repair", "thumbnails")
+# Their signatures would only distract.
+NAME_ONLY = ("Audit", "Monitor", "Run", "Study", "SubtypeShiftError")
+INTERNAL = (
+    *("unswept", "dataset_id", "repair", "thumbnails", "images_for", "require_images"),
+    *("split", "specs"),
+)
 
 
 def signature(name: str, target: object) -> str:
@@ -56,17 +67,18 @@ def entry(path: str) -> Iterator[str]:
     yield f"### `{name}`"
     yield f"`{signature(name, target)}`, in `{module}`"
     yield markdown(inspect.getdoc(target))
-    for member in vars(target) if inspect.isclass(target) else ():
+    ours = [c for c in getattr(target, "__mro__", ()) if c.__module__.startswith("subtype_shift")]
+    for member in dict.fromkeys(member for each in ours for member in vars(each)):
         found = getattr(target, member, None)
         own = inspect.isroutine(found) or isinstance(found, property)
-        hidden = member.startswith(("_", "model_")) or member in INTERNAL
+        hidden = member.startswith(("_", "model_")) or (member in INTERNAL and name in NAME_ONLY)
         if own and found.__doc__ and (member == "__call__" or not hidden):
             text = textwrap.indent(markdown(inspect.getdoc(found)), "  ").lstrip()
             yield f"- `{signature(f'{name}.{member}', found)}`: {text}"
 
 
 parts = [
-    "# API reference {#sec-api}",
+    "# API reference",
     "Generated from the docstrings by `scripts/api_reference.py`. Metrics are fractions. What is "
     "not listed here\nmay change in any release.",
 ]

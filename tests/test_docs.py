@@ -24,7 +24,9 @@ def test_an_example_runs_and_uses_the_package(code, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
+    targets = re.findall(
+        r"\]\((?!https:)([^)#]+)", re.sub(r"```.*?```", "", page.read_text(), flags=re.S)
+    )
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 

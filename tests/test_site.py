@@ -53,7 +53,7 @@ def test_a_wheel_takes_a_users_folders_to_their_site(tmp_path):
     assert all(html.escape(name) in pages["diversity.html"] for name in supertypes)
     assert not any(str(tmp_path) in page or "<b onclick" in page for page in pages.values())
     assert (tmp_path / "built/subtype-shift.pdf").read_bytes().startswith(b"%PDF")
-    assert (tmp_path / "built/site/explorer.js").exists()
+    assert '<div id="explorer">' in pages["explorer.html"]
 
 
 def test_papermill_writes_rq2_to_stdout_from_any_folder(tmp_path):

@@ -59,12 +59,12 @@ def test_an_answer_may_be_rounded_but_not_misrounded():
 def test_the_sliders_move_the_diagrams_in_a_browser(tmp_path):
     seen, unseen = random_predictions(0, 2000), random_predictions(1, 2000, skill=0.7)
     (tmp_path / "notebooks").mkdir()
-    shutil.copytree(PROJECT / "site", tmp_path / "site")
     moves = """<script>
     const states = [["temperature", 24], ["share", 30]].map(([name, value]) => {
       const slider = document.getElementById(name);
       slider.value = value;
-      slider.dispatchEvent(new Event("input"));
+      slider.dispatchEvent(new Event("input", { bubbles: true }));
+      if (name === "share") document.getElementById("best").click();
       const read = (what, part) => [...document.querySelectorAll(what)].map(part);
       return [Number(document.getElementById("temperature").value),
         read("figcaption span", (span) => parseFloat(span.textContent.slice(4))),
@@ -73,7 +73,7 @@ def test_the_sliders_move_the_diagrams_in_a_browser(tmp_path):
     document.title = JSON.stringify(states);
     </script>"""
     page = tmp_path / "notebooks/page.html"
-    page.write_text(explorer(seen, unseen, 15).data.strip("`").removeprefix("{=html}") + moves)
+    page.write_text(explorer(seen, unseen, 15).data + moves)
     options = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
     options += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path}"]
     command = ["chromium", *options, page.as_uri()]

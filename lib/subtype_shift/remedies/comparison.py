@@ -25,6 +25,10 @@ from subtype_shift.study import Study, controls
 
 UNCALIBRATED, ORACLE = Method(PLAIN, "none"), Method(PLAIN, "oracle_temperature")
 MOST_RESAMPLES = 200  # there are 14 methods, and a standard deviation needs no more
+IMPORTED = (
+    "An imported run cannot be trained in other ways, and its temperatures need cross-validation "
+    "models: import a table with a `fold` column."
+)
 SIDES = ("seen", "unseen")
 Pair = tuple[np.ndarray, np.ndarray]  # a score on the seen and on the unseen images
 
@@ -56,6 +60,8 @@ class Comparison:
         """Why a method has no result."""
         if method in (*self.fitted, UNCALIBRATED, ORACLE):
             return None
+        if self.run.imported:
+            return IMPORTED
         if method.calibration != BASELINE and not fold_of_subtypes(self.run.manifest):
             return TOO_FEW_SEEN_SUBTYPES
         return f"The runs are not trained yet. Train them with: {self.command('remedies')}"
@@ -118,15 +124,18 @@ class Comparison:
 
     def cost(self, method: Method) -> dict[str, float]:
         """Images trained on, and networks run for an answer, relative to the plain model's."""
+        if self.run.imported:  # nothing is known of its training, so count the models
+            folds = len(self.sides[PLAIN].folds) if method.calibration in CALIBRATIONS[1:] else 0
+            return {"training_cost": 1.0 + folds, "inference_cost": 1}
         runs = self.trainings[method.training].runs
         epochs = (
             sum(run.record.spec.recipe.epochs for run in runs) / self.run.record.spec.recipe.epochs
         )
-        auxiliary = self._auxiliary_images * (method.calibration in CALIBRATIONS[1:])
-        return {"training_cost": epochs * (1 + auxiliary), "inference_cost": len(runs)}
+        extra = self._cross_validation_images if method.calibration in CALIBRATIONS[1:] else 0
+        return {"training_cost": epochs * (1 + extra), "inference_cost": len(runs)}
 
     @cached_property
-    def _auxiliary_images(self) -> float:
+    def _cross_validation_images(self) -> float:
         folds = max((training.folds for training in self.trainings.values()), key=len)
         images = sum(len(fold[0].manifest.rows("train")) for fold in folds)
         return images / len(self.run.manifest.rows("train"))
@@ -141,7 +150,7 @@ class Comparison:
         return pairs
 
     def detection(self, resamples: int) -> pd.DataFrame:
-        """Each detector's AUROC by training and name, and beside it that on the `stand_ins`."""
+        """Each detector's AUROC by training and name. `stand_ins` is that on held-out subtypes."""
         pairs = {
             (t, k): v
             for t, model in self.tested.items()
@@ -167,8 +176,8 @@ class Comparison:
         )
 
     def coverage(self, resamples: int) -> pd.DataFrame:
-        """The plain model's conformal sets, by the stand-ins' share in the threshold, by side and
-        by measure. At a share of 0 it is the usual threshold, from seen-val."""
+        """The plain model's conformal sets, by the held-out subtypes' share in the threshold,
+        by side (0 for seen) and by measure. A share of 0 is the usual threshold, from seen-val."""
         val, folds, alpha = self.tested[PLAIN].val, self.sides[PLAIN].folds, self.study.alpha
         splits = self.calibrated(Method(PLAIN, BASELINE))
         usual = conformal.threshold(conformal.calibration_scores(seen_temperature(val, val)), alpha)

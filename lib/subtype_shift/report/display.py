@@ -85,7 +85,10 @@ def _seeds(kind: str, seeds: set[int]) -> str:
 
 def missing_runs(variants: Sequence[Study], sweep: bool = False) -> str:
     """Give the commands that would train the variants' missing runs, or nothing if all exist."""
-    commands = [each.command("train", spec) for each in variants for spec in each.missing()]
+    missing = [(each, spec) for each in variants for spec in each.missing()]
+    if any(spec.protocol == "imported" for _, spec in missing):
+        return "**This experiment needs images to train on**, and this benchmark was imported."
+    commands = [each.command("train", spec) for each, spec in missing]
     if sweep:
         unswept = (each for each in variants if each.missing() or each.unswept())
         commands += [each.command("corrupt", each.specs[0]) for each in unswept]

@@ -1,9 +1,10 @@
-"""The numbers behind site/explorer.js: every bin's sums, at every temperature."""
+"""The numbers behind explorer.html: every bin's sums, at every temperature."""
 
 import json
+from pathlib import Path
 
 import numpy as np
-from IPython.display import Markdown
+from IPython.display import HTML
 
 from subtype_shift.analysis.calibration import equal_width_bins, log_losses
 from subtype_shift.analysis.calibrators import Temperature
@@ -32,10 +33,7 @@ def explorer_data(seen: Predictions, unseen: Predictions, bins: int) -> dict[str
     }
 
 
-def explorer(seen: Predictions, unseen: Predictions, bins: int) -> Markdown:
+def explorer(seen: Predictions, unseen: Predictions, bins: int) -> HTML:
     data = json.dumps(explorer_data(seen, unseen, bins), separators=(",", ":"))
-    return Markdown(
-        '```{=html}\n<div id="explorer"><noscript>This view needs JavaScript.</noscript></div>\n'
-        f'<script type="application/json" id="explorer-data">{data}</script>\n'
-        '<script src="../site/explorer.js"></script>\n```'
-    )
+    page = Path(__file__).with_suffix(".html").read_text("utf-8")
+    return HTML(page.replace("DATA", data))

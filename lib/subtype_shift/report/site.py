@@ -82,7 +82,9 @@ def execute(path: Path, study: Study) -> dict[str, bytes]:
     notebook.cells = _until_stopped([c for c in notebook.cells if c.source != setup.source])
     del notebook.metadata["papermill"]  # it names the scratch folder
     # The overview is shown on the first page, one folder further up.
-    exports = link_exports(notebook, f"exports/{path.stem}", "notebooks/" if path.stem == "overview" else "")
+    exports = link_exports(
+        notebook, f"exports/{path.stem}", "notebooks/" if path.stem == "overview" else ""
+    )
     nbformat.write(notebook, path)
     return exports
 

@@ -115,6 +115,8 @@ def recalibration(run: Run, bins: int) -> Values:
 
 def novelty(run: Run) -> Values:
     value = detection(run.seen, run.unseen, resamples=0)["value"]
+    if run.record.imported and run.record.imported.probabilities:  # they have no energy
+        value[value.index.str.startswith("energy ")] = np.nan
     values = {str(name).replace(" ", "_"): number for name, number in value.items()}
     for score in ("msp", "energy"):
         values[f"{score}_correct_only_fall"] = (
