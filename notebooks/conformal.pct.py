@@ -22,9 +22,9 @@
 # the true label. For any error rate $\alpha$ that you choose, it guarantees a coverage of at least
 # $1 - \alpha$, however badly the model is calibrated (Angelopoulos and Bates 2021).
 #
-# The guarantee has one condition: test images must come from the same distribution as the images that
-# set the threshold. Images of unseen subtypes do not. Does the coverage survive anyway, because the sets
-# grow when the model is on unfamiliar ground?
+# The guarantee has one condition: test images must come from the same distribution as the images
+# that set the threshold. Images of unseen subtypes do not. Does the coverage survive anyway,
+# because the sets grow when the model is on unfamiliar ground?
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -64,11 +64,12 @@ banner(runs)
 # %% [markdown]
 # ## Building one set
 #
-# A label's score is $-\log p$, where $p$ is its probability, so an unlikely label scores high. Take the
-# scores of the true labels on $m$ validation images. A new image's true label is equally likely to land
-# in any of the $m + 1$ places among them. So the score of rank $\lceil (m + 1)(1 - \alpha) \rceil$ is
-# high enough, often enough. That score is the **threshold**, and the set is every label that scores no
-# higher. Here are seven made-up images, with a target coverage of 75%.
+# A label's score is $-\log p$, where $p$ is its probability, so an unlikely label scores high. Take
+# the scores of the true labels on $m$ validation images. A new image's true label is equally likely
+# to land in any of the $m + 1$ places among them. So with a probability of at least $1 - \alpha$,
+# it scores no higher than the $\lceil (m + 1)(1 - \alpha) \rceil$-th smallest of them. That score
+# is the **threshold**, and the set is every label that scores no higher. Here are seven made-up
+# images, with a target coverage of 75%.
 
 # %%
 # | code-fold: show
@@ -85,7 +86,7 @@ say(f"Rank {place} keeps labels of probability {np.exp(-cut):.1f} or more: {', '
 # ## Coverage and size
 #
 # For the real models, the threshold comes from `seen_val`, sampled to have equal classes like our test
-# metrics. The intervals hold the threshold fixed.
+# metrics. The intervals ignore the uncertainty of the threshold itself.
 
 # %%
 # | code-fold: show
@@ -120,8 +121,9 @@ finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
 # The figure shows the coverage that each target delivers, with 95% bands. The guarantee says that a
-# curve lies on or above the dotted line. In the shipped runs the seen curve follows it, and the unseen
-# curve falls far below. The table shows why: the sets grow only a little.
+# curve lies on or above the dotted line. In the shipped runs the seen curve follows it, and the
+# unseen curve falls far below. The table shows why: the sets grow too little to keep the coverage,
+# and at low targets they even shrink. A set can be empty, so the mean size can be below 1.
 
 # %%
 caption = "Coverage in percent, and the mean number of labels in a set, with 95% intervals."
@@ -165,9 +167,9 @@ grid.set(xlim=(0, 1.02)).set_axis_labels("Coverage of a supertype (%)", "")
 finish(grid, by_supertype["benchmark"], percent="x")
 
 # %% [markdown]
-# Each point is one supertype, at the target coverage that `alpha` sets: 90% unless you change it. In the
-# shipped runs, seen supertypes scatter around the target. On unseen subtypes, some are covered almost as
-# well, and others less than half as often.
+# Each point is one supertype, at the target coverage that `alpha` sets: 90% unless you change it.
+# In the shipped runs, seen supertypes scatter around the target. On unseen subtypes, some are
+# covered almost as well, and others less than half as often.
 
 # %%
 supertypes = by_supertype.melt([*RUN, "supertype", "split"], var_name="metric")

@@ -16,8 +16,8 @@
 # %% [markdown]
 # # Controls
 #
-# Could the effect come from how we happened to train? This page changes one thing at a time: the labels,
-# the starting weights, the seed, and the choice of subtypes. It compares the three
+# Could the effect come from how we happened to train? This page changes one thing at a time: the
+# labels, the starting weights, the seed, and the choice of subtypes. It compares the three
 # [gaps](rq1_calibration.ipynb) from seen to unseen subtypes: the fall in accuracy, the fall in
 # confidence, and the rise in expected calibration error (ECE), which we call the calibration gap.
 
@@ -64,9 +64,9 @@ banner([*(run for pair in by_protocol + by_start for run in pair), *repeated])
 # %% [markdown]
 # ## Comparing two models on the same images
 #
-# Two models that answer the same images are compared image by image, so what is hard for both cancels.
-# That is a **paired** comparison. In this made-up case both models are perfect on the seen images. On the
-# four unseen ones, the second model repairs one of the first one's two mistakes.
+# Two models that answer the same images are compared image by image, so what is hard for both
+# cancels. That is a **paired** comparison. In this made-up case both models are perfect on the seen
+# images. On the four unseen ones, the second model repairs one of the first one's two mistakes.
 
 # %%
 # | code-fold: show
@@ -87,10 +87,10 @@ say(f"The accuracy gap changes by {points(change)} percentage points.")
 # %% [markdown]
 # ## Two stages instead of one
 #
-# Training on supertypes alone lets a network forget what tells its subtypes apart. Perhaps that is why it
-# cannot notice a new one. In **two-stage** training, the same network with the same recipe first learns
-# the seen *subtypes*. It is then frozen, BatchNorm statistics included, and a linear layer learns the
-# supertypes from its features. The paper reports that this changes almost nothing.
+# Training on supertypes alone lets a network forget what tells its subtypes apart. Perhaps that is
+# why it cannot notice a new one. In **two-stage** training, the same network with the same recipe
+# first learns the seen *subtypes*. It is then frozen, BatchNorm statistics included, and a linear
+# layer learns the supertypes from its features. The paper reports that this changes almost nothing.
 
 # %%
 GAPS = {"accuracy": "accuracy gap", "confidence": "confidence gap", "ece": "calibration gap"}
@@ -128,15 +128,17 @@ table(table_6, caption, columns="version", points=True, if_empty="No model has b
 # %% [markdown]
 # ## A pretrained backbone
 #
-# Next comes a network that has seen much more of the world: a frozen ResNet with ImageNet-1K weights,
-# called the **backbone**, under a linear layer. It sees small images enlarged to 96 px. The paper's
-# version of this control is a ResNet-50 on its IN-25 benchmark, so **on CIFAR-100 ours is an extension**.
-# ImageNet also holds many of CIFAR-100's "unseen" subtypes, which [the second look](second_look.ipynb)
-# examines. Tiny-ImageNet's very images come from ImageNet, so we do not run this control there.
+# Next comes a network that has seen much more of the world: a frozen ResNet with ImageNet-1K
+# weights, called the **backbone**, under a linear layer. It sees small images enlarged to 96 px.
+# The paper's version of this control is a ResNet-50 on its IN-25 benchmark, so **on CIFAR-100 ours
+# is an extension**. ImageNet also holds many of CIFAR-100's "unseen" subtypes, which
+# [the second look](second_look.ipynb) examines. Tiny-ImageNet's very images come from ImageNet, so
+# we do not run this control there.
 #
-# A **ratio** is the confidence lost for each point of accuracy lost, at
+# A **matched ratio** is the confidence lost for each point of accuracy lost, at
 # [RQ2's matched accuracy](rq2_corruption.ipynb). The paper reports that pretraining brings the two
-# ratios close together, and makes unseen subtypes [detectable](rq3b_detection.ipynb).
+# ratios close together, and makes unseen subtypes [detectable](rq3b_detection.ipynb). In the
+# shipped runs the ratios move apart, and detection stays weak.
 
 # %%
 say(missing_runs(pretrained(study), sweep=True))
@@ -148,8 +150,8 @@ def pretraining_measures(run: Run) -> pd.DataFrame:
     if run.has_sweep(study.sweep):
         loss = summary(match(run.sweep(study.sweep), run.seen, run.unseen, resamples=0))
         accuracy_loss = loss["accuracy_loss"] if loss["accuracy_loss"] > TIE else np.nan
-        more["ratio under subtype shift"] = loss["subtype_loss"] / accuracy_loss
-        more["ratio under corruption"] = loss["corruption_loss"] / accuracy_loss
+        more["matched ratio, subtype shift"] = loss["subtype_loss"] / accuracy_loss
+        more["matched ratio, corruption"] = loss["corruption_loss"] / accuracy_loss
     return pd.concat([gaps_of(run), pd.DataFrame({"metric": list(more), "value": more.values()})])
 
 
@@ -165,15 +167,16 @@ theirs = pd.DataFrame(
     ]
 )
 table_7 = pd.concat([ours, theirs])
-digits = {"Mahalanobis AUROC": 3, "ratio under subtype shift": 2, "ratio under corruption": 2}
+digits = {"Mahalanobis AUROC": 3, "matched ratio, subtype shift": 2, "matched ratio, corruption": 2}
 caption = "Table 7. From scratch against pretrained. Accuracy and gaps are in percentage points."
 table(table_7, caption, columns=["model", "benchmark"], points=True, digits=digits)
 
 # %% [markdown]
 # ## Seeds and splits
 #
-# The paper checks a second training seed, and keeps one choice of subtypes. We vary both. The **split
-# seed** draws which subtypes are seen. The **training seed** draws the starting weights and the batches.
+# The paper checks a second training seed, and keeps one choice of subtypes. We vary both. The
+# **split seed** draws which subtypes are seen. The **training seed** draws the starting weights and
+# the batches.
 
 # %%
 say(missing_runs(repeats(study)))
@@ -192,9 +195,10 @@ grid.set(xlim=(min(0, shown["low"].min()), None)).set_axis_labels("Calibration g
 finish(grid, shown["benchmark"], percent="x")
 
 # %% [markdown]
-# Each dot is one run's calibration gap. Its 95% interval comes from resampling that run's own test set, so
-# the dots of other splits also show whether the intervals are of the right size. In the shipped runs, the
-# choice of subtypes moves the gap more than the training seed does, and never near zero.
+# Each dot is one run's calibration gap. Its 95% interval comes from resampling that run's own test
+# set, so the dots of other splits also show whether the intervals are of the right size. In the
+# shipped runs, the choice of subtypes moves the gap more than the training seed does, and never
+# near zero.
 
 # %%
 each_run = repeat_gaps.drop(columns="repeat")
@@ -211,7 +215,7 @@ for title, change in by_model(protocol_changes, "metric"):
     gap = change.loc["calibration gap"]
     lines.append(
         f"- {title}: two stages change the calibration gap by {estimate(gap)} points, which is "
-        f"{'within' if abs(gap['value']) < limit else 'beyond'} the {100 * limit:g} that the paper calls neutral."
+        f"{'smaller' if abs(gap['value']) < limit else 'larger'} than the {100 * limit:g} points that the paper treats as no real change."
     )
 for title, change in by_model(paired_changes(by_start, study.bins, study.resamples), "metric"):
     lines.append(
@@ -234,7 +238,7 @@ every_gap = pd.concat([shown, parts["two-stage"], ours]).query("metric == 'calib
     "value"
 ]
 say(
-    f"**{'No' if every_gap.min() > 0 else 'Perhaps'}.** The smallest calibration gap of any run on this "
+    f"**The effect {'does not' if every_gap.min() > 0 else 'may'} come from how we trained.** The smallest calibration gap of any run on this "
     f"page is {points(every_gap.min())} points."
     if lines
     else "No control has been run yet.",

@@ -17,9 +17,9 @@
 # # Which supertypes collapse?
 #
 # The damage is far from even. The paper studies it on IN-25, its benchmark of 25 supertypes from
-# ImageNet. It finds that a supertype suffers less the more seen subtypes it has, with a rank correlation
-# of −0.82. It also finds that adding subtypes helps even when the number of images stays the same. It
-# does not test this on CIFAR-100, so **there, this page is an extension**.
+# ImageNet. It finds that a supertype suffers less the more seen subtypes it has, with a rank
+# correlation of −0.82. It also finds that adding subtypes helps even when the number of images
+# stays the same. It does not test this on CIFAR-100, so **there, this page is an extension**.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -58,8 +58,8 @@ banner(runs)
 # %% [markdown]
 # ## Supertype by supertype
 #
-# On this page, a supertype's **overconfidence** is its mean confidence minus its accuracy, on its unseen
-# subtypes.
+# On this page, a supertype's **overconfidence** is its mean confidence minus its accuracy, on its
+# unseen subtypes.
 
 # %%
 # | label: supertypes
@@ -121,10 +121,11 @@ say(f"ρ is {number(by_hand, 2)}.")
 # %% [markdown]
 # ## Does the number of seen subtypes predict overconfidence?
 #
-# A correlation needs that number, $n$, to vary, and in the usual CIFAR-100 split it is 3 throughout. For
-# such a benchmark we train ResNet-9, or the `cheap_model` that you set, on an **uneven split**. There the
-# seed deals out the possible counts evenly: on CIFAR-100, five supertypes each get 1, 2, 3 and 4. Because
-# chance assigns the counts, a supertype's difficulty cannot decide its count.
+# A correlation needs that number, $n$, to vary, and in the usual CIFAR-100 split it is 3
+# throughout. For such a benchmark we train ResNet-9, or the `cheap_model` that you set, on an
+# **uneven split**, in which supertypes get different numbers of seen subtypes at random. On
+# CIFAR-100, five supertypes each get 1, 2, 3 and 4. Because chance assigns the counts, a
+# supertype's difficulty cannot decide its count.
 #
 # As in the paper, more subtypes also mean more training images, which tilts the model towards those
 # classes. The **prior-corrected** version removes that tilt, by subtracting the log of each class's
@@ -180,9 +181,9 @@ table(figure_5, "Figure 5's numbers, in percentage points.", points=True, collap
 
 # %% [markdown]
 # The paper makes two more checks. It regresses overconfidence on $1/\sqrt{n}$ and on seen accuracy
-# together, to see whether the count is merely a proxy for difficulty. A *t* statistic beyond about 2 says
-# that a predictor matters. And it tries a **triage** rule: trust only the half of the supertypes that
-# have the most seen subtypes.
+# together, to see whether the count is merely a proxy for difficulty. A *t* statistic beyond about
+# 2 says that a predictor matters. And it tries a **triage** rule: trust only the half of the
+# supertypes that have the most seen subtypes.
 
 # %%
 quantities = [
@@ -199,7 +200,7 @@ beside_paper = pd.concat(
         quantities,
     ).assign(version="prior-corrected" if corrected else "as trained")
     for corrected in (False, True)
-).drop(columns="the paper's runs", errors="ignore")
+).drop(columns="measured in the paper on", errors="ignore")
 caption = (
     "The correlation, the regression and the triage rule. The paper's are for ResNet-50 on IN-25."
 )
@@ -232,9 +233,12 @@ table(predictors, caption, columns="metric", digits={"rho": 2, "p-value": 4})
 # ## More subtypes, no more images
 #
 # Now the direct experiment, the **k-sweep**. We train on $k$ = 1, 2, 3 and 4 subtypes of every
-# supertype, with the same number of images and steps each time. A supertype with fewer than $k$ to spare
-# uses all that it has. Each seen set contains the one before it, and the unseen set is fixed: one subtype
-# of each supertype. The paper's calibration gap, on IN-25, goes from 31 to 23 percentage points.
+# supertype, with the same number of images and steps each time. A supertype with fewer than $k$ to
+# spare uses all that it has. Each seen set contains the one before it, and the unseen set is fixed:
+# one subtype of each supertype. The paper's calibration gap, on IN-25, goes from 31 to 23
+# percentage points. The gap also shrinks when *seen* ECE rises, as it does here because each
+# subtype gets fewer images. So judge by the table's last column, which compares the models on the
+# same unseen images.
 
 # %%
 first_of = {
@@ -264,10 +268,11 @@ table(table_12, caption, columns="metric", points=True)
 # %% [markdown]
 # ## How far away is the new subtype?
 #
-# The paper's iNat-25 benchmark has species from iNaturalist as its subtypes. There the taxonomy says how
-# new an unseen species is, without asking any model: its nearest seen relative is in the same genus, in
-# the same family, or only in the same order. The paper describes this measure and never reports it, so
-# **this section is our extension**. Here are three unseen species beside two seen ones.
+# The paper's iNat-25 benchmark has species from iNaturalist as its subtypes. There the taxonomy
+# says how new an unseen species is, without asking any model: its nearest seen relative is in the
+# same genus, in the same family, or only in the same order. The paper describes this measure and
+# never reports it, so **this section is our extension**. Here are three unseen species beside two
+# seen ones.
 
 # %%
 # | code-fold: show
@@ -285,8 +290,8 @@ say(
 )
 
 # %% [markdown]
-# Some orders have no distant species, so each distance is compared with the seen images of the
-# supertypes that have it.
+# Not every order has unseen species at every distance. So at each distance we compare with the seen
+# images of only the orders that do.
 
 # %%
 by_distance = collect(
@@ -325,8 +330,8 @@ for title, found in by_model(table_12, "metric", "k") if first_of else ():
             f"images changes by {estimate(change)}, and that interval {includes} zero."
         )
 say(
-    f"**Those with few seen subtypes, in {sum(supported)} of {len(supported)} runs** whose supertypes "
-    "differ in that number: in those, the correlation is negative, with p below 0.05."
+    f"**{'Supertypes with few seen subtypes' if any(supported) else 'No pattern is shown'}.** The correlation is "
+    f"negative, with p below 0.05, in {sum(supported)} of the {len(supported)} runs in which that number varies."
     if supported
     else "**This study cannot say yet.** It needs a run whose supertypes differ in their seen subtypes.",
     "\n".join(lines),

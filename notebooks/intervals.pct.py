@@ -16,10 +16,10 @@
 # %% [markdown]
 # # How sure are we?
 #
-# The paper gives no intervals. The obvious way to add them is a **bootstrap**: draw the test images again
-# with replacement, many times, and see how much the result moves. But that asks the wrong question. Which
-# *subtypes* happened to be unseen matters far more than which pictures of them were taken, and there are
-# only two or three in each supertype.
+# The paper gives no intervals. The obvious way to add them is a **bootstrap**: draw the test images
+# again with replacement, many times, and see how much the result moves. But that asks the wrong
+# question. Which *subtypes* happened to be unseen matters far more than which pictures of them were
+# taken, and there are only two or three in each supertype.
 #
 # So we resample both, in three steps:
 #
@@ -27,9 +27,9 @@
 #    variance by $(n - 1)/n$, which is a half when $n = 2$. This is the rescaled bootstrap of survey
 #    sampling (Rao and Wu 1988).
 # 2. Each image gets a random, exponentially distributed weight, and the supertypes are balanced again.
-# 3. The interval is the estimate ± $t$ × the standard deviation over resamples. Student's $t$ has as many
-#    degrees of freedom as there are subtypes minus supertypes. Percentiles would be biased, since
-#    resampling pushes the expected calibration error (ECE) up.
+# 3. The interval is the estimate ± $t$ × the standard deviation over resamples. The degrees of freedom of
+#    Student's $t$ are the number of subtypes minus the number of supertypes. We do not use the
+#    resamples' percentiles, because resampling inflates the expected calibration error (ECE).
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -75,11 +75,12 @@ table(spread, caption, columns="metric", points=True)
 # %%
 # | code-fold: show
 coverage = interval_coverage(supertypes=20, subtypes=2, images=25, spread=0.25, trials=300)
+coverage["metric"] = "interval for " + coverage["metric"]
 caption = "How often a 95% interval held the true value, in percent of 300 simulated test sets. Chance alone moves a figure near 95 by about 2.5."
 table(coverage, caption, columns="metric", points=True)
 
 # %%
-ours, naive = coverage.query("metric == 'accuracy'").set_index("method")["value"][
+ours, naive = coverage.query("metric == 'interval for accuracy'").set_index("method")["value"][
     ["Ours", "Images only"]
 ]
 say(

@@ -93,7 +93,7 @@ grid.set(xlim=(-0.4, 1.4), ylim=(0, 1.05)).set_axis_labels("", "Percent")
 finish(grid, shown["benchmark"], percent="y")
 
 # %% [markdown]
-# The figure has a pair of lines for each run. Where the confidence line lies above the accuracy line,
+# Where the confidence line lies above the accuracy line,
 # the model is more sure than it is right.
 
 # %%
@@ -111,8 +111,10 @@ for title, gap in by_model(each_run, "metric"):
         f"calibration error rises by {error}."
     )
 say(
-    "The figure has a pair of lines for each run. From seen to unseen subtypes, in percentage points, as the mean "
-    "and range where there are several runs:",
+    "The figure has a pair of lines for each run. A **subtype** is a kind within a class, and it is *seen* "
+    "if the model trained on it. **Calibration error** is the mismatch between confidence and accuracy. "
+    "These are the changes from seen to unseen subtypes, in percentage points. Where there are several "
+    "runs, we give their mean and range.",
     "\n".join(lines),
     banner(runs).data,
 )

@@ -25,9 +25,10 @@
 # 3. Test that model on the fold that it left out. To that model, these **held-out subtypes** are as new as
 #    unseen ones.
 #
-# All of this uses only `train` and `seen_val`. We use the held-out subtypes to forecast the gaps, to fit
-# calibrators, and to choose a method. The real unseen subtypes are opened only at the end, to mark the
-# result. The experiment takes many runs, so it uses ResNet-9, or the `cheap_model` that you set.
+# All of this uses only `train` and `seen_val`. We use the held-out subtypes to forecast the gaps,
+# to fit calibrators, and to choose a method. The real unseen subtypes are opened only at the end,
+# to mark the result. The experiment takes many runs, so it uses ResNet-9, or the `cheap_model` that
+# you set.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -84,13 +85,13 @@ say(
 # %% [markdown]
 # ## Forecasting one gap
 #
-# A cross-validation model knows fewer subtypes than the real model, so its gap should be too large. The
-# paper's guide is that harm falls as $1/\sqrt{n}$, for $n$ seen subtypes. If the cross-validation model
-# knows $m$ of them, we therefore multiply its gap by $\sqrt{m/n}$. We call that the **√(m/n) correction**.
-# Nothing in it is fitted.
+# A cross-validation model knows fewer subtypes than the real model, so its gap is usually too
+# large. The paper's guide is that harm falls as $1/\sqrt{n}$, for $n$ seen subtypes. If the
+# cross-validation model knows $m$ of them, we therefore multiply its gap by $\sqrt{m/n}$. We call
+# that the **√(m/n) correction**. Nothing in it is fitted.
 #
-# In this made-up fold, a model knows two subtypes of three. It is always right on those, and right half of
-# the time on the third.
+# In this made-up fold, a model knows two subtypes of three. It is always right on those, and right
+# half of the time on the third.
 
 # %%
 # | code-fold: show
@@ -109,17 +110,20 @@ say(
 # %% [markdown]
 # ## Forecasts against the truth
 #
-# Now the real models. A supertype with one seen subtype has none to hold out, so it is left out of both
-# the forecast and the truth. A forecast's 95% interval allows for two kinds of luck: which subtypes were
-# held out, and which new ones will come. It also allows for an error in the √(m/n) correction. We added
-# that last term after the interval missed on split 0, so this table is not an independent check of it.
+# Now the real models. A supertype with one seen subtype has none to hold out, so it is left out of
+# both the forecast and the truth. A forecast's 95% interval allows for two kinds of luck: which
+# subtypes were held out, and which new ones will come. It also allows for an error in the √(m/n)
+# correction. We added that last term after the interval missed on split 0, so this table is not an
+# independent check of it.
 
 # %%
 bases = [*forecast_bases(comparison.study), *map(remedy_base, with_other_benchmarks(study)[1:])]
 trainings = [found for base in bases if (found := Training.find([base])) and found.folds]
 folds_of = {found.runs[0]: found.seen_side().folds for found in trainings}
+banner(list(folds_of))
 
 
+# %%
 def forecast_and_truth(run: Run) -> pd.DataFrame:
     covered = forecast_by_supertype(folds_of[run]).index
     tested = (split.select(np.isin(split.labels, covered)) for split in (run.seen, run.unseen))
@@ -162,9 +166,10 @@ diagonal(grid, "a perfect forecast")
 finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
-# Each point is one supertype. In the shipped runs the cloud is centred near the dotted line, but it does
-# not follow it. The forecast gets the average about right, and says little about any one supertype. The
-# table confirms that, by comparing it with a rival that gives every supertype the same, mean forecast.
+# Each point is one supertype. In the shipped runs the cloud is centred near the dotted line, but it
+# does not follow it. The forecast gets the average about right, and says little about any one
+# supertype. The table confirms that, by comparing it with a rival that gives every supertype the
+# same, mean forecast.
 
 # %%
 supertype_errors = (
@@ -195,8 +200,9 @@ table(
 # %% [markdown]
 # ## The methods
 #
-# A method is a way to train, followed by a way to choose a [temperature](rq3a_recalibration.ipynb). There
-# are four ways to train, each with the same total number of steps.
+# From here on, the page uses the one model and split that are named at its top. A method is a way
+# to train, followed by a way to choose a [temperature](rq3a_recalibration.ipynb). There are four
+# ways to train, each with the same total number of steps.
 #
 # | Training | What it does |
 # |---|---|
@@ -210,15 +216,16 @@ table(
 # | Temperature | How it is fitted |
 # |---|---|
 # | Seen T | On `seen_val`, as usual. With plain training, this is the **baseline**. |
-# | Held-out T | Seen T times one factor, fitted on a mixture of seen and held-out subtypes. `unseen_share` sets the mixture. |
+# | Held-out T | Seen T multiplied by a factor that is fitted on a mixture of seen and held-out images. `unseen_share` sets the mixture, and is a half by default. |
 # | Per-image T | The same, but the factor depends on the image's [novelty scores](rq3b_detection.ipynb) |
 #
 # ## Choosing without unseen data
 #
-# A user cannot tell which kind of input has come, so we judge a method by its **worse ECE**: the larger of
-# its two expected calibration errors, on familiar and on new subtypes. Each temperature is fitted on two
-# folds and tried on the third. We choose the method with the lowest worse ECE, among those that are at
-# least as accurate as the baseline in all three accuracy columns below.
+# A user cannot tell which kind of input has come, so we judge a method by its **worst-split ECE**:
+# the larger of its two expected calibration errors, on familiar and on new subtypes. Each
+# temperature is fitted on two folds and tried on the third. We choose the method with the lowest
+# worst-split ECE, among those that are at least as accurate as the baseline in all three accuracy
+# columns below.
 
 # %%
 TRAININGS = {
@@ -245,7 +252,7 @@ choice = pd.DataFrame(
     ],
     columns=[
         "method",
-        "worse ece",
+        "worst-split ece",
         "accuracy on seen_val",
         "on the folds' seen subtypes",
         "on held-out subtypes",
@@ -257,9 +264,9 @@ table(choice, "The choice, made on seen subtypes alone, in percentage points.", 
 # %% [markdown]
 # ## Testing on the unseen subtypes
 #
-# Only now do the methods meet the unseen subtypes. Our target, set beforehand, was a worse ECE of at most
-# 0.6 times the baseline's, with no loss of accuracy. For reference we add an **oracle T**, which is fitted
-# on the test labels themselves, so that nobody could deploy it.
+# Only now do the methods meet the unseen subtypes. Our target, set beforehand, was a worst-split
+# ECE of at most 0.6 times the baseline's, with no loss of accuracy. For reference we add an
+# **oracle T**, which is fitted on the labels of both test splits, so nobody could deploy it.
 
 # %%
 # | label: remedies
@@ -294,11 +301,11 @@ for panel in grid.axes.flat:
 finish(grid, [f"{comparison.run.source}, with {comparison.run.title}"], percent="x")
 
 # %% [markdown]
-# Each row is one method on the real test sets, with 95% intervals. A method meets the ECE target if both of
-# its dots lie left of the dashed line. In the shipped runs, the held-out temperatures bring the two dots
-# together: unseen ECE falls, and seen ECE rises to pay for it. The way of training changes little by
-# comparison. Most of each interval is the luck of the subtypes, which all methods share, so the differences
-# between methods are surer than the intervals suggest.
+# Each row is one method on the real test sets, with 95% intervals. A method meets the ECE target if
+# both of its dots lie left of the dashed line. In the shipped runs, the held-out temperatures bring
+# the two dots together: unseen ECE falls, and seen ECE rises to pay for it. The way of training
+# changes little by comparison. Most of each interval is the luck of the subtypes, which all methods
+# share, so the differences between methods are surer than the intervals suggest.
 
 # %%
 caption = (
@@ -314,9 +321,9 @@ table(
 )
 
 # %% [markdown]
-# The next table compares each method with the baseline directly. Its **costs** are multiples of the plain
-# model's: training includes the cross-validation models, and inference counts the networks that are run
-# for each answer.
+# The next table compares each method with the baseline directly. Its **costs** are multiples of the
+# plain model's: training includes the cross-validation models, and inference counts the networks
+# that are run for each answer.
 
 # %%
 compared = ["ece_ratio", "accuracy_change_seen", "accuracy_change_unseen"]
@@ -330,19 +337,19 @@ against_baseline = pd.concat(
     ]
 )
 digits = {"ece_ratio": 3, "training_cost": 1, "inference_cost": 0}
-caption = "Each method's worse ECE as a ratio to the baseline's, and its change in accuracy in percentage points."
+caption = "Each method's worst-split ECE as a ratio to the baseline's, and its change in accuracy in percentage points."
 table(against_baseline, caption, columns="metric", points=True, digits=digits)
 
 # %% [markdown]
 # ## Are there better novelty scores?
 #
-# One temperature must trade one kind of input against the other. To do better, a method has to tell which
-# kind an image is. Beside the paper's three scores, we try these:
+# One temperature must trade one kind of input against the other. To do better, a method has to tell
+# which kind an image is. Beside the paper's three scores, we try these:
 #
 # | Score | An input looks novel when |
 # |---|---|
 # | Neighbours (Sun et al. 2022) | Its tenth nearest training image is far away |
-# | Relative Mahalanobis (Ren et al. 2021) | It is far from every supertype, for how far it is from the data as a whole |
+# | Relative Mahalanobis (Ren et al. 2021) | Its distance to the nearest supertype, minus its distance to the whole training set, is large |
 # | Subtype Mahalanobis | It is far from every seen *subtype* |
 # | Early Mahalanobis | The same holds two thirds of the way up the network |
 # | Subtype head | A linear classifier is unsure which seen subtype it is |
@@ -366,9 +373,9 @@ table(detectors, caption, columns="metric", digits={"on held-out subtypes": 3})
 # %% [markdown]
 # ## Conformal sets
 #
-# Held-out subtypes can also set the threshold of [conformal sets](conformal.ipynb). They are not a random
-# sample of the real unseen subtypes, so this gives up the guarantee, which did not hold there anyway. A
-# held-out share of 0 is the usual threshold, from `seen_val`.
+# Held-out subtypes can also set the threshold of [conformal sets](conformal.ipynb). They are not a
+# random sample of the real unseen subtypes, so this gives up the guarantee, which did not hold
+# there anyway. A held-out share of 0 is the usual threshold, from `seen_val`.
 
 # %%
 coverage = comparison.coverage(fewer_resamples).rename(
@@ -386,12 +393,13 @@ gap = forecasts.query("gap == 'calibration'").groupby("version")
 raw, predicted, true = (
     gap.get_group(name).reset_index() for name in ("on held-out subtypes", "forecast", "true")
 )
+misses = (predicted["value"] - true["value"]).abs()
 ours, usual = results.loc[chosen], results.loc[baseline]
 ratio, changes = ours.loc["ece_ratio"], ours.loc[compared[1:]]
 best = detection.loc[detection["on held-out subtypes"].idxmax()]
 say(
-    f"**The gap can be forecast to within about {points((predicted['value'] - true['value']).abs().mean())} "
-    f"points, and the chosen method takes the worse ECE from {points(usual['value']['worse_ece'])} points to "
+    f"**Partly. Forecasts of the calibration gap are off by {points(misses.mean())} points on average, and by "
+    f"{points(misses.max())} at worst. The chosen method takes the worst-split ECE from {points(usual['value']['worse_ece'])} points to "
     f"{points(ours['value']['worse_ece'])}.**",
     f"- **Forecast.** Its 95% interval holds the true calibration gap on "
     f"{true['value'].between(predicted['low'], predicted['high']).sum()} of {len(true)} splits. Without the "
@@ -400,11 +408,10 @@ say(
     f"{points(supertype_errors['mean error of the rival'].mean())} for one number for all.",
     f"- **Remedy.** The held-out subtypes chose *{chosen}*. Its ECE is {points(ours['value']['ece_seen'])} points "
     f"on seen subtypes and {points(ours['value']['ece_unseen'])} on unseen ones, where the baseline has "
-    f"{points(usual['value']['ece_seen'])} and {points(usual['value']['ece_unseen'])}. Even the oracle T leaves a "
-    f"worse ECE of {points(results['value'][titles['oracle_temperature'], 'worse_ece'])}.",
-    f"- **Target.** The ratio of the worse ECEs is {estimate(ratio, 3)}, so its estimate "
+    f"{points(usual['value']['ece_seen'])} and {points(usual['value']['ece_unseen'])}. Even the oracle T leaves a worst-split ECE of {points(results['value'][titles['oracle_temperature'], 'worse_ece'])}.",
+    f"- **Target.** The ratio of the worst-split ECEs is {estimate(ratio, 3)}, so its estimate "
     f"{'meets' if ratio['value'] <= 0.6 else '**misses**'} 0.6. Accuracy changes by {estimate(changes.iloc[0])} "
-    f"points on seen subtypes and {estimate(changes.iloc[1])} on unseen ones, so it "
+    f"points on seen subtypes and {estimate(changes.iloc[1])} on unseen ones. Judged strictly by these estimates, it "
     f"{'meets' if changes['value'].min() > -1e-9 else '**misses**'} the target of no loss.",
     f"- **Detection.** The best novelty score on held-out subtypes is *{label(best['score'])}*, with "
     f"{best['training'].lower()} training. On unseen subtypes its AUROC is {estimate(best, 3)}, against "
@@ -412,6 +419,7 @@ say(
 )
 
 # %% [markdown]
-# A gain on unseen subtypes is paid for on seen ones, where the model becomes too modest. If you expect few
-# unseen inputs, lower `unseen_share`. [The explorer](explorer.ipynb) lets you try that trade with sliders.
-# [The monitor](monitor.ipynb) avoids it, by estimating a temperature for each *batch* of inputs.
+# A gain on unseen subtypes is paid for on seen ones, where the model becomes too modest. If you
+# expect few unseen inputs, lower `unseen_share`. [The explorer](explorer.ipynb) lets you try that
+# trade with sliders. [The monitor](monitor.ipynb) avoids it, by estimating a temperature for each
+# *batch* of inputs.

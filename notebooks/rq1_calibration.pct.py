@@ -99,9 +99,10 @@ say(f"The ECE is {points(ece_by_hand(toy))} percentage points, by hand and from 
 # %% [markdown]
 # ## The three gaps
 #
-# `answers` has the same columns for the real models, with a row for each test image. The function
-# above works on it unchanged. The library computes the same number, and adds a
-# [95% interval](intervals.ipynb) that allows for the luck of which subtypes were drawn.
+# Now we build the same table for the real models, with a row for each test image, and use 15 bins
+# unless `bins` says otherwise. The function above works on it unchanged. The library computes the
+# same number, and adds a [95% interval](intervals.ipynb) that allows for the luck of which subtypes
+# were drawn.
 #
 # A **gap** is how much worse a metric is on unseen subtypes: the *fall* in accuracy, the *fall* in
 # confidence, or the *rise* in ECE, which we call the **calibration gap**.
@@ -151,11 +152,11 @@ grid.set(xlim=(0, 1)).set_axis_labels("Percentage points", "")
 finish(grid, shown["benchmark"], percent="x")
 
 # %% [markdown]
-# **Figure 2** draws Table 1, with the 95% intervals as lines. A triangle marks where the unseen dot would
-# be if our gap were the paper's. Compare the distance between the two dots
-# in each row. In the shipped runs, accuracy moves a long way and confidence a short way, and the
-# difference reappears as ECE. The paper's choice of subtypes and its training recipe differ from ours,
-# so exact agreement with its gaps would be luck.
+# **Figure 2** draws Table 1, with the 95% intervals as lines. A triangle marks where the unseen dot
+# would be if our gap were the paper's. Compare the distance between the two dots in each row. In
+# the shipped runs, accuracy moves a long way and confidence a short way, and the difference
+# reappears as ECE. The paper's choice of subtypes and its training recipe differ from ours, so
+# exact agreement with its gaps would be luck.
 #
 # ECE is never zero on a finite sample, even for a perfect model. To see how much of ours is that
 # floor, we simulate a perfectly calibrated model with the same confidences and number of images.
@@ -280,8 +281,9 @@ finish(grid, risks["benchmark"], percent="xy")
 # remain even among the most confident answers.
 #
 # **AURC** is the area under this curve (Jaeger et al. 2023). It rises with the error rate even when
-# the ranking is as good as ever. So we add **excess AURC**, the part above a perfect ranking (Geifman
-# et al. 2019), and **AUGRC**, which counts the errors as a share of all images (Traub et al. 2024).
+# the ranking is as good as ever. So we add **excess AURC**, the part above a perfect ranking
+# (Geifman et al. 2019), and **AUGRC**, the area under the *generalised* curve, which divides the
+# errors among the answered images by all images (Traub et al. 2024).
 
 # %%
 table_9 = estimates.query("metric in ['auroc', 'aurc', 'excess_aurc', 'augrc']")
@@ -293,7 +295,8 @@ table(table_9, caption, columns="split")
 # %% [markdown]
 # ## Beside the paper's ranges
 #
-# For the other quantities, our copy of the paper gives only ranges over its benchmarks and models.
+# For the other quantities, our copy of the paper gives only ranges over
+# [its benchmarks and models](../site/introduction.qmd).
 
 # %%
 quantities = ["unseen_accuracy", "unseen_confidence", "seen_ece", "unseen_ece"]
@@ -301,7 +304,7 @@ quantities += ["binning_difference", "auroc_gap", "aurc_ratio"]
 beside_paper = evidence.beside_paper(
     runs, lambda run: evidence.calibration(run, study.bins), quantities
 )
-table(beside_paper, "The paper's ranges, and our values.", columns=["model", "benchmark"])
+table(beside_paper, "The paper's ranges, and our values. Accuracy, confidence, ECE and rates are in percentage points.", columns=["model", "benchmark"])
 
 # %% [markdown]
 # ## Answer

@@ -20,9 +20,9 @@
 # out, we corrupt images of the *seen* subtypes, with noise or blur for example, until they cost exactly
 # as much accuracy as the unseen subtypes do. Then we compare what happens to confidence.
 #
-# The paper runs this for ResNet-50 on its four large benchmarks. It reports that corruption then costs
-# 17.3 percentage points of confidence, and subtype shift only 9.9. **On any other benchmark or model,
-# this page is an extension.**
+# The paper runs this for ResNet-50 on [its four large benchmarks](../site/introduction.qmd). It
+# reports that corruption then costs 17.3 percentage points of confidence, and subtype shift only
+# 9.9. **On any other benchmark or model, this page is an extension.**
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -173,11 +173,11 @@ table(each_severity, caption, points=True, collapsed=True)
 # %% [markdown]
 # ## At equal accuracy
 #
-# Now we read each line directly above or below the star. The **excess** is how much more confidence a
-# corruption costs there than subtype shift does. Its interval repeats the whole procedure on every
-# bootstrap resample, including the choice of which corruptions have a match. Judge by that interval.
-# The two losses rise and fall together with the target, so their own intervals can overlap even when
-# the excess is clearly positive.
+# Now we read each line directly above or below the star. The **excess** is how much more confidence
+# a corruption costs there than subtype shift does. Its interval repeats the whole procedure on
+# every bootstrap resample, including the choice of which corruptions have a match. Judge by that
+# interval. Both confidence losses depend on the accuracy lost in each resample, so they move
+# together. Their own intervals can overlap even when their difference is clearly positive.
 
 # %%
 headings = {
@@ -224,10 +224,11 @@ grid.set_axis_labels("Confidence lost (points)", "")
 finish(grid, shown["benchmark"], percent="x")
 
 # %% [markdown]
-# **Figure 3** shows the confidence lost at matched accuracy, with 95% intervals. The dashed line carries
-# the subtype shift's loss down the panel, so a dot to its right is a corruption that the model reacts
-# to more. An empty row is a corruption without a match for that model. In the shipped runs the mean
-# corruption lies to the right, but by less than in the paper, and few corruptions have a match.
+# **Figure 3** shows the confidence lost at matched accuracy, with 95% intervals. The dashed line
+# carries the subtype shift's loss down the panel, so a dot to its right is a corruption that the
+# model reacts to more. An empty row is a corruption without a match for that model. In the shipped
+# runs the mean corruption lies to the right, but by less than in the paper, and few corruptions
+# have a match.
 
 # %%
 by_corruption = matched.query("shift in @CORRUPTIONS").dropna(subset="value")
@@ -281,7 +282,7 @@ ratios = means[[*RUN, "shift", "value"]].assign(metric="ratio")
 at_match = matched.query("(shift == 'subtype' or shift in @families) and metric != 'accuracy_loss'")
 by_family = pd.concat([at_match, ratios])
 caption = (
-    "The result by family, in percentage points. It is undefined for a family without a match."
+    "Confidence loss and excess, in percentage points, need a matched corruption. Ratio is confidence lost ÷ accuracy lost."
 )
 table(by_family, caption, columns="metric", points=True, digits={"ratio": 2})
 
@@ -321,7 +322,7 @@ for title, found in by_model(matched, "metric", "shift"):
             f"{estimate(excess.loc['all'])} points."
         )
         if level := singles.query("low <= 0 <= high").index.map(readable).tolist():
-            line += f" Taken singly, the interval includes zero for {listed(level)}."
+            line += f" The excess's interval includes zero for these corruptions: {listed(level)}."
         if lower := singles.query("high < 0").index.map(readable).tolist():
             line += f" The excess is negative for {listed(lower)}, unlike in the paper."
     lines.append(f"- {title}: {line}")

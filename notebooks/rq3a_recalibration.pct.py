@@ -20,9 +20,10 @@
 # probabilities. The scale is fitted on validation data (Guo et al. 2017). But our only validation data,
 # `seen_val`, is of seen subtypes.
 #
-# The paper reports that this fixes the seen split, helps the unseen one a little, and leaves a
-# [calibration gap](rq1_calibration.ipynb) of 7 to 17 percentage points. It tests that on its four large
-# benchmarks, so **on CIFAR-100 this page is an extension**.
+# For temperature scaling of ResNet-50, the paper reports that this fixes the seen split, helps the
+# unseen one a little, and leaves a [calibration gap](rq1_calibration.ipynb) of 7 to 17 percentage
+# points. It tests that on [its four large benchmarks](../site/introduction.qmd), so **on CIFAR-100
+# this page is an extension**.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -72,9 +73,10 @@ banner(runs)
 # %% [markdown]
 # ## Fitting one temperature
 #
-# **Temperature scaling** divides every logit by one number, $T$. A made-up model always gives one of two
-# classes a logit of 4 and the other 0, which is 98% confidence. It is right three times in four. After
-# scaling, its odds are $e^{4/T}$ to 1, and the best $T$ makes those the true odds, 3 to 1.
+# **Temperature scaling** divides every logit by one number, $T$. A made-up model always gives one
+# of two classes a logit of 4 and the other 0, which is 98% confidence. It is right three times in
+# four. After scaling, its odds are $e^{4/T}$ to 1, and the best $T$ makes those the true odds, 3 to
+# 1.
 
 # %%
 # | code-fold: show
@@ -91,9 +93,10 @@ say(
 # %% [markdown]
 # ## Fitted on seen subtypes, used on unseen ones
 #
-# We fit each calibrator on `seen_val`, by minimising the negative log-likelihood of the true classes.
-# Temperature scaling never changes an answer. **Vector scaling** has a scale and a bias for each class,
-# so it can. We measure both by the expected calibration error (ECE). The intervals hold each fit fixed.
+# We fit each calibrator on `seen_val`, by minimising the negative log-likelihood of the true
+# classes. Temperature scaling never changes an answer. **Vector scaling** has a scale and a bias
+# for each class, so it can. We measure both by the expected calibration error (ECE). The intervals
+# ignore the uncertainty of the fitted calibrator itself.
 
 # %%
 # | code-fold: show
@@ -136,7 +139,7 @@ caveats = [
     for name, calibrator in fitted[run].items()
     if getattr(calibrator, "caveat", "")
 ]
-say("\n".join(dict.fromkeys(caveats)) or "Every fit converged inside its bounds.")
+say("\n".join(dict.fromkeys(caveats)) or "Every fit converged, and no fitted value reached a limit of its search range.")
 
 
 # %%
@@ -220,9 +223,9 @@ grid.set_axis_labels("Temperature", "ECE (points)").tick_params(
 finish(grid, sweep["benchmark"], percent="y")
 
 # %% [markdown]
-# Each curve is one split's ECE as the temperature varies. In the shipped runs each has a low minimum, so
-# either split can be calibrated by itself. But the two minima are far apart. The temperature that suits
-# unseen subtypes makes the model too modest on seen ones.
+# Each curve is one split's ECE as the temperature varies. In the shipped runs each has a low
+# minimum, so either split can be calibrated by itself. But the two minima are far apart. The
+# temperature that suits unseen subtypes makes the model too modest on seen ones.
 
 # %%
 sampled = sweep[sweep.groupby([*RUN, "split"]).cumcount() % 10 == 0]
@@ -238,7 +241,7 @@ quantities += ["oracle_temperature", "oracle_unseen_ece", "oracle_seen_ece"]
 beside_paper = evidence.beside_paper(
     runs, lambda run: evidence.recalibration(run, study.bins), quantities
 )
-table(beside_paper, "The paper's ranges, and our values.", columns=["model", "benchmark"])
+table(beside_paper, "The paper's ranges, and our values. Accuracy, confidence, ECE and rates are in percentage points.", columns=["model", "benchmark"])
 
 # %% [markdown]
 # ## Answer
@@ -255,8 +258,8 @@ for (title, gap), compromise in zip(models_gaps, best_compromise, strict=True):
     )
     lines.append(
         f"- {title}: the gap goes from {points(gap['value']['none'])} points to {listed(after)}. "
-        f"Even in hindsight, the best single temperature leaves an ECE of {points(compromise)} points "
-        "on one of the two splits."
+        f"No temperature, even one chosen with the labels of both test splits, brings both "
+        f"ECEs below {points(compromise)} points."
     )
 say(
     f"**{'No' if still_open == len(lines) else 'It may have'}.** In {still_open} of {len(lines)} cases, "

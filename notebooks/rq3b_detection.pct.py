@@ -16,9 +16,9 @@
 # %% [markdown]
 # # RQ3b: can the new subtypes be flagged?
 #
-# If we could tell which inputs are of unseen subtypes, we could give them a temperature of their own, or
-# pass them to a person. A **novelty score** is a number for each input that should be higher when the
-# input is unlike the training data. The paper tries three standard ones.
+# If we could tell which inputs are of unseen subtypes, we could give them a temperature of their
+# own, or pass them to a person. A **novelty score** is a number for each input that should be
+# higher when the input is unlike the training data. The paper tries three standard ones.
 #
 # | Score | An input looks novel when |
 # |---|---|
@@ -26,8 +26,9 @@
 # | Energy (Liu et al. 2020) | All of its logits are low |
 # | Mahalanobis distance (Lee et al. 2018) | Its features are far from every supertype's mean in training |
 #
-# It reports that they separate the two splits only weakly, and that Mahalanobis does slightly *worse*
-# than chance. It tests that on its four large benchmarks, so **on CIFAR-100 this page is an extension**.
+# It reports that they separate the two splits only weakly, and that Mahalanobis does slightly
+# *worse* than chance. It tests that on [its four large benchmarks](../site/introduction.qmd), so
+# **on CIFAR-100 this page is an extension**.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -153,9 +154,10 @@ grid.set_axis_labels("Score (higher is more novel)", "Images (%)")
 finish(grid, distributions["benchmark"], percent="y")
 
 # %% [markdown]
-# Each panel shows how one score is distributed, without the outer 0.5% at each end. MSP is drawn as the
-# log-odds against the top class, which has the same order. An alarm flags what lies to the right of the
-# dotted line. In the shipped runs the two histograms mostly overlap, so no threshold separates them.
+# Each panel shows how one score is distributed, without the outer 0.5% at each end. MSP is plotted
+# as log((1 − *p*)/*p*), where *p* is the largest probability, so that further right is more novel.
+# That does not change the ranking. An alarm flags what lies to the right of the dotted line. In the
+# shipped runs the two histograms mostly overlap, so no threshold separates them.
 #
 # ## Across architectures
 #
@@ -187,7 +189,7 @@ table(table_10, caption, columns="metric", points=True)
 # %%
 quantities = ["msp_auroc", "energy_auroc", "mahalanobis_auroc", "msp_tpr", "msp_correct_only_fall"]
 beside_paper = evidence.beside_paper(runs, evidence.novelty, quantities)
-table(beside_paper, "The paper's ranges, and our values.", columns=["model", "benchmark"])
+table(beside_paper, "The paper's ranges, and our values. Accuracy, confidence, ECE and rates are in percentage points.", columns=["model", "benchmark"])
 
 # %% [markdown]
 # ## Answer

@@ -16,12 +16,13 @@
 # %% [markdown]
 # # Scorecard
 #
-# How much of the paper have we confirmed? We judge its main findings first, and then every number in it.
-# Both are computed from the runs that are present, so they fill in as you add your own.
+# How much of the paper have we confirmed? We judge its main findings first, and then every number
+# in it. Both are computed from the runs that are present, so they fill in as you add your own.
 #
-# The paper uses five benchmarks. **CIFAR-100** is the smallest, and the only one that we have trained on.
-# **IN-25**, **Living-17** and **Nonliving-26** group ImageNet's classes into 25, 17 and 26 supertypes; the
-# last two are from BREEDS (Santurkar et al. 2021). **iNat-25** groups iNaturalist's species into 25 orders.
+# The paper uses five benchmarks. **CIFAR-100** is the smallest, and the only one that we have
+# trained on. **IN-25**, **Living-17** and **Nonliving-26** group ImageNet's classes into 25, 17 and
+# 26 supertypes; the last two are from BREEDS (Santurkar et al. 2021). **iNat-25** groups
+# iNaturalist's species into 25 orders.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -49,10 +50,10 @@ banner(runs_to_show(study))
 # %% [markdown]
 # ## The main findings
 #
-# A finding **holds** if the whole 95% interval is on the paper's side, and is **unclear** if only the
-# estimate is. A run is a **reproduction** only on a benchmark and architecture on which the paper tested
-# the finding. Anywhere else it is an **extension**, which can support the idea but cannot confirm the
-# paper's result.
+# A finding **holds** if the whole 95% interval is on the paper's side, and is **unclear** if only
+# the estimate is. A run is a **reproduction** only on a benchmark and architecture on which the
+# paper tested the finding. Anywhere else it is an **extension**, which can support the idea but
+# cannot confirm the paper's result.
 #
 # Where the paper uses words, we had to draw lines. *Barely follows* means that confidence falls by less
 # than half as much as accuracy. *Weak* is an AUROC under 0.8. *Changes little* is the paper's own 6
@@ -60,7 +61,7 @@ banner(runs_to_show(study))
 
 # %%
 findings = judge_findings(with_other_benchmarks(study))
-caption = "The verdict on each main finding. Values without three decimals, other than ρ, are in percentage points."
+caption = "The verdict on each main finding. Gaps and changes are in percentage points. AUROC and Spearman's ρ have no unit."
 table(findings, caption, points=True)
 
 # %%
@@ -75,8 +76,7 @@ untested = [each.statement for each in FINDINGS if each.statement not in set(fin
 say(
     f"Of the paper's {len(FINDINGS)} findings, **{len(reproduced)} are reproduced**. Another {len(extended)} "
     f"hold in every run here that tests them, but none of those runs is a reproduction. "
-    f"{len(FINDINGS) - len(reproduced) - len(extended) - len(untested)} are unclear or fail in at least one run, "
-    f"and {len(untested) or 'none'} lack a run that can test them.",
+    f"Of the rest, {len(FINDINGS) - len(reproduced) - len(extended) - len(untested)} are unclear or fail in at least one run.",
     "\n".join(f"- Not tested: {statement}." for statement in untested),
 )
 
@@ -87,9 +87,9 @@ say(
 #
 # ## The rule for numbers
 #
-# Our copy of the paper has the body of only one table, its Table 6. The numbers below were extracted from
-# its text by a model. These tolerances, like the lines above, were fixed before any of our CIFAR-100 runs
-# had finished.
+# Our copy of the paper has the body of only one table, its Table 6. The numbers below were
+# extracted from its text by a model. These tolerances, like the lines above, were fixed before any
+# of our CIFAR-100 runs had finished.
 #
 # | Kind of number | Ours agrees if it is within |
 # |---|---|
@@ -101,20 +101,20 @@ say(
 # | Any other count, a yes or no, an upper bound | no tolerance |
 #
 # Only a real, full-length run of the **same benchmark and architecture** is scored. A count that a
-# benchmark's class list settles needs no run. Many of the paper's numbers are ranges over several **rows**
-# of a table, where a row is one benchmark and one architecture. The tolerance is added at both ends, and
-# the number takes the worst verdict among the rows that we have run.
+# benchmark's class list settles needs no run. Many of the paper's numbers are ranges over several
+# **pairs** of a benchmark and an architecture. The tolerance is added at both ends, and the number
+# takes the worst verdict among the pairs that we have run.
 #
 # | Verdict | Meaning |
 # |---|---|
-# | Matches | Every row has been run, and agrees |
-# | Agrees so far | The rows that we have run agree, and others are not run. A wide range is easy to agree with. |
-# | Same direction | A row is outside the tolerance, but on the paper's side of "no effect": 0 for a gap, 1 for a ratio, 0.5 for an AUROC |
-# | Differs | A row is outside the tolerance, and not on that side |
-# | Not run | We have no run of any of its rows |
+# | Matches | Every pair has been run, and agrees |
+# | Agrees so far | The pairs that we have run agree, and others are not run. A wide range is easy to agree with. |
+# | Same direction | A pair is outside the tolerance, but on the paper's side of "no effect": 0 for a gap, 1 for a ratio, 0.5 for an AUROC |
+# | Differs | A pair is outside the tolerance, and not on that side |
+# | Not run | We have no run of any of its pairs |
 #
-# The tolerance ignores our intervals, so it is strict: [another draw of subtypes](controls.ipynb#seeds-and-splits)
-# can move a gap by more than 3 points.
+# The tolerance ignores our intervals, so it is strict:
+# [another draw of subtypes](controls.ipynb#seeds-and-splits) can move a gap by more than 3 points.
 
 # %%
 scored = verdicts.score(verdicts.measure_cells(study))
@@ -137,7 +137,7 @@ table(scored_numbers, "The paper's numbers beside ours, with a row for each of o
 # ## Numbers that we have not run
 
 # %%
-not_run = claims[claims["value"].isna()][["topic", "quantity", "the paper's runs", "paper"]]
+not_run = claims[claims["value"].isna()][["topic", "quantity", "measured in the paper on", "paper"]]
 table(
     not_run,
     "The paper's numbers that need a run which we lack.",
@@ -146,7 +146,8 @@ table(
 )
 
 # %% [markdown]
-# One command runs them all, on [one GPU or a cluster](../docs/scale.md). `DIR` is your copy of the datasets.
+# One command runs them all, on [one GPU or a cluster](../docs/scale.md). `DIR` is your copy of the
+# datasets.
 #
 #     subtype-shift reproduce -f params/paper.yml --data DIR --out my-site
 #

@@ -58,9 +58,9 @@ banner(runs)
 # %% [markdown]
 # ## Temperature can reorder confidences
 #
-# The paper argues that a temperature cannot change failure AUROC or AURC, because it preserves order. It
-# does preserve the order of the *classes* within an image. With three or more classes, it need not
-# preserve the order of *images*. Two images are enough to show it.
+# The paper argues that a temperature cannot change failure AUROC or AURC, because it preserves
+# order. It does preserve the order of the *classes* within an image. With three or more classes, it
+# need not preserve the order of *images*. Two images are enough to show it.
 
 # %%
 # | code-fold: show
@@ -114,10 +114,10 @@ say("\n".join(lines))
 # %% [markdown]
 # ## AURC mostly counts errors
 #
-# The paper cites a manyfold rise in AURC as a sign that confidence ranks errors worse. But AURC also rises
-# when errors simply become more common. To separate the two, we reweight the right and the wrong answers
-# of the *seen* split until it is wrong as often as the unseen one. That leaves its ranking, and so its
-# AUROC, untouched.
+# The paper cites a manyfold rise in AURC as a sign that confidence ranks errors worse. But AURC
+# also rises when errors simply become more common. To separate the two, we reweight the right and
+# the wrong answers of the *seen* split until it is wrong as often as the unseen one. That leaves
+# its ranking, and so its AUROC, untouched.
 
 
 # %%
@@ -162,11 +162,11 @@ say("\n".join(lines))
 #
 # ## The calibration gap follows from the other two
 #
-# If every bin is overconfident, the absolute values in ECE do nothing, and ECE is mean confidence minus
-# accuracy. The calibration gap is then the accuracy gap minus the confidence gap. The paper notes this
-# itself. It follows that redrawing the bins can hardly change the gap, so agreement between binnings is
-# weak evidence. NLL and the Brier score add little, since they too rise with the error rate. The finding
-# stands on the first two gaps.
+# If every bin is overconfident, the absolute values in ECE do nothing, and ECE is mean confidence
+# minus accuracy. The calibration gap is then the accuracy gap minus the confidence gap. The paper
+# notes this itself. It follows that redrawing the bins can hardly change the gap, so agreement
+# between binnings is weak evidence. NLL and the Brier score add little, since they too rise with
+# the error rate. The finding stands on the first two gaps.
 
 
 # %%
@@ -188,11 +188,12 @@ table(routes, caption, columns="metric", points=True)
 # %% [markdown]
 # ## More subtypes come with more images
 #
-# On the paper's IN-25 benchmark, a supertype with more seen subtypes also has more training images, while
-# the test set is balanced. A model that has learnt which classes are common will lose images from small
-# classes to large ones, whatever their diversity. Our [uneven splits](diversity.ipynb) have the same
-# confound, so we can see how much it explains, by correcting the logits for the class prior. The paper's
-# k-sweep is free of it, and so is ours.
+# On the paper's IN-25 benchmark, a supertype with more seen subtypes also has more training images,
+# while the test set is balanced. A model that has learnt which classes are common will lose images
+# from small classes to large ones, whatever their diversity. Our [uneven splits](diversity.ipynb)
+# have the same confound, so we can see how much it explains, by correcting the logits for the class
+# prior. The experiment that adds subtypes at a fixed number of images,
+# [the k-sweep](diversity.ipynb), avoids the confound.
 
 
 # %%
@@ -248,16 +249,19 @@ caption = "The paper's calibration gaps under direct training, in percentage poi
 table(papers_gaps, caption, digits=dict.fromkeys(paper.ARCHITECTURES.values(), 1))
 
 # %% [markdown]
-# The exception is narrow, and far smaller than the spread over [seeds and splits](controls.ipynb#seeds-and-splits).
-# The lesson that the paper draws, that a newer architecture is no safer, is unharmed.
+# On Nonliving-26, ConvNeXt-T has a slightly larger gap than ViT, so the claim is not quite true.
+# The difference is far smaller than the spread over
+# [seeds and splits](controls.ipynb#seeds-and-splits). The lesson that the paper draws, that a newer
+# architecture is no safer, is unharmed.
 #
 # ## The pretrained backbone has met the "unseen" subtypes
 #
-# A subtype can be unseen by the last layer and well known to the pretrained backbone under it. By WordNet,
-# 566 of IN-25's 3,872 unseen subtypes are kinds of an ImageNet-1K class, so the paper's pretrained control
-# has trained on their parents. The overlap is larger still on CIFAR-100, so there we can look for its
-# effect. The list of what ImageNet-1K lacks is model-labelled from class names. The two groups also differ
-# in other ways, so this is a hint and no more.
+# A subtype can be unseen by the last layer and well known to the pretrained backbone under it. By
+# WordNet, 566 of IN-25's 3,872 unseen subtypes are kinds of an ImageNet-1K class, so the paper's
+# backbone was trained on a broader class that contains each of them. The overlap is larger still on
+# CIFAR-100, so there we can look for its effect. Our list of the subtypes that ImageNet-1K lacks is
+# model-labelled: a language model judged from the class names. The two groups also differ in other
+# ways, so this is a hint and no more.
 
 # %%
 rows = []

@@ -89,9 +89,9 @@ say(f"For *{escape(readable(supertype))}*, the order is {order}. The model train
 # %% [markdown]
 # ## The whole split
 #
-# The paper gives the number of seen and unseen subtypes for CIFAR-100 (Krizhevsky 2009). Our copy of it
-# does not say which ones, so this draw is ours. [Seeds and splits](controls.ipynb#seeds-and-splits)
-# shows how much the draw matters.
+# The paper gives the number of seen and unseen subtypes for CIFAR-100 (Krizhevsky 2009). The copy
+# of the paper that we worked from lacks most of its tables, and does not list the subtypes, so this
+# draw is ours. [Seeds and splits](controls.ipynb#seeds-and-splits) shows how much the draw matters.
 
 
 # %%
@@ -135,9 +135,9 @@ table(subtype_lists, "Which subtypes are seen, and which are not.", collapsed=Tr
 # whenever a split is made or opened. Here are the same checks in the open.
 #
 # On CIFAR-100 an image's identity is a hash of its pixels. That matters, because ten official test
-# images are exact copies of training images. Each trades places with a training image of its own
-# subtype, which closes the leak and keeps every count. Tiny-ImageNet's few repeated files get the same
-# treatment.
+# images are exact copies of training images. We move each such copy into the training pool, and
+# move another training image of its subtype into the test set. That closes the leak and keeps every
+# count. Tiny-ImageNet's few repeated files get the same treatment.
 
 # %%
 # | code-fold: show
@@ -153,10 +153,11 @@ say("Both checks pass for every split on this page.")
 # %% [markdown]
 # ## What the failure looks like
 #
-# The paper opens with a drawn example. Ours uses real test images and a model's real answers, chosen by
-# a rule and not by eye. The rows are the supertypes at the three quartiles of accuracy loss. A subtype
-# is shown as right if the model mostly gets it right, and otherwise with its most common mistake. The
-# image is the one with that answer's median confidence.
+# The paper opens with a drawn example. Ours uses real test images and a model's real answers,
+# chosen by a rule and not by eye. We rank the supertypes by the accuracy that they lose, and show
+# those a quarter, a half and three quarters of the way down. For each subtype we show the right
+# answer if the model usually gives it, and otherwise its commonest mistake. Of the images that got
+# that answer, we show the one with the median confidence.
 
 
 # %%

@@ -82,10 +82,10 @@ table(table_5, "Table 5. Our training recipes, as each run recorded them.")
 def provenance(run: Run) -> dict[str, object]:
     record = run.record
     return {
-        "protocol": record.spec.protocol,
+        "training": record.spec.protocol,
         "parameters": record.parameter_count,
-        "predicts at (px)": record.input_size or record.spec.recipe.size,
-        "images in a pass": record.micro_batch or record.spec.recipe.batch_size,
+        "image size when predicting": record.input_size or record.spec.recipe.size,
+        "images per forward pass": record.micro_batch or record.spec.recipe.batch_size,
         "seconds an epoch": round(
             pd.DataFrame(record.first_stage or record.history)["seconds"].median()
         ),
@@ -95,7 +95,7 @@ def provenance(run: Run) -> dict[str, object]:
     }
 
 
-other_settings = recipes.drop(columns=usual).merge(collect(runs, provenance), on=RUN)
+other_settings = recipes.drop(columns=[*usual, "image_size"], errors="ignore").rename(columns={"final_size": "image size in the last epochs"}).merge(collect(runs, provenance), on=RUN)
 table(other_settings, "The other settings, and what each run was made with.", collapsed=True)
 
 # %% [markdown]

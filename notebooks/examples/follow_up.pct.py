@@ -16,14 +16,14 @@
 # %% [markdown]
 # # A follow-up study, from end to end
 #
-# Suppose that you are writing the next paper. Your question: does **focal loss**, which is known to make
-# networks less confident, shrink the calibration gap on unseen subtypes? You also have a network, a
-# calibrator and a novelty score of your own to try. This notebook goes from that code to a LaTeX table,
-# without touching the library.
+# Suppose that you are writing the next paper. Your question: does **focal loss**, which is known to
+# make networks less confident, shrink the calibration gap on unseen subtypes? You also have a
+# network, a calibrator and a novelty score of your own to try. This notebook goes from that code to
+# a LaTeX table, without touching the library.
 #
-# It uses `glyphs`, a **synthetic** benchmark that needs no download: ten letters are the classes, and each
-# letter's typefaces are its subtypes. It runs in about a minute, and says nothing about the paper's
-# benchmarks. [Extending](../../docs/extending.md) is the reference for each step.
+# It uses `glyphs`, a **synthetic** benchmark that needs no download: ten letters are the classes,
+# and each letter's typefaces are its subtypes. It runs in about a minute, and says nothing about
+# the paper's benchmarks. [Extending](../../docs/extending.md) is the reference for each step.
 
 # %%
 import os
@@ -53,9 +53,10 @@ os.chdir(folder.name)
 # %% [markdown]
 # ## Write the network and the loss
 #
-# They go in a plain Python file. A network is any callable that takes the number of classes and returns a
-# module from images to logits. A loss takes logits and labels. Focal loss is cross-entropy, multiplied by
-# $(1 - p)^2$ where $p$ is the true class's probability, so that answers which are already right count less.
+# They go in a plain Python file. A network is any callable that takes the number of classes and
+# returns a module from images to logits. A loss takes logits and labels. Focal loss is
+# cross-entropy, multiplied by $(1 - p)^2$ where $p$ is the true class's probability, so that
+# answers which are already right count less.
 
 # %%
 # %%writefile mine.py
@@ -83,11 +84,12 @@ def focal(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 # %% [markdown]
 # ## Write the calibrator and the novelty score
 #
-# Each is a function that is fitted on some data, and returns another function. Our calibrator scales every
-# row of logits to the same length, and then fits a temperature on `seen_val`. Our score is the distance from
-# an input's features to the nearest training image's.
+# Each is a function that is fitted on some data, and returns another function. Our calibrator
+# scales every row of logits to the same length, and then fits a temperature on `seen_val`. Our
+# score is the distance from an input's features to the nearest training image's.
 #
-# They get a file of their own, because any edit to `mine.py` makes it a new network, to be trained again.
+# They get a file of their own, because any edit to `mine.py` makes it a new network, to be trained
+# again.
 
 # %%
 # %%writefile methods.py
@@ -119,8 +121,9 @@ def nearest(features: np.ndarray, labels: np.ndarray) -> Callable[[np.ndarray], 
 # %% [markdown]
 # ## Train three seeds of each loss
 #
-# A parameter names your code by its import path: `mine:network` is `network` in `mine.py`. The `grid` adds a
-# second study that differs only in its loss. The same command takes `--executor slurm` on a cluster.
+# A parameter names your code by its import path: `mine:network` is `network` in `mine.py`. The
+# `grid` adds a second study that differs only in its loss. The same command takes `--executor
+# slurm` on a cluster.
 
 # %%
 parameters = {
@@ -145,9 +148,9 @@ banner(plain.runs())
 # %% [markdown]
 # ## Measure the gaps
 #
-# `collect` calls a function on each run, and stacks the results in one long DataFrame. `table` turns the
-# three seeds into a mean and a standard deviation. A gap is the fall in accuracy or confidence, or the rise
-# in expected calibration error (ECE), from seen to unseen subtypes.
+# `collect` calls a function on each run, and stacks the results in one long DataFrame. `table`
+# turns the three seeds into a mean and a standard deviation. A gap is the fall in accuracy or
+# confidence, or the rise in expected calibration error (ECE), from seen to unseen subtypes.
 
 # %% tags=["nbval-ignore-output"]
 gaps = pd.concat(
@@ -235,11 +238,11 @@ say(
     f"On glyphs, the calibration gap is {points(gap['mean']['focal'])} points with focal loss, and "
     f"{points(gap['mean']['cross-entropy'])} with cross-entropy. The three seeds of one loss "
     f"{'overlap' if overlap else 'do not overlap'} those of the other.",
-    f"A smaller gap need not mean a better model. On seen subtypes, ECE is {points(on_seen['focal'])} points "
+    f"A smaller gap need not mean a better model, since lowering confidence everywhere can shrink it too. On seen subtypes, ECE is {points(on_seen['focal'])} points "
     f"with focal loss and {points(on_seen['cross-entropy'])} with cross-entropy, so report both splits.",
 )
 
 # %% [markdown]
-# To ask the same of real images, change `benchmark` to `cifar100` and train for longer. To get every chapter
-# of this site for your study, with its tables and figures as files, run
+# To ask the same of real images, change `benchmark` to `cifar100` and train for longer. To get
+# every chapter of this site for your study, with its tables and figures as files, run
 # `subtype-shift reproduce -f study.yml --out my-site`.

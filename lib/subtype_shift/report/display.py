@@ -63,7 +63,10 @@ def banner(runs: Sequence[Run]) -> Markdown:
             f"> Computed from runs of {models} on **{escape(source)}**, with {splits} and {seeds}."
         )
         if any(run.synthetic or run.scaled_down for run in members):
-            line += " **Synthetic or scaled-down runs do not reproduce the paper.**"
+            line += (
+                " **These runs use synthetic data, or less data or training than the paper's, so "
+                "they do not count as reproducing it.**"
+            )
         elif benchmark_of(members[0]).standing != "paper":
             line += " The paper does not use this benchmark."
         if any(run.auxiliary for run in members):

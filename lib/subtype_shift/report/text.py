@@ -28,7 +28,7 @@ LABELS = {
     "k": "k",
     "target": "Target coverage",
     "size": "Set size",
-    "paper": "The paper's",
+    "paper": "In the paper",
     "vector": "Vector scaling",
     "oracle": "Oracle temperature",
 }

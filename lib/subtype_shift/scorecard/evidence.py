@@ -184,7 +184,7 @@ def beside_paper(
             {
                 "quantity": quantity(name).label,
                 "paper": str(paper.widest(name)),
-                "the paper's runs": paper.widest(name).scope,
+                "measured in the paper on": paper.widest(name).scope,
                 "value": float(values.get(name, np.nan)),
                 "digits": quantity(name).unit.digits,
             }

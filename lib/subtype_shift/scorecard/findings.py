@@ -64,7 +64,8 @@ def confidence_barely_follows(study: Study, run: Run) -> Outcome:
     gap = _gaps(run, study.bins, study.resamples)
     barely = between(gap["confidence"], below=gap["accuracy"]["value"] / 2)
     verdict = worst(between(gap["accuracy"], 0), between(gap["ece"], 0), barely)
-    return Outcome(verdict, "Calibration gap", gap["ece"])
+    metric = f"Confidence gap, where the accuracy gap is {100 * gap['accuracy']['value']:.1f}"
+    return Outcome(verdict, metric, gap["confidence"])
 
 
 def not_due_to_binning(study: Study, run: Run) -> Outcome:

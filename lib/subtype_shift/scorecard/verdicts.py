@@ -177,9 +177,9 @@ def claims_frame(scored: list[Scored]) -> pd.DataFrame:
             "claim": number,
             "topic": TOPICS[claim.topic],
             "quantity": f"{kind.label} ({claim.where})",
-            "the paper's runs": claim.scope,
+            "measured in the paper on": claim.scope,
             "paper": str(claim),
-            "rows run": f"{min(len(ours), covered)} of {covered}",
+            "pairs run": f"{min(len(ours), covered)} of {covered}",
             "verdict": verdict_of_claim,
             "digits": kind.unit.digits,
         }
