@@ -95,7 +95,11 @@ def provenance(run: Run) -> dict[str, object]:
     }
 
 
-other_settings = recipes.drop(columns=[*usual, "image_size"], errors="ignore").rename(columns={"final_size": "image size in the last epochs"}).merge(collect(runs, provenance), on=RUN)
+other_settings = (
+    recipes.drop(columns=[*usual, "image_size"], errors="ignore")
+    .rename(columns={"final_size": "image size in the last epochs"})
+    .merge(collect(runs, provenance), on=RUN)
+)
 table(other_settings, "The other settings, and what each run was made with.", collapsed=True)
 
 # %% [markdown]

@@ -24,7 +24,7 @@ __all__ = [
     "corrupt",
     "cross_predict",
 ]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that importing the package is quick and does not load torch.
 _HOMES = {

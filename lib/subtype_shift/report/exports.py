@@ -13,8 +13,11 @@ from subtype_shift import files
 from subtype_shift.data.delimited import tidy
 from subtype_shift.report.tables import METADATA_KEY
 
-# Run first, this makes a notebook keep each figure in these formats too.
-VECTOR_FIGURES = "%config InlineBackend.figure_formats = ['png', 'svg', 'pdf']"
+# Options that make a kernel keep each figure in three formats. `finish` has already laid it out.
+VECTOR_FIGURES = [
+    *(f"--InlineBackend.figure_formats={name}" for name in ("png", "svg", "pdf")),
+    "--InlineBackend.print_figure_kwargs={'bbox_inches': None}",
+]
 FORMAT_NAMES = {"csv": "CSV", "tex": "LaTeX", "svg": "SVG", "pdf": "PDF"}
 
 

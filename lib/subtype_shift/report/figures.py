@@ -85,7 +85,8 @@ def finish(
                 lambda value, _: f"{round(100 * value, 6):zg}".replace("-", "−")
             )
     width, height = figure.get_size_inches()
-    figure.set_size_inches(max(width, 5.5), height + 0.6)  # room for the legend and the sources
+    # Whole inches, since seaborn's width follows the font's, and room for the legend and sources.
+    figure.set_size_inches(max(round(width), 6), height + 0.6)
     figure.set_layout_engine("constrained")
     if entries:
         names = [label(name) for name in entries]

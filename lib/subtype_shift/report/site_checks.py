@@ -3,12 +3,13 @@
 Left to itself, Quarto exits 0 on a notebook that failed half-way and on a broken reference.
 """
 
+import json
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-import nbformat
 
 from subtype_shift.report.output_folder import write_folder
 
@@ -28,19 +29,19 @@ def files_in(site: Path) -> dict[str, bytes]:
     return {path.relative_to(site).as_posix(): path.read_bytes() for path in paths}
 
 
-def notebook_fault(notebook: nbformat.NotebookNode, errors_only: bool = False) -> str | None:
-    cells = [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
-    for output in (output for cell in cells for output in cell.outputs):
-        if output.output_type == "error":
-            return f"{output.ename}: {output.evalue}"
-    if not errors_only and any(cell.execution_count is None for cell in cells):
+def notebook_fault(notebook: dict[str, Any]) -> str | None:
+    cells = [c for c in notebook["cells"] if c["cell_type"] == "code" and "".join(c["source"])]
+    for output in (output for cell in cells for output in cell["outputs"]):
+        if output["output_type"] == "error":
+            return f"{output['ename']}: {output['evalue']}"
+    if any(cell["execution_count"] is None for cell in cells):
         return "It has cells that were never executed."
     return None
 
 
 def notebook_faults(project: Path) -> Iterator[str]:
     for path in book_notebooks(project):
-        if fault := notebook_fault(nbformat.read(path, as_version=4)):
+        if fault := notebook_fault(json.loads(path.read_bytes())):
             yield f"{path.name} cannot be published. {fault} Fix it, then run `make notebooks`."
 
 
