@@ -121,7 +121,12 @@ def test_a_saved_calibrator_applies_to_raw_logits_in_the_models_own_order(tmp_pa
 
 @pytest.mark.parametrize(
     "logits, cause",
-    [([[0.2, 0.8]], "probabilities"), ([[np.nan, 1]], "NaN"), ([[1], [2]], "shape")],
+    [
+        ([[0.2, 0.8]], "probabilities"),
+        ([[np.nan, 1]], "NaN"),
+        ([[1], [2]], "shape"),
+        ([-1, 2, 3], "binary model"),
+    ],
 )
 def test_what_is_not_logits_is_refused(logits, cause):
     with pytest.raises(SubtypeShiftError, match=cause):

@@ -72,3 +72,13 @@ cli.main(["corrupt"])
 print("torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("\nFalse\n")
+
+
+def test_a_reader_that_stops_early_gets_no_error(tmp_path):
+    rows = (f"{n % 2},{n % 6}" for n in range(20_000))
+    (labels := tmp_path / "labels.csv").write_text("\n".join(["label,subtype", *rows]))
+    command = [sys.executable, "-m", "subtype_shift", "folds", labels]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert process.stdout.readline().startswith(b"fold,")
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)

@@ -111,6 +111,19 @@ def test_a_score_that_reveals_new_subtypes_is_recommended_and_shipped(
     assert familiar > 0.9 and new < 0.75
 
 
+def test_a_calibrators_reference_is_read_as_the_monitors_is(digit_folds):
+    reference = digit_folds.query("fold == 0 and split == 'seen_val'")
+    expected = (result := audit(digit_folds)).calibrator(reference)
+    plain = reference[["label", "prob_0", "prob_1"]]
+    assert result.calibrator(plain) == expected
+    named = audit(digit_folds, classes=["even", "odd"])
+    assert named.calibrator(plain).value == pytest.approx(expected.value)
+    with pytest.raises(SubtypeShiftError, match="different classes"):
+        result.calibrator(audit_table())
+    with pytest.raises(SubtypeShiftError, match="one model's outputs"):
+        result.calibrator(digit_folds)
+
+
 def test_other_tables_are_not_taken_for_folds_or_point_to_them(digit_folds):
     table = audit_table()
     found = audit(table.assign(fold=table.index % 3))

@@ -16,6 +16,7 @@ from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import PROJECT
 from subtype_shift.runs import benchmark_of
 from subtype_shift.study import Study, controls
+from subtype_shift.training.own_parts import OwnNetwork
 from subtype_shift.training.user_code import load, source_digest
 
 BLOCKS = re.findall(r"```(py|sh)\n(.*?)```", (PROJECT / "docs/extending.md").read_text(), re.S)
@@ -256,8 +257,39 @@ def test_what_an_imported_run_cannot_do(capsys):
         assert imported(audit_table(), **options) == 1 and message in capsys.readouterr().err
 
 
+def fold_tables(names):
+    """A fold's name is also its skill. Each holds out subtypes that the next one has seen."""
+    tables = [audit_table(skill=name).assign(fold=name) for name in names]
+    return [
+        table.assign(
+            subtype=table["label"]
+            + ((table["subtype"].str[-1].astype(int) + 2 * place) % 5).astype(str)
+        )
+        for place, table in enumerate(tables)
+    ]
+
+
+def test_a_fold_column_of_another_kind_does_not_make_cross_validation_runs():
+    assert imported(audit_table().assign(fold=lambda rows: rows.index % 3)) == 0
+    study = Study(benchmark="Pets", models="Net")
+    assert study.finished() and study.varied(stand_in_fold=0).missing()
+
+
+@pytest.mark.parametrize(
+    "first", ["weights=None, **options", "pretrained=False, **options", "depth=1, num_classes=2"]
+)
+def test_a_librarys_builder_gets_the_class_count_by_name(first):
+    Path("zoo.py").write_text(
+        "from torch import nn\n"
+        f"def net({first}):\n"
+        "    count = locals().get('options', locals())['num_classes']\n"
+        "    return nn.Sequential(nn.Flatten(), nn.LazyLinear(count))"
+    )
+    assert OwnNetwork("zoo:net", None, 7, 32)(torch.zeros(2, 3, 32, 32)).shape == (2, 7)
+
+
 def test_folds_become_cross_validation_runs():
-    folds = [audit_table(skill=skill).assign(fold=skill) for skill in (1, 2, 3, 10)]
+    folds = fold_tables([1, 2, 3, 10])
     assert imported(pd.concat(folds)) == 0
     study = Study(benchmark="Pets", models="Net")
     runs = controls.finished(study.varied(stand_in_fold=fold) for fold in range(5))

@@ -142,6 +142,18 @@ def test_a_binary_model_may_give_one_column():
         assert one_column.check(log)["accuracy"][0] == approx(expected)
 
 
+def test_a_logs_plain_column_is_of_the_class_that_the_references_one_column_names():
+    def binary(split):
+        pair = split.select(split.labels < 2)
+        return replace(pair, logits=pair.logits[:, :2], classes=["ham", "spam"])
+
+    val, batch = binary(answers(30)), binary(answers(31, skill=0.6, mix=[0.1, 0.9, 0, 0]))
+    two = [Outputs(*map(binary, fold)) for fold in folds()]
+    reference = {"logit_spam": val.logits @ [-1, 1], "label": np.array(val.classes)[val.labels]}
+    found = Monitor.fit(two, reference).check({"logit": batch.logits @ [-1, 1]})
+    assert found["accuracy"][0] == approx(Monitor.fit(two, val).check(batch.logits)["accuracy"][0])
+
+
 def test_a_forests_coarse_probabilities_work_when_the_reference_has_them_too():
     images, digits = load_digits(return_X_y=True)
     labels, part = np.array(list("cba"))[digits % 3], np.arange(len(digits)) % 3
@@ -262,6 +274,7 @@ def test_a_bad_log_is_refused(monitor, change, options, cause):
         (0.4, answers(0, 30), "has 30 rows"),
         (0.4, replace(answers(0), classes=list("abcd")), "different classes"),
         (0.4, as_table(answers(0)), "has no label"),
+        (0.4, replace(answers(0), labels=answers(1).labels), "no better than chance"),
         (0.4, as_table(answers(0), True, split="test_unseen"), "no seen_val rows"),
     ],
 )

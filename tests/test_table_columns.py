@@ -87,6 +87,33 @@ def test_columns_sorted_by_rank_are_refused(prefix, top):
         read_table(with_values(values[:, :top], prefix, range(top), TEXT.assign(label=POSITIONS)))
 
 
+def test_named_classes_may_be_in_the_same_order_in_every_row():
+    rare = np.linspace(0.01, 0.2, len(TEXT))[:, None] * [1, 0.2]
+    table = with_values(np.c_[1 - rare.sum(axis=1), rare], "prob_")
+    assert read_table(table).splits["test_seen"].predicted.max() == 0
+    assert next(read_chunks(table.filter(like="prob_"), CLASSES)).logits.shape == LOGITS.shape
+
+
+def test_an_ordinal_models_middle_logit_may_be_the_mean_of_the_others():
+    table = with_values(LOGITS[:, :1] * [0, 1, 2])
+    assert read_table(table).splits["test_seen"].classes == CLASSES
+    assert next(read_chunks(table.filter(like="logit_"), CLASSES)).classes == CLASSES
+
+
+def test_sigmoid_outputs_named_as_logits_get_a_note():
+    (note,) = read_table(with_values(expit(LOGITS))).notes
+    assert "between 0 and 1" in note
+
+
+@pytest.mark.parametrize("blank", [False, True])
+def test_a_fold_column_of_another_kind_changes_nothing(blank):
+    table = TABLE.assign(feature_a=LOGITS[:, 0])
+    folds = pd.Series(table.index % 5).mask(blank & (table["split"] != "seen_val"))
+    found = read_table(table.assign(fold=folds), keep=["fold"])
+    assert content_of(found) == EXPECTED and not found.folds and not found.skipped
+    assert found.notes[0].startswith("The column fold is not used")
+
+
 def test_a_binary_model_may_always_favour_one_class_and_overshoot_one():
     rare = np.linspace(0, 0.3, len(TEXT))
     table = TEXT.assign(label=POSITIONS % 2, prob_0=1.00001 - rare, prob_1=rare)
@@ -214,14 +241,14 @@ def test_a_subtype_may_be_seen_in_one_fold_and_unseen_in_another():
 
 def test_features_stay_with_their_rows():
     train = TABLE.query("split == 'seen_val'").assign(split="train")
-    table = pd.concat([TABLE, train]).assign(fold=3, feature_a=lambda rows: rows["logit_dog"])
-    found = read_table(table, keep=["fold"], features=True)
+    table = pd.concat([TABLE, train]).assign(group=3, feature_a=lambda rows: rows["logit_dog"])
+    found = read_table(table, keep=["group"], features=True)
     for name, split in found.splits.items():
         assert (found.features[name][:, 0] == split.logits[:, 1]).all()
     assert (found.features["train"][:, 0] == train["logit_dog"]).all()
     assert (found.train_labels == POSITIONS[train.index]).all()
-    assert list(found.kept["train"]["fold"]) == ["3"] * len(train)
-    assert "train" not in found.folds["3"] and not read_table(table).features
+    assert list(found.kept["train"]["group"]) == ["3"] * len(train)
+    assert "train" not in found.splits and not read_table(table).features
 
 
 def test_a_caller_says_which_splits_it_needs():

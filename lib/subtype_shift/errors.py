@@ -17,7 +17,7 @@ class DamagedFileError(SubtypeShiftError):
 
 
 class TooFewSubtypesError(SubtypeShiftError):
-    """A fold of stand-ins would be empty, so its auxiliary run has nothing to do."""
+    """A cross-validation fold would hold out no subtype, so its run has nothing to do."""
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> str:

@@ -49,8 +49,11 @@ class Saveable:
 def checked_logits(logits: ArrayLike) -> np.ndarray:
     """Convert a user's array to float64, and refuse what cannot be logits."""
     values = np.asarray(logits, np.float64)
-    if values.ndim not in (1, 2) or values.shape[-1] < 2:
-        raise SubtypeShiftError(f"The logits have shape {values.shape}, not (rows, classes).")
+    if values.ndim != 2 or values.shape[1] < 2:
+        raise SubtypeShiftError(
+            f"The logits have shape {values.shape}, not (rows, classes). Give one row as [row], "
+            "and a binary model's one logit z as the two columns -z / 2 and z / 2."
+        )
     if not np.isfinite(values.max(axis=-1)).all():
         raise SubtypeShiftError("A row has a logit that is NaN or +inf, or has no finite logit.")
     if values.size and values.min() >= 0 and np.allclose(values.sum(axis=-1), 1, atol=1e-3):

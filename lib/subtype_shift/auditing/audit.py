@@ -1,7 +1,6 @@
 """`audit`, and the result that it returns."""
 
 import os
-import textwrap
 from collections.abc import Sequence
 from functools import cached_property
 from numbers import Integral
@@ -16,24 +15,25 @@ from subtype_shift.analysis.calibration import BINS
 from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.analysis.gaps import GAP_NAMES, PARTS, nested
 from subtype_shift.auditing.findings import Findings
+from subtype_shift.auditing.fold_table import check_same_classes
 from subtype_shift.auditing.reading import Source, read_table, source_paths
 from subtype_shift.auditing.sections import FOLD_SECTIONS, SECTIONS, WEIGHTS, Section
 from subtype_shift.auditing.verdict import Finding, Scope
-from subtype_shift.auditing.wording import verdict_sentences
+from subtype_shift.auditing.wording import paragraph, verdict_sentences
 from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.remedies.calibrators import NoveltyTemperature
 from subtype_shift.remedies.stand_ins import with_own_mix
 from subtype_shift.report.output_folder import write_folder
 from subtype_shift.report.text import finite, listed, printable
 
-JSON_VERSION, WORST_SHOWN, TEXT_WIDTH = 1, 5, 96
+JSON_VERSION, WORST_SHOWN = 1, 5
 
 
 class Audit:
     """How a model's calibration holds up on unseen subtypes. Print it, or show it in a notebook."""
 
-    def __init__(self, findings: Findings) -> None:
-        self.findings = findings
+    def __init__(self, findings: Findings, classes: Sequence[str] | None = None) -> None:
+        self.findings, self._given_classes = findings, classes
 
     @property
     def verdict(self) -> str:
@@ -133,9 +133,19 @@ class Audit:
             if found.temperature is None:
                 raise SubtypeShiftError("A calibrator needs seen_val rows to be fitted on.")
             return found.temperature
-        if len((table := read_table(reference, required=["seen_val"], keep=["fold"])).folds) > 1:
+        table = read_table(
+            reference,
+            self._given_classes,
+            required=["seen_val"],
+            keep=["fold"],
+            default_split="seen_val",
+        )
+        if table.folds:
             raise SubtypeShiftError("The reference must be one model's outputs, not the folds'.")
         val = table.splits["seen_val"]
+        check_same_classes(found.seen, val)
+        if table.kind == "prob" and "energy" in folds.recommended_scores:
+            raise SubtypeShiftError("The reference needs logits, as the folds have.")
         return folds.calibrator(val if found.weights == "balanced" else with_own_mix(val))
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
@@ -156,10 +166,10 @@ class Audit:
         write_folder(Path(folder), {name: text.encode() for name, text in texts.items()}, "audit")
 
     def __repr__(self) -> str:
-        parts = [self.sizes, _paragraph(self.verdict)]
+        parts = [self.sizes, paragraph(self.verdict)]
         for section in self.sections.values():
             rows = section.shown(0, WORST_SHOWN if section.worst_first else None).to_text()
-            introduction, conclusion = map(_paragraph, (section.introduction, section.conclusion))
+            introduction, conclusion = map(paragraph, (section.introduction, section.conclusion))
             parts.append("\n".join([section.title.upper(), introduction, "", rows, "", conclusion]))
         return "\n\n\n".join([*parts, "\n".join(map(printable, self.remarks))]).rstrip()
 
@@ -167,10 +177,6 @@ class Audit:
         from subtype_shift.auditing.page import fragment
 
         return fragment(self)
-
-
-def _paragraph(text: str) -> str:
-    return textwrap.fill(printable(text), TEXT_WIDTH)
 
 
 def _by_part(values: pd.Series) -> dict[str, dict[str, float | None]]:
@@ -231,4 +237,5 @@ def audit(
         raise SubtypeShiftError(unknown("weights", str(weights), WEIGHTS))
     checked = read_table(arrays if table is None else table, classes, keep=["fold"])
     names = [] if table is None else [path.name for path in source_paths(table)]
-    return Audit(Findings(checked, listed(names) if names else "Your predictions", bins, weights))
+    source = listed(names) if names else "Your predictions"
+    return Audit(Findings(checked, source, bins, weights), classes)

@@ -44,6 +44,11 @@ class CrossValidated:
     def recommended(self) -> str:
         return str(self.calibrations["recommended"].idxmax())
 
+    @property
+    def recommended_scores(self) -> list[str]:
+        """The novelty scores that the recommended calibrator reads."""
+        return self.names if self.recommended == "novelty_temperature" else []
+
     def to_dict(self) -> dict[str, object]:
         errors = self.calibrations[["seen", "held_out"]].add_suffix("_ece")
         return {
@@ -56,7 +61,7 @@ class CrossValidated:
         """Fit the recommended calibrator for the model whose seen-val answers are `val`."""
         if self.recommended == BASELINE:
             return Temperature.fit(val)
-        names = self.names if self.recommended == "novelty_temperature" else []
+        names = self.recommended_scores
         for name in sorted({*names} - {*signal_names([val])}):
             raise SubtypeShiftError(f"The reference needs the folds' column score_{name}.")
         return StandInTemperature.fit(self._thinned, UNSEEN_SHARE, names).for_model(val)

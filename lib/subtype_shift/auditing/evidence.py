@@ -93,9 +93,9 @@ def _mean_absolute(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
     return scale / np.sqrt(np.pi) * np.exp(-((mean / scale) ** 2)) + mean * erf(mean / scale)
 
 
-def at_chance(seen: Predictions, these: pd.DataFrame) -> bool:
+def at_chance(seen: Predictions) -> bool:
     """Whether the seen rows fail to show that the model's outputs are related to the labels."""
-    accuracy, margin = these.T["accuracy", "seen"]
+    accuracy, margin = _split_estimates(seen, bins=1)["accuracy"]
     shares = np.bincount(seen.labels, seen.weights, len(seen.classes))
     if accuracy - margin <= 1 / len(seen.classes):
         return True

@@ -7,12 +7,10 @@ import numpy as np
 import pandas as pd
 
 from subtype_shift import files
-from subtype_shift.data.delimited import inert
+from subtype_shift.auditing.output_files import SEPARATORS, spreadsheet_safe
 from subtype_shift.data.manifest import SPLITS
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.runs import Run
-
-SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 
 def run_table(run: Run, features: Mapping[str, np.ndarray] | None = None) -> pd.DataFrame:
@@ -21,7 +19,9 @@ def run_table(run: Run, features: Mapping[str, np.ndarray] | None = None) -> pd.
     `features`, from `Study.features`, adds a column for each feature, and the rows of `train`.
     """
     frames = []
-    for name in SPLITS if features and run.has_split("train") else SPLITS[1:]:
+    for name in SPLITS if features else SPLITS[1:]:
+        if not run.has_split(name) and (name == "train" or (name == "seen_val" and run.imported)):
+            continue
         split = run.predictions(name)
         text = {
             "split": name,
@@ -49,5 +49,5 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
             arrays = {n: table[n].to_numpy(str if n in text else None) for n in table.columns}
             np.savez_compressed(file, allow_pickle=False, **arrays)
         else:
-            safe = table.assign(**{name: table[name].map(inert) for name in text})
+            safe = spreadsheet_safe(table)
             safe.to_csv(file, sep=SEPARATORS[suffix], index=False, lineterminator="\n")

@@ -62,11 +62,6 @@ class Findings:
     def notes(self) -> list[str]:
         """What was assumed or left out in reading the table and in fitting to it."""
         notes = list(self.table.notes)
-        if "fold" in self.table.kept["test_seen"] and not self.cross_validated:
-            notes.append(
-                "The column fold is not used. A forecast needs a subtype column, and folds that "
-                "each hold out subtypes which the others train on."
-            )
         if self.val is not None and len(absent := np.setdiff1d(self.seen.labels, self.val.labels)):
             notes.append(
                 f"seen_val has no rows for {len(absent)} of the tested classes, such as "

@@ -11,7 +11,9 @@ from subtype_shift.auditing.reading.from_text import TITLE_ROWS, whole_rows
 from subtype_shift.data.delimited import folded, naming_errors, readings, tidy
 from subtype_shift.data.manifest import SPLITS
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.stand_ins import Outputs
+from subtype_shift.report.text import listed
 
 NEEDED = {"label", "subtype"}
 
@@ -47,13 +49,15 @@ def _read_text(path: Path) -> pd.DataFrame:
     return pd.DataFrame()
 
 
+def check_same_classes(fold: Predictions, reference: Predictions) -> None:
+    if odd := {*map(folded, fold.classes)} ^ {*map(folded, reference.classes)}:
+        raise SubtypeShiftError(
+            f"The folds and the reference have different classes: {listed(sorted(odd), 6)}."
+        )
+
+
 def folds_of(table: Checked) -> list[Outputs]:
-    """List each fold's outputs. The list is empty unless the table is of cross-validation over
-    subtypes, in which a subtype that one fold holds out is seen in another."""
-    if not table.subtype_names or len(table.folds) < 2:
-        return []
-    if not set(table.splits["test_seen"].subtypes) & set(table.splits["test_unseen"].subtypes):
-        return []
+    """List each fold's outputs. The list is empty unless the table is of cross-validation."""
     for fold, splits in table.folds.items():
         for name in sorted({*SPLITS[1:]} - {*splits}):
             raise SubtypeShiftError(f"Fold {fold} has no {name} rows. Every fold needs all three.")

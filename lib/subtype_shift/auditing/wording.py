@@ -1,11 +1,14 @@
 """The verdict and the advice, in sentences."""
 
+import textwrap
+
 import pandas as pd
 
 from subtype_shift.auditing.findings import Findings
 from subtype_shift.auditing.verdict import FEWEST_ROWS
-from subtype_shift.report.text import number, points
+from subtype_shift.report.text import number, points, printable
 
+TEXT_WIDTH = 96
 FINDINGS = {
     "silent_overconfidence": "this is silent overconfidence: accuracy falls more than confidence",
     "worse_calibration": "calibration is worse: confidence is a poorer guide to accuracy",
@@ -28,6 +31,11 @@ TERMS = {
 
 def percent(fraction: float) -> str:
     return f"{number(100 * fraction, 0)}%"
+
+
+def paragraph(text: str) -> str:
+    """Wrap text for a terminal."""
+    return textwrap.fill(printable(text), TEXT_WIDTH)
 
 
 def verdict_sentences(found: Findings) -> list[str]:

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -34,7 +35,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     arguments = _parser().parse_args(argv)
     try:
-        return arguments.action(arguments) or 0
+        status = arguments.action(arguments) or 0
+        sys.stdout.flush()  # so that a closed pipe shows here, and not as Python exits
+        return status
+    except BrokenPipeError:  # a reader such as `head` has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (SubtypeShiftError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1

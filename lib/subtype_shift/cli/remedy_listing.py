@@ -12,8 +12,9 @@ COLUMNS = {
     "ece_unseen": "ECE unseen",
     "accuracy_seen": "acc seen",
     "accuracy_unseen": "acc unseen",
-    "stand_in_worse_ece": "worse ECE on stand-ins",
+    "stand_in_worse_ece": "worse ECE in the folds",
 }
+NOTES = {"recommended": "recommended", "oracle": "uses unseen labels"}
 
 
 def describe(comparison: Comparison) -> list[dict[str, Any]]:
@@ -45,7 +46,7 @@ def as_text(comparison: Comparison, rows: list[dict[str, Any]]) -> str:
     lines = [
         {"method": row["method"]}
         | {title: row[name] and 100 * row[name] for name, title in COLUMNS.items()}
-        | {"notes": "recommended" * row["recommended"] + "uses unseen labels" * row["oracle"]}
+        | {"notes": ", ".join(note for name, note in NOTES.items() if row[name])}
         for row in rows
         if not row["unavailable"]
     ]

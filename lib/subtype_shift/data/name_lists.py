@@ -1,5 +1,7 @@
-"""Lists of subtypes or images, as users type them."""
+"""Lists of classes, subtypes or images, as users type them."""
 
+import csv
+import os
 import re
 from pathlib import Path
 
@@ -12,6 +14,16 @@ MOST_CHARACTERS = 100_000_000
 def name_key(name: object) -> str:
     """Return the form in which names are compared: lower case, with underscores for spaces."""
     return "_".join(folded(name).split())
+
+
+def typed_names(given: str | Path) -> list[str]:
+    """Read names with commas between them, or the file that `given` names."""
+    text = os.path.expanduser(given)  # noqa: PTH111 (Path's methods raise on a long list of names)
+    named_as_file = isinstance(given, Path) or text.lower().endswith((".txt", ".csv", ".tsv"))
+    if named_as_file or os.path.isfile(text):  # noqa: PTH113
+        return read_names(Path(text))
+    rows = csv.reader(str(given).strip().strip("[]").splitlines(), skipinitialspace=True)
+    return [tidy(name) for row in rows for name in row]
 
 
 def read_names(path: Path) -> list[str]:

@@ -1,14 +1,12 @@
 """A split whose seen and unseen subtypes the user names."""
 
-import csv
 import difflib
-import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from subtype_shift.data.class_lists import WORDNET_LISTS, common_name, synsets
-from subtype_shift.data.name_lists import name_key, read_names
+from subtype_shift.data.name_lists import name_key, typed_names
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.specs import SplitSpec
 
@@ -19,22 +17,10 @@ def subtype_names(given: Names) -> tuple[str, ...] | None:
     """Return sorted, normalised names from a list, a text file, or names with commas between."""
     if given is None:
         return None
-    names: Iterable[str]
-    if isinstance(given, Path) or (isinstance(given, str) and _is_file_name(given)):
-        names = read_names(Path(given).expanduser())
-    elif isinstance(given, str):
-        rows = csv.reader(given.strip().strip("[]").splitlines(), skipinitialspace=True)
-        names = [name for row in rows for name in row]
-    else:
-        names = given
+    names = typed_names(given) if isinstance(given, str | Path) else given
     if not (keys := set(map(name_key, names)) - {""}):
         raise SubtypeShiftError(f"The list of subtypes {str(given)!r} is empty.")
     return tuple(sorted(keys))
-
-
-def _is_file_name(text: str) -> bool:
-    # Path.is_file raises an error on a list of names that is too long to be a path.
-    return text.lower().endswith((".txt", ".csv", ".tsv")) or os.path.isfile(text)  # noqa: PTH113
 
 
 def with_subtypes(spec: SplitSpec, seen: Names, unseen: Names) -> SplitSpec:

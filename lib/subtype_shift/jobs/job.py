@@ -36,6 +36,10 @@ class Job:
         """What tells it from the others, as the options of `subtype-shift train`."""
         settings = settings_of(self.study.split, self.study.specs[0])
         settings.pop("dataset", None)
+        for side in ("seen", "unseen"):
+            if subtypes := getattr(self.study.split, side):
+                settings[side] = f"({len(subtypes):,} named)"
+                settings.pop("seen_per_supertype", None)
         names = settings.pop("benchmark"), settings.pop("models")
         return " ".join(
             [*map(str, names), *(f"{name}={value}" for name, value in settings.items())]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from subtype_shift.auditing.fold_table import folds_of
-from subtype_shift.auditing.reading import Source, read_chunks, read_table
+from subtype_shift.auditing.reading import CheckedRows, Source, read_chunks, read_table
 from subtype_shift.auditing.reading.columns import check_size
 from subtype_shift.auditing.reading.sources import split_name
 from subtype_shift.data.delimited import tidy
@@ -42,7 +42,8 @@ def read_reference(
         text, used = chunk.columns.text, np.ones(len(chunk.labels), bool)
         if "fold" in text and len(text["fold"].categories) > 1:
             raise SubtypeShiftError(
-                "The reference has several folds. It must hold the deployed model's own outputs."
+                "The reference has several folds. It must hold the deployed model's own outputs. "
+                "If it does, remove the column fold."
             )
         if "split" in text:
             is_val = [split_name(name) == "seen_val" for name in text["split"].categories]
@@ -50,9 +51,7 @@ def read_reference(
         if (unlabelled := used & (chunk.labels < 0)).any():
             row = chunk.columns.where(int(unlabelled.argmax()))
             raise SubtypeShiftError(f"{row} of the reference has no label.")
-        # A binary model's single column is read first, but belongs to the second class.
-        positive_first = len(chunk.classes) == 2 and chunk.classes[0].lower() in ("1", "true")
-        names = names or (chunk.classes[::-1] if positive_first else chunk.classes)
+        names = names or _in_model_order(chunk)
         if sorted(map(str.casefold, chunk.classes)) != sorted(map(str.casefold, names)):
             raise SubtypeShiftError("The reference's files have different classes.")
         ordered, numbers = in_order(chunk, names)
@@ -63,3 +62,10 @@ def read_reference(
     if not len(joined := np.concatenate(labels)):
         raise SubtypeShiftError("The reference has a column split, but no seen_val rows.")
     return Predictions(np.concatenate(logits), joined, joined, names), min(units)
+
+
+def _in_model_order(chunk: CheckedRows) -> list[str]:
+    """A binary model's positive class goes second, since a log's plain `prob` is the second's."""
+    first = chunk.classes[0].lower()
+    positive_first = first in ("1", "true") or (chunk.one_column and first not in ("0", "false"))
+    return chunk.classes[::-1] if positive_first and len(chunk.classes) == 2 else chunk.classes

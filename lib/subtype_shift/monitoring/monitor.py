@@ -12,8 +12,9 @@ from scipy.special import betaincinv
 
 from subtype_shift import files
 from subtype_shift.analysis.weighting import group_sums
+from subtype_shift.auditing.evidence import at_chance
+from subtype_shift.auditing.fold_table import check_same_classes
 from subtype_shift.auditing.reading import Source
-from subtype_shift.data.delimited import folded
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.monitoring.confidence import confidence_at, factor_for, softmax_by_class
 from subtype_shift.monitoring.labelled import read_folds, read_reference
@@ -27,8 +28,7 @@ from subtype_shift.monitoring.rule import (
 )
 from subtype_shift.monitoring.totals import Totals, total_by_batch
 from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.stand_ins import Outputs
-from subtype_shift.report.text import listed
+from subtype_shift.remedies.stand_ins import Outputs, with_own_mix
 from subtype_shift.specs import Frozen
 
 COLUMNS = [
@@ -81,12 +81,14 @@ class Monitor(Frozen):
         fold_outputs = read_folds(folds, classes)
         val, rounding = read_reference(reference, classes)
         for fold in fold_outputs:
-            if odd := {*map(folded, fold.val.classes)} ^ {*map(folded, val.classes)}:
-                raise SubtypeShiftError(
-                    f"The folds and the reference have different classes: {listed(sorted(odd), 6)}."
-                )
+            check_same_classes(fold.val, val)
         if len(val) < FEWEST_ROWS:
             raise SubtypeShiftError(f"The reference has {len(val)} rows, and needs {FEWEST_ROWS}.")
+        if at_chance(with_own_mix(val)):
+            raise SubtypeShiftError(
+                "On the reference, the model does no better than chance. Its labels may be "
+                "misaligned with the rows, or with the order of the columns."
+            )
         temperature, count = natural_temperature(val), len(val.classes)
         confidence = temperature(val).confidence
         by_answer = group_sums(val.predicted, confidence, count) + confidence.mean()
@@ -167,18 +169,7 @@ class Monitor(Frozen):
         The arguments are those of `check`. A batch that is too small to judge gets the
         reference's temperature. No row's top class changes.
         """
-        return pd.concat(self.calibrated_blocks(self.check(log, by, time), log, by, time))
-
-    def calibrated_blocks(
-        self, batches: pd.DataFrame, log: Log, by: str | None, time: str | None
-    ) -> Iterator[pd.DataFrame]:
-        """Yield what `calibrate` returns a block at a time, given the result of `check`."""
-        temperatures = batches.set_index("batch")["temperature"].fillna(self.baseline.temperature)
-        for block in read_blocks(log, self.classes, by, time, keep=["id"]):
-            rows = block.rows.astype("string")
-            each = rows["batch"].map(temperatures).fillna(self.baseline.temperature).to_numpy(float)
-            values = pd.DataFrame(softmax_by_class(block.logits, each).T, rows.index, self.classes)
-            yield rows.join(values.add_prefix("prob_"))
+        return pd.concat(calibrated_blocks(self, self.check(log, by, time), log, by, time))
 
     def worth_labelling(
         self, log: Log, batch: str, by: str | None = None, time: str | None = None, count: int = 20
@@ -204,6 +195,17 @@ class Monitor(Frozen):
             confidence=sums[1] / sums[0].clip(1), reference=self.confidence_by_answer
         )
         ranked = by_class.iloc[np.argsort(-shortfall, kind="stable")].query("rows > 0")
-        return ranked.reset_index(drop=True), worst.set_axis(worst.index + 1).reset_index(
-            names="row"
-        )
+        numbered = worst.set_axis(worst.index + 1).reset_index(names="row")
+        return ranked.reset_index(drop=True), numbered
+
+
+def calibrated_blocks(
+    monitor: Monitor, batches: pd.DataFrame, log: Log, by: str | None, time: str | None
+) -> Iterator[pd.DataFrame]:
+    """Yield what `Monitor.calibrate` returns a block at a time, given the result of `check`."""
+    temperatures = batches.set_index("batch")["temperature"]
+    for block in read_blocks(log, monitor.classes, by, time, keep=["id"]):
+        rows = block.rows.astype("string")
+        each = rows["batch"].map(temperatures).fillna(monitor.baseline.temperature).to_numpy(float)
+        values = pd.DataFrame(softmax_by_class(block.logits, each).T, rows.index, monitor.classes)
+        yield rows.join(values.add_prefix("prob_"))

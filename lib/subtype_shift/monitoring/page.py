@@ -1,12 +1,13 @@
 """A monitor's results in words, as text for a terminal and as a page."""
 
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from subtype_shift.auditing.sections import Section
+from subtype_shift.auditing.wording import paragraph
 from subtype_shift.monitoring.monitor import Monitor
 from subtype_shift.report.tables import table
 from subtype_shift.report.text import label, listed, number, points, printable
@@ -14,7 +15,7 @@ from subtype_shift.report.text import label, listed, number, points, printable
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-TEXT_WIDTH, MOST_TICKS, MOST_MARKERS = 96, 8, 60
+MOST_TICKS, MOST_MARKERS = 8, 60
 DIGITS = {"Temperature": 2, "Unseen share": 0}
 BATCHES = (
     "In percent, except the temperature. Accuracy is estimated without labels; low and high bound "
@@ -46,7 +47,7 @@ NEXT_STEPS = [
 def describe(monitor: Monitor) -> str:
     """Say what a monitor was fitted to."""
     baseline, response = monitor.baseline, monitor.response
-    return _paragraph(
+    return paragraph(
         f"The reference has {baseline.rows:,} rows, an accuracy of {points(monitor.accuracy)}% and "
         f"a temperature of {number(baseline.temperature, 2)}. On {response.subtypes:,} held-out "
         f"subtypes, accuracy falls {number(response.slope, 1)} times as far as confidence. "
@@ -55,12 +56,12 @@ def describe(monitor: Monitor) -> str:
 
 
 def as_text(monitor: Monitor, batches: pd.DataFrame) -> str:
-    parts = [_paragraph(" ".join(_verdict(monitor, batches)))]
+    parts = [paragraph(" ".join(_verdict(monitor, batches)))]
     for introduction, frame in ((BATCHES, _estimates(batches)), (LABELS, _label_checks(batches))):
         if len(frame):
             rows = table(frame, digits={name: DIGITS.get(name, 1) for name in frame.columns})
-            parts += [_paragraph(introduction), rows.to_text()]
-    return "\n\n".join([*parts, *map(_paragraph, _notes(monitor, batches))])
+            parts += [paragraph(introduction), rows.to_text()]
+    return "\n\n".join([*parts, *map(paragraph, _notes(monitor, batches))])
 
 
 def as_html(
@@ -68,7 +69,6 @@ def as_html(
 ) -> str:
     from subtype_shift.auditing.figures import draw_figure
     from subtype_shift.auditing.page import render
-    from subtype_shift.auditing.sections import Section
 
     worst = batches["batch"][(batches["expected_accuracy"] - batches["accuracy"]).idxmax()]
     classes, rows = monitor.worth_labelling(log, worst, by, time)
@@ -112,10 +112,6 @@ def as_html(
         remarks=_notes(monitor, batches),
         next_steps=NEXT_STEPS,
     )
-
-
-def _paragraph(text: str) -> str:
-    return textwrap.fill(printable(text), TEXT_WIDTH)
 
 
 def _verdict(monitor: Monitor, batches: pd.DataFrame) -> list[str]:

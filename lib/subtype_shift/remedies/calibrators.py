@@ -50,14 +50,13 @@ class NoveltyTemperature(Saveable):
     def apply(self, logits: ArrayLike, scores: Mapping[str, ArrayLike] | None = None) -> np.ndarray:
         """Turn raw logits into calibrated probabilities. `scores` holds each of `names` other than
         "msp" and "energy", which come from the logits."""
-        values = checked_logits(logits)
+        rows = checked_logits(logits)
         if lacking := sorted({*self.names} - {"msp", "energy", *(scores or {})}):
             raise SubtypeShiftError(f"It also needs these scores: {', '.join(lacking)}.")
-        rows = np.atleast_2d(values)
-        given = {name: np.atleast_1d(score) for name, score in (scores or {}).items()}
+        given = {name: np.asarray(score) for name, score in (scores or {}).items()}
         unlabelled, classes = np.zeros(len(rows), int), [""] * rows.shape[1]
         split = self(Predictions(rows, unlabelled, unlabelled, classes, given))
-        return np.exp(split.log_probabilities).reshape(values.shape)
+        return np.exp(split.log_probabilities)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """The runs behind the remedies: each way of training, in full and on each cross-validation fold."""
 
+import shlex
 from collections.abc import Sequence
 from itertools import count, takewhile
 from typing import NamedTuple
@@ -63,11 +64,12 @@ def find_folds(study: Study) -> list[list[Run]]:
 
 
 def folds_command(study: Study) -> str:
-    """Give the command that trains the cross-validation runs of the study's last model."""
+    """Give the command that makes the cross-validation runs of the study's last model."""
     own = study.varied(models=study.models[-1:])
-    return (
-        f"{own.command('train', own.specs[0])} -p cheap_model {own.models[0]} -p controls forecast"
-    )
+    command = own.command("train", own.specs[0])
+    if own.specs[0].protocol == "imported":
+        return f"{command}  # TABLE has the folds' outputs, and a fold column"
+    return f"{command} -p cheap_model {shlex.quote(own.models[0])} -p controls forecast"
 
 
 def runs_with_folds(study: Study) -> dict[Run, list[Outputs]]:

@@ -90,7 +90,7 @@ def with_folds(members: Iterable[Study]) -> list[Study]:
 
 
 def remedies(study: Study) -> list[Study]:
-    """Each way of training, in full and without each fold of stand-ins."""
+    """Each way of training, in full and on each cross-validation fold."""
     return with_folds(member for members in remedy_trainings(study).values() for member in members)
 
 

@@ -30,7 +30,7 @@ class OwnNetwork(Classifier):
     def __init__(self, path: str, digest: str | None, class_count: int, image_size: int) -> None:
         make = load(path, digest)
         with expecting(path, NETWORK):
-            if not isinstance(body := make(class_count), nn.Module):
+            if not isinstance(body := _build(make, class_count), nn.Module):
                 raise SubtypeShiftError(f"It returned a {type(body).__name__}.")
             images = torch.rand(TRIAL_BATCH, 3, image_size, image_size)
             with torch.no_grad():
@@ -60,6 +60,14 @@ class OwnNetwork(Classifier):
 
     def keep_outputs(self, count: int) -> None:
         self.output_count = count
+
+
+def _build(make: Callable[..., Any], class_count: int) -> object:
+    """Libraries take the count as `num_classes`. In first place, torchvision and timm would read it
+    as a request for pretrained weights."""
+    names = list(inspect.signature(make).parameters)
+    by_name = "num_classes" in names or names[:1] in (["weights"], ["pretrained"])
+    return make(num_classes=class_count) if by_name else make(class_count)
 
 
 def _with_features(body: nn.Module, images: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,7 +1,7 @@
 """From a whole table's checked rows to each split's predictions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,14 @@ MOST_FEATURES = 8192
 NO_UNSEEN = (
     "If you have no unseen subtypes, cross-validate over the seen ones: `subtype-shift folds` or "
     "subtype_shift.cross_predict holds some out in turn, and audit then forecasts the gaps."
+)
+UNIT_RANGE = (
+    "Every logit is between 0 and 1. If they are sigmoid outputs or cosine similarities, the "
+    "confidences here are wrong: give the values that go into the model's softmax."
+)
+STRAY_FOLD = (
+    "The column fold is not used. A forecast needs a subtype column, and folds that each hold out "
+    "subtypes which the others train on."
 )
 
 
@@ -42,7 +50,7 @@ class Checked:
 
     @property
     def folds(self) -> dict[str, dict[str, Predictions]]:
-        """Each cross-validation fold's splits, if the column `fold` was kept."""
+        """Each fold's splits, if `fold` was asked for and is of cross-validation over subtypes."""
         folds: dict[str, dict[str, Predictions]] = {}
         for split, predictions in self.splits.items():
             columns = self.kept[split]
@@ -57,6 +65,9 @@ def check(found: CheckedRows, required: Sequence[str], with_features: bool) -> C
     columns, classes, notes = found.columns, found.classes, list[str]()
     split_of = _splits(columns, required)
     _complete(columns, "label")
+    if "fold" in columns.text and not _is_cross_validation(columns, split_of):
+        columns = replace(columns, text={k: v for k, v in columns.text.items() if k != "fold"})
+        notes.append(STRAY_FOLD)
     order = np.array(sorted(range(len(classes)), key=lambda c: (classes[c].casefold(), classes[c])))
     labels, classes = np.argsort(order)[found.labels], [classes[c] for c in order]
     kept = {
@@ -66,6 +77,8 @@ def check(found: CheckedRows, required: Sequence[str], with_features: bool) -> C
     fold_of = columns.text["fold"].codes if "fold" in kept else np.zeros(len(labels), np.int8)
     subtypes, subtype_names = _subtypes(columns, split_of, fold_of) or (labels, [])
     used = _comparable_rows(labels, split_of, classes, notes)
+    if columns.kind == "logit" and found.logits.min() >= 0 and found.logits.max() <= 1:
+        notes.append(UNIT_RANGE)
     scores, skipped = _with_mahalanobis(columns, labels, split_of, fold_of, notes)
     splits, train = {}, np.flatnonzero(split_of == SPLITS.index("train"))
     rows_of = {"train": train} if len(train) else {}
@@ -95,6 +108,15 @@ def check(found: CheckedRows, required: Sequence[str], with_features: bool) -> C
         features={} if features is None else {k: features[rows] for k, rows in rows_of.items()},
         train_labels=labels[train],
     )
+
+
+def _is_cross_validation(columns: Columns, split_of: np.ndarray) -> bool:
+    """Whether some subtype is both seen and unseen, as when folds take turns to hold it out."""
+    if "subtype" not in columns.text:
+        return False
+    subtypes, unseen = columns.text["subtype"], split_of == SPLITS.index("test_unseen")
+    named = ~is_blank(subtypes)
+    return bool(np.isin(subtypes.codes[unseen & named], subtypes.codes[~unseen]).any())
 
 
 def _content_key(logits: np.ndarray) -> np.ndarray:

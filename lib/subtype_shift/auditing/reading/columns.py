@@ -30,6 +30,7 @@ UNNAMED = {
     **dict.fromkeys(("prob", "probs", "probability", "probabilities"), "prob"),
     "features": "feature",
 }
+NUMBERED = re.compile(r"((top|rank)[ _-]?)?\d*", re.IGNORECASE)
 PLURALS = {"labels": "label", "splits": "split", "subtypes": "subtype"}
 Kind = Literal["logit", "prob"]
 
@@ -56,6 +57,7 @@ class Columns:
     scores: Mapping[str, np.ndarray]
     ignored: Sequence[str]
     given_classes: list[str] | None  # in the model's order, which integer labels refer to
+    numbered: bool  # the table gives its classes as numbers or positions, and not by name
     labels_are_names: bool  # the format has types, and stores them as text
     rows_in_file: int  # perhaps an estimate; 0 if unknown
 
@@ -159,6 +161,7 @@ class Header:
             scores=scores,
             ignored=ignored,
             given_classes=given,
+            numbered=all(map(NUMBERED.fullmatch, self.numeric[self.kind])),
             labels_are_names=named,
             rows_in_file=rows_in_file,
         )

@@ -1,7 +1,6 @@
 """Refusing columns of valid numbers that cannot be what their names say."""
 
 import re
-from collections.abc import Collection
 
 import numpy as np
 from scipy.special import logsumexp
@@ -26,7 +25,6 @@ def sample_of(values: np.ndarray) -> np.ndarray:
 
 def refuse_mistaken_columns(columns: Columns) -> None:
     if len(columns.values) >= FEWEST_ROWS and len(columns.classes) > 1:
-        _refuse_derived_values(columns)
         _refuse_ranks(columns)
     if columns.kind == "logit":
         refuse_probabilities(columns.values, "The logits")
@@ -49,14 +47,16 @@ def refuse_probabilities(logits: np.ndarray, subject: str) -> None:
             continue
         raise SubtypeShiftError(
             f"{subject} are probabilities: {evidence}. Give the values before the softmax or "
-            "sigmoid, or name the columns prob_<class>. In Python, use probs= in audit, or "
-            'outputs="probs" in audit_model.'
+            "sigmoid, or name the columns prob_<class>. In Python, use probs= in audit, "
+            'outputs="probs" in audit_model, or {"probs": array} as a monitor\'s log.'
         )
 
 
 def _refuse_ranks(columns: Columns) -> None:
-    # With two classes, a model of a rare event may well favour the same one in every row.
-    if len(columns.classes) == 2 and not columns.classes[0].lower().startswith(("top", "rank")):
+    # A model of rare events may put its classes in the same order in every row. So only numbered
+    # columns are taken for ranks, and two of them only if they are named as ranks.
+    binary = len(columns.classes) == 2 and not re.match("top|rank", columns.classes[0], re.I)
+    if binary or not columns.numbered:
         return
     for ordered in (np.greater_equal, np.less_equal):
         parts = (sample_of(columns.values), columns.values)
@@ -64,14 +64,25 @@ def _refuse_ranks(columns: Columns) -> None:
         if varied and all(ordered(part[:, :-1], part[:, 1:]).all() for part in parts):
             raise SubtypeShiftError(
                 f"The {columns.kind} columns are sorted in every row, so they look like a top-k "
-                "list in order of rank. Each column must belong to one class, in every row."
+                "list in order of rank. Each column must belong to one class, in every row. If "
+                f"they do, name the columns and the labels in words, as in {columns.kind}_mild."
             )
 
 
-def _refuse_derived_values(columns: Columns) -> None:
-    sample = sample_of(columns.values)
-    if sample.shape[1] < 3:
+def refuse_derived_columns(columns: Columns, labels: np.ndarray) -> None:
+    """A column that is some row's label is a class, even if it equals the mean of the others, as
+    an ordinal model's middle logit may. So this check needs every row's label."""
+    unlabelled = np.setdiff1d(range(len(columns.classes)), labels)
+    if len(columns.classes) < 3 or not len(unlabelled) or labels.min() < 0:
         return
+    if len(labels) >= FEWEST_ROWS:
+        _refuse_derived_values(columns, unlabelled)
+    if columns.given_classes is None:
+        _refuse_derived_names(columns, unlabelled)
+
+
+def _refuse_derived_values(columns: Columns, suspects: np.ndarray) -> None:
+    sample = sample_of(columns.values)
     ordered, nowhere = np.sort(sample), np.nan
     # What a column equals if it is that statistic of the other columns.
     statistics = {
@@ -85,7 +96,7 @@ def _refuse_derived_values(columns: Columns) -> None:
     for statistic, expected in statistics.items():
         equal = np.isclose(sample, expected[:, None], 1e-5, tolerance).all(axis=0)
         # A column that hardly varies, as that of a class never predicted, can match by chance.
-        found = [c for c in np.flatnonzero(equal) if sample[:, c].std() > 5 * tolerance]
+        found = [c for c in suspects if equal[c] and sample[:, c].std() > 5 * tolerance]
         if found:
             raise SubtypeShiftError(
                 f"The column '{columns.kind}_{columns.classes[found[-1]]}' is the {statistic} of "
@@ -93,12 +104,9 @@ def _refuse_derived_values(columns: Columns) -> None:
             )
 
 
-def refuse_derived_names(columns: Columns, labelled: Collection[int]) -> None:
-    """A column such as `logit_margin`, which no row has as its label."""
-    names = [name.casefold() for name in columns.classes]
-    unused = [place for place in range(len(names)) if place not in labelled]
-    for place in unused if columns.given_classes is None and len(names) > 2 else ():
-        if DERIVED_NAME.fullmatch(names[place]):
+def _refuse_derived_names(columns: Columns, suspects: np.ndarray) -> None:
+    for place in suspects:
+        if DERIVED_NAME.fullmatch(columns.classes[place].casefold()):
             raise SubtypeShiftError(
                 f"The column '{columns.kind}_{columns.classes[place]}' looks derived from the "
                 "others, and no row has that label. Remove or rename it. If it is a class, list "

@@ -22,24 +22,26 @@ class CheckedRows:
     logits: np.ndarray
     labels: np.ndarray
     columns: Columns  # for the text columns, the features, the scores and `where`
+    one_column: bool  # the table has only the first class's column, as a binary model may give
 
 
 def check_rows(columns: Columns, representative: bool = True) -> CheckedRows:
     """Mistakes that show only as a pattern over many rows are looked for if `representative`."""
     _check_finite(columns)
     if representative:
-        with np.errstate(invalid="ignore"):  # a logit may be -inf
-            mistakes.refuse_mistaken_columns(columns)
-    if len(columns.classes) == 1:
+        mistakes.refuse_mistaken_columns(columns)
+    if one_column := len(columns.classes) == 1:
         columns = with_both_classes(columns)
     labels, classes = class_numbers(columns)
     if representative:
-        mistakes.refuse_derived_names(columns, set(np.unique(labels).tolist()))
+        with np.errstate(invalid="ignore"):  # a logit may be -inf
+            mistakes.refuse_derived_columns(columns, labels)
     if columns.kind == "prob":
         logits = as_logits(columns.values, columns.classes, columns.where)
-        return CheckedRows("prob", classes, logits, labels, columns)
+        return CheckedRows("prob", classes, logits, labels, columns, one_column)
     log_softmax = abs(logsumexp(mistakes.sample_of(columns.values), axis=1)).max() < 1e-3
-    return CheckedRows("prob" if log_softmax else "logit", classes, columns.values, labels, columns)
+    kind: Kind = "prob" if log_softmax else "logit"
+    return CheckedRows(kind, classes, columns.values, labels, columns, one_column)
 
 
 def _check_finite(columns: Columns) -> None:

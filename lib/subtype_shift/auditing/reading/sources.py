@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from subtype_shift.data.delimited import naming_errors, text_file, tidy
+from subtype_shift.data.delimited import tidy
 from subtype_shift.data.manifest import SPLITS
+from subtype_shift.data.name_lists import typed_names
 from subtype_shift.errors import SubtypeShiftError, unknown
 
 File = str | os.PathLike[str]
@@ -86,11 +87,11 @@ def table_argument(words: Sequence[str]) -> Source:
     return parts
 
 
-def class_names(argument: str) -> list[str]:
-    """From a comma-separated list, or from a file with a name on each line."""
-    path = Path(argument).expanduser()
-    if "," in argument and not os.path.isfile(path):  # noqa: PTH113 (Path's raises on a long list)
-        return [tidy(name) for name in argument.split(",")]
-    with naming_errors(f"--classes {argument}"), text_file(path) as file:
-        lines = [name for line in file if (name := tidy(line))]
-    return [tidy(name) for name in lines[0].split(",")] if len(lines) == 1 else lines
+def class_names(argument: str | None) -> list[str] | None:
+    """Read --classes: names with commas between, or a file with a name on each line."""
+    if argument is None:
+        return None
+    names = typed_names(argument)
+    if len(names) == 1 and "," not in names[0]:
+        raise SubtypeShiftError(f"--classes {argument} is neither a file nor a list of classes.")
+    return names if len(names) != 1 else [tidy(name) for name in names[0].split(",")]

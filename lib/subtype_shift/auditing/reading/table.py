@@ -35,6 +35,7 @@ def read_table(
     required: Sequence[str] = TEST_SPLITS,
     keep: Sequence[str] = (),
     features: bool = False,
+    default_split: str | None = None,
 ) -> Checked:
     """Read and check a whole table of labelled model outputs.
 
@@ -45,6 +46,7 @@ def read_table(
         required: the splits that must have rows.
         keep: other columns to read if the table has them, such as "fold" and "group".
         features: whether to return the features, which may take much memory.
+        default_split: the split of rows that neither a column nor a file's name places.
     """
     parts, request = parts_of(table), _request(["split", "label", "subtype", *keep], classes)
     for path, count in Counter(path.resolve() for path in source_paths(table)).items():
@@ -58,7 +60,7 @@ def read_table(
                 width = len(chunk.classes) + len(chunk.scores)
                 width += 0 if chunk.features is None else chunk.features.shape[1]
                 check_size(max(rows, chunk.rows_in_file), width)
-                chunk = _with_split(chunk, part)
+                chunk = _with_split(chunk, part, default_split)
                 chunks.append(_aligned(chunk, chunks[0]) if chunks else chunk)
                 names.append(f" of {part.name}" if len(parts) > 1 and part.name else "")
     columns = _joined(chunks, names)
@@ -105,7 +107,7 @@ def _chunks(part: Part, request: Request) -> Iterator[Columns]:
         yield from_arrays(part.content, request)
 
 
-def _with_split(chunk: Columns, part: Part) -> Columns:
+def _with_split(chunk: Columns, part: Part, default: str | None) -> Columns:
     """The split is the one that the caller gave; or else the column's; or else the file name's."""
     others, split = other_columns(chunk.ignored), part.split
     if "label" not in chunk.text:
@@ -118,7 +120,7 @@ def _with_split(chunk: Columns, part: Part) -> Columns:
     elif split is None and isinstance(part.content, Path):
         split = split_of_file(part.content)
         others += " If it holds one split, name it after that, as in test_seen.csv."
-    if split is None:
+    if not (split := split or default):
         raise SubtypeShiftError(f"There is no column named 'split'.{others}")
     codes, names = np.zeros(len(chunk.values), np.int8), pd.Index([split], dtype=object)
     return replace(chunk, text={**chunk.text, "split": pd.Categorical.from_codes(codes, names)})

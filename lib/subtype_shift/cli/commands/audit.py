@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise SubtypeShiftError("--reference is only for --calibrator.")
     outputs = {"--report": arguments.report, "--calibrator": arguments.calibrator}
     check_outputs(outputs, [*source_paths(table), *filter(None, [arguments.reference])])
-    classes = None if arguments.classes is None else class_names(arguments.classes)
+    classes = class_names(arguments.classes)
     result = audit(table, classes=classes, bins=arguments.bins, weights=arguments.weights)
     if arguments.calibrator:
         result.calibrator(arguments.reference).save(arguments.calibrator)

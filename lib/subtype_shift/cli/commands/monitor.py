@@ -68,7 +68,7 @@ def _fit(arguments: argparse.Namespace) -> int:
         raise SubtypeShiftError(
             "Give both --folds and --reference, or name a study with -f or -p to supply the rest."
         )
-    classes = None if arguments.classes is None else class_names(arguments.classes)
+    classes = class_names(arguments.classes)
     reference = reference or _reference_of_study(arguments)
     monitor = Monitor.fit(folds or _folds_of_study(arguments), reference, classes)
     monitor.save(arguments.out)
@@ -88,7 +88,7 @@ def _folds_of_study(arguments: argparse.Namespace) -> "list[Outputs]":
     if not (folds := find_folds(study := study_of(arguments).repeats[0])):
         raise SubtypeShiftError(
             "The study has no cross-validation runs, which need a supertype with two seen "
-            f"subtypes. Train them with:\n  {folds_command(study)}"
+            f"subtypes. Make them with:\n  {folds_command(study)}"
         )
     print(f"The folds are those of {folds[0][0].title}.")
     return [outputs(fold) for fold in folds]
@@ -97,7 +97,7 @@ def _folds_of_study(arguments: argparse.Namespace) -> "list[Outputs]":
 def _check(arguments: argparse.Namespace) -> int:
     from subtype_shift import files
     from subtype_shift.auditing.output_files import check_outputs, write_blocks
-    from subtype_shift.monitoring.monitor import Monitor
+    from subtype_shift.monitoring.monitor import Monitor, calibrated_blocks
     from subtype_shift.report.text import listed, printable
 
     outputs = {"--calibrated": arguments.calibrated, "--report": arguments.report}
@@ -105,7 +105,7 @@ def _check(arguments: argparse.Namespace) -> int:
     monitor, log = Monitor.load(arguments.monitor), (arguments.log, arguments.by, arguments.time)
     batches = monitor.check(*log)
     if arguments.calibrated:
-        write_blocks(monitor.calibrated_blocks(batches, *log), arguments.calibrated)
+        write_blocks(calibrated_blocks(monitor, batches, *log), arguments.calibrated)
     if arguments.report:
         from subtype_shift.monitoring.page import as_html
 

@@ -8,10 +8,7 @@ from subtype_shift.cli.studies import launch_jobs, study_of
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    options.add_study(parser)
-    options.add_machine(parser)
-    options.add_data(parser)
-    options.add_store(parser)
+    options.add_launch(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
 
 
