@@ -110,6 +110,6 @@ if __name__ == "__main__":
         power = rates(design, SHIFT, audits // 5)[["found", "general", "fails"]]
         without_shift.append([name, *(f"{100 * rate:.1f}" for rate in null)])
         with_shift.append([name, *(f"{100 * rate:.0f}" for rate in power)])
-    false_alarms = "False verdict", "False gate", "False gate, uncorrected ECE"
+    false_alarms = "Wrong verdict", "Gate wrongly fails", "The same, with plain ECE"
     show(without_shift, "No shift (%)", *false_alarms, "Found", "Gate fails")
-    show(with_shift, "With a shift (%)", "Found", "Found for new subtypes", "Gate fails")
+    show(with_shift, "Real shift (%)", "Detected", "Extended to new subtypes", "Gate fails")

@@ -288,6 +288,17 @@ def test_a_librarys_builder_gets_the_class_count_by_name(first):
     assert OwnNetwork("zoo:net", None, 7, 32)(torch.zeros(2, 3, 32, 32)).shape == (2, 7)
 
 
+def test_imported_folds_give_remedies_and_a_monitor(capsys):
+    names = {"benchmark": "Pets", "models": "Net", "resamples": 20}
+    assert imported(audit_table()) == 0
+    assert command("monitor", "fit", "--out=m.json", **names) == 1
+    assert "import TABLE --benchmark pets --model net  # TABLE has" in capsys.readouterr().err
+    assert imported(pd.concat(fold_tables([2, 3, 4]))) == 0
+    assert command("monitor", "fit", "--out=m.json", **names) == 0
+    assert command("remedies", **names) == 0
+    assert re.search(r"stand_in_temperature +\d", capsys.readouterr().out)
+
+
 def test_folds_become_cross_validation_runs():
     folds = fold_tables([1, 2, 3, 10])
     assert imported(pd.concat(folds)) == 0

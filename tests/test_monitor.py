@@ -241,12 +241,33 @@ def test_labels_check_the_estimate_even_on_the_least_confident_rows(monitor):
     assert not found.labels_agree and "contradict" in found.note
 
 
+def test_a_few_labels_are_names_even_if_they_could_be_positions(monitor):
+    numbered, batch = monitor.model_copy(update={"classes": list("1234")}), answers(7, 200)
+    log = {"logits": batch.logits, "label": np.where(batch.labels == 0, 1, np.nan)}
+    expected = batch.correct[batch.labels == 0].mean()
+    assert numbered.check(log)["labelled_accuracy"][0] == approx(expected)
+
+
+def test_rescaled_logits_get_a_warning(monitor):
+    usual, rescaled = (monitor.check(scale * answers(7).logits)["note"][0] for scale in (1, 3))
+    assert not usual and "scale of its logits" in rescaled
+
+
+def test_calibrated_rows_keep_a_frames_index(monitor):
+    log = as_table(answers(7, 100)).iloc[::-1]
+    joined = log.join(monitor.calibrate(log))
+    top = [joined.filter(like=kind).to_numpy().argmax(axis=1) for kind in ("logit_", "prob_")]
+    assert np.array_equal(*top)
+
+
 def test_the_class_and_rows_that_lost_confidence_come_first(monitor):
     batch = answers(8)
     flat = batch.predicted == 1
     logits = np.where(flat[:, None], batch.logits / 10, batch.logits)
     classes, rows = monitor.worth_labelling(logits, "all", count=5)
     assert classes["class"][0] == CLASSES[1] and flat[rows["row"] - 1].all() and len(rows) == 5
+    with pytest.raises(SubtypeShiftError, match="no batch 'May'"):
+        monitor.worth_labelling(logits, "May")
 
 
 @pytest.mark.parametrize(

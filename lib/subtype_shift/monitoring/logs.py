@@ -48,8 +48,8 @@ def read_blocks(
     if hasattr(log, "shape") and not isinstance(log, pd.DataFrame):  # an array or a tensor
         log = {"logits": log}
     times = [time] if time else TIME_COLUMNS if folded(by) in PERIODS else []
-    done = 0
-    for chunk in read_chunks(log, classes, keep=[*keep, *times, *([by] if by else [])]):
+    done, wanted = 0, [*keep, *times, *([by] if by else [])]
+    for chunk in read_chunks(log, classes, keep=wanted, labels_are_names=True):
         if len(chunk.logits) >= FEWEST_ROWS and (unit := rounding_of(chunk)) > coarsest:
             raise SubtypeShiftError(
                 f"The log's probabilities are rounded to {unit:g}, and the reference's are not. "

@@ -41,6 +41,10 @@ BEYOND_FOLDS = (
     "Confidence fell by more than on any fold's held-out subtypes, so the estimate is rough. "
     "Look for another cause, such as damaged inputs or a changed model."
 )
+RISEN = (
+    "Confidence is far higher than on the reference. The estimate takes that to mean easier "
+    "inputs, so it is too high if the model or the scale of its logits has changed."
+)
 LABELS_DISAGREE = "The labelled rows contradict the estimate."
 
 
@@ -152,6 +156,8 @@ class Monitor(Frozen):
         result = counts | found._asdict() | {"confidence": confidence_at(curve, 1)}
         if found.beyond_folds:
             notes.append(BEYOND_FOLDS)
+        if found.risen:
+            notes.append(RISEN)
         if labelled:
             # The labelled rows may be the least confident ones, so the estimate is moved to them.
             offset = confidence_at(totals.labelled_curve / labelled, factor) - found.accuracy
@@ -167,9 +173,12 @@ class Monitor(Frozen):
         """Return each row's `batch`, any `id`, and `prob_<class>` under its batch's temperature.
 
         The arguments are those of `check`. A batch that is too small to judge gets the
-        reference's temperature. No row's top class changes.
+        reference's temperature. No row's top class changes, and a DataFrame keeps its index.
         """
-        return pd.concat(calibrated_blocks(self, self.check(log, by, time), log, by, time))
+        rows = pd.concat(calibrated_blocks(self, self.check(log, by, time), log, by, time))
+        if isinstance(log, pd.DataFrame) and len(log) == len(rows):  # empty rows are skipped
+            return rows.set_axis(log.index)
+        return rows
 
     def worth_labelling(
         self, log: Log, batch: str, by: str | None = None, time: str | None = None, count: int = 20
@@ -182,7 +191,7 @@ class Monitor(Frozen):
         """
         sums, worst = np.zeros((2, len(self.classes))), pd.DataFrame()
         for block in read_blocks(log, self.classes, by, time, keep=["id"]):
-            mine = (block.rows["batch"] == batch).to_numpy()
+            mine = (block.rows["batch"] == str(batch)).to_numpy()
             logits, rows = block.logits[mine], block.rows[mine].drop(columns="batch")
             probabilities = softmax_by_class(logits, self.baseline.temperature)
             answer, confidence = logits.argmax(axis=1), probabilities.max(axis=0)
@@ -190,6 +199,8 @@ class Monitor(Frozen):
             found = {"class": np.array(self.classes)[answer], "confidence": confidence}
             rows = rows.astype(str).assign(**found, fall=self.baseline.falls(probabilities))
             worst = pd.concat([worst, rows]).nlargest(count, "fall") if len(rows) else worst
+        if worst.empty:
+            raise SubtypeShiftError(f"The log has no batch {batch!r}. `check` lists its batches.")
         shortfall = sums[0] * self.confidence_by_answer - sums[1]
         by_class = pd.DataFrame({"class": self.classes, "rows": sums[0].astype(int)}).assign(
             confidence=sums[1] / sums[0].clip(1), reference=self.confidence_by_answer

@@ -23,6 +23,7 @@ from subtype_shift.specs import Frozen
 FEWEST_ROWS, MOST_CLASSES = 50, 5000
 RIDGE = 3.0  # draws the baseline of a class with few rows towards that of all classes
 Z = 1.96
+SMALLEST_RISE = 0.01  # in confidence, that is worth a warning
 
 
 class Baseline(Frozen):
@@ -139,6 +140,7 @@ class Estimate(NamedTuple):
     unseen_share: float
     alarm: bool  # confidence has fallen by more than chance and the class mix explain
     beyond_folds: bool  # it has clearly fallen by more than in any fold
+    risen: bool  # it is far higher than the reference's, which new subtypes would not cause
 
 
 def estimate(
@@ -174,4 +176,5 @@ def estimate(
         unseen_share=float(min(1, shift / response.unseen_fall)),
         alarm=bool(fall > Z * np.sqrt(noise)),
         beyond_folds=bool(fall - Z * np.sqrt(noise) > response.largest_fall),
+        risen=bool(-fall > max(2 * Z * np.sqrt(noise), SMALLEST_RISE)),
     )

@@ -71,7 +71,7 @@ def _fault(columns: Columns, text: str, candidates: list[int]) -> str:
     if is_number and columns.given_classes:
         return f"{text}, but there are {len(columns.classes)} classes, numbered from 0."
     fault = f"{text!r}, but there is no column {columns.kind + '_' + text!r}."
-    if is_number != all(name.isdecimal() for name in columns.classes):
+    if not columns.given_classes and (is_number or columns.numbered):
         return f"{fault} List the classes, in the model's order, in {OPTION}."
     return fault
 

@@ -70,17 +70,23 @@ def read_table(
 
 
 def read_chunks(
-    table: Source, classes: Sequence[str] | None = None, *, keep: Sequence[str] = ()
+    table: Source,
+    classes: Sequence[str] | None = None,
+    *,
+    keep: Sequence[str] = (),
+    labels_are_names: bool = False,
 ) -> Iterator[CheckedRows]:
     """Read and check model outputs of any length, in chunks of bounded size. No label is needed.
 
     The text columns in `keep`, if the table has them, are in each chunk's `columns.text` under
-    their case-folded names. Each file's first chunk is searched for mistaken columns.
+    their case-folded names. Each file's first chunk is searched for mistaken columns. With
+    `labels_are_names`, labels that could be either names or positions are taken for names.
     """
     request = _request(["label", *keep], classes)
     for part in parts_of(table):
         with _naming(part):
             for number, chunk in enumerate(_chunks(part, request)):
+                chunk = replace(chunk, labels_are_names=labels_are_names or chunk.labels_are_names)
                 yield check_rows(chunk, representative=number == 0)
 
 
