@@ -179,6 +179,7 @@ def test_classes_come_from_a_list_or_a_file(tmp_path):
     (path := tmp_path / "a,b.txt").write_text("tench, Tinca\r\n\r\n forêt\r\n", "cp1252")
     assert class_names(str(path)) == ["tench, Tinca", "forêt"]
     assert class_names("cat, dog" + ",x" * 300)[:2] == ["cat", "dog"]
+    assert class_names('["[UNK]", "a, b"]') == class_names('[UNK],"a, b"') == ["[UNK]", "a, b"]
     with pytest.raises(SubtypeShiftError, match=r"typo\.txt: It cannot be read"):
         class_names("typo.txt")
 

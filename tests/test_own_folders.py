@@ -145,6 +145,12 @@ def test_training_and_test_folders_are_pooled(nested, tmp_path, layout, parts):
     assert study_of(root).dataset_id == study_of(nested).dataset_id
 
 
+def test_numbered_classes_that_contain_a_split_word_are_not_pooled(tmp_path):
+    hierarchy = {"strain_1": "coli", "strain_2": "coli", "device 1": "pump", "device 2": "pump"}
+    manifest = Dataset(study_of(own_folders(tmp_path / "lab", hierarchy))).manifest
+    assert {*manifest.seen_subtypes, *manifest.unseen_subtypes} == set(hierarchy)
+
+
 @pytest.mark.parametrize("parts", [["train", "test", "extra"], ["train", "extra"]])
 def test_images_beside_a_training_folder_are_refused_until_left_out(nested, tmp_path, parts):
     root = parted(nested, tmp_path / "parted", "{0}/{1}/{2}", parts)

@@ -22,7 +22,8 @@ def typed_names(given: str | Path) -> list[str]:
     named_as_file = isinstance(given, Path) or text.lower().endswith((".txt", ".csv", ".tsv"))
     if named_as_file or os.path.isfile(text):  # noqa: PTH113
         return read_names(Path(text))
-    rows = csv.reader(str(given).strip().strip("[]").splitlines(), skipinitialspace=True)
+    unbracketed = re.sub(r"^\[(.*)\]$", r"\1", str(given).strip(), flags=re.DOTALL)
+    rows = csv.reader(unbracketed.splitlines(), skipinitialspace=True)
     return [tidy(name) for row in rows for name in row]
 
 

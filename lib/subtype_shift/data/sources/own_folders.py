@@ -98,12 +98,13 @@ def _pooled(folder: Path, faults: Faults) -> list[Path]:
 
 def _split_folders(children: list[Path]) -> list[Path]:
     """Pick out names such as `training` and `val2`, or pairs such as `seg_train` and `seg_test`."""
+    words = {child: found for child in children if (found := SPLIT_WORD.search(child.name.lower()))}
     rest_of_name = {
-        child: re.sub(r"[\W\d_]", "", SPLIT_WORD.sub("", child.name.lower()))
-        for child in children
-        if SPLIT_WORD.search(child.name.lower())
+        child: re.sub(r"[\W\d_]", "", SPLIT_WORD.sub("", found.string))
+        for child, found in words.items()
     }
-    uses = Counter(rest_of_name.values())
+    # A pair has two different words, so `strain_1` and `strain_2` are classes.
+    uses = Counter(rest for rest, _ in {(rest_of_name[c], found[0]) for c, found in words.items()})
     parts = [child for child, rest in rest_of_name.items() if not rest or uses[rest] > 1]
     if len(parts) == 1 and len(children) > 1:
         # `train` beside `car` is a class, unless its images lie deeper than a class's would.
