@@ -27,22 +27,23 @@ def halved(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 for folder in arguments.folders:
     run = Run.open(folder.resolve())
     target = SHIPPED_RESULTS.joinpath(*run.folder.parts[-3:])
-    for split in SPLITS[1:] if arguments.compact else SPLITS:
+    for split in filter(run.has_split, SPLITS[1:] if arguments.compact else SPLITS):
         found = run.predictions(split)
         if arguments.compact:
             # An auxiliary run only informs a fit, so it can lose more, and then packs smaller.
             logits = (found.logits * 32).round() / 32 if run.auxiliary else found.logits
             found = replace(found, logits=logits.astype(np.float16), scores=halved(found.scores))
         found.save(target / f"{split}.npz")
-    examples = files.read_arrays(folder / EXAMPLES_FILE)
-    if run.auxiliary:
-        examples["pixels"] = examples["pixels"][:, :0, :0]
-    files.write_arrays(target / EXAMPLES_FILE, examples)
+    if run.has_images:
+        examples = files.read_arrays(folder / EXAMPLES_FILE)
+        if run.auxiliary:
+            examples["pixels"] = examples["pixels"][:, :0, :0]
+        files.write_arrays(target / EXAMPLES_FILE, examples)
+        shutil.copyfile(run.folder.parent / MANIFEST_FILE, target.parent / MANIFEST_FILE)
     if run.has_detectors:
         files.write_arrays(
             target / DETECTORS_FILE, halved(files.read_arrays(folder / DETECTORS_FILE))
         )
-    shutil.copyfile(run.folder.parent / MANIFEST_FILE, target.parent / MANIFEST_FILE)
     for path in [*folder.glob("corruptions-*.npz"), folder / RECORD_FILE]:
         shutil.copyfile(path, target / path.name)
     print(target)

@@ -16,7 +16,7 @@ from subtype_shift.locations import SHIPPED_RESULTS
 from subtype_shift.runs import Run, recipes
 from subtype_shift.runs.recipes import HEAD_RECIPE
 from subtype_shift.runs.run import list_runs, split_for
-from subtype_shift.runs.store import exclusive, run_folder
+from subtype_shift.runs.store import exclusive, imported_folder, run_folder
 from subtype_shift.study import Study
 from subtype_shift.study.controls import CONTROLS, finished
 from subtype_shift.training import loop
@@ -136,10 +136,13 @@ def test_every_control_is_shipped(control):
 def test_shipped_runs_keep_their_names_and_their_size():
     manifest_in = cache(lambda folder: Manifest.load(folder / MANIFEST_FILE))
     for run in list_runs([SHIPPED_RESULTS]):
+        if run.imported:
+            assert imported_folder(SHIPPED_RESULTS, run.record.split, run.spec) == run.folder
+            continue
         whole = manifest_in(run.folder.parent)
         assert run_folder(SHIPPED_RESULTS, whole, run.record.spec) == run.folder
         assert (
             run.unseen.subtypes.tolist()
             == split_for(whole, run.record.spec).rows("test_unseen")["subtype"].tolist()
         )
-    assert sum(path.stat().st_size for path in SHIPPED_RESULTS.rglob("*")) < 30e6
+    assert sum(path.stat().st_size for path in SHIPPED_RESULTS.rglob("*")) < 45e6

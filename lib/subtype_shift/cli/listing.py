@@ -38,7 +38,9 @@ def describe(run: Run, resamples: int = 0) -> dict[str, Any]:
         "recipe": None if run.imported else run.spec.recipe.model_dump(),
         "synthetic": run.synthetic,
         "scaled_down": run.scaled_down,
-        "extension": benchmark_of(run).standing == "extension" or not run.plain,
+        "extension": benchmark_of(run).standing == "extension"
+        or (run.shipped and run.imported)
+        or not run.plain,
         "shipped": run.shipped,
         "imported": run.imported,
         "folder": str(run.folder),
@@ -54,7 +56,7 @@ def as_text(descriptions: Sequence[dict[str, Any]]) -> str:
         {
             **{name: run[name] for name in ("benchmark", "model", "protocol", "epochs")},
             "split/seed": f"{run['split_seed']}/{run['seed']}",
-            "k": None if run["imported"] else run["split"]["seen_per_supertype"],
+            "k": _seen_per_supertype(run),
             "seen acc": _points(run, "test_seen", "accuracy"),
             "unseen acc": _points(run, "test_unseen", "accuracy"),
             "acc gap": _points(run, "gaps", "accuracy"),
@@ -65,9 +67,14 @@ def as_text(descriptions: Sequence[dict[str, Any]]) -> str:
         for run in descriptions
     ]
     return (
-        tabulate(rows, headers="keys", floatfmt=".1f")
+        tabulate(rows, headers="keys", floatfmt="z.1f")
         + "\nIn percentage points; k is the number of seen subtypes per supertype."
     )
+
+
+def _seen_per_supertype(run: dict[str, Any]) -> int | str | None:
+    named = run["imported"] or run["split"]["seen"] or run["split"]["unseen"]
+    return None if named else run["split"]["seen_per_supertype"]
 
 
 def _notes(run: dict[str, Any]) -> str:
@@ -95,8 +102,8 @@ def sweep_summary(run: Run, sweep: Sweep) -> str:
 
 
 def _points(run: dict[str, Any], part: str, metric: str) -> str:
-    text = f"{100 * run[part][metric]:.1f}"
+    text = f"{100 * run[part][metric]:z.1f}"
     if "intervals" in run:
         low, high = (100 * run["intervals"][end][part][metric] for end in ("low", "high"))
-        text += f" [{low:.1f}, {high:.1f}]"
+        text += f" [{low:z.1f}, {high:z.1f}]"
     return text

@@ -184,7 +184,7 @@ class Run:
         """How many seen subtypes each class has, by class name."""
         if self.has_images:
             return self.manifest.seen_subtype_counts
-        splits = self.predictions("seen_val"), self.seen
+        splits = map(self.predictions, filter(self.has_split, ("seen_val", "test_seen")))
         subtypes = pd.concat(pd.Series(split.subtypes, split.labels) for split in splits)
         counts = subtypes.groupby(level=0).nunique().reindex(range(len(self.seen.classes)))
         names = pd.Index(self.seen.classes, name="supertype")
@@ -196,6 +196,8 @@ class Run:
 
     def predictions(self, split: str) -> Predictions:
         """Of "train", "seen_val", "test_seen" or "test_unseen"."""
+        if self.imported and split in ("train", "seen_val") and not self.has_split(split):
+            raise SubtypeShiftError(f"{self.title} was imported without outputs on {split} rows.")
         if split not in self._loaded:
             self._loaded[split] = Predictions.load(self.folder / f"{split}.npz", self.repair)
         return self._loaded[split]

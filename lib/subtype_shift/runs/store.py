@@ -54,8 +54,10 @@ def _run_name(data: object, spec: RunSpec) -> str:
 
 
 def imported_names(store: Path, benchmark: str | None = None) -> set[str]:
-    """The benchmarks that have imported runs; or, given one of them, its imported models."""
-    runs = list_runs([store], f"{IMPORTED}/{folder_name(benchmark) if benchmark else '*'}/*")
+    """The benchmarks that have imported runs; or, given one of them, its imported models.
+    The shipped runs count too."""
+    pattern = f"{IMPORTED}/{folder_name(benchmark) if benchmark else '*'}/*"
+    runs = list_runs([store, SHIPPED_RESULTS], pattern)
     if benchmark is None:
         return {run.record.split.benchmark for run in runs}
     return {run.spec.model for run in runs if run.record.split.benchmark == benchmark}
@@ -70,9 +72,10 @@ def find_run(
     if imported:
         parent = f"{IMPORTED}/{folder_name(split.benchmark)}"
     for place in (store, SHIPPED_RESULTS):
+        named = list_runs([place], f"{parent}/{folder_name(spec.model)}-*")
         found = [
             run
-            for run in list_runs([place], f"{parent}/{folder_name(spec.model)}-*")
+            for run in named
             if run.record.split == split and _matches(run.spec, spec)
             if imported or manifest_digest in (None, run.record.manifest_digest)
         ]
@@ -86,7 +89,14 @@ def find_run(
             )
         if found:
             return found[0]
+        if imported and any(r.record.split == split and _same_model(r.spec, spec) for r in named):
+            break  # the shipped folds of that name are not those of the user's model
     return None
+
+
+def _same_model(first: RunSpec, second: RunSpec) -> bool:
+    """Whether two specs differ only in their cross-validation fold."""
+    return first == second.model_copy(update={"stand_in_fold": first.stand_in_fold})
 
 
 def _matches(stored: RunSpec, wanted: RunSpec) -> bool:

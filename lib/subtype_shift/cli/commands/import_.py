@@ -33,8 +33,8 @@ class _ToImport(StudyFields):
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files", nargs="+", metavar="TABLE",
-        help="what `audit` reads, with rows of seen_val. With a fold column, it holds the outputs "
-        "of cross-validation models.",
+        help="what `audit` reads. With a fold column, it holds the outputs of "
+        "cross-validation models.",
     )  # fmt: skip
     parser.add_argument("--benchmark", required=True, metavar="NAME", help="ours, or any other")
     parser.add_argument("--model", required=True, metavar="NAME")
@@ -52,9 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     study = _study(arguments)
     classes = None if arguments.classes is None else class_names(arguments.classes)
-    table = read_table(
-        table_argument(arguments.files), classes, required=SPLITS[1:], keep=["fold"], features=True
-    )
+    table = read_table(table_argument(arguments.files), classes, keep=["fold"], features=True)
     # Sorted as numbers, if they are numbers. None stands for a table without folds.
     folds: list[str | None] = [*sorted(table.folds, key=lambda name: (len(name), name))] or [None]
     for name, splits in table.folds.items():
@@ -110,10 +108,12 @@ def _study(arguments: argparse.Namespace) -> StudyFields:
 
 
 def _make_room(study: StudyFields, folds: bool, may_replace: bool) -> None:
-    """An earlier import may have had more folds than this one, so all of them are removed."""
+    """An earlier import may have had more folds than this one, so all of them are removed.
+    A shipped run of the same name stays, and the user's is found first."""
     for fold in itertools.count() if folds else [None]:
         (spec,) = study.varied(stand_in_fold=fold).specs
-        if not (earlier := find_run(study.store, study.split, spec)):
+        earlier = find_run(study.store, study.split, spec)
+        if not earlier or earlier.store != study.store:
             return
         if not may_replace:
             raise SubtypeShiftError(
