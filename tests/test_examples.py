@@ -53,7 +53,12 @@ def test_clinc150_imports_a_run_and_folds_that_never_meet_its_unseen_intents(cli
     assert run.seen.correct.all() and run.unseen.correct.mean() == approx(1 / 3)
     held_out = [name for fold in folds for name in set(fold.unseen.subtypes)]
     assert sorted(held_out) == sorted(set(run.seen.subtypes))
-    assert not script.read_sentences(clinc_folder).query("pool == 'train'").text.str.contains("test").any()
+    assert (
+        not script.read_sentences(clinc_folder)
+        .query("pool == 'train'")
+        .text.str.contains("test")
+        .any()
+    )
     with pytest.raises(SystemExit, match="1"):  # the run is there already
         script.main(options)
     with pytest.raises(SystemExit, match=r"no file data_full\.json"):
@@ -112,11 +117,15 @@ def test_the_sweep_keeps_its_budget_and_its_unseen_intents(clinc_folder, monkeyp
     for name, value in changes.items():
         monkeypatch.setattr(script, name, value)
     out = clinc_folder / "new/law.json"
-    script.main(["--data", str(clinc_folder), "--models", "TF-IDF", "--splits", "1", "--out", str(out)])
+    script.main(
+        ["--data", str(clinc_folder), "--models", "TF-IDF", "--splits", "1", "--out", str(out)]
+    )
     before, unseen = set(), set(trained_on[0].query("split == 'test_unseen'").subtype)
     for k, rows in enumerate(trained_on[:4], 1):
         train = rows.query("split == 'train'")
-        assert train.groupby("label").subtype.agg(["size", "nunique"]).values.tolist() == [[6, k]] * 3
+        assert (
+            train.groupby("label").subtype.agg(["size", "nunique"]).values.tolist() == [[6, k]] * 3
+        )
         assert before < (before := set(train.subtype)) and not before & unseen
         assert set(rows.query("split == 'test_unseen'").subtype) == unseen
     found = files.read_json(out)
@@ -128,7 +137,9 @@ def test_the_sweep_keeps_its_budget_and_its_unseen_intents(clinc_folder, monkeyp
 
 
 def test_the_shipped_estimates_agree_with_the_shipped_runs():
-    forecasts = pd.DataFrame(files.read_json(SHIPPED_RESULTS / "clinc150-diversity.json")["forecasts"])
+    forecasts = pd.DataFrame(
+        files.read_json(SHIPPED_RESULTS / "clinc150-diversity.json")["forecasts"]
+    )
     truth = forecasts.query("n == 9 and split_seed == 0").set_index(["model", "metric"])["truth"]
     for run in Study(benchmark="CLINC150", models="tf-idf,minilm").runs():
         gaps = compare(run.seen, run.unseen, resamples=0)["value"]["gaps"]
@@ -152,7 +163,9 @@ def test_an_import_hides_the_shipped_run_of_its_name_and_never_removes_it(tmp_pa
     assert main(command) == main([*command, "--replace"]) == 0
     (run,) = study.runs()
     assert run.store == study.store and not find_folds(study)
-    assert sorted(shipped.rglob("*")) == before and len(find_folds(study.varied(models="minilm"))) == 3
+    assert (
+        sorted(shipped.rglob("*")) == before and len(find_folds(study.varied(models="minilm"))) == 3
+    )
     assert set(run.seen_subtype_counts) == {3}
     with pytest.raises(SubtypeShiftError, match="imported without outputs on seen_val"):
         run.predictions("seen_val")
