@@ -1,0 +1,396 @@
+# ---
+# jupyter:
+#   jupytext:
+#     cell_metadata_filter: tags,-all
+#     notebook_metadata_filter: kernelspec,-jupytext.text_representation.jupytext_version
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Does it hold for text and tables?
+#
+# **This page is our extension.** The paper studies images, and says that whether language and tabular
+# models are silently overconfident too is untested. It also proposes that overconfidence falls as
+# $1/\sqrt{k}$ with the number $k$ of seen subtypes, but its experiment stops at $k = 4$. We test both.
+#
+# - **CLINC150** (Larson et al. 2019) has requests to a voice assistant. Its supertypes are 10 *domains*,
+#   such as banking, and each has 15 subtypes, or *intents*, such as freezing an account. Nine are seen
+#   and six unseen. We fit a logistic regression to **TF-IDF** vectors, which are word counts that weigh
+#   rare words more, and another to the embeddings of **MiniLM**, a frozen, pretrained sentence encoder.
+#   Its pretraining text may well cover the unseen intents' topics.
+# - **NSL-KDD** (Tavallaee et al. 2009) has 41 measurements of each network connection. Its supertypes
+#   are normal traffic and four categories of attack. The unseen subtypes are the types of attack that
+#   only its test file has. The model, **Boosting**, is gradient-boosted trees. Normal traffic has no
+#   unseen subtype, so it is trained on but left out of both test splits.
+#
+# No setting was tuned. [Three short scripts](../docs/examples.md) make everything that is read here.
+
+# %% tags=["parameters"]
+# Parameters. This page always shows the shipped runs, so only these two change it.
+bins = 15  # of ECE, in all but the results over ten splits
+resamples = 1000  # bootstrap resamples behind each 95% interval of a single run
+
+# %%
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from scipy.optimize import curve_fit
+from scipy.special import stdtrit
+
+from subtype_shift import Monitor, files
+from subtype_shift.analysis.gaps import HEADLINE, estimate_metrics
+from subtype_shift.locations import SHIPPED_RESULTS
+from subtype_shift.monitoring.trials import run_trials
+from subtype_shift.remedies.stand_ins import forecast
+from subtype_shift.remedies.trainings import find_folds, outputs
+from subtype_shift.report.display import banner, say, table
+from subtype_shift.report.figures import MARKERS, THEME, dots_with_intervals, finish
+from subtype_shift.report.text import estimate, listed, number, points
+from subtype_shift.study import Study
+from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.tidy import collect
+
+sns.set_theme(**THEME)
+study = notebook_study(globals())
+folds = {}
+for names in [("clinc150", "tf-idf"), ("clinc150", "minilm"), ("nsl-kdd", "boosting")]:
+    shipped = Study(benchmark=names[0], models=[names[1]], runs_dir=SHIPPED_RESULTS)
+    folds[shipped.runs()[0]] = [outputs(fold) for fold in find_folds(shipped)]
+runs = list(folds)
+ten_splits = files.read_json(SHIPPED_RESULTS / "clinc150-diversity.json")
+sweep, forecasts = (pd.DataFrame(ten_splits[name]) for name in ("sweep", "forecasts"))
+say(
+    banner(runs).data,
+    "These shipped runs are shown whatever the study is. They go beyond the paper, and do not count "
+    "as reproducing it.",
+)
+
+# %% [markdown]
+# ## The three gaps
+#
+# As in [RQ1](rq1_calibration.ipynb), a **gap** is how much worse a metric is on unseen subtypes: the fall
+# in accuracy, the fall in confidence, or the rise in the expected calibration error (ECE), which is the
+# **calibration gap**. Every supertype counts equally.
+
+# %%
+# | code-fold: show
+estimates = collect(
+    runs, lambda run: estimate_metrics(run.seen, run.unseen, HEADLINE, study.bins, study.resamples)
+)
+caption = "Accuracy, confidence and ECE, in percentage points, with 95% intervals."
+table(estimates, caption, columns="split", points=True)
+
+# %% [markdown]
+# The text models are well calibrated on seen intents, and overconfident on unseen ones. The pretrained
+# MiniLM is more accurate there, but also more confident, so its calibration gap is no smaller.
+# Boosting is badly calibrated even on *seen* attacks, for a reason that we come to below.
+#
+# That is one split of CLINC150's intents. We also trained on ten, and give the mean of each result over
+# them with a 95% *t* interval. The splits share their 150 intents, so such an interval describes the
+# luck of the split, and says nothing about other datasets.
+
+
+# %%
+# | code-fold: show
+def over_splits(rows: pd.DataFrame, *keys: str) -> pd.DataFrame:
+    """Average `value` within each split, and then over the splits, with a 95% interval."""
+    each = rows.groupby([*keys, "split_seed"], sort=False)["value"].mean()
+    found = each.groupby(list(keys), sort=False).agg(["mean", "sem", "size"])
+    value, margin = found["mean"], stdtrit(found["size"] - 1, 0.975) * found["sem"]
+    return pd.DataFrame(
+        {"value": value, "low": value - margin, "high": value + margin}
+    ).reset_index()
+
+
+nine_seen = forecasts.query("n == 9")
+mean_gaps = over_splits(nine_seen.assign(value=nine_seen["truth"]), "model", "metric")
+caption = "The gaps on CLINC150 over ten splits, in percentage points."
+table(mean_gaps, caption, columns="metric", points=True)
+
+# %% [markdown]
+# The effect holds over the ten splits, though for TF-IDF the split above is harder than most.
+#
+# ## The forecast
+#
+# The [forecast](remedies.ipynb) predicts the gaps from seen subtypes alone. Each of three
+# **cross-validation models** is trained on $m$ of a supertype's $n$ seen subtypes, and tested on the
+# rest, its **held-out subtypes**. Their gaps are multiplied by $\sqrt{m/n}$, the **√(m/n) correction**,
+# because the full model knows more subtypes.
+
+# %%
+predicted = collect(
+    runs, lambda run: forecast(folds[run], study.bins, study.resamples).reset_index()
+).drop(columns="raw")
+measured = estimates.query("split == 'gap'").drop(columns="split")
+measured = measured.replace({"metric": {"ece": "calibration"}})
+both = pd.concat([predicted.assign(split="forecast"), measured.assign(split="measured")])
+caption = "The forecast gaps beside the measured ones, in percentage points, with 95% intervals."
+table(both, caption, columns="split", points=True)
+
+# %%
+# | label: forecast-on-text-and-tables
+# | fig-alt: "For each model, the forecast and the measured gap in accuracy, confidence and calibration, as dots with intervals. The table before it has the values."
+shown = both.assign(metric=pd.Categorical(both["metric"], both["metric"].unique()))
+looks = {"marker": MARKERS, "offset": [-0.12, 0.12]}
+grid = sns.FacetGrid(shown, col="model", hue="split", hue_kws=looks, height=2.3, aspect=1.15)
+grid.map_dataframe(dots_with_intervals, y="metric")
+for panel in grid.axes.flat:
+    panel.axvline(0, color="grey", ls=":", lw=1)
+grid.set_axis_labels("Gap (points)", "")
+finish(grid, shown["benchmark"], percent="x")
+
+# %% [markdown]
+# Every measured gap lies inside its forecast's interval. On text, the forecast is too low for accuracy
+# and for calibration. On NSL-KDD the intervals are too wide to be of much use, since a few large types
+# of attack make up each category.
+#
+# ## The monitor
+#
+# The [monitor](monitor.ipynb) estimates the accuracy of a batch without labels, from how far its
+# confidence has fallen. It raises an **alarm** if that fall is more than chance and the mix of classes
+# explain. We draw five batches of up to 2,000 test rows at each **share** of unseen subtypes. In this
+# section every row counts equally, as it does in a log. NSL-KDD's batches hold only attacks.
+
+# %%
+# | code-fold: show
+monitors = {run: Monitor.fit(folds[run], run.predictions("seen_val")) for run in runs}
+trials = collect(runs, lambda run: run_trials(monitors[run], outputs([run])))
+
+# %%
+measures = {
+    "truth": "true accuracy",
+    "estimate": "estimate",
+    "error": "absolute error",
+    "width": "interval's width",
+    "covered": "interval holds the truth",
+    "alarm": "alarms",
+}
+monitored = trials.groupby(["model", "share"], sort=False)[list(measures)].mean()
+monitored = monitored.rename(columns=measures).reset_index(names=["model", "unseen share"])
+caption = "The monitor, as means over the batches, in percent or percentage points."
+table(monitored, caption, points=True)
+
+# %% [markdown]
+# On text the estimate follows the truth. **On NSL-KDD the monitor fails.** With no unseen attacks at all,
+# its estimate is far too high, its interval misses the truth in every batch, and it raises an alarm
+# every time. With unseen attacks the interval holds the truth only by being very wide. The cause is that
+# the *seen* types of attack differ between the two files too:
+
+# %%
+drift = pd.DataFrame(
+    {"rows": name, "accuracy": split.correct.mean(), "confidence": split.confidence.mean()}
+    for name, split in zip(
+        ["Training file, validation rows", "Test file, seen attacks", "Test file, unseen attacks"],
+        outputs([runs[-1]]),
+        strict=True,
+    )
+)
+table(drift, "Boosting on NSL-KDD, in percent.", points=True)
+
+# %% [markdown]
+# Accuracy on seen attacks falls by over 20 points, and confidence by about one. Nearly all of those errors
+# are on two types, `guess_passwd` and `warezmaster`, which have 17 rows in the training file and 2,175 in
+# the test file. A monitor of confidence cannot measure a shift that leaves confidence alone.
+#
+# ## A law for diversity
+#
+# In the **k-sweep**, we train on $k$ = 1 to 12 intents of each domain, always with 96 sentences for each
+# domain. Each seen set contains the one before it, and the same three intents of each domain stay unseen.
+# We do so on each of ten splits. **Overconfidence** is mean confidence minus accuracy on unseen intents.
+#
+# The paper fits $a + b/\sqrt{k}$ to overconfidence. The forecast's correction assumes more: that each gap
+# is $b/\sqrt{k}$, so that four times the subtypes halve it. Here are those two curves and five rivals.
+
+# %%
+# | code-fold: show
+PAPERS, CORRECTIONS, POWER = "a + b/√k", "b/√k", "b/k^p"
+CURVES = {  # each with a first guess at its parameters
+    PAPERS: (lambda k, a, b: a + b / np.sqrt(k), [0.1, 0.3]),
+    CORRECTIONS: (lambda k, b: b / np.sqrt(k), [0.3]),
+    POWER: (lambda k, b, p: b / k**p, [0.3, 0.5]),
+    "a + b/k": (lambda k, a, b: a + b / k, [0.1, 0.3]),
+    "a − b log k": (lambda k, a, b: a - b * np.log(k), [0.3, 0.1]),
+    "a + b exp(−ck)": (lambda k, a, b, c: a + b * np.exp(-c * k), [0.1, 0.3, 0.3]),
+    "a − bk": (lambda k, a, b: a - b * k, [0.3, 0.01]),
+}
+k = np.arange(1.0, 13)
+
+
+def fit(name: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fit a curve to a value at each k by least squares. Return the curve and its parameters."""
+    curve, guess = CURVES[name]
+    parameters, _ = curve_fit(curve, k, values, guess)
+    return curve(k, *parameters), parameters
+
+
+# %%
+# | label: diversity-law
+# | fig-alt: "For each model, overconfidence, the accuracy gap and the calibration gap against k from 1 to 12, with intervals and three fitted curves. The table that follows has the values."
+quantities = {"accuracy": "accuracy gap", "calibration": "calibration gap"}
+by_k = sweep.rename(columns=quantities).melt(
+    ["model", "split_seed", "k"], ["overconfidence", *quantities.values()], "quantity"
+)
+sweep_means = over_splits(by_k, "model", "quantity", "k")
+
+
+def means_and_curves(data: pd.DataFrame, **_: object) -> None:
+    margins = data["high"] - data["value"]
+    plt.errorbar(k, data["value"], margins, fmt="ko", ms=3, lw=0.8, label="mean of ten splits")
+    for name, style in {PAPERS: "-", CORRECTIONS: "--", "a − b log k": ":"}.items():
+        plt.plot(k, fit(name, data["value"])[0], style, label=f"fit of {name}")
+
+
+grid = sns.FacetGrid(sweep_means, row="model", col="quantity", sharey="col", height=2.5)
+grid.map_dataframe(means_and_curves)
+grid.set(xticks=[1, 4, 8, 12], ylim=(0, None)).set_axis_labels("Seen intents, k", "Points")
+finish(grid, ["CLINC150"], percent="y")
+
+# %% [markdown]
+# All three quantities fall as $k$ grows, though the number of sentences does not: the paper's finding
+# holds well past $k = 4$. But the dashed curve, $b/\sqrt{k}$, mostly starts too high and ends too low.
+# The lines through the dots are 95% intervals. They are wide because a split with hard unseen intents
+# is hard at every $k$.
+
+# %%
+caption = "The k-sweep's means over ten splits, in percentage points, with 95% intervals."
+table(sweep_means, caption, columns="quantity", points=True, collapsed=True)
+
+# %% [markdown]
+# A curve with more parameters always fits better, so we compare them by **held-out-split error**: fit a
+# curve to nine splits, and take its mean absolute error on the tenth, for each split in turn. Most of
+# that error is the split's own luck, which all curves share. So we also subtract the error of the paper's
+# curve on the same split. A negative **difference** means that the rival is better.
+
+# %%
+# | code-fold: show
+errors, exponents = [], []
+for (model, quantity), rows in by_k.groupby(["model", "quantity"], sort=False):
+    values = rows.pivot(index="split_seed", columns="k", values="value").to_numpy()
+    for split, held_out in enumerate(values):
+        others = np.delete(values, split, axis=0).mean(axis=0)
+        error = {name: np.abs(fit(name, others)[0] - held_out).mean() for name in CURVES}
+        labels = {"model": model, "quantity": quantity, "split_seed": split}
+        for name in CURVES:
+            found = {"error": error[name], "difference": error[name] - error[PAPERS]}
+            errors.append(labels | {"curve": name} | found)
+        exponents.append(labels | {"value": fit(POWER, held_out)[1][1]})
+
+# %%
+errors = pd.DataFrame(errors).melt(["model", "quantity", "curve", "split_seed"], var_name="measure")
+curve_errors = over_splits(
+    errors.assign(value=100 * errors["value"]), "quantity", "curve", "model", "measure"
+).query("measure == 'error' or curve != @PAPERS")
+caption = "Each curve's held-out-split error, in percentage points, with 95% intervals."
+table(curve_errors, caption, columns=["model", "measure"], digits={"value": 2})
+
+# %% [markdown]
+# For overconfidence and the calibration gap, no rival clearly beats the paper's curve. That is weak
+# support, since even a straight line cannot be told from it. The accuracy gap separates the curves
+# better, and for TF-IDF the logarithm and the power $b/k^p$ both beat the paper's. The exponent $p$ says
+# how fast each quantity falls. It would be 0.5 if $b/\sqrt{k}$ were the law.
+
+# %%
+powers = over_splits(pd.DataFrame(exponents), "model", "quantity")
+caption = "The exponent p, fitted to each split by itself: its mean, with a 95% interval."
+table(powers, caption, columns="quantity", digits={"value": 2})
+
+# %% [markdown]
+# ## Should the correction change?
+#
+# An exponent below 0.5 suggests that the correction shrinks the forecast too much. But the sweep holds
+# the number of sentences fixed, and a cross-validation model also has fewer of those. So we test the
+# correction directly. On each split we made the forecast with $n$ = 3, 6, 9 and 12 seen intents, and
+# measured the true gaps on the other $15 - n$, which is also the number of new subtypes that its interval
+# was asked to allow for. Here $m/n$ is always 2/3, so the correction is a factor of 0.82. Its rivals are
+# no correction, one fitted factor, and a fitted factor for each gap. Each is fitted to nine splits and
+# tried on the tenth. No image benchmark takes part in this choice.
+
+
+# %%
+# | code-fold: show
+def best_factors(rows: pd.DataFrame) -> tuple[float, pd.Series]:
+    """Fit truth = factor × uncorrected gap by least squares: for all three gaps, and for each."""
+    products = pd.DataFrame({"xy": rows["raw"] * rows["truth"], "xx": rows["raw"] ** 2})
+    sums = products.groupby(rows["metric"], sort=False).sum()
+    return sums["xy"].sum() / sums["xx"].sum(), sums["xy"] / sums["xx"]
+
+
+rivals = []
+for split, held_out in forecasts.groupby("split_seed"):
+    one, each = best_factors(forecasts[forecasts["split_seed"] != split])
+    factors = {"None": 1, "One factor": one, "A factor for each gap": held_out["metric"].map(each)}
+    usual_error = (held_out["value"] - held_out["truth"]).abs()
+    rivals.append(held_out.assign(correction="√(m/n): its error", value=usual_error))
+    for name, factor in factors.items():
+        error = (factor * held_out["raw"] - held_out["truth"]).abs()
+        rivals.append(held_out.assign(correction=f"{name}: difference", value=error - usual_error))
+
+# %%
+rivals = pd.concat(rivals)
+with_overall = pd.concat([rivals.assign(metric="all three"), rivals])
+correction_errors = over_splits(with_overall, "correction", "model", "metric")
+caption = (
+    "The forecast's mean absolute error, and each rival's difference from it, in percentage points, "
+    "with 95% intervals. A negative difference means that the rival is better."
+)
+table(correction_errors, caption, columns="metric", points=True)
+
+# %%
+one, each = best_factors(forecasts)
+by_gap = forecasts.assign(
+    bias=forecasts["value"] - forecasts["truth"],
+    covered=forecasts["truth"].between(forecasts["low"], forecasts["high"]),
+).groupby("metric", sort=False)
+coverage = pd.DataFrame(
+    {
+        "best factor": each,
+        "forecast minus truth": by_gap["bias"].mean(),
+        "95% interval holds the truth": by_gap["covered"].mean(),
+    }
+).reset_index()
+caption = "The 80 forecasts of each gap, in percentage points or percent, and the best factor."
+table(coverage, caption, points=True, digits={"best factor": 2})
+
+# %% [markdown]
+# **We keep the correction.** Over all three gaps, no rival is clearly better for either model. It suits
+# the confidence gap, and a weaker one would trade that for the calibration gap, whose forecast is too
+# low here. Dropping it for that gap alone would help both models, but we picked that out of many
+# comparisons on one dataset, and the sweep shows that this gap does fall with $k$. So on text, read the
+# forecasts of the accuracy and calibration gaps as low, and their intervals as too narrow.
+#
+# ## Answer
+
+# %%
+gaps = measured.pivot(index="model", columns="metric")
+silent = (gaps["low"][["accuracy", "calibration"]].min(axis=1) > 0) & (
+    gaps["value", "confidence"] < gaps["value", "accuracy"]
+)
+monitor_error = trials.groupby("model", sort=False)["error"].mean()
+lines = [
+    f"- **{model}**: the accuracy gap is {points(gap['accuracy'])} points, the confidence gap "
+    f"{points(gap['confidence'])} and the calibration gap {points(gap['calibration'])}. The "
+    f"monitor is off by {points(error)} on average."
+    for model, error in monitor_error.items()
+    for gap in [gaps["value"].loc[model]]
+]
+falls = powers.query("quantity == 'overconfidence'").to_dict("records")
+rates = listed(f"{estimate(row, 2)} for {row['model']}" for row in falls)
+say(
+    f"**{'Yes' if silent.all() else 'Not in every case'}.** For {silent.sum()} of {len(silent)} "
+    "models, accuracy falls, confidence falls by less, and ECE rises, with 95% intervals that exclude "
+    "zero for accuracy and ECE. The monitor works on text, and fails on NSL-KDD, whose seen subtypes "
+    "shift too.",
+    "\n".join(lines),
+    f"Overconfidence falls with the number of seen intents, with an exponent of {rates}, where "
+    "b/√k has 0.5. The paper's a + b/√k fits it, and so do other curves. The forecast keeps its "
+    f"correction. The best single factor, {number(one, 2)}, would raise a three-fold forecast by "
+    f"{number(100 * (one / np.sqrt(2 / 3) - 1), 0)}%.",
+)
