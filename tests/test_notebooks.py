@@ -99,7 +99,9 @@ def test_a_table_shows_a_named_frame_and_a_figure_is_followed_by_words(path):
 def test_a_notebook_reads_well_outside_the_site(path):
     cells = jupytext.read(path).cells
     texts = [cell.source for cell in cells if cell.cell_type == "markdown"]
-    texts += [o.get("data", {}).get("text/markdown", "") for c in cells for o in c.get("outputs", [])]
+    texts += [
+        o.get("data", {}).get("text/markdown", "") for c in cells for o in c.get("outputs", [])
+    ]
     assert not re.findall(r"\{#|\[@|@(?:fig|tbl|sec)-|:::|tbl-colwidths|\{=html", "".join(texts))
     assert not any(re.search(r"(fig|tbl)-cap:", cell.source) for cell in cells)
     for target in re.findall(r"\]\((?!https:)([^)#]+)", "".join(texts)):

@@ -52,8 +52,8 @@ def link_exports(notebook: nbformat.NotebookNode, folder: str, prefix: str) -> d
     """Make files of a notebook's tables and vector figures, and add a link under each.
 
     Returns:
-        Each file's content, by its path. `folder` is relative to the notebook, and `prefix` leads from
-        the page that shows it to the notebook.
+        Each file's content, by its path. `folder` is relative to the notebook, and `prefix` leads
+        from the page that shows it to the notebook.
     """
     contents: dict[str, bytes] = {}
     for name, outputs, output in _outputs(notebook):

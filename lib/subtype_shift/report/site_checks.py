@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-
 from subtype_shift.report.output_folder import write_folder
 
 COMMAND = "reproduce"  # names the record of the files that we wrote

@@ -56,7 +56,8 @@ class Claim(NamedTuple):
         where = "all five benchmarks" if len(titles) == 5 else ", ".join(titles)
         if len(titles) == 4 and "cifar100" not in self.benchmarks:
             where = "the four large benchmarks"
-        models = {"all": "every model", "primary": "its main model (ResNet-50, or ResNet-18 on CIFAR-100)", **ARCHITECTURES}
+        primary = "ResNet-50, or ResNet-18 on CIFAR-100"
+        models = {"all": "every model", "primary": primary, **ARCHITECTURES}
         return f"{where}; {models[self.models]}" if self.models in models else where
 
     def __str__(self) -> str:

@@ -80,8 +80,12 @@ QUANTITIES = {
     "msp_tpr": Quantity("MSP's TPR at 5% FPR", null=5),
     "msp_correct_only": Quantity("MSP's AUROC on right answers", AUROC, 0.5),
     "energy_correct_only": Quantity("Energy's AUROC on right answers", AUROC, 0.5),
-    "msp_correct_only_fall": Quantity("MSP's AUROC on all images minus that on right answers", AUROC),
-    "energy_correct_only_fall": Quantity("Energy's AUROC on all images minus that on right answers", AUROC),
+    "msp_correct_only_fall": Quantity(
+        "MSP's AUROC on all images minus that on right answers", AUROC
+    ),
+    "energy_correct_only_fall": Quantity(
+        "Energy's AUROC on all images minus that on right answers", AUROC
+    ),
     "diversity_rho": Quantity("Spearman of seen subtypes and overconfidence", RHO, 0),
     "diversity_t": Quantity("Regression t statistic for 1/√n", T_STATISTIC, 0),
     "seen_accuracy_t": Quantity("Regression t statistic for seen accuracy", T_STATISTIC),

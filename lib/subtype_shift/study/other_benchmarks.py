@@ -39,4 +39,6 @@ def with_next_splits(study: Study) -> list[Run]:
     runs = study.runs()
     if study.split_seeds:
         return runs
-    return study.varied(split_seeds=range(study.split_seed, study.split_seed + 3)).finished() or runs
+    return (
+        study.varied(split_seeds=range(study.split_seed, study.split_seed + 3)).finished() or runs
+    )
