@@ -32,6 +32,7 @@ book:
         - notebooks/conformal.ipynb
         - notebooks/remedies.ipynb
         - notebooks/monitor.ipynb
+        - notebooks/text_and_tables.ipynb
         - site/discussion.qmd
     - part: Use it
       chapters:
@@ -42,6 +43,7 @@ book:
         - docs/datasets.md
         - docs/extending.md
         - notebooks/examples/follow_up.ipynb
+        - docs/examples.md
         - docs/scale.md
     - part: Learn
       chapters:

@@ -304,7 +304,11 @@ quantities += ["binning_difference", "auroc_gap", "aurc_ratio"]
 beside_paper = evidence.beside_paper(
     runs, lambda run: evidence.calibration(run, study.bins), quantities
 )
-table(beside_paper, "The paper's ranges, and our values. Accuracy, confidence, ECE and rates are in percentage points.", columns=["model", "benchmark"])
+table(
+    beside_paper,
+    "The paper's ranges, and our values. Accuracy, confidence, ECE and rates are in percentage points.",
+    columns=["model", "benchmark"],
+)
 
 # %% [markdown]
 # ## Answer

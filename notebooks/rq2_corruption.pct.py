@@ -281,9 +281,7 @@ means["value"] = means["confidence_loss"] / means["accuracy_loss"].where(
 ratios = means[[*RUN, "shift", "value"]].assign(metric="ratio")
 at_match = matched.query("(shift == 'subtype' or shift in @families) and metric != 'accuracy_loss'")
 by_family = pd.concat([at_match, ratios])
-caption = (
-    "Confidence loss and excess, in percentage points, need a matched corruption. Ratio is confidence lost ÷ accuracy lost."
-)
+caption = "Confidence loss and excess, in percentage points, need a matched corruption. Ratio is confidence lost ÷ accuracy lost."
 table(by_family, caption, columns="metric", points=True, digits={"ratio": 2})
 
 # %% [markdown]

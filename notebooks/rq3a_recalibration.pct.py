@@ -139,7 +139,10 @@ caveats = [
     for name, calibrator in fitted[run].items()
     if getattr(calibrator, "caveat", "")
 ]
-say("\n".join(dict.fromkeys(caveats)) or "Every fit converged, and no fitted value reached a limit of its search range.")
+say(
+    "\n".join(dict.fromkeys(caveats))
+    or "Every fit converged, and no fitted value reached a limit of its search range."
+)
 
 
 # %%
@@ -241,7 +244,11 @@ quantities += ["oracle_temperature", "oracle_unseen_ece", "oracle_seen_ece"]
 beside_paper = evidence.beside_paper(
     runs, lambda run: evidence.recalibration(run, study.bins), quantities
 )
-table(beside_paper, "The paper's ranges, and our values. Accuracy, confidence, ECE and rates are in percentage points.", columns=["model", "benchmark"])
+table(
+    beside_paper,
+    "The paper's ranges, and our values. Accuracy, confidence, ECE and rates are in percentage points.",
+    columns=["model", "benchmark"],
+)
 
 # %% [markdown]
 # ## Answer

@@ -98,6 +98,7 @@ say(f"The unseen image wins {wins.sum()} of the {wins.size} pairs: an AUROC of {
 # The last column rules that out. It keeps only the right answers of both splits, and weighs the
 # supertypes equally again.
 
+
 # %%
 def without_lost_scores(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
     """A run that was imported as probabilities has lost the offset of its logits, and so its energy."""
@@ -189,7 +190,11 @@ table(table_10, caption, columns="metric", points=True)
 # %%
 quantities = ["msp_auroc", "energy_auroc", "mahalanobis_auroc", "msp_tpr", "msp_correct_only_fall"]
 beside_paper = evidence.beside_paper(runs, evidence.novelty, quantities)
-table(beside_paper, "The paper's ranges, and our values. Accuracy, confidence, ECE and rates are in percentage points.", columns=["model", "benchmark"])
+table(
+    beside_paper,
+    "The paper's ranges, and our values. Accuracy, confidence, ECE and rates are in percentage points.",
+    columns=["model", "benchmark"],
+)
 
 # %% [markdown]
 # ## Answer

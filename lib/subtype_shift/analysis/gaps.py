@@ -30,8 +30,8 @@ def measurer(
 ) -> Callable[[np.ndarray], Metrics]:
     """Make a function from a split's weights to the named metrics."""
     confidence, correct, rank = predictions.confidence, predictions.correct, predictions.log_odds
-    nll = calibration.log_losses(predictions) if "nll" in names else []
-    brier = calibration.brier_losses(predictions) if "brier" in names else []
+    nll = calibration.log_losses(predictions) if "nll" in names else np.empty(0)
+    brier = calibration.brier_losses(predictions) if "brier" in names else np.empty(0)
     formulas: dict[str, Callable[[np.ndarray], np.ndarray]] = {
         "accuracy": lambda w: mean(correct, w),
         "confidence": lambda w: mean(confidence, w),

@@ -46,7 +46,8 @@ def dots_with_intervals(data: pd.DataFrame, y: str, **style: Any) -> None:  # no
     apart = 0.3 * ((same.cumcount() + 0.5) / same.transform("size") - 0.5)
     places = data[y].cat.codes + style.pop("offset", 0) + apart
     plt.hlines(places, data["low"], data["high"], color=style["color"], linewidth=1.2)
-    plt.plot(data["value"], places, linestyle="", markersize=5, **{"marker": "o"} | style)
+    style.setdefault("marker", "o")
+    plt.plot(data["value"], places, linestyle="", markersize=5, **style)
     plt.yticks(range(len(names)), list(map(label, names)))
     plt.ylim(len(names) - 0.5, -0.5)
 
@@ -70,7 +71,7 @@ def finish(
         credit: for any images in the figure.
     """
     figure = drawing if isinstance(drawing, Figure) else drawing.figure
-    entries = {}
+    entries: dict[str, Any] = {}
     if isinstance(drawing, sns.FacetGrid):
         _name_panels(drawing)
     for legend in figure.legends:  # seaborn's
@@ -92,7 +93,7 @@ def finish(
         names = [label(name) for name in entries]
         fitting = int(figure.get_figwidth() / (0.7 + 0.08 * max(map(len, names))))
         figure.legend(
-            entries.values(),
+            list(entries.values()),
             names,
             loc="outside upper center",
             ncols=max(1, fitting),

@@ -209,7 +209,7 @@ def judge_findings(studies: Sequence[Study]) -> pd.DataFrame:
     """
     frames = []
     for statement, test, quantity, cases in FINDINGS:
-        rows = {}
+        rows: dict[Run, dict] = {}
         for study, runs in ((each, runs) for each in studies for runs in cases(each)):
             verdict, metric, estimate, digits = test(study, *runs)
             if pd.notna(estimate["value"]):

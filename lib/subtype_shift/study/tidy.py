@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
+import numpy as np
 import pandas as pd
 
 from subtype_shift.analysis import diversity
@@ -25,7 +26,12 @@ def collect(runs: Iterable[Run], measure: Callable[[Run], pd.DataFrame | Mapping
         found = measure(run)
         frame = found if isinstance(found, pd.DataFrame) else pd.DataFrame([found])
         seeds = run.record.split.seed, run.record.spec.seed
-        labels = run.source, run.title, *seeds, "split {}, seed {}".format(*seeds)
+        labels: tuple[str | int, ...] = (
+            run.source,
+            run.title,
+            *seeds,
+            "split {}, seed {}".format(*seeds),
+        )
         frames.append(frame.assign(**dict(zip(RUN, labels, strict=True)))[[*RUN, *frame]])
     if not frames:
         return pd.DataFrame(columns=[*RUN, "metric", "split", *ESTIMATE])
@@ -68,5 +74,5 @@ def supertypes_of(run: Run, bins: int = BINS, correct_prior: bool = False) -> pd
         splits = [diversity.prior_corrected(split, sizes) for split in splits]
     table = diversity.by_supertype(splits[0], splits[1], splits[2] if val else None, bins)
     table.insert(0, "seen_subtypes", run.seen_subtype_counts)
-    dispersion = pd.Series(run.record.dispersion, run.seen.classes, dtype=float)
+    dispersion = pd.Series(run.record.dispersion or np.nan, list(run.seen.classes), dtype=float)
     return table.assign(dispersion=dispersion).reset_index()
