@@ -5,7 +5,7 @@ import torch
 from pytest import approx
 
 from subtype_shift.analysis.gaps import split_metrics
-from subtype_shift.analysis.recalibration import fit_on_seen
+from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.manifest import SPLITS
@@ -86,7 +86,7 @@ def test_no_test_image_or_unseen_subtype_reaches_what_is_fitted(
     monkeypatch.setitem(BENCHMARKS, "glyphs", blanked)
     second = train(study, protocol=protocol, runs_dir=tmp_path / "other")
     assert_same(first, second, SPLITS[:2])
-    temperatures = {fit_on_seen(r.predictions("seen_val"))["temperature"] for r in (first, second)}
+    temperatures = {Temperature.fit(r.predictions("seen_val")).value for r in (first, second)}
     assert len(temperatures) == 1 and not np.array_equal(first.unseen.logits, second.unseen.logits)
 
 
