@@ -204,7 +204,7 @@ table(
 # An average can hide a mixture, so here is every subtype by itself.
 
 # %%
-# | label: subtypes
+# | label: accuracy-by-subtype
 # | fig-alt: "For each model and benchmark, a scatter of subtypes, accuracy against mean confidence, beside the diagonal. The table that follows has the values."
 by_subtype = answers.groupby([*RUN, "split", "subtype"], sort=False, as_index=False).agg(
     confidence=("confidence", "mean"), accuracy=("correct", "mean")

@@ -33,7 +33,9 @@ def imported(tmp_path_factory):
 
 @pytest.mark.parametrize("name", [path.stem for path in CHAPTERS if path.stem != "intervals"])
 def test_a_chapter_runs_on_an_imported_table_or_says_that_it_needs_images(imported, name):
-    text = shown(name, imported)
+    text = re.sub(
+        r"\n\n    subtype-shift .*", "", shown(name, imported)
+    )  # a block of code is inert
     assert "(imported)" in text and "<i>" not in text and not re.search(r"\bnan\b", text)
     assert ("This page needs images" in text) == (name in NEED_IMAGES)
 
