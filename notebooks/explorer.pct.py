@@ -16,12 +16,13 @@
 # %% [markdown]
 # # Try it: can one temperature suit both splits?
 #
-# Dividing a model's logits by a [temperature](rq3a_recalibration.ipynb) above 1 makes every answer less
-# confident, and changes none of them. Move the temperature, and try to put both curves on the diagonal.
-# Then set the share of inputs that are of unseen subtypes, and press the button for the temperature that suits
-# that mixture best. It is picked with the test labels, so nobody could deploy it.
+# Dividing a model's logits by a [temperature](rq3a_recalibration.ipynb) above 1 makes every answer
+# less confident, and changes none of them. Move the temperature, and try to put both curves on the
+# diagonal. Then set the share of inputs that are of unseen subtypes, and press the button for the
+# temperature that suits that mixture best. It is picked with the test labels, so nobody could
+# deploy it.
 #
-# The sliders work on the web site and in JupyterLab. For paper, [RQ3a](rq3a_recalibration.ipynb) draws the
+# The sliders work only on the web site. [RQ3a](rq3a_recalibration.ipynb) draws the
 # same trade as a figure.
 
 # %% tags=["parameters"]

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
-from IPython.display import HTML
+from IPython.display import Markdown
 
 from subtype_shift.analysis.calibration import equal_width_bins, log_losses
 from subtype_shift.analysis.calibrators import Temperature
@@ -33,7 +33,11 @@ def explorer_data(seen: Predictions, unseen: Predictions, bins: int) -> dict[str
     }
 
 
-def explorer(seen: Predictions, unseen: Predictions, bins: int) -> HTML:
+def explorer(seen: Predictions, unseen: Predictions, bins: int) -> Markdown:
+    """Raw HTML inside Markdown, since an HTML output would make Quarto load scripts from the web.
+
+    JupyterLab and GitHub drop the script, and show the sentence that it would have replaced.
+    """
     data = json.dumps(explorer_data(seen, unseen, bins), separators=(",", ":"))
     page = Path(__file__).with_suffix(".html").read_text("utf-8")
-    return HTML(page.replace("DATA", data))
+    return Markdown(page.replace("DATA", data))
