@@ -118,8 +118,8 @@ say(
 
 # %%
 bases = [*forecast_bases(comparison.study), *map(remedy_base, with_other_benchmarks(study)[1:])]
-trainings = [found for base in bases if (found := Training.find([base])) and found.folds]
-folds_of = {found.runs[0]: found.seen_side().folds for found in trainings}
+trainings = [found for base in bases if (found := Training.find(base)) and found.folds]
+folds_of = {found.run: found.seen_side().folds for found in trainings}
 banner(list(folds_of))
 
 
@@ -201,15 +201,15 @@ table(
 # ## The methods
 #
 # From here on, the page uses the one model and split that are named at its top. A method is a way
-# to train, followed by a way to choose a [temperature](rq3a_recalibration.ipynb). There are four
-# ways to train, each with the same total number of steps.
+# to train, followed by a way to choose a [temperature](rq3a_recalibration.ipynb). There are three
+# ways to train the network, each with the same number of steps, and a rival that replaces it.
 #
 # | Training | What it does |
 # |---|---|
 # | Plain | Cross-entropy, as everywhere else in this book |
 # | Smoothing | Spreads 10% of each label over all the classes (Szegedy et al. 2016) |
 # | Subtype loss | Adds a second cross-entropy on the seen subtypes, so that the features keep them apart |
-# | Ensemble | Averages three models (Lakshminarayanan et al. 2017). Each gets only a third of the epochs, which handicaps it. |
+# | Backbone | Trains only a linear layer, on a frozen, pretrained network: [DINOv2](foundation_models.ipynb), or your `opinion_backbone` |
 #
 # There are three ways to choose the temperature, T.
 #
@@ -218,6 +218,10 @@ table(
 # | Seen T | On `seen_val`, as usual. With plain training, this is the **baseline**. |
 # | Held-out T | Seen T multiplied by a factor that is fitted on a mixture of seen and held-out images. `unseen_share` sets the mixture, and is a half by default. |
 # | Per-image T | The same, but the factor depends on the image's [novelty scores](rq3b_detection.ipynb) |
+#
+# One more method uses both networks. The **second opinion** keeps the plain network's answers, and sets
+# its confidence in each by what the backbone says of that answer.
+# [Foundation models](foundation_models.ipynb) explains it, and tests it on two more splits.
 #
 # ## Choosing without unseen data
 #
@@ -232,13 +236,14 @@ TRAININGS = {
     "plain": "Plain",
     "label_smoothing": "Smoothing",
     "subtype_loss": "Subtype loss",
-    "ensemble": "Ensemble",
+    "backbone": "Backbone",
 }
 TEMPERATURES = {
     "none": "uncalibrated",
     "temperature": "seen T",
     "stand_in_temperature": "held-out T",
     "novelty_temperature": "per-image T",
+    "second_opinion": "second opinion",
     "oracle_temperature": "oracle T",
 }
 methods = [method for method in comparison.methods if not comparison.lacking(method)]
@@ -323,7 +328,7 @@ table(
 # %% [markdown]
 # The next table compares each method with the baseline directly. Its **costs** are multiples of the
 # plain model's: training includes the cross-validation models, and inference counts the networks
-# that are run for each answer.
+# that are run for each answer. They leave out the backbone's pretraining, and that it is a much larger network.
 
 # %%
 compared = ["ece_ratio", "accuracy_change_seen", "accuracy_change_unseen"]
@@ -353,7 +358,7 @@ table(against_baseline, caption, columns="metric", points=True, digits=digits)
 # | Subtype Mahalanobis | It is far from every seen *subtype* |
 # | Early Mahalanobis | The same holds two thirds of the way up the network |
 # | Subtype head | A linear classifier is unsure which seen subtype it is |
-# | Disagreement | An ensemble's members give different answers |
+# | Relative subtype Mahalanobis | Its distance to the nearest seen subtype, minus its distance to the whole training set, is large. The backbone has this score in place of the early one. |
 # | Combined | A logistic regression on all the other scores, fitted on the held-out subtypes, says so |
 
 # %%
@@ -363,9 +368,7 @@ detection = detection.rename(columns={"stand_ins": "on held-out subtypes"}).repl
 )
 best_of_each = detection.groupby("training")["on held-out subtypes"].transform("max")
 is_best = detection["on held-out subtypes"] == best_of_each
-detectors = detection[
-    (detection["training"] == "Plain") | is_best | (detection["score"] == "disagreement")
-]
+detectors = detection[(detection["training"] == "Plain") | is_best]
 detectors = detectors.assign(metric="on unseen subtypes")
 caption = "Novelty AUROC: every score with plain training, and the best on held-out subtypes for each other training."
 table(detectors, caption, columns="metric", digits={"on held-out subtypes": 3})

@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import timm
 from pytest import approx
 from scipy.optimize import minimize_scalar
 from scipy.spatial.distance import cdist
@@ -221,8 +222,10 @@ def trained(study, tmp_path, **changes):
 def test_other_unseen_images_and_labels_change_nothing_fitted_or_chosen(
     study, catalog, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(controls, "ENSEMBLE_SIZE", 2)
-    first = Comparison(trained(study, tmp_path))
+    timm.models.save_for_hf(timm.create_model("test_vit"), tmp_path / "b", safe_serialization=True)
+    study = study.varied(opinion_backbone=str(tmp_path / "b"), backbone_size=32)
+    both = ["remedies", "second_opinion"]
+    first = Comparison(trained(study, tmp_path, controls=both))
     hidden = catalog.table["subtype"].isin(first.run.manifest.unseen_subtypes).to_numpy()
     pixels = np.where(hidden[:, None, None, None], 255 - catalog.pixels[::-1], catalog.pixels)
     monkeypatch.setitem(
@@ -230,8 +233,8 @@ def test_other_unseen_images_and_labels_change_nothing_fitted_or_chosen(
         "glyphs",
         BENCHMARKS["glyphs"]._replace(catalog=lambda _: Catalog(catalog.table, pixels)),
     )
-    other = trained(study, tmp_path, runs_dir=tmp_path / "other")
-    for run in (run for run in controls.finished(controls.remedies(other)) if not run.auxiliary):
+    other = trained(study, tmp_path, runs_dir=tmp_path / "other", controls=both)
+    for run in {r for r in controls.finished(controls.with_controls(other)) if not r.auxiliary}:
         replace(run.unseen, labels=run.unseen.labels[::-1]).save(run.folder / "test_unseen.npz")
     second = Comparison(other)
 
@@ -242,7 +245,7 @@ def test_other_unseen_images_and_labels_change_nothing_fitted_or_chosen(
         cut = stand_in_threshold(comparison.sides["plain"].folds, 0.1, 0.5)
         return comparison.recommended, np.hstack([*weights, errors, cut]).tolist()
 
-    assert len(first.fitted) == 12 and len(first.sides["plain"].names) == 8
+    assert len(first.fitted) == 13 and all(len(side.names) == 8 for side in first.sides.values())
     assert fitted(first) == fitted(second)
     before, after = (comparison.estimates(0)["value"].unstack() for comparison in (first, second))
     assert (before["nll_unseen"] != after["nll_unseen"]).all()

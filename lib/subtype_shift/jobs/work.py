@@ -30,4 +30,4 @@ def detect(study: Study, machine: Machine = ANY_MACHINE) -> None:
         if not run.has_detectors:
             catalog = study.images_for(run, "Scoring novelty", machine)
             with exclusive(run.folder):
-                run_detectors(run, catalog, choose_device(machine.device))
+                run_detectors(run, catalog, choose_device(machine.device), machine.cache(run.store))

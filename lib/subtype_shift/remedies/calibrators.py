@@ -31,6 +31,15 @@ def seen_temperature(split: Predictions, val: Predictions) -> Predictions:
     return Temperature.fit(val)(split)
 
 
+def corrected_share(folds: Sequence[Outputs], unseen_share: float, allow: bool) -> float:
+    """The held-out rows' weight in a fit: `unseen_share`, by the √(m/n) correction if `allow`."""
+    if not (folds and 0 <= unseen_share <= 1):
+        raise SubtypeShiftError(
+            "It needs at least one cross-validation fold, and an unseen_share from 0 to 1."
+        )
+    return unseen_share * (float(correction_by_class(folds).mean()) if allow else 1)
+
+
 @dataclass(frozen=True, eq=False)
 class NoveltyTemperature(Saveable):
     """One model's temperature for each input, which rises with the input's novelty scores.
@@ -90,11 +99,7 @@ class StandInTemperature(Saveable):
             allow: whether to multiply the held-out subtypes' share by the √(m/n) correction, since
                 a cross-validation model is trained on only m of a class's n seen subtypes.
         """
-        if not (folds and 0 <= unseen_share <= 1):
-            raise SubtypeShiftError(
-                "It needs at least one cross-validation fold, and an unseen_share from 0 to 1."
-            )
-        sides = mixture(folds, unseen_share * (correction_by_class(folds).mean() if allow else 1))
+        sides = mixture(folds, corrected_share(folds, unseen_share, allow))
         relative = not any(Temperature.fit(fold.val).caveat for fold in folds)
         starts = [seen_temperature(split, val) if relative else split for split, val, _ in sides]
         logits = np.vstack([split.logits for split in starts], dtype=np.float64).clip(-1e6)

@@ -9,10 +9,11 @@ import pandas as pd
 from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.calibrators import StandInTemperature, seen_temperature
+from subtype_shift.remedies.second_opinion import SecondOpinion, cross_fitted_opinion
 from subtype_shift.remedies.signals import signal_names
 from subtype_shift.remedies.stand_ins import Outputs, pooled
 
-PLAIN, BASELINE = "plain", "temperature"
+PLAIN, BACKBONE, BASELINE = "plain", "backbone", "temperature"
 CALIBRATIONS = (BASELINE, "stand_in_temperature", "novelty_temperature")
 SEEN_TOLERANCE = 0.01  # of ECE: a smaller rise on seen subtypes is taken for noise
 Calibrate = Callable[[Predictions, Predictions], Predictions]  # a split, and its model's seen-val
@@ -38,8 +39,11 @@ class Method(NamedTuple):
         return self.calibration if self.training == PLAIN else "+".join(self)
 
 
+SECOND_OPINION = Method(PLAIN, "second_opinion")
+
+
 class Fitted(NamedTuple):
-    calibrate: Calibrate
+    calibrate: Calibrate  # a second opinion takes the backbone's answers in place of seen-val
     worse_ece: float  # max(seen ECE, held-out ECE), each fold under a fit on the other folds
     accuracies: np.ndarray  # on seen-val, and on the folds' seen and held-out rows
 
@@ -54,7 +58,8 @@ def fit_calibration(
 
 
 def fit_methods(trainings: Mapping[str, SeenSide], share: float, bins: int) -> dict[Method, Fitted]:
-    """Fit each calibration to each way of training. Without two folds, fit only the baseline."""
+    """Fit each calibration to each way of training, and the second opinion if there is a backbone.
+    Without two folds, fit only the baseline."""
     fitted = {}
     for training, side in trainings.items():
         if len(side.folds) < 2:
@@ -63,14 +68,26 @@ def fit_methods(trainings: Mapping[str, SeenSide], share: float, bins: int) -> d
             )
             continue
         for calibration in CALIBRATIONS:
-            tried = [side.val, *cross_fitted(calibration, side.folds, side.names, share)]
-            scores = [split_metrics(split, bins, ["accuracy", "ece"]) for split in tried]
-            fitted[Method(training, calibration)] = Fitted(
+            fitted[Method(training, calibration)] = _judged(
                 fit_calibration(calibration, side.folds, side.names, share, allow=True),
-                max(float(score["ece"]) for score in scores[1:]),
-                np.array([score["accuracy"] for score in scores]).round(9),
+                [side.val, *cross_fitted(calibration, side.folds, side.names, share)],
+                bins,
             )
+    if all(Method(each, CALIBRATIONS[1]) in fitted for each in (PLAIN, BACKBONE)):
+        plain, backbone = trainings[PLAIN], trainings[BACKBONE]
+        fitted[SECOND_OPINION] = _judged(
+            SecondOpinion.fit(plain.folds, backbone.folds, plain.val, backbone.val, share),
+            [plain.val, *cross_fitted_opinion(plain.folds, backbone.folds, share)],
+            bins,
+        )
     return fitted
+
+
+def _judged(calibrate: Calibrate, tried: list[Predictions], bins: int) -> Fitted:
+    """`tried` holds seen-val, and then the folds' calibrated seen and held-out rows."""
+    scores = [split_metrics(split, bins, ["accuracy", "ece"]) for split in tried]
+    accuracies = np.array([score["accuracy"] for score in scores]).round(9)
+    return Fitted(calibrate, max(float(score["ece"]) for score in scores[1:]), accuracies)
 
 
 def cross_fitted(

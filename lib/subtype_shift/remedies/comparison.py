@@ -1,5 +1,6 @@
 """Every remedy on the real unseen subtypes, which are opened only after the choice is made."""
 
+import shlex
 from functools import cached_property
 
 import numpy as np
@@ -17,17 +18,28 @@ from subtype_shift.remedies.calibrators import (
     seen_temperature,
     stand_in_threshold,
 )
-from subtype_shift.remedies.choosing import BASELINE, CALIBRATIONS, PLAIN, Method
+from subtype_shift.remedies.choosing import (
+    BACKBONE,
+    BASELINE,
+    CALIBRATIONS,
+    PLAIN,
+    SECOND_OPINION,
+    Method,
+)
 from subtype_shift.remedies.signals import CombinedDetector
 from subtype_shift.remedies.stand_ins import Outputs
 from subtype_shift.remedies.trainings import Training, outputs
 from subtype_shift.study import Study, controls
 
 UNCALIBRATED, ORACLE = Method(PLAIN, "none"), Method(PLAIN, "oracle_temperature")
-MOST_RESAMPLES = 200  # there are 14 methods, and a standard deviation needs no more
+MOST_RESAMPLES = 200  # there are 15 methods, and a standard deviation needs no more
 IMPORTED = (
     "An imported run cannot be trained in other ways, and its temperatures need cross-validation "
     "models: import a table with a `fold` column."
+)
+IMPORTED_OPINION = (
+    "A second opinion on an imported run needs a frozen backbone's features: give your tables to "
+    "subtype_shift.auditing.second_opinion.fit_second_opinion."
 )
 SIDES = ("seen", "unseen")
 Pair = tuple[np.ndarray, np.ndarray]  # a score on the seen and on the unseen images
@@ -40,8 +52,15 @@ class Comparison:
         if not controls.remedy_base(study).finished():
             study = study.varied(cheap_model=study.models[-1])
         self.study, self.planned = study, controls.remedy_trainings(study)
-        (self.run,) = self.planned[PLAIN][0].runs()
-        self.trainings = {k: found for k, v in self.planned.items() if (found := Training.find(v))}
+        (self.run,) = self.planned[PLAIN].runs()
+        if not self.run.imported:
+            self.planned[BACKBONE] = controls.opinion_backbone(study)
+        self.trainings = {
+            name: found
+            for name, planned in self.planned.items()
+            if (found := Training.find(planned))
+            if found.run.record.manifest_digest == self.run.record.manifest_digest
+        }
         self.sides = {name: training.seen_side() for name, training in self.trainings.items()}
         self.fitted = choosing.fit_methods(self.sides, study.unseen_share, study.bins)
         self.recommended = choosing.recommend(self.fitted)
@@ -54,26 +73,33 @@ class Comparison:
     @property
     def methods(self) -> list[Method]:
         every = (Method(training, each) for training in self.planned for each in CALIBRATIONS)
-        return [UNCALIBRATED, *every, ORACLE]
+        return [UNCALIBRATED, *every, SECOND_OPINION, ORACLE]
 
     def lacking(self, method: Method) -> str | None:
         """Why a method has no result."""
         if method in (*self.fitted, UNCALIBRATED, ORACLE):
             return None
         if self.run.imported:
-            return IMPORTED
+            return IMPORTED_OPINION if method == SECOND_OPINION else IMPORTED
         if method.calibration != BASELINE and not fold_of_subtypes(self.run.manifest):
             return TOO_FEW_SEEN_SUBTYPES
+        if method == SECOND_OPINION or method.training == BACKBONE:
+            command = self.command("second_opinion")
+            if self.study.opinion_backbone != Study().opinion_backbone:
+                command += f" -p opinion_backbone {shlex.quote(self.study.opinion_backbone)}"
+            if self.study.backbone_size:
+                command += f" -p backbone_size {self.study.backbone_size}"
+            return f"The frozen backbone's runs are not trained yet. Train them with: {command}"
         return f"The runs are not trained yet. Train them with: {self.command('remedies')}"
 
     def command(self, control: str) -> str:
         base = controls.remedy_base(self.study)
-        options = f"-p cheap_model {base.models[0]} -p controls {control}"
+        options = f"-p cheap_model {shlex.quote(base.models[0])} -p controls {control}"
         return f"{base.command('train', base.specs[0])} {options}"
 
     @cached_property
     def tested(self) -> dict[str, Outputs]:
-        return {name: outputs(training.runs) for name, training in self.trainings.items()}
+        return {name: outputs([training.run]) for name, training in self.trainings.items()}
 
     def calibrated(self, method: Method) -> tuple[Predictions, Predictions]:
         """The method's answers on test_seen and test_unseen."""
@@ -83,7 +109,11 @@ class Comparison:
         if method == ORACLE:
             oracle = StandInTemperature.fit([tested], self.study.unseen_share, allow=False)
             return oracle(seen, val), oracle(unseen, val)
-        return self.fitted[method].calibrate(seen, val), self.fitted[method].calibrate(unseen, val)
+        calibrate = self.fitted[method].calibrate
+        if method == SECOND_OPINION:
+            opinion = self.tested[BACKBONE]
+            return calibrate(seen, opinion.seen), calibrate(unseen, opinion.unseen)
+        return calibrate(seen, val), calibrate(unseen, val)
 
     def estimates(self, resamples: int) -> pd.DataFrame:
         """By method name and metric. All meet the same resamples, and the fits are held fixed."""
@@ -116,28 +146,31 @@ class Comparison:
         return table
 
     def _novelty(self, method: Method, seen: Predictions, unseen: Predictions) -> Pair:
-        """A method that reads the novelty scores is judged by their combination; any other, by its
-        confidence."""
+        """A per-input temperature is judged by the combination of its novelty scores; any other
+        method, by its confidence."""
         if method.calibration == "novelty_temperature":
             return self._detectors(method.training, self.tested[method.training])["combined"]
         return -seen.log_odds, -unseen.log_odds
 
     def cost(self, method: Method) -> dict[str, float]:
-        """Images trained on, and networks run for an answer, relative to the plain model's."""
+        """Images trained on, and networks run for an answer, relative to the plain model's.
+        A frozen backbone sees each image once. Its pretraining and its size are not counted."""
+        plain, folded = self.trainings[PLAIN], method.calibration in CALIBRATIONS[1:]
         if self.run.imported:  # nothing is known of its training, so count the models
-            folds = len(self.sides[PLAIN].folds) if method.calibration in CALIBRATIONS[1:] else 0
-            return {"training_cost": 1.0 + folds, "inference_cost": 1}
-        runs = self.trainings[method.training].runs
-        epochs = (
-            sum(run.record.spec.recipe.epochs for run in runs) / self.run.record.spec.recipe.epochs
-        )
-        extra = self._cross_validation_images if method.calibration in CALIBRATIONS[1:] else 0
-        return {"training_cost": epochs * (1 + extra), "inference_cost": len(runs)}
+            return {"training_cost": 1.0 + (len(plain.folds) if folded else 0), "inference_cost": 1}
+        one_pass = 1 / self.run.record.spec.recipe.epochs
+        if method.training == BACKBONE:
+            return {"training_cost": one_pass, "inference_cost": 1}
+        if method == SECOND_OPINION:
+            training_cost = 1 + self._cross_validation_images + one_pass
+            return {"training_cost": training_cost, "inference_cost": 2}
+        extra = self._cross_validation_images if folded else 0
+        return {"training_cost": 1.0 + extra, "inference_cost": 1}
 
     @cached_property
     def _cross_validation_images(self) -> float:
         folds = max((training.folds for training in self.trainings.values()), key=len)
-        images = sum(len(fold[0].manifest.rows("train")) for fold in folds)
+        images = sum(len(fold.manifest.rows("train")) for fold in folds)
         return images / len(self.run.manifest.rows("train"))
 
     def _detectors(

@@ -1,6 +1,5 @@
 """More novelty scores from a finished run's checkpoint. They are fitted on `train` alone."""
 
-from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -18,26 +17,33 @@ from subtype_shift.runs import Run
 from subtype_shift.runs.recipes import HEAD_RECIPE
 from subtype_shift.runs.record import DETECTORS_FILE
 from subtype_shift.training.classifier import Classifier
-from subtype_shift.training.feeding import Inputs, Labelled, labelled
+from subtype_shift.training.features import Evaluator
+from subtype_shift.training.feeding import Inputs, Labelled, labelled, labels_of
 from subtype_shift.training.inference import outputs
 from subtype_shift.training.linear_probe import linear_probe
 from subtype_shift.training.protocols import load_model
 
 
-def run_detectors(run: Run, catalog: Catalog, device: torch.device) -> None:
+def run_detectors(run: Run, catalog: Catalog, device: torch.device, cache: Path) -> None:
+    """A frozen backbone is not run again, so it has no earlier layer to score. It gets the relative
+    distance to the nearest subtype instead."""
     model, _ = load_model(run.folder, run.spec, run.manifest, device)
-    with ExitStack() as stack:
+    with Evaluator(model, catalog, run.folder, cache) as evaluator:
 
         def scratch() -> Path:
-            return stack.enter_context(files.scratch_file(run.folder))
+            return evaluator.enter_context(files.scratch_file(run.folder))
 
-        splits = {name: labelled(run.manifest, catalog, name, device, "subtype") for name in SPLITS}
-        found = {
-            name: _features(model, s.inputs, scratch(), scratch()) for name, s in splits.items()
-        }
-        (last, early), subtypes = found["train"], splits["train"].labels.cpu().numpy()
+        def features_of(split: str) -> tuple[StoredRows, StoredRows | None]:
+            if evaluator.cache:
+                return evaluator.features(run.manifest.rows(split)), None
+            images = labelled(run.manifest, catalog, split, device, "subtype").inputs
+            return _features(model, images, scratch(), scratch())
+
+        found = {split: features_of(split) for split in SPLITS}
+        labels = {split: labels_of(run.manifest, split, "subtype") for split in SPLITS[:2]}
+        (last, early), subtypes = found["train"], labels["train"].numpy()
         supertypes = run.manifest.rows("train")["supertype"].factorize()[0]
-        fitted = [Labelled(found[name][0], splits[name].labels) for name in SPLITS[:2]]
+        fitted = [Labelled(found[split][0], labels[split].to(device)) for split in labels]
         spec = run.record.spec.model_copy(update={"recipe": HEAD_RECIPE})
         head, _ = linear_probe(fitted[0], fitted[1], spec, scratch())
         of_last: dict[str, Score] = {
@@ -46,10 +52,14 @@ def run_detectors(run: Run, catalog: Catalog, device: torch.device) -> None:
             "subtype_mahalanobis": Mahalanobis.fit(last, subtypes).score,
             "subtype_head": lambda features: _subtype_uncertainty(head, features),
         }
-        of_early, scores = Mahalanobis.fit(early, subtypes), dict[str, np.ndarray]()
+        if early is None:
+            of_last["relative_subtype_mahalanobis"] = relative_mahalanobis(last, subtypes)
+        of_early = None if early is None else Mahalanobis.fit(early, subtypes)
+        scores = dict[str, np.ndarray]()
         for split in SPLITS[1:]:
             scores |= {f"{split}.{name}": score(found[split][0]) for name, score in of_last.items()}
-            scores[f"{split}.early_mahalanobis"] = of_early.score(found[split][1])
+            if of_early and (earlier := found[split][1]) is not None:
+                scores[f"{split}.early_mahalanobis"] = of_early.score(earlier)
     files.write_arrays(
         run.folder / DETECTORS_FILE, {k: v.astype(np.float32) for k, v in scores.items()}
     )

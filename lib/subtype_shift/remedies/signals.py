@@ -67,20 +67,25 @@ class CombinedDetector:
     @classmethod
     def fit(cls, folds: Sequence[Outputs], names: list[str]) -> Self:
         sides = mixture(folds, 0.5)
-        signed = np.vstack(
-            [signals(s, val, names) * (-1) ** (n + 1) for n, (s, val, _) in enumerate(sides)]
-        )
+        inputs = np.vstack([signals(split, val, names) for split, val, _ in sides])
+        held_out = np.concatenate([np.full(len(s), n % 2) for n, (s, *_) in enumerate(sides)])
         mass = np.concatenate([weights for *_, weights in sides])
-
-        def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            margins = signed @ weights
-            gradient = 2 * RIDGE * weights - (mass * expit(-margins)) @ signed
-            return RIDGE * weights @ weights - mass @ log_expit(margins), gradient
-
-        return cls(names, minimise(loss, len(names) + 1))
+        return cls(names, fit_logistic(inputs, held_out, mass))
 
     def __call__(self, split: Predictions, val: Predictions) -> np.ndarray:
         return signals(split, val, self.names) @ self.weights
+
+
+def fit_logistic(inputs: np.ndarray, targets: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    """Find the weights of a logistic regression with a ridge. `mass` weighs the rows."""
+    signed = inputs * np.where(targets, 1, -1)[:, None]
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        margins = signed @ weights
+        gradient = 2 * RIDGE * weights - (mass * expit(-margins)) @ signed
+        return RIDGE * weights @ weights - mass @ log_expit(margins), gradient
+
+    return minimise(loss, inputs.shape[1])
 
 
 def minimise(loss: Callable[[np.ndarray], tuple[float, np.ndarray]], size: int) -> np.ndarray:

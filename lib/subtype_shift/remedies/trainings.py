@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from subtype_shift.data.folds import fold_of_subtypes
 from subtype_shift.data.manifest import SPLITS
-from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.choosing import SeenSide
 from subtype_shift.remedies.ensembles import ensemble
 from subtype_shift.remedies.stand_ins import Outputs
@@ -16,50 +15,40 @@ from subtype_shift.study import Study, controls
 
 
 class Training(NamedTuple):
-    """One way of training. It has one run, or several if it is an ensemble. `folds` has the same
-    for each cross-validation fold, and is empty unless every fold has been trained."""
+    """One way of training. `folds` is empty unless every cross-validation fold is trained."""
 
-    runs: list[Run]
-    folds: list[list[Run]]
+    run: Run
+    folds: list[Run]
 
     @classmethod
-    def find(cls, members: Sequence[Study]) -> "Training | None":
-        runs = [run for member in members for run in member.finished()]
-        if len(runs) < len(members):
+    def find(cls, study: Study) -> "Training | None":
+        if not (runs := study.finished()):
             return None
-        if runs[0].auxiliary:  # its test set is a fold, which must not be fitted on
-            return cls(runs, [])
-        if runs[0].imported:  # it has no manifest, so its folds are those that were imported
-            numbers = list(
-                takewhile(lambda n: members[0].varied(stand_in_fold=n).finished(), count())
-            )
+        if (run := runs[0]).auxiliary:  # its test set is a fold, which must not be fitted on
+            return cls(run, [])
+        if run.imported:  # it has no manifest, so its folds are those that were imported
+            numbers = list(takewhile(lambda n: study.varied(stand_in_fold=n).finished(), count()))
         else:
-            numbers = sorted(set(fold_of_subtypes(runs[0].manifest).values()))
-        folds = [
-            [r for m in members for r in m.varied(stand_in_fold=n).finished()] for n in numbers
-        ]
-        return cls(runs, folds if all(len(fold) == len(members) for fold in folds) else [])
+            numbers = sorted(set(fold_of_subtypes(run.manifest).values()))
+        folds = [fold for n in numbers for fold in study.varied(stand_in_fold=n).finished()[:1]]
+        return cls(run, folds if len(folds) == len(numbers) else [])
 
     def seen_side(self) -> SeenSide:
-        return SeenSide(answers(self.runs, "seen_val"), [outputs(fold) for fold in self.folds])
-
-
-def answers(members: Sequence[Run], split: str) -> Predictions:
-    each = [run.with_detectors(split) for run in members]
-    return ensemble(each) if len(each) > 1 else each[0]
+        return SeenSide(self.run.with_detectors("seen_val"), [outputs([f]) for f in self.folds])
 
 
 def outputs(members: Sequence[Run]) -> Outputs:
     """Load a run's `Outputs`, with every stored novelty score. Several runs make an ensemble."""
-    return Outputs(*(answers(members, split) for split in SPLITS[1:]))
+    splits = ([run.with_detectors(split) for run in members] for split in SPLITS[1:])
+    return Outputs(*(ensemble(each) if len(each) > 1 else each[0] for each in splits))
 
 
 def find_folds(study: Study) -> list[list[Run]]:
     """Find the cross-validation runs of the study's last model, or else those of its cheap model
     on the same split. The list is empty if neither has them all."""
     for model in (study.models[-1], study.cheap_model):
-        if (found := Training.find([study.varied(models=[model])])) and found.folds:
-            return found.folds
+        if (found := Training.find(study.varied(models=[model]))) and found.folds:
+            return [[fold] for fold in found.folds]
     return []
 
 

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, Self
 from subtype_shift import files
 from subtype_shift.errors import unknown
 
+DINOV2 = "vit_small_patch14_dinov2.lvd142m"
 BUILT_IN = {  # with their titles
     "alexnet": "AlexNet",
     "resnet18": "ResNet-18",
@@ -20,6 +21,7 @@ BUILT_IN = {  # with their titles
     "convnext_tiny": "ConvNeXt-T",
     "resnet18.a1_in1k": "Pretrained ResNet-18",
     "resnet50.a1_in1k": "Pretrained ResNet-50",
+    DINOV2: "DINOv2",
 }
 PRETRAINED = ("resnet18.a1_in1k", "resnet50.a1_in1k")  # the backbones that the controls use
 
@@ -37,7 +39,7 @@ class Model(NamedTuple):
             return cls(name, "user", pretrained=False)
         if "/" in name:
             return cls(name, "hub", pretrained=True)
-        if name in BUILT_IN and name not in PRETRAINED:
+        if name in BUILT_IN and name not in (*PRETRAINED, DINOV2):
             return cls(name, "ours", pretrained=False)
         return cls(name, "timm", pretrained="." in name)  # timm writes ARCHITECTURE.WEIGHTS
 

@@ -11,7 +11,7 @@ from subtype_shift.runs.recipes import TUNABLE, usual_recipe
 from subtype_shift.study import Study
 
 K_VALUES = (1, 2, 3, 4)
-ENSEMBLE_SIZE = 3
+OPINION_SIZE = 112  # px, at least; eight of DINOv2's patches
 
 
 def _first(study: Study, **changes: object) -> Study:
@@ -71,18 +71,26 @@ def remedy_base(study: Study) -> Study:
     return _first(study, models=[study.models[-1] if own else study.cheap_model])
 
 
-def remedy_trainings(study: Study) -> dict[str, list[Study]]:
-    """Ways to spend one budget of steps, each as its members: one, unless it is an ensemble."""
+def remedy_trainings(study: Study) -> dict[str, Study]:
+    """Ways to train one network, with the same number of steps."""
     base = remedy_base(study)
-    trainings = {"plain": [base]}
+    trainings = {"plain": base}
     if not base.loss:
-        trainings["label_smoothing"] = [base.varied(label_smoothing=0.1)]
+        trainings["label_smoothing"] = base.varied(label_smoothing=0.1)
     if base.specs[0].protocol == "direct":
-        trainings["subtype_loss"] = [base.varied(subtype_loss=1)]
-    if epochs := base.specs[0].recipe.epochs // ENSEMBLE_SIZE:
-        seeds = range(base.seed, base.seed + ENSEMBLE_SIZE)
-        trainings["ensemble"] = [base.varied(epochs=epochs, seed=seed) for seed in seeds]
+        trainings["subtype_loss"] = base.varied(subtype_loss=1)
     return trainings
+
+
+def opinion_backbone(study: Study) -> Study:
+    """The frozen backbone that gives a second opinion. It keeps its own recipe."""
+    return _first(
+        study,
+        models=[study.opinion_backbone],
+        backbone_size=study.backbone_size or max(OPINION_SIZE, study.size),
+        backbone_training="frozen",
+        **dict.fromkeys(TUNABLE),
+    )
 
 
 def with_folds(members: Iterable[Study]) -> list[Study]:
@@ -91,7 +99,7 @@ def with_folds(members: Iterable[Study]) -> list[Study]:
 
 def remedies(study: Study) -> list[Study]:
     """Each way of training, in full and on each cross-validation fold."""
-    return with_folds(member for members in remedy_trainings(study).values() for member in members)
+    return with_folds(remedy_trainings(study).values())
 
 
 def forecast_bases(study: Study) -> list[Study]:
@@ -115,6 +123,7 @@ CONTROLS: dict[str, Callable[[Study], list[Study]]] = {
     "k_sweep": k_sweep,
     "forecast": lambda study: with_folds(forecast_bases(study)),
     "remedies": remedies,
+    "second_opinion": lambda study: with_folds([remedy_base(study), opinion_backbone(study)]),
 }
 
 
@@ -129,9 +138,9 @@ def swept(study: Study) -> list[Study]:
 
 
 def scored(study: Study) -> list[Study]:
-    """Those of `with_controls` that need the further novelty scores. An ensemble has its own."""
-    trainings = remedy_trainings(study).values() if "remedies" in study.controls else []
-    return with_folds(members[0] for members in trainings if len(members) == 1)
+    """Those of `with_controls` that need the further novelty scores."""
+    backbone = [opinion_backbone(study)] if "second_opinion" in study.controls else []
+    return [*(remedies(study) if "remedies" in study.controls else []), *with_folds(backbone)]
 
 
 def finished(variants: Iterable[Study]) -> list[Run]:

@@ -19,7 +19,14 @@ from subtype_shift.data.sweeps import SWEEP_IMAGES, SweepSpec
 from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.locations import runs_folder
 from subtype_shift.runs import benchmark_of
-from subtype_shift.runs.model_names import BUILT_IN, PRETRAINED, Model, check_model, tidy_model
+from subtype_shift.runs.model_names import (
+    BUILT_IN,
+    DINOV2,
+    PRETRAINED,
+    Model,
+    check_model,
+    tidy_model,
+)
 from subtype_shift.runs.recipes import TUNABLE, imported_spec, run_spec
 from subtype_shift.runs.store import imported_names
 from subtype_shift.specs import Frozen, RunSpec, SeenCount, SplitSpec
@@ -30,7 +37,10 @@ from subtype_shift.training.user_code import check_import_path, source_digest
 PLACES = ("data", "hierarchy", "leave_out", "manifest", "runs_dir")
 LISTS = ("models", "controls", "seeds", "split_seeds", "calibrators", "scores")
 LIST_OF = {"seed": "seeds", "split_seed": "split_seeds"}
-Control = Literal["two_stage", "pretrained", "repeats", "uneven", "k_sweep", "forecast", "remedies"]
+Control = Literal[
+    "two_stage", "pretrained", "repeats", "uneven", "k_sweep", "forecast", "remedies",
+    "second_opinion",
+]  # fmt: skip
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
@@ -70,6 +80,7 @@ class StudyFields(Frozen):
     controls: tuple[Control, ...] = ()
     cheap_model: str = "resnet9"
     backbone: str = PRETRAINED[0]
+    opinion_backbone: str = DINOV2
     grid: tuple[dict[str, Any], ...] = ()
     calibrators: tuple[str, ...] = ()
     scores: tuple[str, ...] = ()
@@ -252,7 +263,7 @@ class StudyFields(Frozen):
                 "It should be a whole number, 'half', 'uneven' or 'official'."
             ) from None
 
-    @field_validator("backbone")
+    @field_validator("backbone", "opinion_backbone")
     @classmethod
     def _pretrained(cls, name: str) -> str:
         if not Model.named(name).pretrained:
@@ -320,7 +331,7 @@ class StudyFields(Frozen):
 
     def _check_training(self) -> None:
         trained = [Model.named(name) for name in self.models if not self._is_imported(name)]
-        for name in [*self.models, self.cheap_model, self.backbone]:
+        for name in [*self.models, self.cheap_model, self.backbone, self.opinion_backbone]:
             if not self._is_imported(name):
                 if Model.named(name).library == "user":
                     check_import_path(name)
@@ -361,7 +372,7 @@ def _words(item: str, field: str | None) -> list[str]:
 
 def _tidy(text: str, field: str | None) -> str:
     """Letter case matters only in paths and import paths."""
-    if field in ("models", "cheap_model", "backbone"):
+    if field in ("models", "cheap_model", "backbone", "opinion_backbone"):
         return tidy_model(text)
     if field in ("loss", "augmentation", "calibrators", "scores"):
         return check_import_path(text.strip())

@@ -47,6 +47,8 @@ class Checked:
     kept: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
     features: dict[str, np.ndarray] = field(default_factory=dict)
     train_labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
+    train_subtypes: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
+    feature_names: Sequence[str] = ()
 
     @property
     def folds(self) -> dict[str, dict[str, Predictions]]:
@@ -107,6 +109,8 @@ def check(found: CheckedRows, required: Sequence[str], with_features: bool) -> C
         kept={split: {k: v[rows] for k, v in kept.items()} for split, rows in rows_of.items()},
         features={} if features is None else {k: features[rows] for k, rows in rows_of.items()},
         train_labels=labels[train],
+        train_subtypes=subtypes[train],
+        feature_names=columns.feature_names,
     )
 
 
