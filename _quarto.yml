@@ -32,6 +32,7 @@ book:
         - notebooks/conformal.ipynb
         - notebooks/remedies.ipynb
         - notebooks/monitor.ipynb
+        - notebooks/foundation_models.ipynb
         - notebooks/text_and_tables.ipynb
         - site/discussion.qmd
     - part: Use it

@@ -308,9 +308,11 @@ finish(grid, [f"{comparison.run.source}, with {comparison.run.title}"], percent=
 # %% [markdown]
 # Each row is one method on the real test sets, with 95% intervals. A method meets the ECE target if
 # both of its dots lie left of the dashed line. In the shipped runs, the held-out temperatures bring
-# the two dots together: unseen ECE falls, and seen ECE rises to pay for it. The way of training
-# changes little by comparison. Most of each interval is the luck of the subtypes, which all methods
-# share, so the differences between methods are surer than the intervals suggest.
+# the two dots together: unseen ECE falls, and seen ECE rises to pay for it. Smoothing and the subtype loss
+# change little by comparison. The backbone helps more, both as a second opinion and by itself, when it
+# is far more accurate too. The rule of choice gives no credit for that accuracy. Most of each interval is
+# the luck of the subtypes, which all methods share, so the differences between methods are surer than
+# the intervals suggest.
 
 # %%
 caption = (
@@ -328,7 +330,8 @@ table(
 # %% [markdown]
 # The next table compares each method with the baseline directly. Its **costs** are multiples of the
 # plain model's: training includes the cross-validation models, and inference counts the networks
-# that are run for each answer. They leave out the backbone's pretraining, and that it is a much larger network.
+# that are run for each answer. They leave out the backbone's pretraining, and that it is a much
+# larger network.
 
 # %%
 compared = ["ece_ratio", "accuracy_change_seen", "accuracy_change_unseen"]
@@ -411,13 +414,13 @@ say(
     f"{points(supertype_errors['mean error of the rival'].mean())} for one number for all.",
     f"- **Remedy.** The held-out subtypes chose *{chosen}*. Its ECE is {points(ours['value']['ece_seen'])} points "
     f"on seen subtypes and {points(ours['value']['ece_unseen'])} on unseen ones, where the baseline has "
-    f"{points(usual['value']['ece_seen'])} and {points(usual['value']['ece_unseen'])}. Even the oracle T leaves a worst-split ECE of {points(results['value'][titles['oracle_temperature'], 'worse_ece'])}.",
+    f"{points(usual['value']['ece_seen'])} and {points(usual['value']['ece_unseen'])}. The plain model's oracle T leaves a worst-split ECE of {points(results['value'][titles['oracle_temperature'], 'worse_ece'])}.",
     f"- **Target.** The ratio of the worst-split ECEs is {estimate(ratio, 3)}, so its estimate "
     f"{'meets' if ratio['value'] <= 0.6 else '**misses**'} 0.6. Accuracy changes by {estimate(changes.iloc[0])} "
     f"points on seen subtypes and {estimate(changes.iloc[1])} on unseen ones. Judged strictly by these estimates, it "
     f"{'meets' if changes['value'].min() > -1e-9 else '**misses**'} the target of no loss.",
     f"- **Detection.** The best novelty score on held-out subtypes is *{label(best['score'])}*, with "
-    f"{best['training'].lower()} training. On unseen subtypes its AUROC is {estimate(best, 3)}, against "
+    f"the training *{best['training']}*. On unseen subtypes its AUROC is {estimate(best, 3)}, against "
     f"{number(detection['value'][0])} for the plain model's confidence.",
 )
 

@@ -276,7 +276,8 @@ def test_the_shipped_remedies_are_whole_and_as_the_readme_says(capsys):
     assert (chosen["ece_ratio"], chosen["accuracy_change_unseen"]) == approx(
         (after / before, unseen)
     )
-    assert chosen["intervals"]["low"]["accuracy_change_unseen"] < min(unseen, 0)
+    assert chosen["method"] == "second_opinion" and seen == unseen == 0
+    retrained = rows["subtype_loss+temperature"]
+    assert retrained["intervals"]["low"]["accuracy_change_unseen"] < 0
     readme = " ".join((PROJECT / "README.md").read_text().split())
     assert f"from {points(before)} points to {points(after)}" in readme
-    assert f"{points(seen)} on seen subtypes and {points(unseen)} on unseen" in readme
