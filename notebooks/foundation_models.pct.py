@@ -47,7 +47,7 @@ from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import MARKERS, THEME, dots_with_intervals, finish
 from subtype_shift.report.text import estimate, listed, number, points, readable
 from subtype_shift.study import Study
-from subtype_shift.study.controls import opinion_backbone, remedy_base
+from subtype_shift.study.controls import opinion_study, remedy_base
 from subtype_shift.study.parameters import notebook_study
 
 sns.set_theme(**THEME)
@@ -55,7 +55,7 @@ study = notebook_study(globals())
 fewer_resamples = min(study.resamples, 100)
 shipped = [Study(split_seed=seed, runs_dir=SHIPPED_RESULTS) for seed in range(3)]
 networks = [Training.find(remedy_base(each)) for each in shipped]
-backbones = [Training.find(opinion_backbone(each)) for each in shipped]
+backbones = [Training.find(opinion_study(each)) for each in shipped]
 ten_splits = files.read_json(SHIPPED_RESULTS / "cifar100-backbones.json")
 say(
     banner([each.run for each in [*networks, *backbones]]).data,

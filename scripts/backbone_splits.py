@@ -14,7 +14,7 @@ from subtype_shift.data.sources.cifar100 import HIERARCHY
 from subtype_shift.jobs.work import train
 from subtype_shift.runs.model_names import DINOV2
 from subtype_shift.study import Study
-from subtype_shift.study.controls import opinion_backbone
+from subtype_shift.study.controls import opinion_study
 from subtype_shift.study.tidy import collect
 
 parser = argparse.ArgumentParser(description=__doc__)
@@ -38,7 +38,7 @@ runs = []
 for backbone in arguments.backbones:
     for seed in range(arguments.splits):
         places = {"data": arguments.data, "runs_dir": arguments.runs_dir}
-        runs += train(opinion_backbone(Study(opinion_backbone=backbone, split_seed=seed, **places)))
+        runs += train(opinion_study(Study(opinion_backbone=backbone, split_seed=seed, **places)))
 estimates = collect(runs, lambda r: estimate_metrics(r.seen, r.unseen, resamples=0))
 content = {
     "format_version": 1,

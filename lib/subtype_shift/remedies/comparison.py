@@ -54,7 +54,7 @@ class Comparison:
         self.study, self.planned = study, controls.remedy_trainings(study)
         (self.run,) = self.planned[PLAIN].runs()
         if not self.run.imported:
-            self.planned[BACKBONE] = controls.opinion_backbone(study)
+            self.planned[BACKBONE] = controls.opinion_study(study)
         self.trainings = {
             name: found
             for name, planned in self.planned.items()

@@ -82,7 +82,7 @@ def remedy_trainings(study: Study) -> dict[str, Study]:
     return trainings
 
 
-def opinion_backbone(study: Study) -> Study:
+def opinion_study(study: Study) -> Study:
     """The frozen backbone that gives a second opinion. It keeps its own recipe."""
     return _first(
         study,
@@ -123,7 +123,7 @@ CONTROLS: dict[str, Callable[[Study], list[Study]]] = {
     "k_sweep": k_sweep,
     "forecast": lambda study: with_folds(forecast_bases(study)),
     "remedies": remedies,
-    "second_opinion": lambda study: with_folds([remedy_base(study), opinion_backbone(study)]),
+    "second_opinion": lambda study: with_folds([remedy_base(study), opinion_study(study)]),
 }
 
 
@@ -139,7 +139,7 @@ def swept(study: Study) -> list[Study]:
 
 def scored(study: Study) -> list[Study]:
     """Those of `with_controls` that need the further novelty scores."""
-    backbone = [opinion_backbone(study)] if "second_opinion" in study.controls else []
+    backbone = [opinion_study(study)] if "second_opinion" in study.controls else []
     return [*(remedies(study) if "remedies" in study.controls else []), *with_folds(backbone)]
 
 
