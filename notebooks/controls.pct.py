@@ -207,6 +207,21 @@ table(
 )
 
 # %% [markdown]
+# One split cannot say whether a difference from the paper is luck. So here is each gap's mean and range
+# over the splits, at the first training seed, beside the paper's value from its own choice of subtypes.
+
+# %%
+first_seed = repeat_gaps.query("seed == @study.seed and metric != 'seen accuracy'")
+over_splits = first_seed.groupby([*MODEL, "metric"], sort=False, as_index=False)["value"].agg(
+    splits="size", mean="mean", least="min", most="max"
+)
+reported = collect(repeated, evidence.reported_gaps).replace({"metric": GAPS})
+reported = reported[[*MODEL, "metric", "paper"]].drop_duplicates([*MODEL, "metric"])
+over_splits = over_splits.query("splits > 1").merge(reported, how="left")
+caption = "The gaps over several splits, in percentage points."
+table(over_splits, caption, points=True, if_empty="No model has runs on several splits.")
+
+# %% [markdown]
 # ## Answer
 
 # %%

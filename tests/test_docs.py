@@ -2,6 +2,7 @@ import re
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 from subtype_shift import audit
@@ -40,11 +41,13 @@ def test_the_readme_quotes_the_examples_verdict():
     assert quoted == audit(PROJECT / "examples/cifar100-resnet18.csv").verdict
 
 
-def test_the_readmes_headline_is_what_the_shipped_runs_give():
-    for run in Study().runs():
-        value, model = compare(run.seen, run.unseen, resamples=0)["value"], run.record.spec.model
-        cells = [run.title, points(value["test_seen", "accuracy"])] + [
-            f"{points(value['gaps', gap])} ({claim(f'{gap}_gap', 'cifar100', model)})"
-            for gap in HEADLINE_GAPS
-        ]
-        assert f"| {' | '.join(cells)} |" in PAGES[0].read_text()
+@pytest.mark.parametrize("model", ["alexnet", "resnet18"])
+def test_the_readmes_headline_is_what_the_shipped_runs_give(model):
+    runs = Study(models=[model], split_seeds=[0, 1, 2]).runs()
+    values = pd.DataFrame(compare(run.seen, run.unseen, resamples=0)["value"] for run in runs)
+    ours = [values["gaps", gap].agg(["mean", "min", "max"]).map(points) for gap in HEADLINE_GAPS]
+    cells = [points(values["test_seen", "accuracy"].mean())]
+    cells += ["{} ({} to {})".format(*each) for each in ours]
+    theirs = [str(claim(f"{gap}_gap", "cifar100", model)) for gap in HEADLINE_GAPS]
+    assert f"| {runs[0].title}, ours | {' | '.join(cells)} |" in PAGES[0].read_text()
+    assert f"| {runs[0].title}, the paper | | {' | '.join(theirs)} |" in PAGES[0].read_text()
