@@ -24,6 +24,13 @@ def launcher(*options):
     )
 
 
+def wait_until_watching(process):
+    """Return the id of the array that a launcher says it is waiting for."""
+    while "Waiting for Slurm" not in (line := process.stderr.readline()):
+        assert process.poll() is None
+    return line.split()[-1]
+
+
 def signal_once_under_way(task, signal):
     """When the task's log shows that an epoch has been saved."""
     while not (found := [p for p in logs.glob(f"*_{task}_0_log.out") if "epoch=" in p.read_text()]):
@@ -49,11 +56,13 @@ assert "Slurm would never start it" in barred, barred
 
 # From here on, as if from inside another job, whose variables contradict the request.
 os.environ |= {"SLURM_JOB_ID": "999", "SLURM_MEM_PER_CPU": "1", "SLURM_MEM_PER_NODE": "2"}
-first = launcher()
-while "Waiting for Slurm" not in first.stderr.readline():
-    assert first.poll() is None
+# The jobs are held until the second launcher watches them, however slowly it starts.
+first = launcher("--slurm", "hold")
+array = wait_until_watching(first)
 first.kill()  # as when a login drops; the next launcher must take the same jobs over
 second = launcher()
+assert wait_until_watching(second) == array
+subprocess.run(["scontrol", "release", array], check=True)
 killed_id, preempted_id = signal_once_under_way(0, "KILL"), signal_once_under_way(1, "USR2")
 report = second.communicate()[1]
 assert second.returncode == 1 and "2 of 3 jobs failed" in report, report

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -41,6 +42,11 @@ def test_the_papers_grid_has_every_run_that_the_scorecard_asks_for():
         settings = dict(re.findall(r"-p (\w+) (\S+)", command))
         asked = jobs_of(Study.from_values(settings), Machine(), train=True, sweep=False)
         assert {job.key for job in asked} <= {job.key for job in jobs}, command
+
+
+def test_a_slurm_job_survives_a_warning_signal_while_it_starts():
+    code = "import os, signal; os.kill(os.getpid(), signal.SIGUSR2); print('alive')"
+    assert subprocess.check_output([*shlex.split(slurm.PYTHON), "-c", code]) == b"alive\n"
 
 
 def test_a_dry_run_lists_jobs_and_missing_data_and_does_nothing(tmp_path, capsys):

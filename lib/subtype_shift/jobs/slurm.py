@@ -3,6 +3,7 @@
 import getpass
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -22,6 +23,9 @@ from subtype_shift.jobs.job import Job
 from subtype_shift.jobs.outcomes import Outcome, outcome
 
 GPU_RESOURCES = {"gres": "gpu:1", "cpus-per-task": "8", "mem": "32G"}
+# Slurm warns of pre-emption with USR2, which would kill a job that is still importing. So the
+# signal is ignored until submitit has installed its handler.
+PYTHON = shlex.join(["sh", "-c", 'trap "" USR2; exec "$0" "$@"', sys.executable])
 MINUTES, REQUEUES = 24 * 60, 20
 POLL_SECONDS, MOST_POLL_SECONDS, PATIENCE_SECONDS = 1, 30, 600
 # Reasons for waiting that only another request can end. Limits per user or group do end.
@@ -90,7 +94,7 @@ def _submit(
     for name, prefix in {"gres": "gpus", "mem": "mem-per", "cpus-per-task": "cpus-per"}.items():
         if any(option.startswith(prefix) for option in options):
             resources.pop(name, None)
-    executor = submitit.SlurmExecutor(folder, max_num_timeout=REQUEUES)
+    executor = submitit.SlurmExecutor(folder, max_num_timeout=REQUEUES, python=PYTHON)
     executor.update_parameters(
         job_name="subtype-shift",
         time=MINUTES,
