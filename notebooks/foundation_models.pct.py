@@ -16,11 +16,12 @@
 # %% [markdown]
 # # Do foundation models help?
 #
-# **This page is our extension.** A **foundation model** is pretrained on a very large and varied set of
-# data, and then reused for many tasks. The paper leaves open whether such a model is silently
-# overconfident too. We ask that of **DINOv2** (Oquab et al. 2024), in its smallest size, ViT-S/14. It is
-# our **backbone**: its weights stay frozen, it sees CIFAR-100 enlarged to 112 px, and we train only a
-# linear layer on its features, the **head**. Then we ask whether it can repair another network's confidence.
+# **This page is our extension.** A **foundation model** is pretrained on a very large and varied
+# set of data, and then reused for many tasks. The paper leaves open whether such a model is
+# silently overconfident too. We ask that of **DINOv2** (Oquab et al. 2024), in its smallest size,
+# ViT-S/14. It is our **backbone**: its weights stay frozen, it sees CIFAR-100 enlarged to 112 px,
+# and we train only a linear layer on its features, the **head**. Then we ask whether it can repair
+# another network's confidence.
 
 # %% tags=["parameters"]
 # Parameters. This page always shows the shipped runs, so only these change it.
@@ -59,7 +60,7 @@ backbones = [Training.find(opinion_study(each)) for each in shipped]
 ten_splits = files.read_json(SHIPPED_RESULTS / "cifar100-backbones.json")
 say(
     banner([each.run for each in [*networks, *backbones]]).data,
-    "These shipped runs are shown whatever the study is. They go beyond the paper, and do not count "
+    "This page always shows the runs that come with the project, whatever parameters you choose. On it, a numbered **split** is one random choice of which subtypes are seen. They go beyond the paper, and do not count "
     "as reproducing it.",
 )
 
@@ -67,10 +68,11 @@ say(
 # ## What has it seen?
 #
 # "Unseen" means unseen by the head. DINOv2 was pretrained without labels on 142 million images. By
-# Table 15 of its paper, they are all of ImageNet-22K, two collections of places, and web images that
-# resemble those of some two dozen datasets. That table does not list CIFAR-100, though its Table 18 marks
-# CIFAR-100 as used to retrieve images. The authors removed near-copies of their benchmarks' images,
-# CIFAR-100 among them, from the web images. We cannot check that, but we can compare the names of classes.
+# Table 15 of its paper, they are all of ImageNet-22K, two collections of places, and web images
+# that resemble those of some two dozen datasets. That table does not list CIFAR-100, though its
+# Table 18 marks CIFAR-100 as used to retrieve images. The authors removed near-copies of their
+# benchmarks' images, CIFAR-100 among them, from the web images. We cannot check that, but we can
+# compare the names of classes.
 
 # %%
 subtypes = {*backbones[0].run.seen.subtypes, *backbones[0].run.unseen.subtypes}
@@ -81,16 +83,18 @@ say(
 )
 
 # %% [markdown]
-# A shared name may have another sense, and a missing one may have a synonym. Still, the backbone has very
-# likely seen pictures of nearly every "unseen" subtype. What it lacks is their supertype. So this is a
-# favourable test, and says nothing of subtypes that are new to the backbone too.
+# A shared name may have another sense, and a missing one may have a synonym. Still, the backbone
+# has very likely seen pictures of nearly every "unseen" subtype. It was never told which supertype
+# they belong to. So this is a favourable test, and says nothing of subtypes that are new to the
+# backbone too.
 #
 # ## The three gaps
 #
-# As in [RQ1](rq1_calibration.ipynb), a **gap** is how much worse a metric is on unseen subtypes: the fall
-# in accuracy, the fall in confidence, or the rise in the expected calibration error (ECE), which is the
-# **calibration gap**. We trained a head on each of ten splits, and give the mean with a 95% *t* interval.
-# The splits share their 100 subtypes, so the interval describes only the luck of the split.
+# As in [RQ1](rq1_calibration.ipynb), a **gap** is how much worse a metric is on unseen subtypes:
+# the fall in accuracy, the fall in confidence, or the rise in the expected calibration error (ECE),
+# which is the **calibration gap**. We trained a head on each of ten splits, and give the mean with
+# a 95% *t* interval. The splits share their 100 subtypes, so the interval describes only the luck
+# of the split.
 
 # %%
 # | code-fold: show
@@ -107,15 +111,16 @@ table(means, caption, columns="split", points=True)
 # The failure stays. DINOv2 is well calibrated on seen subtypes. On unseen ones its confidence falls by
 # much less than its accuracy, as that of the networks trained from scratch does.
 #
-# We have not run [RQ2's corruptions](rq2_corruption.ipynb) on it. They take about 30 minutes on one core:
+# We have not run [RQ2's corruptions](rq2_corruption.ipynb) on it. They take about 30 minutes on one
+# core:
 #
 #     subtype-shift train -p models vit_small_patch14_dinov2.lvd142m -p backbone_size 112
 #     subtype-shift corrupt -p models vit_small_patch14_dinov2.lvd142m -p backbone_size 112
 #
 # ## Recalibration and detection
 #
-# [RQ3a](rq3a_recalibration.ipynb) asks whether a calibrator that is fitted on `seen_val`, the validation
-# images of seen subtypes, closes the gap. This section uses split 0.
+# [RQ3a](rq3a_recalibration.ipynb) asks whether a calibrator that is fitted on `seen_val`, the
+# validation images of seen subtypes, closes the gap. This section uses split 0.
 
 # %%
 dino, dino_folds = outputs([backbones[0].run]), backbones[0].seen_side()
@@ -126,11 +131,12 @@ caption = "DINOv2's ECE under each calibrator, in percentage points, with 95% in
 table(recalibrated, caption, columns="split", points=True)
 
 # %% [markdown]
-# Neither does. [RQ3b](rq3b_detection.ipynb) asks whether a **novelty score** can flag unseen subtypes.
-# Its **novelty AUROC** is the chance that it ranks an unseen image above a seen one, so 0.5 is guessing.
-# The paper's scores are the first three. [The remedies](remedies.ipynb) define the others, and the
-# **folds** on which the combined score is fitted: each holds out a third of the seen subtypes from
-# training, so that these **held-out subtypes** can imitate unseen ones.
+# Neither calibrator closes the gap. [RQ3b](rq3b_detection.ipynb) asks whether a **novelty score**
+# can flag unseen subtypes. Its **novelty AUROC** is the chance that it ranks an unseen image above
+# a seen one, so 0.5 is guessing. The paper's scores are the first three.
+# [The remedies](remedies.ipynb) define the others, and the **folds** on which the combined score is
+# fitted: each holds out a third of the seen subtypes from training, so that these **held-out
+# subtypes** can imitate unseen ones.
 
 # %%
 combined = CombinedDetector.fit(dino_folds.folds, dino_folds.names)
@@ -144,15 +150,16 @@ detection = detection.assign(metric="novelty_auroc")
 table(detection, "DINOv2's novelty scores, with 95% intervals.", columns="metric")
 
 # %% [markdown]
-# Unlike ResNet-9, whose best score reaches about 0.69, DINOv2 does notice unseen subtypes, though far from
-# reliably. The paper's Mahalanobis distance is its weakest score. The best single ones know the seen
-# *subtypes*, and the combination beats them all.
+# Unlike ResNet-9, whose best score reaches about 0.69, DINOv2 does notice unseen subtypes, though
+# far from reliably. The paper's Mahalanobis distance is its weakest score. The best single scores
+# use the labels of the seen *subtypes*, and the combination beats them all.
 #
 # ## A second opinion
 #
-# The paper finds that no rescaling of a network's outputs restores its **failure AUROC**: the chance that
-# a right answer gets more confidence than a wrong one. That takes new information, which a backbone has.
-# The **second opinion** is a logistic regression that predicts whether the network's answer is right from
+# The paper finds that no rescaling of a network's outputs restores its **failure AUROC**: the
+# chance that a right answer gets more confidence than a wrong one. That takes new information,
+# which a backbone has. The **second opinion** is a logistic regression that predicts whether the
+# network's answer is right from
 #
 # 1. the network's confidence in its answer,
 # 2. the probability that the backbone's head gives to that same answer, and
@@ -163,10 +170,11 @@ table(detection, "DINOv2's novelty scores, with 95% intervals.", columns="metric
 # split 0 suggested the method and its target. We then fixed its form on that split's folds, where four
 # richer forms did no better. Splits 1 and 2 are the confirmation, though they draw on the same images.
 #
-# The network is ResNet-9. Our target, set beforehand, was an ECE of at most 7 points on both seen and
-# unseen subtypes, reaching for 5, and a failure AUROC of at least 0.84 on unseen ones. The obvious rival
-# is to drop the network and use the backbone's head. We give each model its usual temperature, **seen T**,
-# and give the rival the remedies' **per-image T** too, which follows its novelty scores.
+# The network is ResNet-9. Our target, set beforehand, was an ECE of at most 7 points on both seen
+# and unseen subtypes, ideally 5, and a failure AUROC of at least 0.84 on unseen ones. The
+# obvious rival is to drop the network and use the backbone's head. We give each model its usual
+# temperature, **seen T**, and give the rival the remedies' **per-image T** too, which follows its
+# novelty scores.
 
 # %%
 # | code-fold: show
@@ -206,14 +214,15 @@ finish(grid, ["CIFAR-100, splits 0 to 2"], percent="x")
 
 # %% [markdown]
 # Each method has three dots of each kind, for splits 0, 1 and 2 from the top, with 95% intervals.
-# **The second opinion misses its ECE target on split 0**, and meets it on the other two. It meets the
-# AUROC target on all three, though most of the intervals include their targets. As with every calibrator
-# that prepares for unseen subtypes, seen ECE rises.
+# **The second opinion misses its ECE target on split 0**, and meets it on the other two. It meets
+# the AUROC target on all three, though most of the intervals include their targets. As with every
+# calibrator that prepares for unseen subtypes, seen ECE rises.
 #
-# The rival is nearly as well calibrated, and far more accurate. Its failure AUROC is lower, but that
-# compares different errors: many of ResNet-9's are ones that a better model easily spots, and does not
-# make. So **if you are free to replace the network with the backbone's head, do that**. A second opinion
-# is for a network whose answers must stay. We have not tried a backbone that is weaker than the network.
+# The rival is nearly as well calibrated, and far more accurate. Its failure AUROC is lower, but the
+# two are scored on different mistakes. ResNet-9 makes many obvious ones, which are easy to flag.
+# DINOv2 makes fewer, harder ones. So **if you are free to replace the network with the backbone's
+# head, do that**. A second opinion is for a network whose answers must stay. We have not tried a
+# backbone that is weaker than the network.
 
 # %%
 caption = (
@@ -224,10 +233,11 @@ table(results, caption, columns="metric", points=True)
 # %% [markdown]
 # ## What it costs
 #
-# The three cross-validation networks bring ResNet-9's training to 2.8 times its usual cost. The backbone
-# must also see every training image once, and then every input that the network answers. It is much the
-# larger of the two: on one core of an x86 server, CIFAR-100's 60,000 images took it about 12 minutes.
-# A head then trains in about ten seconds. The rival needs no ResNet-9 at all, so it costs less.
+# The three cross-validation networks bring ResNet-9's training to 2.8 times its usual cost. The
+# backbone must also see every training image once, and then every input that the network answers.
+# It is much the larger of the two: on one core of an x86 server, CIFAR-100's 60,000 images took it
+# about 12 minutes. A head then trains in about ten seconds. The rival needs no ResNet-9 at all, so
+# it costs less.
 
 # %%
 costs = pd.DataFrame(
@@ -258,7 +268,7 @@ def three(values: pd.Series, digits: int | None = None) -> str:
 
 say(
     f"**{'They do not remove the failure' if gaps['low']['ece'] > 0 else 'They may remove the failure'}, "
-    f"but one can repair another network's confidence.** Over ten splits, DINOv2's accuracy falls by "
+    f"but DINOv2 can repair another network's confidence.** Over ten splits, DINOv2's accuracy falls by "
     f"{estimate(gaps.loc['accuracy'])} points and its confidence by {estimate(gaps.loc['confidence'])}. "
     f"Its calibration gap is {estimate(gaps.loc['ece'])}.",
     f"- **Second opinion.** On splits 0, 1 and 2, it takes the larger of ResNet-9's two ECEs from "

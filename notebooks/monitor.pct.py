@@ -106,11 +106,11 @@ say(
 
 # %% [markdown]
 # We call that rule **DoC with slope**. It has a weakness: some classes are harder than others, so a
-# batch with a different **class mix** has a different confidence, and the slope multiplies that too.
-# The **monitor** adds three things, which [the manual](../docs/monitor.md#the-method) states exactly.
-# It compares the batch with what its own class mix should score. It applies the slope only to the
-# part of a fall that chance does not explain. And it does not apply the slope beyond the largest fall
-# that any fold showed.
+# batch with a different **class mix** has a different confidence, and the slope multiplies that
+# too. The **monitor** adds three things, which [the manual](../docs/monitor.md#the-method) states
+# exactly. It compares the batch with what its own class mix should score. It applies the slope only
+# to the part of a fall that chance does not explain. And it does not apply the slope beyond the
+# largest fall that any cross-validation model showed.
 #
 # ## Against other estimators
 #
@@ -184,9 +184,7 @@ table(batch_ece, caption, columns="share", points=True)
 # %%
 ours = trials[trials["method"] == MONITOR]
 errors_by_run = averaged(ours, "error", "benchmark", "model", "split_seed")
-caption = (
-    "The monitor's error for each run. A model without folds of its own borrows the cheap model's."
-)
+caption = "The monitor's error for each run. A model without folds of its own borrows those of `cheap_model`."
 table(errors_by_run, caption, columns="share", points=True, collapsed=True)
 
 # %% [markdown]
@@ -211,7 +209,7 @@ measures = {
 summary = pd.concat(
     averaged(by_size, key, "rows").assign(measure=name) for key, name in measures.items()
 )
-caption = "The monitor by batch size, in percentage points or percent of batches."
+caption = "The monitor by batch size. Errors and widths are in percentage points, and the rest in percent of batches."
 batch_sizes = summary[["measure", "rows", "share", "value"]]
 table(batch_sizes, caption, columns="share", points=True)
 
@@ -228,10 +226,14 @@ caption = "Every method's mean error by the number of images in a batch, in perc
 table(errors_by_size, caption, columns="rows", points=True)
 
 # %% [markdown]
-# Small batches are noisy, because the slope multiplies the noise in their mean confidence. Large ones
-# still have wide intervals when they are mostly unseen, because some subtypes are much harder than
-# others and more images of the same subtypes do not average that out. All the batches of a run share
-# one reference and one test set, so these rates are rougher than the number of batches suggests.
+# Small batches are noisy, because the slope multiplies the noise in their mean confidence. Large
+# ones still have wide intervals when they are mostly unseen, because some subtypes are much harder
+# than others and more images of the same subtypes do not average that out. All the batches of a run
+# share one reference and one test set, so these rates are rougher than the number of batches
+# suggests. Each table on this page draws its own batches: 8 for each run and share in the first
+# table above, 5 in the second, and 25 for the false alarms in the answer. So one measure can differ
+# between tables. In the shipped runs, false alarms at 500 images are 2.8% of the smaller draw and
+# 0.9% of the larger.
 #
 # ## When the class mix changes
 #
@@ -247,10 +249,10 @@ mixed_errors = averaged(mixed, "error", "method")
 table(mixed_errors, caption, columns="share", points=True, if_empty=too_few)
 
 # %% [markdown]
-# The first column is a change of class mix alone. In the shipped runs, the monitor halves the error of
-# DoC with slope there, and is about level with ATC. COT assumes that the mix is fixed, so it fails.
-# When the few classes are also unseen, every method is worse, since the batch then rests on a handful
-# of subtypes.
+# The first column is a change of class mix alone. In the shipped runs, the monitor halves the error
+# of DoC with slope there, and is about level with ATC. COT assumes that the mix is fixed, so it
+# fails. When those few classes hold only unseen subtypes, every method but COT is worse, since the
+# batch then rests on a handful of subtypes.
 #
 # ## Where it fails: corruption
 #
@@ -306,7 +308,7 @@ false_alarms = [
 targets = pd.DataFrame(
     [
         ("Mean error", error[MONITOR], "at most", 0.025),
-        ("Mean error, against half of ATC's", error[MONITOR], "at most", error["ATC"] / 2),
+        ("Mean error (limit: half of ATC's)", error[MONITOR], "at most", error["ATC"] / 2),
         ("ECE at the worst share", ours.groupby("share")["ece"].mean().max(), "at most", 0.05),
         ("Intervals that hold the truth", ours["covered"].mean(), "at least", 0.85),
         ("False alarms, batches of 500", false_alarms[0], "at most", 0.07),
@@ -316,7 +318,11 @@ targets = pd.DataFrame(
 ).dropna()
 above = targets["found"] > targets["limit"]
 targets["met"] = above == (targets["should_be"] == "at least")
-table(targets, "The targets that we set beforehand, in percentage points or percent.", points=True)
+table(
+    targets,
+    "The targets that we set beforehand. Errors and ECE are in percentage points, and the rest in percent.",
+    points=True,
+)
 
 # %%
 say(

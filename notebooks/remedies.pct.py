@@ -110,11 +110,11 @@ say(
 # %% [markdown]
 # ## Forecasts against the truth
 #
-# Now the real models. A supertype with one seen subtype has none to hold out, so it is left out of
-# both the forecast and the truth. A forecast's 95% interval allows for two kinds of luck: which
-# subtypes were held out, and which new ones will come. It also allows for an error in the √(m/n)
-# correction. We added that last term after the interval missed on split 0, so this table is not an
-# independent check of it.
+# Now the real models. Each **split seed** is another random choice of which subtypes are seen. A
+# supertype with one seen subtype has none to hold out, so it is left out of both the forecast and
+# the truth. A forecast's 95% interval allows for two kinds of luck: which subtypes were held out,
+# and which new ones will come. It also allows for an error in the √(m/n) correction. We added that
+# last term after the interval missed on split 0, so this table is not an independent check of it.
 
 # %%
 bases = [*forecast_bases(comparison.study), *map(remedy_base, with_other_benchmarks(study)[1:])]
@@ -225,10 +225,10 @@ table(
 #
 # ## Choosing without unseen data
 #
-# A user cannot tell which kind of input has come, so we judge a method by its **worst-split ECE**:
+# A user cannot tell which kind of input has come, so we judge a method by its **worse-of-two ECE**:
 # the larger of its two expected calibration errors, on familiar and on new subtypes. Each
 # temperature is fitted on two folds and tried on the third. We choose the method with the lowest
-# worst-split ECE, among those that are at least as accurate as the baseline in all three accuracy
+# worse-of-two ECE, among those that are at least as accurate as the baseline in all three accuracy
 # columns below.
 
 # %%
@@ -257,7 +257,7 @@ choice = pd.DataFrame(
     ],
     columns=[
         "method",
-        "worst-split ece",
+        "worse-of-two ece",
         "accuracy on seen_val",
         "on the folds' seen subtypes",
         "on held-out subtypes",
@@ -269,7 +269,7 @@ table(choice, "The choice, made on seen subtypes alone, in percentage points.", 
 # %% [markdown]
 # ## Testing on the unseen subtypes
 #
-# Only now do the methods meet the unseen subtypes. Our target, set beforehand, was a worst-split
+# Only now do the methods meet the unseen subtypes. Our target, set beforehand, was a worse-of-two
 # ECE of at most 0.6 times the baseline's, with no loss of accuracy. For reference we add an
 # **oracle T**, which is fitted on the labels of both test splits, so nobody could deploy it.
 
@@ -308,11 +308,11 @@ finish(grid, [f"{comparison.run.source}, with {comparison.run.title}"], percent=
 # %% [markdown]
 # Each row is one method on the real test sets, with 95% intervals. A method meets the ECE target if
 # both of its dots lie left of the dashed line. In the shipped runs, the held-out temperatures bring
-# the two dots together: unseen ECE falls, and seen ECE rises to pay for it. Smoothing and the subtype loss
-# change little by comparison. The backbone helps more, both as a second opinion and by itself, when it
-# is far more accurate too. The rule of choice gives no credit for that accuracy. Most of each interval is
-# the luck of the subtypes, which all methods share, so the differences between methods are surer than
-# the intervals suggest.
+# the two dots together: unseen ECE falls, and seen ECE rises to pay for it. Smoothing and the
+# subtype loss change little by comparison. The backbone helps more, both as a second opinion and by
+# itself, when it is far more accurate too. The rule of choice gives no credit for that accuracy.
+# Most of each interval is the luck of the subtypes, which all methods share, so the differences
+# between methods are surer than the intervals suggest.
 
 # %%
 caption = (
@@ -345,14 +345,16 @@ against_baseline = pd.concat(
     ]
 )
 digits = {"ece_ratio": 3, "training_cost": 1, "inference_cost": 0}
-caption = "Each method's worst-split ECE as a ratio to the baseline's, and its change in accuracy in percentage points."
+caption = "Each method's worse-of-two ECE as a ratio to the baseline's, and its change in accuracy in percentage points."
 table(against_baseline, caption, columns="metric", points=True, digits=digits)
 
 # %% [markdown]
 # ## Are there better novelty scores?
 #
 # One temperature must trade one kind of input against the other. To do better, a method has to tell
-# which kind an image is. Beside the paper's three scores, we try these:
+# which kind an image is. **Novelty AUROC** is the chance that a score ranks an unseen image above a
+# seen one. Beside [the paper's three scores](rq3b_detection.ipynb), which are the top probability
+# (MSP), the logits' energy and the Mahalanobis distance, we try these:
 #
 # | Score | An input looks novel when |
 # |---|---|
@@ -405,7 +407,7 @@ ratio, changes = ours.loc["ece_ratio"], ours.loc[compared[1:]]
 best = detection.loc[detection["on held-out subtypes"].idxmax()]
 say(
     f"**Partly. Forecasts of the calibration gap are off by {points(misses.mean())} points on average, and by "
-    f"{points(misses.max())} at worst. The chosen method takes the worst-split ECE from {points(usual['value']['worse_ece'])} points to "
+    f"{points(misses.max())} at worst. The chosen method takes the worse-of-two ECE from {points(usual['value']['worse_ece'])} points to "
     f"{points(ours['value']['worse_ece'])}.**",
     f"- **Forecast.** Its 95% interval holds the true calibration gap on "
     f"{true['value'].between(predicted['low'], predicted['high']).sum()} of {len(true)} splits. Without the "
@@ -414,14 +416,14 @@ say(
     f"{points(supertype_errors['mean error of the rival'].mean())} for one number for all.",
     f"- **Remedy.** The held-out subtypes chose *{chosen}*. Its ECE is {points(ours['value']['ece_seen'])} points "
     f"on seen subtypes and {points(ours['value']['ece_unseen'])} on unseen ones, where the baseline has "
-    f"{points(usual['value']['ece_seen'])} and {points(usual['value']['ece_unseen'])}. The plain model's oracle T leaves a worst-split ECE of {points(results['value'][titles['oracle_temperature'], 'worse_ece'])}.",
-    f"- **Target.** The ratio of the worst-split ECEs is {estimate(ratio, 3)}, so its estimate "
+    f"{points(usual['value']['ece_seen'])} and {points(usual['value']['ece_unseen'])}. The plain model's oracle T leaves a worse-of-two ECE of {points(results['value'][titles['oracle_temperature'], 'worse_ece'])}.",
+    f"- **Target.** The ratio of the worse-of-two ECEs is {estimate(ratio, 3)}, so its estimate "
     f"{'meets' if ratio['value'] <= 0.6 else '**misses**'} 0.6. Accuracy changes by {estimate(changes.iloc[0])} "
     f"points on seen subtypes and {estimate(changes.iloc[1])} on unseen ones. Judged strictly by these estimates, it "
     f"{'meets' if changes['value'].min() > -1e-9 else '**misses**'} the target of no loss.",
     f"- **Detection.** The best novelty score on held-out subtypes is *{label(best['score'])}*, with "
     f"the training *{best['training']}*. On unseen subtypes its AUROC is {estimate(best, 3)}, against "
-    f"{number(detection['value'][0])} for the plain model's confidence.",
+    f"{number(detection['value'][0])} for the plain model's confidence (MSP).",
 )
 
 # %% [markdown]

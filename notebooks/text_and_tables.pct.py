@@ -69,16 +69,16 @@ ten_splits = files.read_json(SHIPPED_RESULTS / "clinc150-diversity.json")
 sweep, forecasts = (pd.DataFrame(ten_splits[name]) for name in ("sweep", "forecasts"))
 say(
     banner(runs).data,
-    "These shipped runs are shown whatever the study is. They go beyond the paper, and do not count "
+    "This page always shows the runs that come with the project, whatever parameters you choose. On it, a numbered **split** is one random choice of which subtypes are seen. They go beyond the paper, and do not count "
     "as reproducing it.",
 )
 
 # %% [markdown]
 # ## The three gaps
 #
-# As in [RQ1](rq1_calibration.ipynb), a **gap** is how much worse a metric is on unseen subtypes: the fall
-# in accuracy, the fall in confidence, or the rise in the expected calibration error (ECE), which is the
-# **calibration gap**. Every supertype counts equally.
+# As in [RQ1](rq1_calibration.ipynb), a **gap** is how much worse a metric is on unseen subtypes:
+# the fall in accuracy, the fall in confidence, or the rise in the expected calibration error (ECE),
+# which is the **calibration gap**. Every supertype counts equally.
 
 # %%
 # | code-fold: show
@@ -179,10 +179,10 @@ caption = "The monitor, as means over the batches, in percent or percentage poin
 table(monitored, caption, points=True)
 
 # %% [markdown]
-# On text the estimate follows the truth. **On NSL-KDD the monitor fails.** With no unseen attacks at all,
-# its estimate is far too high, its interval misses the truth in every batch, and it raises an alarm
-# every time. With unseen attacks the interval holds the truth only by being very wide. The cause is that
-# the *seen* types of attack differ between the two files too:
+# On text the estimate follows the truth. **On NSL-KDD the monitor fails.** With no unseen attacks
+# at all, its estimate is far too high, its interval misses the truth in every batch, and it raises
+# an alarm every time. With unseen attacks the interval holds the truth only by being very wide. The
+# cause is that the *seen* types of attack differ between the two files too:
 
 # %%
 drift = pd.DataFrame(
@@ -193,21 +193,28 @@ drift = pd.DataFrame(
         strict=True,
     )
 )
-table(drift, "Boosting on NSL-KDD, in percent.", points=True)
+table(
+    drift,
+    "Boosting on NSL-KDD, in percent of rows. The first table weighs the classes equally instead.",
+    points=True,
+)
 
 # %% [markdown]
-# Accuracy on seen attacks falls by over 20 points, and confidence by about one. Nearly all of those errors
-# are on two types, `guess_passwd` and `warezmaster`, which have 17 rows in the training file and 2,175 in
-# the test file. A monitor of confidence cannot measure a shift that leaves confidence alone.
+# Accuracy on seen attacks falls by over 20 points, and confidence by about one. Nearly all of those
+# errors are on two types, `guess_passwd` and `warezmaster`, which have 17 rows in the training file
+# and 2,175 in the test file. A monitor of confidence cannot measure a shift that leaves confidence
+# alone.
 #
 # ## A law for diversity
 #
-# In the **k-sweep**, we train on $k$ = 1 to 12 intents of each domain, always with 96 sentences for each
-# domain. Each seen set contains the one before it, and the same three intents of each domain stay unseen.
-# We do so on each of ten splits. **Overconfidence** is mean confidence minus accuracy on unseen intents.
+# In the **k-sweep**, we train on $k$ = 1 to 12 intents of each domain, always with 96 sentences for
+# each domain. Each seen set contains the one before it, and the same three intents of each domain
+# stay unseen. We do so on each of ten splits. **Overconfidence** is mean confidence minus accuracy
+# on unseen intents.
 #
-# The paper fits $a + b/\sqrt{k}$ to overconfidence. The forecast's correction assumes more: that each gap
-# is $b/\sqrt{k}$, so that four times the subtypes halve it. Here are those two curves and five rivals.
+# The paper fits $a + b/\sqrt{k}$ to overconfidence. The forecast's correction assumes more: that
+# each gap is $b/\sqrt{k}$, so that four times the subtypes halve it. Here are those two curves and
+# five rivals.
 
 # %%
 # | code-fold: show
@@ -264,10 +271,10 @@ caption = "The k-sweep's means over ten splits, in percentage points, with 95% i
 table(sweep_means, caption, columns="quantity", points=True, collapsed=True)
 
 # %% [markdown]
-# A curve with more parameters always fits better, so we compare them by **held-out-split error**: fit a
-# curve to nine splits, and take its mean absolute error on the tenth, for each split in turn. Most of
-# that error is the split's own luck, which all curves share. So we also subtract the error of the paper's
-# curve on the same split. A negative **difference** means that the rival is better.
+# A curve with more parameters always fits better, so we compare them by **held-out-split error**:
+# fit a curve to nine splits, and take its mean absolute error on the tenth, for each split in turn.
+# Most of that error is the split's own luck, which all curves share. So we also subtract the error
+# of the paper's curve on the same split. A negative **difference** means that the rival is better.
 
 # %%
 # | code-fold: show
@@ -294,8 +301,8 @@ table(curve_errors, caption, columns=["model", "measure"], digits={"value": 2})
 # %% [markdown]
 # For overconfidence and the calibration gap, no rival clearly beats the paper's curve. That is weak
 # support, since even a straight line cannot be told from it. The accuracy gap separates the curves
-# better, and for TF-IDF the logarithm and the power $b/k^p$ both beat the paper's. The exponent $p$ says
-# how fast each quantity falls. It would be 0.5 if $b/\sqrt{k}$ were the law.
+# better, and for TF-IDF the logarithm and the power $b/k^p$ both beat the paper's. The exponent $p$
+# says how fast each quantity falls. It would be 0.5 if $b/\sqrt{k}$ were the law.
 
 # %%
 powers = over_splits(pd.DataFrame(exponents), "model", "quantity")
@@ -305,12 +312,12 @@ table(powers, caption, columns="quantity", digits={"value": 2})
 # %% [markdown]
 # ## Should the correction change?
 #
-# An exponent below 0.5 suggests that the correction shrinks the forecast too much. But the sweep holds
-# the number of sentences fixed, and a cross-validation model also has fewer of those. So we test the
-# correction directly. On each split we made the forecast with $n$ = 3, 6, 9 and 12 seen intents, and
-# measured the true gaps on the other $15 - n$, which is also the number of new subtypes that its interval
-# was asked to allow for. Here $m/n$ is always 2/3, so the correction is a factor of 0.82. Its rivals are
-# no correction, one fitted factor, and a fitted factor for each gap. Each is fitted to nine splits and
+# An exponent below 0.5 suggests that the correction shrinks the forecast too much. But the sweep
+# holds the number of sentences fixed, and a cross-validation model also has fewer of those. So we
+# test the correction directly. On each split we made the forecast with $n$ = 3, 6, 9 and 12 seen
+# intents, and measured the true gaps on the other $15 - n$, and its interval assumes that many new
+# subtypes. Here $m/n$ is always 2/3, so the correction is a factor of 0.82. Its rivals are no
+# correction, one fitted factor, and a fitted factor for each gap. Each is fitted to nine splits and
 # tried on the tenth. No image benchmark takes part in this choice.
 
 
@@ -326,12 +333,16 @@ def best_factors(rows: pd.DataFrame) -> tuple[float, pd.Series]:
 rivals = []
 for split, held_out in forecasts.groupby("split_seed"):
     one, each = best_factors(forecasts[forecasts["split_seed"] != split])
-    factors = {"None": 1, "One factor": one, "A factor for each gap": held_out["metric"].map(each)}
+    factors = {
+        "no correction": 1,
+        "one fitted factor": one,
+        "a factor for each gap": held_out["metric"].map(each),
+    }
     usual_error = (held_out["value"] - held_out["truth"]).abs()
-    rivals.append(held_out.assign(correction="√(m/n): its error", value=usual_error))
+    rivals.append(held_out.assign(correction="Error with √(m/n)", value=usual_error))
     for name, factor in factors.items():
         error = (factor * held_out["raw"] - held_out["truth"]).abs()
-        rivals.append(held_out.assign(correction=f"{name}: difference", value=error - usual_error))
+        rivals.append(held_out.assign(correction=f"Change with {name}", value=error - usual_error))
 
 # %%
 rivals = pd.concat(rivals)
@@ -360,11 +371,12 @@ caption = "The 80 forecasts of each gap, in percentage points or percent, and th
 table(coverage, caption, points=True, digits={"best factor": 2})
 
 # %% [markdown]
-# **We keep the correction.** Over all three gaps, no rival is clearly better for either model. It suits
-# the confidence gap, and a weaker one would trade that for the calibration gap, whose forecast is too
-# low here. Dropping it for that gap alone would help both models, but we picked that out of many
-# comparisons on one dataset, and the sweep shows that this gap does fall with $k$. So on text, read the
-# forecasts of the accuracy and calibration gaps as low, and their intervals as too narrow.
+# **We keep the correction.** Over all three gaps, no rival is clearly better for either model. A
+# factor nearer 1 would forecast the calibration gap better and the confidence gap worse, whose
+# forecast is too low here. Dropping the correction for the calibration gap alone would help both
+# models, but we picked that out of many comparisons on one dataset, and the sweep shows that this
+# gap does fall with $k$. So on text, read the forecasts of the accuracy and calibration gaps as
+# low, and their intervals as too narrow.
 #
 # ## Answer
 
@@ -391,6 +403,6 @@ say(
     "\n".join(lines),
     f"Overconfidence falls with the number of seen intents, with an exponent of {rates}, where "
     "b/√k has 0.5. The paper's a + b/√k fits it, and so do other curves. The forecast keeps its "
-    f"correction. The best single factor, {number(one, 2)}, would raise a three-fold forecast by "
+    f"correction. The best single factor, {number(one, 2)}, would raise a forecast from three folds by "
     f"{number(100 * (one / np.sqrt(2 / 3) - 1), 0)}%.",
 )

@@ -4,8 +4,8 @@ import timm
 import torch
 from pytest import approx
 
-from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.analysis.calibrators import Temperature
+from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.manifest import SPLITS

@@ -76,9 +76,10 @@ table(watched, "Mean confidence and true accuracy, in percent.", points=True)
 #
 # ## How much too little?
 #
-# We can measure that before deployment. A **fold** is a copy of the model that was trained without
-# one seen subtype of each class. Those **held-out subtypes** are new to it, and we have their labels.
-# The **slope** is the fall in accuracy on them, divided by the fall in confidence.
+# We can measure that before deployment. For each **fold**, a group of held-out subtypes, there is a
+# copy of the model that was trained without one seen subtype of each class. Those **held-out
+# subtypes** are new to it, and we have their labels. The **slope** is the fall in accuracy on them,
+# divided by the fall in confidence.
 
 # %%
 folds = [outputs(study.varied(stand_in_fold=fold).runs()) for fold in range(3)]
