@@ -11,6 +11,7 @@ from subtype_shift.study import Study
 from test_notebooks import CHAPTERS, shown
 
 NEED_IMAGES = {"splits", "training", "rq2_corruption", "controls"}
+SAME_FOR_EVERY_STUDY = {"intervals", "foundation_models", "text_and_tables"}
 METHODS = """
 from dataclasses import replace
 
@@ -31,7 +32,9 @@ def imported(tmp_path_factory):
     return Study(benchmark=names[1], models=[names[3]], runs_dir=folder, resamples=20)
 
 
-@pytest.mark.parametrize("name", [path.stem for path in CHAPTERS if path.stem != "intervals"])
+@pytest.mark.parametrize(
+    "name", [path.stem for path in CHAPTERS if path.stem not in SAME_FOR_EVERY_STUDY]
+)
 def test_a_chapter_runs_on_an_imported_table_or_says_that_it_needs_images(imported, name):
     text = re.sub(
         r"\n\n    subtype-shift .*", "", shown(name, imported)

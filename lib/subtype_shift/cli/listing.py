@@ -17,7 +17,7 @@ def reading_order(run: Run) -> tuple[object, ...]:
     split, spec = run.record.split, run.record.spec
     control = spec.protocol != "direct" or spec.model not in ARCHITECTURES
     shape = not run.comparable, not run.plain, run.scaled_down, str(split.seen_per_supertype)
-    return not run.shipped, split.benchmark, *shape, control, spec.model, split.seed, spec.seed
+    return not run.shipped, split.benchmark, *shape, control, split.seed, spec.model, spec.seed
 
 
 def describe(run: Run, resamples: int = 0) -> dict[str, Any]:
