@@ -41,6 +41,7 @@ benchmarks: $(READY) ## A few minutes; use a quiet machine
 	$(RUN) python benchmarks/corruptions.py
 	$(RUN) python benchmarks/metrics.py
 	$(RUN) python benchmarks/audit.py
+	$(RUN) python benchmarks/monitor.py
 	$(RUN) python benchmarks/cataloguing.py
 
 lab: $(READY)

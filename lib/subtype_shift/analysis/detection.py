@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
-from subtype_shift.analysis.ranking import auroc_between
+from subtype_shift.analysis.ranking import auroc
 from subtype_shift.analysis.resampling import RESAMPLES, with_intervals
 from subtype_shift.analysis.weighting import group_sums, shares
 from subtype_shift.predictions import Predictions
@@ -26,7 +26,9 @@ def novelty_auroc(
     on_unseen: ArrayLike | None = None,
 ) -> np.ndarray:
     """From each split's scores and weights."""
-    return auroc_between(seen, unseen, on_seen, on_unseen)
+    seen, unseen = np.asarray(seen), np.asarray(unseen)
+    weights = np.concatenate([shares(on_seen, len(seen)), shares(on_unseen, len(unseen))], axis=-1)
+    return auroc(np.hstack([seen, unseen]), np.arange(weights.shape[-1]) >= len(seen), weights)
 
 
 def alarm_threshold(

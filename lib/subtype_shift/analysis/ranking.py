@@ -24,38 +24,10 @@ def _mass_by_level(
 
 def auroc(score: ArrayLike, positive: ArrayLike, weights: ArrayLike | None = None) -> np.ndarray:
     """The chance that a positive outscores a negative. NaN (undefined) without both kinds."""
-    score, positive = np.asarray(score), np.asarray(positive, bool)
-    if weights is None:
-        return auroc_between(score[~positive], score[positive])
-    mass = np.asarray(weights, np.float64)
-    masses = (mass.compress(kind, axis=-1) for kind in (~positive, positive))
-    return auroc_between(score[~positive], score[positive], *masses)
-
-
-def auroc_between(
-    negatives: ArrayLike,
-    positives: ArrayLike,
-    on_negatives: ArrayLike | None = None,
-    on_positives: ArrayLike | None = None,
-) -> np.ndarray:
-    """`auroc`, from the scores and the weights of each kind."""
-    negatives, on_negatives = _in_order(negatives, on_negatives)
-    positives, on_positives = _in_order(positives, on_positives)
-    # below[k] is the mass of the k lowest negatives. A tie counts as half a win.
-    below = np.zeros((*on_negatives.shape[:-1], len(negatives) + 1))
-    on_negatives.cumsum(axis=-1, out=below[..., 1:])
-    beaten = below.take(negatives.searchsorted(positives, "left"), axis=-1)
-    beaten += below.take(negatives.searchsorted(positives, "right"), axis=-1)
+    positives, negatives = _mass_by_level(score, positive, weights)
+    wins = (negatives * (positives.cumsum(axis=-1) - positives / 2)).sum(axis=-1)
     with np.errstate(invalid="ignore"):
-        return np.vecdot(beaten, on_positives) / (2 * below[..., -1] * on_positives.sum(axis=-1))
-
-
-def _in_order(score: ArrayLike, weights: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
-    score = np.asarray(score, np.float64)
-    if weights is None:
-        return np.sort(score), np.ones(len(score))
-    order = score.argsort()
-    return score[order], np.asarray(weights, np.float64).take(order, axis=-1)
+        return wins / (positives.sum(axis=-1) * negatives.sum(axis=-1))
 
 
 def risk_coverage(

@@ -82,7 +82,7 @@ def execute(path: Path, study: Study) -> dict[str, bytes]:
             None,
             parameters,
             progress_bar=False,
-            extra_arguments=[*VECTOR_FIGURES, "--log-level=ERROR"],
+            extra_arguments=[*VECTOR_FIGURES, "--log-level=CRITICAL"],
         )
     except papermill.PapermillExecutionError as error:
         raise SubtypeShiftError(
