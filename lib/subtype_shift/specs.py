@@ -51,14 +51,15 @@ class Recipe(Frozen):
     augmentation: str | None = None  # likewise, in place of the crop and the flip
     backbone_size: int | None = None  # px; what images are resized to for a pretrained network
     fewest_steps: int | None = None  # in an epoch; a small training set is repeated to fill them
+    first_size: int | None = None  # px; the epochs before the last fifth see images shrunk to this
 
     @property
     def size(self) -> int:
         return self.image_size or 32
 
     def input_size(self, epoch: int) -> int | None:
-        """What images are enlarged to in an epoch, counting from 1. None leaves them alone."""
-        return self.final_size if epoch > self.epochs * 4 // 5 else None
+        """What images are resized to in an epoch, counting from 1. None leaves them alone."""
+        return self.final_size if epoch > self.epochs * 4 // 5 else self.first_size
 
 
 class RunSpec(Frozen):

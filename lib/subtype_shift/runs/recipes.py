@@ -31,22 +31,32 @@ FINE_TUNING = Recipe(
 OWN_NETWORK = Recipe(optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, epochs=20)
 # We do not know how an imported model was trained. This only fills the field.
 UNKNOWN_RECIPE = Recipe(optimizer="sgd", learning_rate=1, weight_decay=0, epochs=1)
-# For the designs of our own, and for AlexNet and ResNet-18 as adapted to small images.
+# For the designs of our own, and for the paper's architectures as adapted to small images.
 SMALL = {
     "alexnet": Recipe(optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, epochs=40),
     "resnet18": Recipe(
         optimizer="sgd", learning_rate=0.1, weight_decay=1e-3, epochs=24, final_size=48
+    ),
+    "resnet50_adapted": Recipe(optimizer="sgd", learning_rate=0.1, weight_decay=2e-3, epochs=20),
+    "convnext_tiny_adapted": Recipe(
+        optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, epochs=20, clip_norm=1
+    ),
+    "narrow_vit": Recipe(
+        optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, epochs=30, clip_norm=1
     ),
     "resnet9": Recipe(optimizer="sgd", learning_rate=0.1, weight_decay=1e-3, epochs=12),
     "small_cnn": Recipe(
         optimizer="sgd", learning_rate=0.1, weight_decay=5e-4, epochs=8, batch_size=64
     ),
 }
-# Tiny-ImageNet has a third of CIFAR-100's training images, so it takes more epochs.
+# Tiny-ImageNet has a third of CIFAR-100's training images, so it takes more epochs. The two
+# largest networks do their early epochs at half the size, which more than halves their cost.
 CHANGES_AT_64: dict[str, dict[str, float | None]] = {
     "alexnet": {"epochs": 50},
     "resnet18": {"epochs": 32, "weight_decay": 2e-3, "final_size": None},
     "resnet9": {"epochs": 20, "weight_decay": 2e-3},
+    "resnet50_adapted": {"first_size": 32},
+    "convnext_tiny_adapted": {"first_size": 32},
 }
 
 

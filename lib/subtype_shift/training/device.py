@@ -6,6 +6,7 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.training.classifier import Classifier
@@ -49,6 +50,11 @@ def training_dtype(device: torch.device) -> torch.dtype:
 def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
     dtype = training_dtype(device)
     return nullcontext() if dtype == torch.float32 else torch.autocast(device.type, dtype)
+
+
+def training_attention(device: torch.device) -> AbstractContextManager[object]:
+    """On a CPU, the gradient of PyTorch's fused attention is far slower than the plain formula's."""
+    return sdpa_kernel(SDPBackend.MATH) if device.type == "cpu" else nullcontext()
 
 
 def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:

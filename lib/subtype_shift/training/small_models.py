@@ -2,6 +2,7 @@
 convolution depends on it, so every later layer does the same work at any size."""
 
 from collections.abc import Callable
+from functools import partial
 
 import torchvision
 from torch import Tensor, nn
@@ -28,13 +29,34 @@ def alexnet(class_count: int, zoom: int) -> Classifier:
     return Classifier(body, 1024, class_count)
 
 
-def resnet18(class_count: int, zoom: int) -> Classifier:
-    """torchvision's ResNet-18 at full width. Its stem is a convolution and a 2 x 2 pool."""
-    body = torchvision.models.resnet18(zero_init_residual=True)
+def resnet(name: str, class_count: int, zoom: int) -> Classifier:
+    """One of torchvision's ResNets at full width. Its stem is a convolution and a 2 x 2 pool."""
+    body = torchvision.models.get_model(name, zero_init_residual=True)
     body.conv1 = nn.Sequential(_convolution(3, 64, zoom), nn.MaxPool2d(2))
     body.maxpool = nn.Identity()
-    body.fc = nn.Identity()
-    return Classifier(body, 512, class_count)
+    width, body.fc = body.fc.in_features, nn.Identity()
+    return Classifier(body, width, class_count)
+
+
+def convnext_tiny(class_count: int, zoom: int) -> Classifier:
+    """torchvision's ConvNeXt-T at full width and depth. At 64 px it keeps its 4 px patches.
+
+    Its blocks start at a tenth of their strength. From the usual millionth, they would take most
+    of a short training run to wake.
+    """
+    body = torchvision.models.convnext_tiny(layer_scale=0.1)
+    body.features[0][0] = nn.Conv2d(3, 96, 2 * zoom, 2 * zoom)
+    body.classifier[2] = nn.Identity()
+    return Classifier(body, 768, class_count)
+
+
+def narrow_vit(class_count: int, zoom: int) -> Classifier:
+    """A vision transformer with a sixth of ViT-B's width and half its depth, on 8 x 8 patches."""
+    body = torchvision.models.VisionTransformer(
+        32 * zoom, patch_size=4 * zoom, num_layers=6, num_heads=2, hidden_dim=128, mlp_dim=512
+    )
+    body.heads = nn.Identity()
+    return Classifier(body, 128, class_count)
 
 
 class Residual(nn.Sequential):
@@ -76,7 +98,10 @@ def small_cnn(class_count: int, zoom: int) -> Classifier:
 
 SMALL_MODELS: dict[str, Callable[[int, int], Classifier]] = {
     "alexnet": alexnet,
-    "resnet18": resnet18,
+    "resnet18": partial(resnet, "resnet18"),
+    "resnet50_adapted": partial(resnet, "resnet50"),
+    "convnext_tiny_adapted": convnext_tiny,
+    "narrow_vit": narrow_vit,
     "resnet9": resnet9,
     "small_cnn": small_cnn,
 }

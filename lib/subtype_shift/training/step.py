@@ -11,7 +11,7 @@ from torch._dynamo.exc import TorchDynamoException
 
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.specs import Recipe, RunSpec
-from subtype_shift.training.device import mixed_precision, training_dtype
+from subtype_shift.training.device import mixed_precision, training_attention, training_dtype
 from subtype_shift.training.machine import Machine
 from subtype_shift.training.own_parts import own_loss
 
@@ -75,7 +75,7 @@ class Stepper:
         passes = max(1, min(math.ceil(count / self.micro_batch), count // 2))  # BatchNorm needs two
         for part in range(passes):
             rows = slice(count * part // passes, count * (part + 1) // passes)
-            with mixed_precision(self.device):
+            with mixed_precision(self.device), training_attention(self.device):
                 logits = self.forward(inputs[rows]).float()
             loss = self._loss(logits, labels[rows], None if subtypes is None else subtypes[rows])
             loss = loss * (len(logits) / count)
