@@ -3,7 +3,7 @@ RUN := scripts/in-env
 READY := .conda/.ready
 NOTEBOOKS := notebooks/*.ipynb notebooks/*/*.ipynb
 
-.PHONY: paper env test lint pytest pytest-site pytest-rest nbval notebooks lab benchmarks
+.PHONY: paper env test lint pytest pytest-site pytest-rest nbval notebooks lab benchmarks gpu-check
 
 paper: $(READY) ## Execute the notebooks on the shipped predictions and build the site
 	$(RUN) subtype-shift reproduce --out _site
@@ -44,8 +44,11 @@ benchmarks: $(READY) ## A few minutes; use a quiet machine
 	$(RUN) python benchmarks/monitor.py
 	$(RUN) python benchmarks/cataloguing.py
 
+gpu-check: $(READY) ## Test and time a GPU, with no download, and write gpu-check.txt
+	$(RUN) python benchmarks/gpu_check.py --out gpu-check.txt
+
 lab: $(READY)
-	$(RUN) jupyter lab notebooks
+	$(RUN) jupyter lab --ServerApp.root_dir=. notebooks/start_here.ipynb
 
 $(READY): environment.yml pyproject.toml
 	@test -n "$(CONDA)" || { echo "Install conda, mamba or micromamba first: https://conda-forge.org/download"; exit 1; }
