@@ -160,7 +160,7 @@ if uneven_runs:
         n, over = data["seen_subtypes"], data["overconfidence"]
         smooth = np.geomspace(n.min(), n.max())
         curve = np.polyval(np.polyfit(n**-0.5, over, 1), smooth**-0.5)
-        plt.plot(smooth, curve, linestyle, color=style["color"])
+        plt.plot(smooth, curve, linestyle, color=style["color"], label=f"{style['label']}, fitted")
         plt.scatter(n, over, marker=marker, s=18, alpha=0.6, **style)
         plt.gca().xaxis.get_major_locator().set_params(integer=True)
 

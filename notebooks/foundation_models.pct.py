@@ -18,10 +18,11 @@
 #
 # **This page is our extension.** A **foundation model** is pretrained on a very large and varied
 # set of data, and then reused for many tasks. The paper leaves open whether such a model is
-# silently overconfident too. We ask that of **DINOv2** (Oquab et al. 2024), in its smallest size,
-# ViT-S/14. It is our **backbone**: its weights stay frozen, it sees CIFAR-100 enlarged to 112 px,
-# and we train only a linear layer on its features, the **head**. Then we ask whether it can repair
-# another network's confidence.
+# silently overconfident too: whether, on unseen subtypes, its accuracy falls while its confidence
+# stays high. We ask that of **DINOv2** (Oquab et al. 2024), in its smallest size, ViT-S/14, and of
+# **ResNet-50** pretrained on ImageNet-1K. Each is used as a **backbone**: its weights stay frozen,
+# it sees CIFAR-100 enlarged to 112 px, and we train only a linear layer on its features, the
+# **head**. Then we ask whether DINOv2 can repair another network's confidence.
 
 # %% tags=["parameters"]
 # Parameters. This page always shows the shipped runs, so only these change it.
@@ -35,10 +36,12 @@ import seaborn as sns
 from scipy.special import stdtrit
 
 from subtype_shift import files
-from subtype_shift.analysis.detection import novelty_auroc, novelty_scores
+from subtype_shift.analysis.detection import estimate_detection, novelty_auroc, novelty_scores
 from subtype_shift.analysis.gaps import estimate_metrics
+from subtype_shift.analysis.matching import match
 from subtype_shift.analysis.recalibration import CALIBRATOR_FITS, estimate_recalibration
 from subtype_shift.analysis.resampling import with_intervals
+from subtype_shift.data.class_lists import class_list
 from subtype_shift.locations import SHIPPED_RESULTS
 from subtype_shift.remedies.calibrators import StandInTemperature, seen_temperature
 from subtype_shift.remedies.second_opinion import SecondOpinion
@@ -47,9 +50,12 @@ from subtype_shift.remedies.trainings import Training, outputs
 from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import MARKERS, THEME, dots_with_intervals, finish
 from subtype_shift.report.text import estimate, listed, number, points, readable
+from subtype_shift.runs import Run
 from subtype_shift.study import Study
 from subtype_shift.study.controls import opinion_study, remedy_base
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.shipped import frozen_backbones
+from subtype_shift.study.tidy import collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
@@ -57,34 +63,37 @@ fewer_resamples = min(study.resamples, 100)
 shipped = [Study(split_seed=seed, runs_dir=SHIPPED_RESULTS) for seed in range(3)]
 networks = [Training.find(remedy_base(each)) for each in shipped]
 backbones = [Training.find(opinion_study(each)) for each in shipped]
+frozen = frozen_backbones()
 ten_splits = files.read_json(SHIPPED_RESULTS / "cifar100-backbones.json")
 say(
-    banner([each.run for each in [*networks, *backbones]]).data,
+    banner([*frozen.runs(), *(each.run for each in [*networks, *backbones])]).data,
     "This page always shows the runs that come with the project, whatever parameters you choose. On it, a numbered **split** is one random choice of which subtypes are seen. They go beyond the paper, and do not count "
     "as reproducing it.",
 )
 
 # %% [markdown]
-# ## What has it seen?
+# ## What have they seen?
 #
 # "Unseen" means unseen by the head. DINOv2 was pretrained without labels on 142 million images. By
 # Table 15 of its paper, they are all of ImageNet-22K, two collections of places, and web images
 # that resemble those of some two dozen datasets. That table does not list CIFAR-100, though its
 # Table 18 marks CIFAR-100 as used to retrieve images. The authors removed near-copies of their
 # benchmarks' images, CIFAR-100 among them, from the web images. We cannot check that, but we can
-# compare the names of classes.
+# compare the names of classes. ResNet-50 was trained with labels on ImageNet-1K's 1,000 classes.
 
 # %%
 subtypes = {*backbones[0].run.seen.subtypes, *backbones[0].run.unseen.subtypes}
 named = subtypes & set(ten_splits["named_in_imagenet_22k"])
 say(
     f"{len(named)} of CIFAR-100's {len(subtypes)} subtypes share a name with a class of ImageNet-22K. "
-    f"The others are {listed(map(readable, sorted(subtypes - named)))}."
+    f"The others are {listed(map(readable, sorted(subtypes - named)))}.",
+    f"ImageNet-1K has a class for {len(subtypes - set(class_list('outside_imagenet')['cifar100']))} of "
+    "them. That count is model-labelled: a language model judged from the class names.",
 )
 
 # %% [markdown]
-# A shared name may have another sense, and a missing one may have a synonym. Still, the backbone
-# has very likely seen pictures of nearly every "unseen" subtype. It was never told which supertype
+# A shared name may have another sense, and a missing one may have a synonym. Still, DINOv2 has very
+# likely seen pictures of nearly every "unseen" subtype. Neither backbone was told which supertype
 # they belong to. So this is a favourable test, and says nothing of subtypes that are new to the
 # backbone too.
 #
@@ -108,37 +117,63 @@ caption = "Accuracy, confidence and ECE over ten splits, in percentage points, w
 table(means, caption, columns="split", points=True)
 
 # %% [markdown]
-# The failure stays. DINOv2 is well calibrated on seen subtypes. On unseen ones its confidence falls by
-# much less than its accuracy, as that of the networks trained from scratch does.
+# The failure stays. On unseen subtypes each backbone's confidence falls by much less than its accuracy,
+# as that of the networks trained from scratch does.
 #
-# We have not run [RQ2's corruptions](rq2_corruption.ipynb) on it. They take about 30 minutes on one
-# core:
+# ## Corruption at equal accuracy
 #
-#     subtype-shift train -p models vit_small_patch14_dinov2.lvd142m -p backbone_size 112
-#     subtype-shift corrupt -p models vit_small_patch14_dinov2.lvd142m -p backbone_size 112
+# [RQ2](rq2_corruption.ipynb) damages images of *seen* subtypes, with noise or blur for example, until
+# that costs as much accuracy as the unseen subtypes do. The **excess** is how much more confidence the
+# damage then costs, averaged over the corruptions that can cost exactly that accuracy. From here on we
+# use split 0. Each backbone answers 1,000 images under each corruption, which is half of RQ2's sample.
+
+# %%
+# | code-fold: show
+matched = collect(
+    frozen.runs(),
+    lambda run: match(run.sweep(frozen.sweep), run.seen, run.unseen, fewer_resamples),
+)
+headings = {
+    ("subtype", "confidence_loss"): "confidence lost to unseen subtypes",
+    ("all", "confidence_loss"): "confidence lost to corruption",
+    ("all", "excess"): "excess",
+}
+keys = zip(matched["shift"], matched["metric"], strict=True)
+corruption = matched.assign(metric=[headings.get(key) for key in keys]).dropna(subset="metric")
+corruption = corruption.drop(columns="shift")
+caption = "Confidence lost at equal accuracy, in percentage points, with 95% intervals."
+table(corruption, caption, columns="metric", points=True)
+
+# %% [markdown]
+# CORRUPTION_COMMENT
 #
 # ## Recalibration and detection
 #
 # [RQ3a](rq3a_recalibration.ipynb) asks whether a calibrator that is fitted on `seen_val`, the
-# validation images of seen subtypes, closes the gap. This section uses split 0.
+# validation images of seen subtypes, closes the gap.
+
 
 # %%
-dino, dino_folds = outputs([backbones[0].run]), backbones[0].seen_side()
-calibrators = {name: fit(dino.val) for name, fit in CALIBRATOR_FITS.items()}
-recalibrated = estimate_recalibration(calibrators, *dino[1:], study.bins, fewer_resamples)
-recalibrated = recalibrated.query("metric == 'ece'").drop(columns="metric")
-caption = "DINOv2's ECE under each calibrator, in percentage points, with 95% intervals."
+def recalibrated_ece(run: Run) -> pd.DataFrame:
+    fitted = {name: fit(run.predictions("seen_val")) for name, fit in CALIBRATOR_FITS.items()}
+    found = estimate_recalibration(fitted, run.seen, run.unseen, study.bins, fewer_resamples)
+    return found.query("metric == 'ece'").drop(columns="metric")
+
+
+recalibrated = collect(frozen.runs(), recalibrated_ece)
+caption = "ECE under each calibrator, in percentage points, with 95% intervals."
 table(recalibrated, caption, columns="split", points=True)
 
 # %% [markdown]
 # Neither calibrator closes the gap. [RQ3b](rq3b_detection.ipynb) asks whether a **novelty score**
 # can flag unseen subtypes. Its **novelty AUROC** is the chance that it ranks an unseen image above
-# a seen one, so 0.5 is guessing. The paper's scores are the first three.
+# a seen one, so 0.5 is guessing. The paper's scores are the first three, and we try only those on ResNet-50.
 # [The remedies](remedies.ipynb) define the others, and the **folds** on which the combined score is
 # fitted: each holds out a third of the seen subtypes from training, so that these **held-out
 # subtypes** can imitate unseen ones.
 
 # %%
+dino, dino_folds = outputs([backbones[0].run]), backbones[0].seen_side()
 combined = CombinedDetector.fit(dino_folds.folds, dino_folds.names)
 seen, unseen = (novelty_scores(s) | {"combined": combined(s, dino.val)} for s in dino[1:])
 detection = with_intervals(
@@ -146,8 +181,11 @@ detection = with_intervals(
     *dino[1:],
     resamples=fewer_resamples,
 ).reset_index(names="score")
-detection = detection.assign(metric="novelty_auroc")
-table(detection, "DINOv2's novelty scores, with 95% intervals.", columns="metric")
+resnet = frozen.runs()[1]
+papers_scores = estimate_detection(resnet.seen, resnet.unseen, fewer_resamples)
+papers_scores = papers_scores.query("metric == 'novelty_auroc'").drop(columns="metric")
+detection = pd.concat([detection.assign(model="DINOv2"), papers_scores.assign(model=resnet.title)])
+table(detection, "Novelty AUROC, with 95% intervals.", columns="model")
 
 # %% [markdown]
 # Unlike ResNet-9, whose best score reaches about 0.69, DINOv2 does notice unseen subtypes, though
@@ -249,12 +287,15 @@ table(costs, "The size of the two networks.", digits={"parameters": 0})
 # %% [markdown]
 # [The manual](../docs/monitor.md#a-second-opinion) shows how to fit a second opinion to your own model.
 # `subtype-shift train -p controls second_opinion` trains the runs of a split again, and
-# `python scripts/backbone_splits.py --out FILE` remakes the ten splits and the list of names.
+# `python scripts/backbone_splits.py --out FILE` remakes the ten splits and the list of names. For the
+# corruptions, give `subtype-shift train` and then `subtype-shift corrupt` the options
+# `-p models resnet50.a1_in1k -p backbone_size 112 -p corruption_images 1000`.
 #
 # ## Answer
 
 # %%
-gaps = means.query("model == 'DINOv2' and split == 'gap'").set_index("metric")
+gaps = means.query("split == 'gap'").set_index(["model", "metric"])
+excess = corruption.query("metric == 'excess'").set_index("model")
 value = results.set_index(["method", "metric", "split", "run"])["value"].sort_index()
 worse_ece = {method: value[method, "ece"].groupby("run").max() for method in answers}
 ranking = {method: value[method, "auroc", "unseen"] for method in answers}
@@ -267,10 +308,14 @@ def three(values: pd.Series, digits: int | None = None) -> str:
 
 
 say(
-    f"**{'They do not remove the failure' if gaps['low']['ece'] > 0 else 'They may remove the failure'}, "
-    f"but DINOv2 can repair another network's confidence.** Over ten splits, DINOv2's accuracy falls by "
-    f"{estimate(gaps.loc['accuracy'])} points and its confidence by {estimate(gaps.loc['confidence'])}. "
-    f"Its calibration gap is {estimate(gaps.loc['ece'])}.",
+    f"**{'They do not' if gaps['low'][:, 'ece'].min() > 0 else 'They may'} remove the failure, "
+    "but DINOv2 can repair another network's confidence.**",
+    *(
+        f"- **{model}.** Over ten splits, its accuracy falls by {estimate(gaps.loc[model, 'accuracy'])} "
+        f"points and its confidence by {estimate(gaps.loc[model, 'confidence'])}. Its calibration gap "
+        f"is {estimate(gaps.loc[model, 'ece'])}. Corruption's excess is {estimate(excess.loc[model])}."
+        for model in excess.index
+    ),
     f"- **Second opinion.** On splits 0, 1 and 2, it takes the larger of ResNet-9's two ECEs from "
     f"{three(worse_ece['ResNet-9, seen T'])} points to {three(worse_ece[OPINION])}. Failure AUROC on "
     f"unseen subtypes goes from {three(ranking['ResNet-9, seen T'], 3)} to {three(ranking[OPINION], 3)}.",

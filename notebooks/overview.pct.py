@@ -14,7 +14,7 @@
 # ---
 
 # %% [markdown]
-# # The finding in one picture
+# # The finding at a glance
 #
 # The site's first page embeds the outputs of this notebook.
 
@@ -25,21 +25,29 @@ models = ["alexnet", "resnet18"]  # the networks to compare
 split_seed = 0  # draws the seen and the unseen subtypes
 seed = 0  # the training seed
 bins = 15  # of ECE and of reliability diagrams
+resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
+import matplotlib.pyplot as plt
+import pandas as pd
 import seaborn as sns
 
 from subtype_shift.analysis.gaps import estimate_metrics
-from subtype_shift.report.display import banner, by_model, say
-from subtype_shift.report.figures import MARKERS, THEME, finish
-from subtype_shift.report.text import escape, listed, points
-from subtype_shift.study.other_benchmarks import runs_to_show, with_next_splits
+from subtype_shift.analysis.repeats import MODEL, over_repeats
+from subtype_shift.report.display import banner, by_model, say, table
+from subtype_shift.report.figures import MARKERS, THEME, diagonal, finish
+from subtype_shift.report.text import escape, listed, number, points
+from subtype_shift.scorecard import paper
+from subtype_shift.scorecard.findings import judge_findings
+from subtype_shift.scorecard.summary import MIXED, NOT_RUN, summarise
+from subtype_shift.study.other_benchmarks import with_next_splits, with_other_benchmarks
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.shipped import every_model
 from subtype_shift.study.tidy import collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = list(dict.fromkeys([*with_next_splits(study), *runs_to_show(study)]))
+runs = with_next_splits(study)
 estimates = collect(
     runs, lambda run: estimate_metrics(run.seen, run.unseen, bins=study.bins, resamples=0)
 )
@@ -62,7 +70,7 @@ say(
 # %%
 # | label: finding
 # | fig-alt: "For each model, two lines run from seen to unseen subtypes: one for accuracy and one for confidence. The text below the figure gives how far each falls."
-shown = estimates.query("benchmark == @runs[0].source and metric != 'ece' and split != 'gap'")
+shown = estimates.query("metric != 'ece' and split != 'gap'")
 meanings = {
     "accuracy": "How often it is right (accuracy)",
     "confidence": "How sure it is (confidence)",
@@ -80,7 +88,7 @@ grid = sns.relplot(
     units="repeat",
     estimator=None,
     col="model",
-    height=3.6,
+    height=3.2,
     aspect=0.9,
 )
 means = shown.groupby(["model", "split", "metric"], sort=False)["value"].mean()
@@ -89,7 +97,7 @@ for (model, split, _), value in means.items():
     higher = value == means.sort_index()[model, split].max()
     place = {"ha": side, "va": "bottom" if higher else "top", "textcoords": "offset points"}
     grid.axes_dict[model].annotate(f"{value:.0%}", (x, value), (step, 0), weight="bold", **place)
-grid.set(xlim=(-0.4, 1.4), ylim=(0, 1.05)).set_axis_labels("", "Percent")
+grid.set(xlim=(-0.45, 1.45), ylim=(0, 1.05)).set_axis_labels("", "Percent")
 finish(grid, shown["benchmark"], percent="y")
 
 # %% [markdown]
@@ -111,10 +119,72 @@ for title, gap in by_model(each_run, "metric"):
         f"calibration error rises by {error}."
     )
 say(
-    "The figure has a pair of lines for each run. A **subtype** is a kind within a class, and it is *seen* "
-    "if the model trained on it. **Calibration error** is the mismatch between confidence and accuracy. "
+    "The figure has a pair of lines for each training run. A **subtype** is a kind within a class, and it is *seen* "
+    "if the model trained on it. **Confidence** is the probability that the model gives to its own answer, and "
+    "**calibration error** is the mismatch between confidence and accuracy. "
     "These are the changes from seen to unseen subtypes, in percentage points. Where there are several "
-    "runs, we give their mean and range.",
+    "runs, we give their mean and range. Each *split seed* is a random choice of the seen subtypes.",
     "\n".join(lines),
     banner(runs).data,
 )
+
+
+# %%
+# | label: findings
+def in_words(finding: pd.Series) -> str:
+    if finding["standing"] == NOT_RUN:
+        return f"- **{finding['finding']}.** The paper's: {finding['paper']}."
+    ends = (
+        points(end) if pd.isna(finding["digits"]) else number(end, int(finding["digits"]))
+        for end in finding[["least", "most"]]
+    )
+    clear = f" It is clear in {finding['holds']} of our {finding['runs']} runs."
+    return (
+        f"- **{finding['finding']}.** {finding['measure']}: ours {' to '.join(dict.fromkeys(ends))}; "
+        f"the paper's {finding['paper']}.{clear if finding['standing'] == MIXED else ''}"
+    )
+
+
+standings = summarise(judge_findings(with_other_benchmarks(study)))
+say(
+    *(
+        f"**{standing}: {len(rows)} of the {len(standings)} findings**\n\n"
+        + "\n".join(in_words(row) for _, row in rows.iterrows())
+        for standing, rows in standings.groupby("standing", observed=True)
+    )
+)
+
+# %%
+# | label: every-model
+# | fig-alt: "Confidence lost against accuracy lost on unseen subtypes, with a point for each model on each dataset, beside the line of equal losses. The table that follows has the values."
+losses = collect(
+    dict.fromkeys([*study.runs(), *every_model()]),
+    lambda run: estimate_metrics(
+        run.seen, run.unseen, ["accuracy", "confidence"], study.bins, study.resamples
+    ).query("split == 'gap'"),
+).drop(columns="split")
+averaged = over_repeats(losses).set_index([*MODEL, "metric"])
+x, y = (averaged.xs(metric, level="metric") for metric in ("accuracy", "confidence"))
+shown = pd.DataFrame({"accuracy": x["value"], "confidence": y["value"]}).reset_index()
+shown["dataset"] = shown["benchmark"].str.replace(r" \(extension\)|, imported", "", regex=True)
+grid = sns.relplot(
+    shown, x="accuracy", y="confidence", hue="dataset", style="dataset", s=60, height=4.4
+)
+plt.hlines(y["value"], x["low"], x["high"], "lightgrey", lw=1, zorder=0, label="95% intervals")
+plt.vlines(x["value"], y["low"], y["high"], "lightgrey", lw=1, zorder=0)
+papers = paper.single_values("accuracy_gap", "confidence_gap") / 100
+plt.plot("accuracy_gap", "confidence_gap", "k+", data=papers, ms=5, label="the paper's runs")
+grid.set(xlim=(0, None), ylim=(min(0, y["low"].min()), max(0.4, y["high"].max())))
+diagonal(grid, "confidence falls as far as accuracy")
+grid.set_axis_labels("Accuracy lost (points)", "Confidence lost (points)")
+finish(grid, shown["dataset"], percent="xy")
+
+# %% [markdown]
+# Each coloured point is one model on one dataset. A model that knew how much worse it had become would
+# lie on the dotted line.
+
+# %%
+# | label: losses
+losses["metric"] += " lost"
+caption = "The figure's models and their losses, in percentage points, with 95% intervals."
+table(losses, caption, columns="metric", points=True, collapsed=True)

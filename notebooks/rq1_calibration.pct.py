@@ -52,6 +52,7 @@ from subtype_shift.report.text import number, points, readable
 from subtype_shift.scorecard import evidence
 from subtype_shift.study.other_benchmarks import runs_to_show
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.shipped import with_five_architectures
 from subtype_shift.study.tidy import MODEL, RUN, answers_of, collect, collect_splits
 
 sns.set_theme(**THEME)
@@ -97,7 +98,7 @@ assert np.isclose(ece_by_hand(toy), ece(toy["confidence"], toy["correct"], toy["
 say(f"The ECE is {points(ece_by_hand(toy))} percentage points, by hand and from the library.")
 
 # %% [markdown]
-# ## The three gaps
+# ## Table 1: the three gaps
 #
 # Now we build the same table for the real models, with a row for each test image, and use 15 bins
 # unless `bins` says otherwise. The function above works on it unchanged. The library computes the
@@ -127,7 +128,7 @@ reported = reported.rename(columns={"paper": "value"}).assign(split="the paper's
 table_1 = pd.concat([estimates.query("metric in ['accuracy', 'confidence', 'ece']"), reported])
 table(
     table_1,
-    "Table 1. Accuracy, confidence and ECE, in percentage points, with 95% intervals.",
+    "Table 1. Our accuracy, confidence and ECE, in percentage points with 95% intervals, and the paper's gap where it has one.",
     columns="split",
     points=True,
 )
@@ -169,17 +170,22 @@ caption = "The ECE that a perfectly calibrated model would score, in percentage 
 table(ece_floors, caption, columns="split", points=True)
 
 # %% [markdown]
-# ## Where the errors are
+# ## Figure 6: where the errors are
 #
 # A **reliability diagram** shows each bin before the sum: its accuracy against its mean confidence.
+# As in the paper, the shipped figure covers five architectures. Ours are
+# [adapted to small images](training.ipynb), and trained on Tiny-ImageNet.
 
 # %%
 # | label: figure-6
 # | fig-alt: "For each model and benchmark, accuracy against confidence on seen and on unseen subtypes, beside the diagonal of perfect calibration. The table that follows has the values."
-curves = collect_splits(runs, lambda split: reliability(split, study.bins, study.resamples))
+curves = collect_splits(
+    with_five_architectures(runs), lambda split: reliability(split, study.bins, study.resamples)
+)
 shown = curves[curves["share"] >= SMALLEST_BIN]
+shown = shown.assign(panel=shown["model"] + "\n" + shown["benchmark"])
 grid = sns.FacetGrid(
-    shown, row="benchmark", col="model", hue="split", hue_kws={"marker": MARKERS}, aspect=1.2
+    shown, col="panel", col_wrap=2, hue="split", hue_kws={"marker": MARKERS}, height=2.6
 )
 grid.map_dataframe(line_with_band, x="confidence", y="accuracy")
 grid.set(xlim=(0, 1.02), ylim=(0, 1.02)).set_axis_labels("Confidence (%)", "Accuracy (%)")
@@ -234,7 +240,7 @@ subtypes = by_subtype.assign(subtype=by_subtype["subtype"].map(readable))
 table(subtypes, "Each subtype's numbers, in percent.", points=True, collapsed=True)
 
 # %% [markdown]
-# ## Is the gap an artefact of the bins?
+# ## Table 8: is the gap an artefact of the bins?
 #
 # Bins are arbitrary. So we redraw them to hold equal shares of the images, and we look at the worst
 # single bin, which is the **maximum calibration error** (MCE). Then we drop bins altogether for two
@@ -248,7 +254,7 @@ caption = "Table 8. The gap under other measures. ECE and MCE are in percentage 
 table(table_8, caption, columns="split", points=True)
 
 # %% [markdown]
-# ## Can confidence still pick out the errors?
+# ## Table 9: can confidence still pick out the errors?
 #
 # Overconfidence would matter less if the wrong answers were still the *least* confident ones: we
 # could decline to answer those, and keep the rest. **Failure AUROC** is the chance that a right answer

@@ -91,7 +91,7 @@ say(
 )
 
 # %% [markdown]
-# ## Fitted on seen subtypes, used on unseen ones
+# ## Table 2: fitted on seen subtypes, used on unseen ones
 #
 # We fit each calibrator on `seen_val`, by minimising the negative log-likelihood of the true
 # classes. Temperature scaling never changes an answer. **Vector scaling** has a scale and a bias

@@ -46,20 +46,25 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
+from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.analysis.detection import (
     alarm_threshold,
     estimate_detection,
     novelty_auroc,
     novelty_scores,
 )
+from subtype_shift.analysis.gaps import change_in_gaps, estimate_metrics
 from subtype_shift.analysis.recalibration import CALIBRATOR_FITS, estimate_recalibration
+from subtype_shift.analysis.repeats import ESTIMATE
+from subtype_shift.predictions import Predictions
 from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.figures import THEME, finish
-from subtype_shift.report.text import escape, estimate, label, points
+from subtype_shift.report.text import escape, estimate, label, listed, points
 from subtype_shift.runs import Run
 from subtype_shift.scorecard import evidence
 from subtype_shift.study.other_benchmarks import with_other_benchmarks
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.shipped import five_architectures, with_five_architectures
 from subtype_shift.study.tidy import RUN, collect
 
 sns.set_theme(**THEME)
@@ -88,7 +93,7 @@ assert np.isclose(wins.mean(), novelty_auroc(on_seen, on_unseen))
 say(f"The unseen image wins {wins.sum()} of the {wins.size} pairs: an AUROC of {wins.mean():.3f}.")
 
 # %% [markdown]
-# ## The scores on real models
+# ## Table 3: MSP, energy and Mahalanobis on real models
 #
 # An alarm needs a threshold. We set it where 5% of seen images would be flagged, which is a **false
 # positive rate** (FPR) of 5%. The share of unseen images that it flags is the **true positive rate**
@@ -132,7 +137,9 @@ def histograms(run: Run) -> pd.DataFrame:
 
 
 distributions = collect(runs, histograms)
-distributions["panel"] = distributions["model"] + "\n" + distributions["benchmark"]
+distributions["panel"] = (
+    distributions["model"] + "\n" + distributions["benchmark"].str.removesuffix(" (extension)")
+)
 grid = sns.relplot(
     distributions,
     kind="line",
@@ -151,7 +158,7 @@ grid = sns.relplot(
 )
 for row in distributions.drop_duplicates(["panel", "score", "repeat"]).itertuples():
     grid.axes_dict[row.panel, row.score].axvline(row.alarm, color="grey", ls=":", label="5% FPR")
-grid.set_axis_labels("Score (higher is more novel)", "Images (%)")
+grid.set_axis_labels("Novelty score", "Images (%)")
 finish(grid, distributions["benchmark"], percent="y")
 
 # %% [markdown]
@@ -160,10 +167,12 @@ finish(grid, distributions["benchmark"], percent="y")
 # That does not change the ranking. An alarm flags what lies to the right of the dotted line. In the
 # shipped runs the two histograms mostly overlap, so no threshold separates them.
 #
-# ## Across architectures
+# ## Table 10: across architectures
 #
 # Here are both halves of RQ3 in one view, to see whether the model matters: the
-# [calibration gap under each calibrator](rq3a_recalibration.ipynb), and each score's AUROC.
+# [calibration gap under each calibrator](rq3a_recalibration.ipynb), and each score's AUROC. With
+# the shipped runs, the table has all five of the paper's architectures,
+# [adapted to small images](training.ipynb) and trained on Tiny-ImageNet.
 
 
 # %%
@@ -175,9 +184,11 @@ def gaps_after_recalibration(run: Run) -> pd.DataFrame:
     return found.assign(metric="Gap: " + found["calibrator"].map(label))[["metric", "value"]]
 
 
-aurocs = table_3.query("metric == 'novelty_auroc'")
+compared = with_five_architectures(runs)
+added = collect(compared[len(runs) :], lambda run: estimate_detection(run.seen, run.unseen, 0))
+aurocs = pd.concat([table_3, added] if len(added) else [table_3]).query("metric == 'novelty_auroc'")
 aurocs = aurocs.assign(metric="AUROC: " + aurocs["score"].map(label), digits=3)
-gaps = collect([run for run in runs if run.has_split("seen_val")], gaps_after_recalibration)
+gaps = collect([run for run in compared if run.has_split("seen_val")], gaps_after_recalibration)
 table_10 = pd.concat([gaps, aurocs])[[*RUN, "metric", "value", "digits"]]
 caption = (
     "Table 10. The calibration gap under each calibrator, in percentage points, and novelty AUROC."
@@ -185,6 +196,59 @@ caption = (
 table(table_10, caption, columns="metric", points=True)
 
 # %% [markdown]
+# ## Is the vision transformer's gap the largest?
+#
+# The paper's Appendix H says that its vision transformer, ViT-B/16, has the largest calibration gap of
+# the five, both before and after temperature scaling. We test that on the shipped Tiny-ImageNet runs,
+# whatever parameters you choose. The five answer the same images, so we resample them together, which
+# gives an interval for each difference from our ViT. The claim needs every difference to be negative.
+
+
+# %%
+# | code-fold: show
+def scaled(run: Run, fit: bool) -> tuple[Predictions, Predictions]:
+    temperature = Temperature.fit(run.predictions("seen_val")) if fit else Temperature(1.0)
+    return temperature(run.seen), temperature(run.unseen)
+
+
+def beside_vit(run: Run) -> pd.DataFrame:
+    own = estimate_metrics(run.seen, run.unseen, ["accuracy", "ece"], study.bins, study.resamples)
+    found = {
+        "seen accuracy": own.query("metric == 'accuracy' and split == 'seen'"),
+        "calibration gap": own.query("metric == 'ece' and split == 'gap'"),
+    }
+    for name, fit in DIFFERENCES.items() if run != vit else ():
+        change = change_in_gaps(scaled(vit, fit), scaled(run, fit), study.bins, study.resamples)
+        found[name] = change.query("metric == 'ece'")
+    return pd.concat(rows[ESTIMATE].assign(metric=name) for name, rows in found.items())
+
+
+DIFFERENCES = {"its gap minus ViT's": False, "the same after temperature scaling": True}
+*others, vit = five_architectures().runs()
+architectures = collect([*others, vit], beside_vit)
+
+# %%
+caption = "The five architectures on Tiny-ImageNet, in percentage points, with 95% intervals."
+table(architectures, caption, columns="metric", points=True)
+
+# %%
+lines = []
+for name, when in zip(DIFFERENCES, ["As trained", "After temperature scaling"], strict=True):
+    rows = architectures[architectures["metric"] == name].set_index("model")
+    larger, smaller = rows.query("low > 0").index, rows.query("high < 0").index
+    lines.append(
+        f"- **{when}, ViT's gap is {'' if (rows['value'] < 0).all() else 'not '}the largest.** "
+        f"Clearly larger than it: {listed(larger)}. Clearly smaller: {listed(smaller)}."
+    )
+say("\n".join(lines))
+
+# %% [markdown]
+# "Clearly" means that the interval excludes zero. It allows for the luck of the test images and
+# subtypes, but not for that of training: each architecture was trained once. Our ViT is also far
+# smaller than the paper's, and the five differ in accuracy and in how long they trained, which affects
+# calibration. So this tests whether the claim carries over, and cannot refute it on the paper's own
+# benchmarks. [The paper's own numbers](second_look.ipynb#is-vit-always-the-worst) have one exception.
+#
 # ## Beside the paper's ranges
 
 # %%

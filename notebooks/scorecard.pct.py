@@ -40,7 +40,8 @@ import pandas as pd
 
 from subtype_shift.report.display import banner, say, table
 from subtype_shift.scorecard import verdicts
-from subtype_shift.scorecard.findings import FINDINGS, HOLDS, judge_findings
+from subtype_shift.scorecard.findings import judge_findings
+from subtype_shift.scorecard.summary import REPRODUCED, summarise
 from subtype_shift.study.other_benchmarks import runs_to_show, with_other_benchmarks
 from subtype_shift.study.parameters import notebook_study
 
@@ -53,32 +54,28 @@ banner(runs_to_show(study))
 # A finding **holds** if the whole 95% interval is on the paper's side, and is **unclear** if only
 # the estimate is. A run is a **reproduction** only on a benchmark and architecture on which the
 # paper tested the finding. Anywhere else it is an **extension**, which can support the idea but
-# cannot confirm the paper's result.
+# cannot confirm the paper's result. A finding that has a reproduction is judged by that alone.
 #
-# Where the paper uses words, we had to draw lines. *Barely follows* means that confidence falls by less
-# than half as much as accuracy. *Weak* is an AUROC under 0.8. *Changes little* is the paper's own 6
-# percentage points.
+# Where the paper uses words, we had to draw lines. *Barely follows* means that confidence falls by
+# less than half as much as accuracy. *Weak* is an AUROC under 0.8, where 0.5 is guessing and 1 is
+# perfect. [The introduction](../site/introduction.qmd#what-is-measured) defines the gaps. *Changes
+# little* is the paper's own 6 percentage points.
 
 # %%
 findings = judge_findings(with_other_benchmarks(study))
-caption = "The verdict on each main finding. Gaps and changes are in percentage points. AUROC and Spearman's ρ have no unit."
-table(findings, caption, points=True)
+standings = summarise(findings)
+counts = standings["standing"].value_counts(sort=False)
+say(
+    f"**Of the paper's {len(standings)} main findings, {counts[REPRODUCED]} are reproduced.**",
+    *(
+        f"**{standing} ({len(rows)})**\n\n" + "\n".join(f"- {each}" for each in rows["finding"])
+        for standing, rows in standings.groupby("standing", observed=True)
+    ),
+)
 
 # %%
-holds = (
-    (findings["verdict"] == HOLDS)
-    .groupby([findings["evidence"] == "reproduction", findings["finding"]])
-    .all()
-)
-reproduced = {finding for (is_reproduction, finding), ok in holds.items() if is_reproduction and ok}
-extended = {finding for (_, finding), ok in holds.items() if ok} - reproduced
-untested = [each.statement for each in FINDINGS if each.statement not in set(findings["finding"])]
-say(
-    f"Of the paper's {len(FINDINGS)} findings, **{len(reproduced)} are reproduced**. Another {len(extended)} "
-    f"hold in every run here that tests them, but none of those runs is a reproduction. "
-    f"Of the rest, {len(FINDINGS) - len(reproduced) - len(extended) - len(untested)} are unclear or fail in at least one run.",
-    "\n".join(f"- Not tested: {statement}." for statement in untested),
-)
+caption = "Each test of each finding. Gaps and changes are in percentage points. AUROC and Spearman's ρ have no unit."
+table(findings, caption, points=True)
 
 # %% [markdown]
 # "Pretraining helps" judges the calibration gap alone. The paper explains it by a confidence gap that
@@ -135,6 +132,28 @@ table(scored_numbers, "The paper's numbers beside ours, with a row for each of o
 
 # %% [markdown]
 # ## Numbers that we have not run
+#
+# One command runs them all, on [one GPU or a cluster](../docs/scale.md). `DIR` is your copy of the
+# datasets.
+#
+# ```sh
+# subtype-shift reproduce -f params/paper.yml --data DIR --out my-site
+# ```
+#
+# These commands run one topic at a time. The table after them lists each number that they would fill in.
+
+# %%
+say(
+    *(
+        f"<details><summary>Commands for {title}</summary>\n\n```sh\n{commands}\n```\n\n</details>"
+        for topic, title in verdicts.TOPICS.items()
+        if (
+            commands := "\n".join(
+                verdicts.missing_commands([e for e in scored if e.claim.topic == topic])
+            )
+        )
+    )
+)
 
 # %%
 not_run = claims[claims["value"].isna()][["topic", "quantity", "measured in the paper on", "paper"]]
@@ -143,25 +162,4 @@ table(
     "The paper's numbers that need a run which we lack.",
     collapsed=True,
     if_empty="None is left.",
-)
-
-# %% [markdown]
-# One command runs them all, on [one GPU or a cluster](../docs/scale.md). `DIR` is your copy of the
-# datasets.
-#
-#     subtype-shift reproduce -f params/paper.yml --data DIR --out my-site
-#
-# These commands run one topic at a time.
-
-# %%
-say(
-    *(
-        f"<details><summary>{title}</summary>\n\n```sh\n{commands}\n```\n\n</details>"
-        for topic, title in verdicts.TOPICS.items()
-        if (
-            commands := "\n".join(
-                verdicts.missing_commands([e for e in scored if e.claim.topic == topic])
-            )
-        )
-    )
 )

@@ -253,6 +253,8 @@ table(papers_gaps, caption, digits=dict.fromkeys(paper.ARCHITECTURES.values(), 1
 # The difference is far smaller than the spread over
 # [seeds and splits](controls.ipynb#seeds-and-splits). The lesson that the paper draws, that a newer
 # architecture is no safer, is unharmed.
+# [RQ3b](rq3b_detection.ipynb#is-the-vision-transformers-gap-the-largest) tests the claim on our own
+# five architectures.
 #
 # ## The pretrained backbone has met the "unseen" subtypes
 #

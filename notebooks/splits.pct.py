@@ -174,7 +174,7 @@ def examples_of(run: Run) -> pd.DataFrame:
 run = runs[0]
 examples, pixels = examples_of(run), list(run.thumbnails().values())
 by_row = examples.groupby("supertype", sort=False)
-size = (8, 2.45 * by_row.ngroups + 0.4)
+size = (6, 2.15 * by_row.ngroups)
 figure, panels = plt.subplots(by_row.ngroups, by_row.size().max(), figsize=size, squeeze=False)
 colours = dict(zip(["seen", "unseen"], sns.color_palette(), strict=False))
 plt.setp(panels, xticks=[], yticks=[], visible=False)
@@ -184,8 +184,8 @@ for line, (supertype, rows) in zip(panels, by_row, strict=True):
         if (image := pixels[example.Index]).size:
             panel.imshow(image)
         mark, sure = "✓" if example.correct else "✗", min(example.confidence, 0.99)
-        panel.set_title(f"{textwrap.fill(example.subtype, 16)}\n({example.split})", size=9)
-        panel.set_xlabel(f"{mark} {sure:.0%} sure:\n{textwrap.fill(example.predicted, 19)}", size=9)
+        panel.set_title(f"{textwrap.fill(example.subtype, 12)}\n({example.split})", size=9)
+        panel.set_xlabel(f"{mark} {sure:.0%} sure:\n{textwrap.fill(example.predicted, 13)}", size=9)
         panel.spines[:].set(color=colours[example.split], linewidth=3)
         panel.set(visible=True, box_aspect=1)
 credit = benchmark_of(run).credit or "Its images may not be passed on, so they are left blank."

@@ -54,16 +54,13 @@ from subtype_shift.remedies.trainings import find_folds, outputs
 from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import MARKERS, THEME, dots_with_intervals, finish
 from subtype_shift.report.text import estimate, listed, number, points
-from subtype_shift.study import Study
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.shipped import text_and_tables
 from subtype_shift.study.tidy import collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-folds = {}
-for names in [("clinc150", "tf-idf"), ("clinc150", "minilm"), ("nsl-kdd", "boosting")]:
-    shipped = Study(benchmark=names[0], models=[names[1]], runs_dir=SHIPPED_RESULTS)
-    folds[shipped.runs()[0]] = [outputs(fold) for fold in find_folds(shipped)]
+folds = {each.runs()[0]: list(map(outputs, find_folds(each))) for each in text_and_tables()}
 runs = list(folds)
 ten_splits = files.read_json(SHIPPED_RESULTS / "clinc150-diversity.json")
 sweep, forecasts = (pd.DataFrame(ten_splits[name]) for name in ("sweep", "forecasts"))

@@ -45,15 +45,16 @@ from subtype_shift.runs.recipes import TIMM_RECIPE, usual_recipe
 from subtype_shift.scorecard.paper import ARCHITECTURES
 from subtype_shift.study.other_benchmarks import runs_to_show
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.shipped import with_five_architectures
 from subtype_shift.study.tidy import MODEL, RUN, collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = require(runs_to_show(study), "images")
+runs = require(with_five_architectures(runs_to_show(study)), "images")
 banner(runs)
 
 # %% [markdown]
-# ## Models and recipes
+# ## Table 5: models and recipes
 #
 # The paper's two CIFAR-100 architectures were designed for 224 px images. We adapt them to 32 px:
 #
@@ -66,6 +67,17 @@ banner(runs)
 #
 # Experiments that need many runs use **ResNet-9**, a cheap model of our own: eight convolutions of at
 # most 128 channels. For Tiny-ImageNet's 64 px, all three double the stride of their first convolution.
+#
+# On Tiny-ImageNet we also train the paper's other three architectures from scratch:
+#
+# - **ResNet-50 (adapted)** has the same first layers as our ResNet-18, and is otherwise torchvision's.
+# - **ConvNeXt-T (adapted)** (Liu et al. 2022) is torchvision's, at full width and depth. Each block's
+#   output starts scaled by 0.1, where the usual 0.000001 would take most of a short run to grow.
+# - **Narrow ViT** is a vision transformer (Dosovitskiy et al. 2021) with six layers of width 128, on
+#   patches of 8 px. The paper's ViT-B/16 has twelve layers of width 768.
+#
+# The first two see images shrunk to 32 px until their last fifth of epochs, which more than halves
+# their cost. These three recipes were not tuned.
 #
 # SGD uses Nesterov momentum of 0.9. The learning rate rises linearly to its peak over the `warmup`
 # share of the steps, and then falls linearly to zero. An image is shifted by up to `crop_padding`
@@ -97,14 +109,14 @@ def provenance(run: Run) -> dict[str, object]:
 
 other_settings = (
     recipes.drop(columns=[*usual, "image_size"], errors="ignore")
-    .rename(columns={"final_size": "image size in the last epochs"})
+    .rename(columns={"first_size": "early image size", "final_size": "late image size"})
     .merge(collect(runs, provenance), on=RUN)
 )
 table(other_settings, "The other settings, and what each run was made with.", collapsed=True)
 
 # %% [markdown]
 # At 224 px, the paper's five architectures are torchvision's, unchanged: AlexNet, ResNet-18, ResNet-50,
-# ViT-B/16 (Dosovitskiy et al. 2021) and ConvNeXt-T (Liu et al. 2022). All warm up over 5% of their
+# ViT-B/16 and ConvNeXt-T. All warm up over 5% of their
 # steps, and see resized crops and flips. **We have not run these recipes at full length.** They follow
 # common practice, and each has only been [shown to learn](../docs/scale.md).
 
@@ -132,6 +144,7 @@ history = collect(
 ).astype({"epoch": int})
 scores = history.rename(columns={"val_accuracy": "accuracy", "val_confidence": "confidence"})
 scores = scores.melt([*RUN, "epoch", "selected"], ["accuracy", "confidence"], "metric")
+scores["panel"] = scores["model"] + "\n" + scores["benchmark"]
 grid = sns.relplot(
     scores,
     kind="line",
@@ -141,14 +154,13 @@ grid = sns.relplot(
     style="metric",
     units="repeat",
     estimator=None,
-    row="benchmark",
-    col="model",
-    height=2.7,
-    aspect=1.2,
+    col="panel",
+    col_wrap=2,
+    height=2.4,
     facet_kws={"sharex": False},
 )
-for key, rows in history[history["selected"]].groupby(MODEL):
-    grid.axes_dict[key].plot("epoch", "val_accuracy", "k*", data=rows, label="selected epoch")
+for panel, rows in scores.query("selected and metric == 'accuracy'").groupby("panel"):
+    grid.axes_dict[panel].plot("epoch", "value", "k*", data=rows, label="selected epoch")
 grid.set(ylim=(0, 1)).set_axis_labels("Epoch", "On seen_val (%)")
 finish(grid, history["benchmark"], percent="y")
 

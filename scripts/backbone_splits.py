@@ -1,4 +1,4 @@
-"""Train a head on a frozen backbone for each of ten CIFAR-100 splits, and write its estimates.
+"""Train a head on frozen backbones for each of ten CIFAR-100 splits, and write the estimates.
 
 It also lists the subtypes whose names are those of ImageNet-22K classes.
 """
@@ -12,13 +12,13 @@ from timm.data import ImageNetInfo
 from subtype_shift.analysis.gaps import estimate_metrics
 from subtype_shift.data.sources.cifar100 import HIERARCHY
 from subtype_shift.jobs.work import train
-from subtype_shift.runs.model_names import DINOV2
 from subtype_shift.study import Study
 from subtype_shift.study.controls import opinion_study
+from subtype_shift.study.shipped import BACKBONES
 from subtype_shift.study.tidy import collect
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--backbones", nargs="+", default=[DINOV2])
+parser.add_argument("--backbones", nargs="+", default=BACKBONES)
 parser.add_argument("--splits", type=int, default=10)
 parser.add_argument("--data", type=Path)
 parser.add_argument("--runs-dir", type=Path)

@@ -2,9 +2,11 @@
 
 import warnings
 from collections.abc import Iterable
+from math import ceil
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
@@ -16,13 +18,14 @@ THEME: dict[str, Any] = {
     "style": "ticks",
     "palette": ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"],
     "font": "DejaVu Sans",
-    "font_scale": 0.95,
+    "font_scale": 1.0,
     "rc": {
-        "figure.dpi": 110,
+        "figure.dpi": 120,
         "text.parse_math": False,  # a class name with dollar signs stays text
     },
 }
 MARKERS = ["o", "s", "^", "D", "v", "P", "X", "*"] * 4
+WIDTH = 6  # inches; at this width, a figure's text is still legible when it fills a phone's screen
 SMALLEST_BIN = 0.005  # of the examples; the accuracy of a smaller bin is noise, and is not drawn
 
 # A name in a script that the font lacks is drawn as boxes. The table beside each figure has it.
@@ -85,22 +88,18 @@ def finish(
             axis.set_major_formatter(
                 lambda value, _: f"{round(100 * value, 6):zg}".replace("-", "−")
             )
-    width, height = figure.get_size_inches()
-    # Whole inches, since seaborn's width follows the font's, and room for the legend and sources.
-    figure.set_size_inches(max(round(width), 6), height + 0.6)
+    in_a_row = 1 if isinstance(drawing, Figure) else figure.axes[0].get_gridspec().ncols
+    width, names = max(WIDTH, 2 * in_a_row), [label(name) for name in entries]
+    across = max(1, int(width / (0.5 + 0.085 * max(map(len, names), default=0))))
+    # The legend's rows and the sources get room of their own.
+    figure.set_size_inches(width, figure.get_figheight() + 0.4 + 0.24 * ceil(len(names) / across))
     figure.set_layout_engine("constrained")
     if entries:
-        names = [label(name) for name in entries]
-        fitting = int(figure.get_figwidth() / (0.7 + 0.08 * max(map(len, names))))
-        figure.legend(
-            list(entries.values()),
-            names,
-            loc="outside upper center",
-            ncols=max(1, fitting),
-            frameon=False,
-        )
+        spacing = {"columnspacing": 1, "handletextpad": 0.5, "handlelength": 1.6}
+        place = {"loc": "outside upper center", "ncols": across}
+        figure.legend(list(entries.values()), names, frameon=False, **place, **spacing)
     note = f"Computed on {'; '.join(dict.fromkeys(sources))}. {credit}".strip()
-    figure.supxlabel(note, x=0.99, ha="right", fontsize="x-small", color="dimgrey", wrap=True)
+    figure.supxlabel(note, x=0.99, ha="right", fontsize="small", color="dimgrey", wrap=True)
 
 
 def _name_panels(grid: sns.FacetGrid) -> None:
@@ -110,8 +109,6 @@ def _name_panels(grid: sns.FacetGrid) -> None:
         names = (LABELS.get(part, part[:1].upper() + part[1:]) for part in map(str, parts))
         panel.set_title("\n".join(names), fontsize="medium")
     if grid.row_names:
-        for (row, column, _), data in grid.facet_data():
-            if len(data):
-                grid.axes[row, column].set_gid("used")
-        for panel in grid.axes.flat:
-            panel.set_visible(panel.get_gid() == "used")
+        used = {(row, column) for (row, column, _), data in grid.facet_data() if len(data)}
+        for position, panel in np.ndenumerate(grid.axes):
+            panel.set_visible(position in used)

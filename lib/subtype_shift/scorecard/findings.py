@@ -147,6 +147,8 @@ class Finding(NamedTuple):
     statement: str
     test: Callable[..., Outcome]  # of the study and one case's runs
     quantity: str  # the claims about it say where the paper tested the finding
+    measure: str  # what the test's estimate is, for a reader who has not met its name
+    reported: str  # the paper's value of that, for `paper.with_numbers`
     cases: Callable[[Study], Sequence[tuple[Run, ...]]] = _each_run
 
 
@@ -155,40 +157,75 @@ FINDINGS = [
         "Accuracy falls, and confidence barely follows",
         confidence_barely_follows,
         "calibration_gap",
+        "The fall in confidence",
+        "{confidence_gap on cifar100} on CIFAR-100",
     ),
-    Finding("The gap is no artefact of binning", not_due_to_binning, "nll_rises"),
-    Finding("Confidence ranks errors worse", errors_are_ranked_worse, "auroc_gap"),
     Finding(
-        "Matched corruption costs more confidence",
+        "Calibration error rises however it is measured",
+        not_due_to_binning,
+        "nll_rises",
+        "Its rise when the answers are grouped another way",
+        "{calibration_gap on cifar100} on CIFAR-100, which regrouping moves by {binning_difference}",
+    ),
+    Finding(
+        "Confidence gets worse at telling right answers from wrong ones",
+        errors_are_ranked_worse,
+        "auroc_gap",
+        "The fall in AUROC",
+        "{auroc_gap} on four of its five benchmarks",
+    ),
+    Finding(
+        "Noise or blur that costs the same accuracy lowers confidence more",
         corruption_costs_more,
         "corruption_loss",
+        "The extra fall in confidence",
+        "a fall of {mean_corruption_loss} against {mean_subtype_loss}",
         _swept_runs,
     ),
     Finding(
-        "Recalibration narrows the gap but leaves it open",
+        "Rescaling confidence on seen subtypes helps, but not enough",
         recalibration_leaves_a_gap,
         "temperature_gap",
+        "The rise in calibration error that remains",
+        "{temperature_gap}",
     ),
-    Finding("Novelty scores are weak", novelty_scores_are_weak, "msp_auroc"),
     Finding(
-        "Supertypes with few seen subtypes suffer most",
+        "Standard detectors of unfamiliar inputs are weak",
+        novelty_scores_are_weak,
+        "msp_auroc",
+        "The best detector's AUROC",
+        "{msp_auroc}",
+    ),
+    Finding(
+        "Classes with few seen subtypes suffer most",
         few_subtypes_suffer_most,
         "diversity_rho",
+        "The rank correlation of their number with overconfidence",
+        "{diversity_rho}",
         _uneven_runs,
     ),
     Finding(
-        "More seen subtypes help at a fixed budget", more_subtypes_help, "k4_gap", _ends_of_k_sweep
+        "More seen subtypes help, even with no more images",
+        more_subtypes_help,
+        "k4_gap",
+        "The change in overconfidence from one subtype a class to four",
+        "from {k1_gap} to {k4_gap}",
+        _ends_of_k_sweep,
     ),
     Finding(
-        "Two-stage training changes little",
+        "Training on subtype labels first changes little",
         protocol_changes_little,
         "two_stage_change",
+        "Its effect on the rise in calibration error",
+        "{two_stage_change on cifar100} on CIFAR-100",
         protocol_pairs,
     ),
     Finding(
-        "Pretraining helps but does not cure",
+        "Pretraining helps, but does not cure",
         pretraining_helps,
         "pretrained_calibration_gap",
+        "Its effect on the rise in calibration error",
+        "from {calibration_gap on imagenet25} to {pretrained_calibration_gap}",
         controls.pretraining_pairs,
     ),
 ]
@@ -208,7 +245,7 @@ def judge_findings(studies: Sequence[Study]) -> pd.DataFrame:
     "synthetic" or "scaled down"), and the estimate that the verdict mainly rests on.
     """
     frames = []
-    for statement, test, quantity, cases in FINDINGS:
+    for statement, test, quantity, *_, cases in FINDINGS:
         rows: dict[Run, dict] = {}
         for study, runs in ((each, runs) for each in studies for runs in cases(each)):
             verdict, metric, estimate, digits = test(study, *runs)

@@ -1,10 +1,12 @@
 """The numbers that the paper reports. None of them is ours."""
 
 import math
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
+import pandas as pd
 import yaml
 
 from subtype_shift.locations import PROJECT
@@ -94,3 +96,25 @@ def claim(quantity: str, benchmark: str, model: str) -> Claim | None:
 def widest(quantity: str) -> Claim:
     """The paper's statement that covers most of its rows."""
     return max((c for c in claims() if c.quantity == quantity), key=lambda c: len(c.cells))
+
+
+def single_values(*quantities: str) -> pd.DataFrame:
+    """A row for each benchmark and architecture for which the paper prints all these quantities."""
+    singles = [c for c in claims() if c.quantity in quantities and len(c.cells) == 1]
+    found = {q: {c.cells[0]: c.span[0] for c in singles if c.quantity == q} for q in quantities}
+    return pd.DataFrame(found).dropna()
+
+
+def with_numbers(template: str) -> str:
+    """Fill in "{quantity}" with the paper's widest range, and "{quantity on benchmark}" with the
+    range of the single values that it prints for that benchmark."""
+
+    def numbers(field: re.Match[str]) -> str:
+        quantity, _, benchmark = field[1].partition(" on ")
+        if not benchmark:
+            return str(widest(quantity)).replace("–", " to ").replace("≤", "at most")
+        printed = (claim(quantity, benchmark, model) for model in architectures(benchmark))
+        singles = sorted((c for c in printed if c and len(c.cells) == 1), key=lambda c: c.span)
+        return " to ".join(dict.fromkeys(map(str, (singles[0], singles[-1]))))
+
+    return re.sub(r"\{(.+?)\}", numbers, template)
