@@ -165,7 +165,7 @@ FINDINGS = [
         not_due_to_binning,
         "nll_rises",
         "Its rise when the answers are grouped another way",
-        "{calibration_gap on cifar100} on CIFAR-100, which regrouping moves by {binning_difference}",
+        "{calibration_gap on cifar100} on CIFAR-100, give or take {binning_difference}",
     ),
     Finding(
         "Confidence gets worse at telling right answers from wrong ones",
@@ -179,7 +179,7 @@ FINDINGS = [
         corruption_costs_more,
         "corruption_loss",
         "The extra fall in confidence",
-        "a fall of {mean_corruption_loss} against {mean_subtype_loss}",
+        "{mean_corruption_loss minus mean_subtype_loss}",
         _swept_runs,
     ),
     Finding(
@@ -194,7 +194,7 @@ FINDINGS = [
         novelty_scores_are_weak,
         "msp_auroc",
         "The best detector's AUROC",
-        "{msp_auroc}",
+        "{msp_auroc}, for its simplest detector",
     ),
     Finding(
         "Classes with few seen subtypes suffer most",
@@ -209,7 +209,7 @@ FINDINGS = [
         more_subtypes_help,
         "k4_gap",
         "The change in overconfidence from one subtype a class to four",
-        "from {k1_gap} to {k4_gap}",
+        "{k4_gap minus k1_gap}, in calibration error",
         _ends_of_k_sweep,
     ),
     Finding(
@@ -225,7 +225,7 @@ FINDINGS = [
         pretraining_helps,
         "pretrained_calibration_gap",
         "Its effect on the rise in calibration error",
-        "from {calibration_gap on imagenet25} to {pretrained_calibration_gap}",
+        "{pretrained_calibration_gap minus calibration_gap on imagenet25}",
         controls.pretraining_pairs,
     ),
 ]

@@ -106,15 +106,21 @@ def single_values(*quantities: str) -> pd.DataFrame:
 
 
 def with_numbers(template: str) -> str:
-    """Fill in "{quantity}" with the paper's widest range, and "{quantity on benchmark}" with the
-    range of the single values that it prints for that benchmark."""
+    """Fill in the paper's numbers. "{quantity}" is its widest range, "{quantity on benchmark}" is
+    the range of the single values that it prints there, and "{a minus b}" is a difference."""
+
+    def claims_of(field: str) -> list[Claim]:
+        quantity, _, benchmark = field.partition(" on ")
+        if not benchmark:
+            return [widest(quantity)]
+        printed = (claim(quantity, benchmark, model) for model in architectures(benchmark))
+        return sorted((c for c in printed if c and len(c.cells) == 1), key=lambda c: c.span)
 
     def numbers(field: re.Match[str]) -> str:
-        quantity, _, benchmark = field[1].partition(" on ")
-        if not benchmark:
-            return str(widest(quantity)).replace("–", " to ").replace("≤", "at most")
-        printed = (claim(quantity, benchmark, model) for model in architectures(benchmark))
-        singles = sorted((c for c in printed if c and len(c.cells) == 1), key=lambda c: c.span)
-        return " to ".join(dict.fromkeys(map(str, (singles[0], singles[-1]))))
+        first, *subtracted = map(claims_of, field[1].split(" minus "))
+        if subtracted:
+            return f"{first[0].span[0] - subtracted[0][0].span[0]:g}".replace("-", "−")
+        ends = dict.fromkeys(map(str, (first[0], first[-1])))
+        return "–".join(ends).replace("–", " to ").replace("≤", "at most")
 
     return re.sub(r"\{(.+?)\}", numbers, template)

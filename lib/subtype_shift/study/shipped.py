@@ -23,7 +23,7 @@ def five_architectures() -> Study:
 
 
 def frozen_backbones() -> Study:
-    """A linear head on each frozen backbone, on CIFAR-100. Their corruption sweeps are half-size."""
+    """A linear head on each frozen backbone, on CIFAR-100. Their sweeps are half the size."""
     return Study(
         models=BACKBONES,
         backbone_size=controls.OPINION_SIZE,
