@@ -35,6 +35,7 @@ notebooks: $(READY) ## Refresh the committed outputs after a deliberate change
 	ls $(NOTEBOOKS) | SUBTYPE_SHIFT_RUNS="$(CURDIR)/results" xargs -n 1 -P 2 $(RUN) jupyter execute --inplace
 	$(RUN) python scripts/api_reference.py > docs/api.md
 	$(RUN) python scripts/strip_timings.py $(NOTEBOOKS)
+	$(RUN) python scripts/readme_figure.py
 
 benchmarks: $(READY) ## A few minutes; use a quiet machine
 	$(RUN) python benchmarks/training.py

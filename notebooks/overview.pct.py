@@ -72,8 +72,8 @@ say(
 # | fig-alt: "For each model, two lines run from seen to unseen subtypes: one for accuracy and one for confidence. The text below the figure gives how far each falls."
 shown = estimates.query("metric != 'ece' and split != 'gap'")
 meanings = {
-    "accuracy": "How often it is right (accuracy)",
-    "confidence": "How sure it is (confidence)",
+    "accuracy": "Accuracy: how often right",
+    "confidence": "Confidence: how sure",
 }
 grid = sns.relplot(
     shown.assign(split=shown["split"].str.capitalize() + "\nsubtypes").replace(
@@ -163,19 +163,22 @@ losses = collect(
         run.seen, run.unseen, ["accuracy", "confidence"], study.bins, study.resamples
     ).query("split == 'gap'"),
 ).drop(columns="split")
-averaged = over_repeats(losses).set_index([*MODEL, "metric"])
+losses.insert(0, "point", losses.groupby(MODEL, sort=False).ngroup() + 1)
+averaged = over_repeats(losses).set_index(["point", *MODEL, "metric"])
 x, y = (averaged.xs(metric, level="metric") for metric in ("accuracy", "confidence"))
 shown = pd.DataFrame({"accuracy": x["value"], "confidence": y["value"]}).reset_index()
 shown["dataset"] = shown["benchmark"].str.replace(r" \(extension\)|, imported", "", regex=True)
-grid = sns.relplot(
-    shown, x="accuracy", y="confidence", hue="dataset", style="dataset", s=60, height=4.4
-)
-plt.hlines(y["value"], x["low"], x["high"], "lightgrey", lw=1, zorder=0, label="95% intervals")
-plt.vlines(x["value"], y["low"], y["high"], "lightgrey", lw=1, zorder=0)
+looks = {"markers": MARKERS[: shown["dataset"].nunique()], "s": 70, "height": 4.6}
+grid = sns.relplot(shown, x="accuracy", y="confidence", hue="dataset", style="dataset", **looks)
+for row in shown.itertuples():
+    plt.annotate(row.point, (row.accuracy, row.confidence), (4, 3), textcoords="offset points")
 papers = paper.single_values("accuracy_gap", "confidence_gap") / 100
-plt.plot("accuracy_gap", "confidence_gap", "k+", data=papers, ms=5, label="the paper's runs")
-grid.set(xlim=(0, None), ylim=(min(0, y["low"].min()), max(0.4, y["high"].max())))
-diagonal(grid, "confidence falls as far as accuracy")
+plt.plot("accuracy_gap", "confidence_gap", "x", data=papers, c="grey", ms=5, label="the paper's")
+grid.set(xlim=(min(0, x["value"].min()), x["value"].max() + 0.08))
+plt.hlines(y["value"], x["low"], x["high"], "gainsboro", lw=1, zorder=0, label="95% intervals")
+plt.vlines(x["value"], y["low"], y["high"], "gainsboro", lw=1, zorder=0)
+grid.set(ylim=(min(0, y["low"].min()), None))
+diagonal(grid, "equal losses")
 grid.set_axis_labels("Accuracy lost (points)", "Confidence lost (points)")
 finish(grid, shown["dataset"], percent="xy")
 
@@ -186,5 +189,5 @@ finish(grid, shown["dataset"], percent="xy")
 # %%
 # | label: losses
 losses["metric"] += " lost"
-caption = "The figure's models and their losses, in percentage points, with 95% intervals."
+caption = "The model behind each numbered point, and its losses in percentage points, with 95% intervals."
 table(losses, caption, columns="metric", points=True, collapsed=True)

@@ -1,3 +1,4 @@
+import base64
 import re
 import subprocess
 import sys
@@ -34,6 +35,11 @@ def test_links_lead_somewhere(page):
 def test_the_api_reference_is_what_the_docstrings_give():
     script = [sys.executable, PROJECT / "scripts/api_reference.py"]
     assert subprocess.check_output(script, text=True) == (PROJECT / "docs/api.md").read_text()
+
+
+def test_the_readmes_figure_is_the_overviews():
+    figure = base64.b64encode((PROJECT / "docs/finding.png").read_bytes()).decode()
+    assert figure in (PROJECT / "notebooks/overview.ipynb").read_text()
 
 
 def test_the_readme_quotes_the_examples_verdict():

@@ -90,7 +90,7 @@ def finish(
             )
     in_a_row = 1 if isinstance(drawing, Figure) else figure.axes[0].get_gridspec().ncols
     width, names = max(WIDTH, 2 * in_a_row), [label(name) for name in entries]
-    across = max(1, int(width / (0.5 + 0.085 * max(map(len, names), default=0))))
+    across = _legend_columns(names, width)
     # The legend's rows and the sources get room of their own.
     figure.set_size_inches(width, figure.get_figheight() + 0.4 + 0.24 * ceil(len(names) / across))
     figure.set_layout_engine("constrained")
@@ -100,6 +100,17 @@ def finish(
         figure.legend(list(entries.values()), names, frameon=False, **place, **spacing)
     note = f"Computed on {'; '.join(dict.fromkeys(sources))}. {credit}".strip()
     figure.supxlabel(note, x=0.99, ha="right", fontsize="small", color="dimgrey", wrap=True)
+
+
+def _legend_columns(names: list[str], inches: float) -> int:
+    """Count the most columns that fit, judging a name's width by its number of letters."""
+    widths = 0.55 + 0.085 * np.array([len(name) for name in names])
+    fitting = (
+        count
+        for count in range(1, len(names) + 1)
+        if sum(column.max() for column in np.array_split(widths, count)) <= inches
+    )
+    return max(fitting, default=1)
 
 
 def _name_panels(grid: sns.FacetGrid) -> None:
