@@ -245,9 +245,10 @@ say("\n".join(lines))
 # %% [markdown]
 # "Clearly" means that the interval excludes zero. It allows for the luck of the test images and
 # subtypes, but not for that of training: each architecture was trained once. Our ViT is also far
-# smaller than the paper's, and the five differ in accuracy and in how long they trained, which affects
-# calibration. So this tests whether the claim carries over, and cannot refute it on the paper's own
-# benchmarks. [The paper's own numbers](second_look.ipynb#is-vit-always-the-worst) have one exception.
+# smaller than the paper's and begins with a convolution, and the five differ in accuracy and in how
+# long they trained, which affects calibration. So this tests whether the claim carries over, and
+# cannot refute it on the paper's own benchmarks.
+# [The paper's own numbers](second_look.ipynb#is-vit-always-the-worst) have one exception.
 #
 # ## Beside the paper's ranges
 

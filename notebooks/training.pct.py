@@ -72,12 +72,14 @@ banner(runs)
 #
 # - **ResNet-50 (adapted)** has the same first layers as our ResNet-18, and is otherwise torchvision's.
 # - **ConvNeXt-T (adapted)** (Liu et al. 2022) is torchvision's, at full width and depth. Each block's
-#   output starts scaled by 0.1, where the usual 0.000001 would take most of a short run to grow.
-# - **Narrow ViT** is a vision transformer (Dosovitskiy et al. 2021) with six layers of width 128, on
-#   patches of 8 px. The paper's ViT-B/16 has twelve layers of width 768.
+#   output starts at full strength, where the usual factor of 0.000001 would take most of the run to grow.
+# - **Narrow ViT** is a vision transformer (Dosovitskiy et al. 2021) with four layers of width 128. The
+#   paper's ViT-B/16 has twelve layers of width 768.
 #
-# The first two see images shrunk to 32 px until their last fifth of epochs, which more than halves
-# their cost. These three recipes were not tuned.
+# ConvNeXt and ViT usually begin by cutting the image into patches. Ours begin with a convolution and a
+# pool, as our ResNets do, because in short trials on `seen_val` that learnt much faster from so few
+# images. ResNet-50 and ConvNeXt-T see images shrunk to 32 px until their last fifth of epochs, which
+# more than halves their cost.
 #
 # SGD uses Nesterov momentum of 0.9. The learning rate rises linearly to its peak over the `warmup`
 # share of the steps, and then falls linearly to zero. An image is shifted by up to `crop_padding`

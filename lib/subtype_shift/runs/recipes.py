@@ -37,7 +37,7 @@ SMALL = {
     "resnet18": Recipe(
         optimizer="sgd", learning_rate=0.1, weight_decay=1e-3, epochs=24, final_size=48
     ),
-    "resnet50_adapted": Recipe(optimizer="sgd", learning_rate=0.1, weight_decay=2e-3, epochs=20),
+    "resnet50_adapted": Recipe(optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, epochs=20),
     "convnext_tiny_adapted": Recipe(
         optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, epochs=20, clip_norm=1
     ),

@@ -4,8 +4,10 @@ convolution depends on it, so every later layer does the same work at any size."
 from collections.abc import Callable
 from functools import partial
 
+import torch
 import torchvision
 from torch import Tensor, nn
+from torchvision.models.vision_transformer import Encoder
 
 from subtype_shift.training.classifier import Classifier
 
@@ -39,24 +41,41 @@ def resnet(name: str, class_count: int, zoom: int) -> Classifier:
 
 
 def convnext_tiny(class_count: int, zoom: int) -> Classifier:
-    """torchvision's ConvNeXt-T at full width and depth. At 64 px it keeps its 4 px patches.
+    """torchvision's ConvNeXt-T at full width and depth, with two changes for short training.
 
-    Its blocks start at a tenth of their strength. From the usual millionth, they would take most
-    of a short training run to wake.
+    Its stem is a ResNet's, in place of patches. And its blocks start at full strength: from the
+    usual millionth, they would take most of the run to grow.
     """
-    body = torchvision.models.convnext_tiny(layer_scale=0.1)
-    body.features[0][0] = nn.Conv2d(3, 96, 2 * zoom, 2 * zoom)
+    body = torchvision.models.convnext_tiny(layer_scale=1.0)
+    body.features[0][0] = _layer(3, 96, pool=True, stride=zoom)
     body.classifier[2] = nn.Identity()
     return Classifier(body, 768, class_count)
 
 
+class NarrowViT(nn.Module):
+    """A vision transformer of four layers, on a grid of 8 x 8 tokens that are averaged at the end.
+
+    A convolutional stem, and positions that start as waves, let it learn from few images.
+    """
+
+    width, side = 128, 8
+
+    def __init__(self, zoom: int) -> None:
+        super().__init__()
+        width = self.width
+        self.stem = nn.Sequential(_layer(3, 32, pool=True, stride=zoom), nn.Conv2d(32, width, 2, 2))
+        self.encoder = Encoder(self.side**2, 4, 2, width, 2 * width, dropout=0, attention_dropout=0)
+        places = torch.cartesian_prod(*[torch.arange(float(self.side))] * 2)
+        angles = places[:, :, None] * 100 ** -torch.linspace(0, 1, width // 4)
+        waves = torch.cat([angles.sin(), angles.cos()], 2).flatten(1)
+        self.encoder.pos_embedding = nn.Parameter(waves[None] / 2)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.encoder(self.stem(images).flatten(2).mT).mean(1)
+
+
 def narrow_vit(class_count: int, zoom: int) -> Classifier:
-    """A vision transformer with a sixth of ViT-B's width and half its depth, on 8 x 8 patches."""
-    body = torchvision.models.VisionTransformer(
-        32 * zoom, patch_size=4 * zoom, num_layers=6, num_heads=2, hidden_dim=128, mlp_dim=512
-    )
-    body.heads = nn.Identity()
-    return Classifier(body, 128, class_count)
+    return Classifier(NarrowViT(zoom), NarrowViT.width, class_count)
 
 
 class Residual(nn.Sequential):
