@@ -14,17 +14,21 @@
 # ---
 
 # %% [markdown]
-# # Do conformal sets keep their guarantee?
+# # Does conformal prediction keep its coverage on unseen subtypes?
 #
-# **This page is our extension**; the paper has no conformal experiment.
+# A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
+# trout may be *seen* in training, and shark *unseen*. On unseen subtypes it is
+# [overconfident](rq1_calibration.ipynb), and this page asks whether conformal prediction protects
+# against that. **It is our extension**: the [paper](https://arxiv.org/abs/2608.00928) that this
+# book reproduces has no conformal experiment.
 #
-# Split conformal prediction answers with a *set* of labels. Its **coverage** is how often the set holds
-# the true label. For any error rate $\alpha$ that you choose, it guarantees a coverage of at least
-# $1 - \alpha$, however badly the model is calibrated (Angelopoulos and Bates 2021).
+# Split conformal prediction answers with a *set* of labels. Its **coverage** is how often the set
+# holds the true label. For any error rate $\alpha$ that you choose, it guarantees a coverage of at
+# least $1 - \alpha$, however badly the model is calibrated (Angelopoulos and Bates 2021).
 #
-# The guarantee has one condition: test images must come from the same distribution as the images
-# that set the threshold. Images of unseen subtypes do not. Does the coverage survive anyway,
-# because the sets grow when the model is on unfamiliar ground?
+# The guarantee has one condition: test images must come from the same distribution as the
+# validation images that the method is fitted on. Images of unseen subtypes do not. Does the
+# coverage survive anyway, because the sets grow on unseen subtypes?
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -62,14 +66,14 @@ runs = require(runs_to_show(study), "seen_val")
 banner(runs)
 
 # %% [markdown]
-# ## Building one set
+# ## Building a prediction set: a worked example
 #
 # A label's score is $-\log p$, where $p$ is its probability, so an unlikely label scores high. Take
 # the scores of the true labels on $m$ validation images. A new image's true label is equally likely
 # to land in any of the $m + 1$ places among them. So with a probability of at least $1 - \alpha$,
 # it scores no higher than the $\lceil (m + 1)(1 - \alpha) \rceil$-th smallest of them. That score
 # is the **threshold**, and the set is every label that scores no higher. Here are seven made-up
-# images, with a target coverage of 75%.
+# validation images and one new image, with a target coverage of 75%.
 
 # %%
 # | code-fold: show
@@ -80,13 +84,17 @@ assert cut == threshold(true_label_scores, alpha=0.25)
 
 new_image = {"fish": 0.6, "tree": 0.3, "people": 0.1}
 kept = [name for name, p in new_image.items() if -np.log(p) <= cut]
-say(f"Rank {place} keeps labels of probability {np.exp(-cut):.1f} or more: {', '.join(kept)}.")
+say(
+    f"The threshold is the score of rank {place}, which keeps labels of probability "
+    f"{np.exp(-cut):.1f} or more. The new image's set is: {', '.join(kept)}."
+)
 
 # %% [markdown]
-# ## Coverage and size
+# ## Coverage and set size on seen and unseen subtypes
 #
-# For the real models, the threshold comes from `seen_val`, sampled to have equal classes like our test
-# metrics. The intervals ignore the uncertainty of the threshold itself.
+# For the real models, the threshold comes from `seen_val`, the validation images of seen subtypes.
+# We sample equally many of each supertype, because our test metrics weight the supertypes equally.
+# The intervals ignore the uncertainty of the threshold itself.
 
 # %%
 # | code-fold: show
@@ -121,18 +129,20 @@ finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
 # The figure shows the coverage that each target delivers, with 95% bands. The guarantee says that a
-# curve lies on or above the dotted line. In the shipped runs the seen curve follows it, and the
-# unseen curve falls far below. The table shows why: the sets grow too little to keep the coverage,
-# and at low targets they even shrink. A set can be empty, so the mean size can be below 1.
+# curve lies on or above the dotted line. In the
+# [shipped runs](../site/introduction.qmd#the-benchmarks) the seen curve follows it, and the unseen
+# curve falls far below. The table shows why: the sets grow too little to keep the coverage, and at
+# low targets they can even shrink. A set can be empty, so the mean size can be below 1.
 
 # %%
 caption = "Coverage in percent, and the mean number of labels in a set, with 95% intervals."
 table(coverages, caption, columns=["metric", "split"], points=True)
 
 # %% [markdown]
-# ## By supertype
+# ## Coverage of each supertype
 #
-# Even on seen subtypes, the guarantee is about the average image. It says nothing about any one class.
+# Even on seen subtypes, the guarantee is about the average image. It says nothing about any one
+# class.
 
 
 # %%
@@ -167,9 +177,9 @@ grid.set(xlim=(0, 1.02)).set_axis_labels("Coverage of a supertype (%)", "")
 finish(grid, by_supertype["benchmark"], percent="x")
 
 # %% [markdown]
-# Each point is one supertype, at the target coverage that `alpha` sets: 90% unless you change it.
-# In the shipped runs, seen supertypes scatter around the target. On unseen subtypes, some are
-# covered almost as well, and others less than half as often.
+# Each point is one supertype, at the target coverage that the `alpha` parameter sets: 90% unless
+# you change it. In the shipped runs, coverage on seen subtypes scatters around the target. On
+# unseen subtypes, some supertypes are covered almost as well, and others less than half as often.
 
 # %%
 supertypes = by_supertype.melt([*RUN, "supertype", "split"], var_name="metric")
@@ -177,7 +187,7 @@ caption = "Each supertype's coverage in percent, and its mean set size."
 table(supertypes, caption, columns=["metric", "split"], points=True, collapsed=True)
 
 # %% [markdown]
-# ## Answer
+# ## Answer: does coverage hold on unseen subtypes?
 
 # %%
 target, lines, broken = 1 - study.alpha, [], 0
@@ -188,7 +198,7 @@ for (title, found), (_, each) in zip(overall, worst, strict=True):
     sizes = [number(found["value"]["size", split], 1) for split in ("seen", "unseen")]
     lines.append(
         f"- {title}: coverage is {points(found['value']['coverage', 'seen'])}% on seen subtypes and "
-        f"{points(found['value']['coverage', 'unseen'])}% on unseen ones. The mean set goes from "
+        f"{points(found['value']['coverage', 'unseen'])}% on unseen ones. The mean set size goes from "
         f"{sizes[0]} labels to {sizes[1]}. The worst supertype, {escape(each['value'].idxmin())}, is "
         f"covered {points(each['value'].min())}% of the time."
     )

@@ -14,12 +14,16 @@
 # ---
 
 # %% [markdown]
-# # Controls
+# # Controls: does the calibration gap depend on how we train?
 #
-# Could the effect come from how we happened to train? This page changes one thing at a time: the
-# labels, the starting weights, the seed, and the choice of subtypes. It compares the three
-# [gaps](rq1_calibration.ipynb) from seen to unseen subtypes: the fall in accuracy, the fall in
-# confidence, and the rise in expected calibration error (ECE), which we call the calibration gap.
+# A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
+# trout may be *seen* in training, and shark *unseen*. From seen to unseen subtypes we measure three
+# [gaps](rq1_calibration.ipynb): the fall in accuracy, the fall in confidence, and the rise in
+# expected calibration error (ECE), which we call the **calibration gap**.
+#
+# Could those gaps come from how we happened to train? This page changes one thing at a time: the
+# training labels, the starting weights, the seed, and the choice of subtypes. The
+# [paper](https://arxiv.org/abs/2608.00928) that this book reproduces tries the first three.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -85,12 +89,14 @@ assert np.isclose(change, (1 - 3 / 4) - (1 - 2 / 4))
 say(f"The accuracy gap changes by {points(change)} percentage points.")
 
 # %% [markdown]
-# ## Two stages instead of one
+# ## Table 6: direct against two-stage training
 #
-# Training on supertypes alone lets a network forget what tells its subtypes apart. Perhaps that is
-# why it cannot notice a new one. In **two-stage** training, the same network with the same recipe
-# first learns the seen *subtypes*. It is then frozen, BatchNorm statistics included, and a linear
-# layer learns the supertypes from its features. The paper reports that this changes almost nothing.
+# Our usual, **direct** training uses supertype labels alone, which lets a network forget what tells
+# its subtypes apart. Perhaps that is why it cannot notice a new one. In **two-stage** training, the
+# same network with the same recipe first learns the seen *subtypes*. It is then frozen, BatchNorm
+# statistics included, and a linear layer learns the supertypes from its features. The paper reports
+# that this changes almost nothing, and the same is true in the
+# [shipped runs](../site/introduction.qmd#the-benchmarks).
 
 # %%
 GAPS = {"accuracy": "accuracy gap", "confidence": "confidence gap", "ece": "calibration gap"}
@@ -126,19 +132,23 @@ caption = (
 table(table_6, caption, columns="version", points=True, if_empty="No model has both runs.")
 
 # %% [markdown]
-# ## A pretrained backbone
+# ## Table 7: a pretrained backbone
 #
-# Next comes a network that has seen much more of the world: a frozen ResNet with ImageNet-1K
-# weights, called the **backbone**, under a linear layer. It sees small images enlarged to 96 px.
-# The paper's version of this control is a ResNet-50 on its IN-25 benchmark, so **on CIFAR-100 ours
-# is an extension**. ImageNet also holds many of CIFAR-100's "unseen" subtypes, which
-# [the second look](second_look.ipynb) examines. Tiny-ImageNet's very images come from ImageNet, so
-# we do not run this control there.
+# Does pretraining help? We freeze a ResNet that was pretrained on the 1,000 classes of ImageNet-1K,
+# and train a linear layer on top of this **backbone**. It sees small images enlarged to 96 px. The
+# paper's version of this control is a ResNet-50 on IN-25, its benchmark of 25 supertypes from
+# ImageNet, so **on CIFAR-100 ours is an extension** of the paper. ImageNet also holds many of
+# CIFAR-100's "unseen" subtypes, and [we test whether that matters](second_look.ipynb).
+# Tiny-ImageNet's images themselves come from ImageNet, so we do not run this control there.
 #
-# A **matched ratio** is the confidence lost for each point of accuracy lost, at
-# [RQ2's matched accuracy](rq2_corruption.ipynb). The paper reports that pretraining brings the two
-# ratios close together, and makes unseen subtypes [detectable](rq3b_detection.ipynb). In the
-# shipped runs the ratios move apart, and detection stays weak.
+# Table 7 has two more measures. A **matched ratio** is the confidence lost for each point of
+# accuracy lost. There is one for unseen subtypes (*subtype shift*), and one for seen images that
+# are [corrupted until they lose as much accuracy](rq2_corruption.ipynb). **Mahalanobis AUROC** says
+# how well an image's distance from the training features
+# [detects unseen subtypes](rq3b_detection.ipynb): 0.5 is guessing and 1 is perfect.
+#
+# The paper reports that pretraining brings the two ratios close together, and makes unseen subtypes
+# detectable. In the shipped runs the ratios move apart, and detection stays weak.
 
 # %%
 say(missing_runs(pretrained(study), sweep=True))
@@ -174,9 +184,9 @@ table(table_7, caption, columns=["model", "benchmark"], points=True, digits=digi
 # %% [markdown]
 # ## Seeds and splits
 #
-# The paper checks a second training seed, and keeps one choice of subtypes. We vary both. The
-# **split seed** draws which subtypes are seen. The **training seed** draws the starting weights and
-# the batches.
+# The paper's Appendix B checks a second training seed, and keeps one choice of subtypes. We vary
+# both. The **split seed** draws which subtypes are seen. The **training seed** draws the starting
+# weights and the batches.
 
 # %%
 say(missing_runs(repeats(study)))
@@ -195,25 +205,30 @@ grid.set(xlim=(min(0, shown["low"].min()), None)).set_axis_labels("Calibration g
 finish(grid, shown["benchmark"], percent="x")
 
 # %% [markdown]
-# Each dot is one run's calibration gap. Its 95% interval comes from resampling that run's own test
-# set, so the dots of other splits also show whether the intervals are of the right size. In the
-# shipped runs, the choice of subtypes moves the gap more than the training seed does, and never
-# near zero.
+# Each marker is one run's calibration gap, labelled with its split seed and its training seed. The
+# line is its [95% interval](intervals.ipynb), which comes from resampling that run's own test set.
+# If the intervals are of the right size, the same model's gaps on other splits should mostly lie
+# within them. In the shipped runs, the choice of subtypes moves the gap more than the training seed
+# does, and the gap is never near zero.
 
 # %%
 each_run = repeat_gaps.drop(columns="repeat")
 table(
-    each_run, "Each run, in percentage points, with 95% intervals.", columns="metric", points=True
+    each_run,
+    "Each run, in percentage points, with 95% intervals. Seed is the training seed.",
+    columns="metric",
+    points=True,
 )
 
 # %% [markdown]
-# One split cannot say whether a difference from the paper is luck. So here is each gap's mean and range
-# over the splits, at the first training seed, beside the paper's value from its own choice of subtypes.
+# One split cannot say whether a difference from the paper is luck. So here is each gap's mean and
+# range over the splits, at the first training seed, beside the paper's value from its own choice of
+# subtypes. In the shipped runs, each of the paper's gaps lies inside our range or close to it.
 
 # %%
 first_seed = repeat_gaps.query("seed == @study.seed and metric != 'seen accuracy'")
 over_splits = first_seed.groupby([*MODEL, "metric"], sort=False, as_index=False)["value"].agg(
-    splits="size", mean="mean", least="min", most="max"
+    splits="size", mean="mean", minimum="min", maximum="max"
 )
 reported = collect(repeated, evidence.reported_gaps).replace({"metric": GAPS})
 reported = reported[[*MODEL, "metric", "paper"]].drop_duplicates([*MODEL, "metric"])
@@ -222,7 +237,7 @@ caption = "The gaps over several splits, in percentage points."
 table(over_splits, caption, points=True, if_empty="No model has runs on several splits.")
 
 # %% [markdown]
-# ## Answer
+# ## Answer: does the calibration gap come from how we train?
 
 # %%
 lines, limit = [], paper.widest("two_stage_change_size").span[1] / 100
@@ -253,7 +268,7 @@ every_gap = pd.concat([shown, parts["two-stage"], ours]).query("metric == 'calib
     "value"
 ]
 say(
-    f"**The effect {'does not' if every_gap.min() > 0 else 'may'} come from how we trained.** The smallest calibration gap of any run on this "
+    f"**The calibration gap {'does not' if every_gap.min() > 0 else 'may'} come from how we trained.** The smallest of any run on this "
     f"page is {points(every_gap.min())} points."
     if lines
     else "No control has been run yet.",

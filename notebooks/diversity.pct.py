@@ -14,12 +14,18 @@
 # ---
 
 # %% [markdown]
-# # Which supertypes collapse?
+# # Which supertypes suffer most on unseen subtypes?
 #
-# The damage is far from even. The paper studies it on IN-25, its benchmark of 25 supertypes from
-# ImageNet. It finds that a supertype suffers less the more seen subtypes it has, with a rank
-# correlation of −0.82. It also finds that adding subtypes helps even when the number of images
-# stays the same. It does not test this on CIFAR-100, so **there, this page is an extension**.
+# A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
+# trout may be *seen* in training, and shark *unseen*. On unseen subtypes it
+# [loses accuracy and becomes overconfident](rq1_calibration.ipynb), but some supertypes suffer far
+# more than others.
+#
+# The [paper](https://arxiv.org/abs/2608.00928) that this book reproduces studies this on IN-25, its
+# benchmark of 25 supertypes from ImageNet. It finds that a supertype suffers less the more seen
+# subtypes it has, with a rank correlation of −0.82. It also finds that adding subtypes helps even
+# when the number of images stays the same. It does not test this on CIFAR-100, so **on CIFAR-100
+# this page is an extension** of the paper.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -56,10 +62,9 @@ studies, runs = with_other_benchmarks(study), runs_to_show(study)
 banner(runs)
 
 # %% [markdown]
-# ## Supertype by supertype
+# ## Table 11: accuracy and overconfidence of each supertype
 #
-# On this page, a supertype's **overconfidence** is its mean confidence minus its accuracy, on its
-# unseen subtypes.
+# We first compare each supertype's accuracy on its seen and on its unseen subtypes.
 
 # %%
 # | label: supertypes
@@ -82,9 +87,15 @@ diagonal(grid, "no loss")
 finish(grid, supertypes["benchmark"], percent="xy")
 
 # %% [markdown]
-# Each point is one supertype, and its distance below the dotted line is the accuracy that it loses. In
-# the shipped runs, supertypes with much the same seen accuracy lose anything from very little to nearly
-# all of it. An average over supertypes hides that.
+# Each point is one supertype, and its distance below the dotted line is the accuracy that it loses.
+# In the [shipped runs](../site/introduction.qmd#the-benchmarks), supertypes with much the same seen
+# accuracy lose anything from very little to nearly all of it. An average over supertypes hides
+# that.
+#
+# Table 11 adds two measures of calibration. A supertype's **overconfidence** is its mean confidence
+# minus its accuracy, on its unseen subtypes. [Expected calibration error](rq1_calibration.ipynb)
+# (ECE) is the average mismatch between the two, in either direction. The supertypes have the
+# dataset's own names, such as CIFAR-100's *vehicles 1* and *vehicles 2*.
 
 # %%
 measures = ["seen_accuracy", "unseen_accuracy", "seen_ece", "unseen_ece", "overconfidence"]
@@ -103,10 +114,11 @@ say(
 )
 
 # %% [markdown]
-# ## Rank correlation on six supertypes
+# ## Rank correlation: a worked example
 #
-# **Spearman's ρ** is the ordinary correlation of ranks. It is −1 if overconfidence falls whenever the
-# number of seen subtypes rises, whatever the shape of the fall. These six supertypes are made up.
+# **Spearman's ρ** is the ordinary correlation of ranks. It is −1 if overconfidence falls whenever
+# the number of seen subtypes rises, whatever the shape of the fall. These six supertypes are made
+# up.
 
 # %%
 # | code-fold: show
@@ -119,17 +131,17 @@ assert np.isclose(by_hand, spearman(toy, "seen_subtypes")[0])
 say(f"ρ is {number(by_hand, 2)}.")
 
 # %% [markdown]
-# ## Does the number of seen subtypes predict overconfidence?
+# ## Figure 5: does the number of seen subtypes predict overconfidence?
 #
 # A correlation needs that number, $n$, to vary, and in the usual CIFAR-100 split it is 3
-# throughout. For such a benchmark we train ResNet-9, or the `cheap_model` that you set, on an
+# throughout. For such a benchmark we train the small ResNet-9 (the `cheap_model` parameter) on an
 # **uneven split**, in which supertypes get different numbers of seen subtypes at random. On
-# CIFAR-100, five supertypes each get 1, 2, 3 and 4. Because chance assigns the counts, a
-# supertype's difficulty cannot decide its count.
+# CIFAR-100, the counts are 1, 2, 3 and 4, with five supertypes at each. Because chance assigns the
+# counts, a supertype's difficulty cannot decide its count.
 #
-# As in the paper, more subtypes also mean more training images, which tilts the model towards those
-# classes. The **prior-corrected** version removes that tilt, by subtracting the log of each class's
-# number of training images from its logit.
+# As in the paper, more subtypes also mean more training images, which biases the model towards
+# those classes. The **prior-corrected** version removes that bias, by subtracting the log of each
+# class's number of training images from its logit, the score before the softmax.
 
 # %%
 uneven_runs = [run for each in studies for run in runs_of_uneven_diversity(each)]
@@ -169,8 +181,9 @@ if uneven_runs:
     finish(grid, shown["benchmark"], percent="y")
 
 # %% [markdown]
-# **Figure 5** has a point for each supertype. The curve is the best fit of $a + b/\sqrt{n}$, the shape
-# that the paper proposes. In the shipped runs it slopes down, and the prior correction flattens it in
+# **Figure 5** has a point for each supertype. Each curve is the best fit of $a + b/\sqrt{n}$, the
+# shape that the paper proposes: solid for the model as trained, and dashed after the prior
+# correction. In the shipped runs the curve slopes down, and the prior correction flattens it in
 # part. The scatter around it is wide.
 
 # %%
@@ -183,7 +196,8 @@ table(figure_5, "Figure 5's numbers, in percentage points.", points=True, collap
 # The paper makes two more checks. It regresses overconfidence on $1/\sqrt{n}$ and on seen accuracy
 # together, to see whether the count is merely a proxy for difficulty. A *t* statistic beyond about
 # 2 says that a predictor matters. And it tries a **triage** rule: trust only the half of the
-# supertypes that have the most seen subtypes.
+# supertypes that have the most seen subtypes. In the shipped runs, triage lowers overconfidence,
+# but by less than in the paper.
 
 # %%
 quantities = [
@@ -201,18 +215,18 @@ beside_paper = pd.concat(
     ).assign(version="prior-corrected" if corrected else "as trained")
     for corrected in (False, True)
 ).drop(columns="measured in the paper on", errors="ignore")
-caption = (
-    "The correlation, the regression and the triage rule. The paper's are for ResNet-50 on IN-25."
-)
+caption = "The correlation, the regression and the triage rule. The paper's values are for ResNet-50 on IN-25."
 table(beside_paper, caption, columns="version")
 
 # %% [markdown]
-# ## Other predictors
+# ## Other predictors of overconfidence
 #
-# What else is known about a supertype without unseen data? **Dispersion** is how far its training
-# features lie from their mean. **Margin** is the mean lead of the top probability over the second, on
-# `seen_val`. The paper finds no signal in either. With this many tests, expect a small p-value now and
-# then by chance. A predictor that is the same for every supertype has no correlation.
+# Could anything else warn us about a supertype, without unseen data? **Dispersion** is the
+# root-mean-square distance of its training images' feature vectors from their mean. **Margin** is
+# the mean difference between the two largest probabilities, on its validation images (`seen_val`).
+# The paper finds that neither predicts overconfidence, and in the shipped runs neither does so
+# consistently. With this many tests, expect a small p-value now and then by chance. A predictor
+# that is the same for every supertype has an undefined correlation.
 
 
 # %%
@@ -230,13 +244,16 @@ caption = "Spearman's ρ of each predictor with a supertype's overconfidence."
 table(predictors, caption, columns="metric", digits={"rho": 2, "p-value": 4})
 
 # %% [markdown]
-# ## More subtypes, no more images
+# ## Table 12: more seen subtypes, with the same number of images
 #
-# Now the direct experiment, the **k-sweep**. We train on $k$ = 1, 2, 3 and 4 subtypes of every
-# supertype, with the same number of images and steps each time. A supertype with fewer than $k$ to
-# spare uses all that it has. Each seen set contains the one before it, and the unseen set is fixed:
-# one subtype of each supertype. The paper's calibration gap, on IN-25, goes from 31 to 23
-# percentage points. The gap also shrinks when *seen* ECE rises, as it does here because each
+# The **k-sweep** tests the effect of the number of seen subtypes directly. We train on $k$ = 1, 2,
+# 3 and 4 subtypes of every supertype, with the same number of images and steps each time. Each
+# supertype gets only as many images as one subtype has, so the runs are labelled *scaled down*. A
+# supertype with fewer than $k$ subtypes available for training uses them all. Each seen set
+# contains the one before it, and the unseen set is fixed: one subtype of each supertype.
+#
+# The **calibration gap** is unseen ECE minus seen ECE. In the paper, on IN-25, it goes from 31 to
+# 23 percentage points. The gap also shrinks when *seen* ECE rises, as it does here because each
 # subtype gets fewer images. So judge by the table's last column, which compares the models on the
 # same unseen images.
 
@@ -266,7 +283,7 @@ caption = "Table 12. The k-sweep, in percentage points. The change is from k = 1
 table(table_12, caption, columns="metric", points=True)
 
 # %% [markdown]
-# ## How far away is the new subtype?
+# ## Taxonomic distance from an unseen subtype to the seen ones
 #
 # The paper's iNat-25 benchmark has species from iNaturalist as its subtypes. There the taxonomy
 # says how new an unseen species is, without asking any model: its nearest seen relative is in the
@@ -290,8 +307,9 @@ say(
 )
 
 # %% [markdown]
-# Not every order has unseen species at every distance. So at each distance we compare with the seen
-# images of only the orders that do.
+# Each supertype of iNat-25 is a taxonomic order, and not every order has unseen species at every
+# distance. So the gap at a distance compares those unseen species with the seen images of their own
+# orders only.
 
 # %%
 by_distance = collect(
@@ -306,7 +324,7 @@ caption = "The gaps on iNat-25 by taxonomic distance, in percentage points."
 table(by_distance, caption, columns=["metric", "split"], points=True, if_empty=not_run)
 
 # %% [markdown]
-# ## Answer
+# ## Answer: which supertypes suffer most?
 
 # %%
 lines, supported = [], []
@@ -330,7 +348,8 @@ for title, found in by_model(table_12, "metric", "k") if first_of else ():
             f"images changes by {estimate(change)}, and that interval {includes} zero."
         )
 say(
-    f"**{'Supertypes with few seen subtypes' if any(supported) else 'No pattern is shown'}.** The correlation is "
+    f"**{'Supertypes with few seen subtypes' if any(supported) else 'No pattern is shown'}.** The correlation between "
+    "the number of seen subtypes and overconfidence is "
     f"negative, with p below 0.05, in {sum(supported)} of the {len(supported)} runs in which that number varies."
     if supported
     else "**This study cannot say yet.** It needs a run whose supertypes differ in their seen subtypes.",

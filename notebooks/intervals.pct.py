@@ -14,22 +14,30 @@
 # ---
 
 # %% [markdown]
-# # How sure are we?
+# # How the 95% confidence intervals are computed
 #
-# The paper gives no intervals. The obvious way to add them is a **bootstrap**: draw the test images
-# again with replacement, many times, and see how much the result moves. But that asks the wrong
-# question. Which *subtypes* happened to be unseen matters far more than which pictures of them were
+# A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
+# trout may be *seen* in training, and shark *unseen*. We measure its
+# [accuracy, confidence and calibration](rq1_calibration.ipynb) on both kinds. How far could those
+# numbers move by chance?
+#
+# The [paper](https://arxiv.org/abs/2608.00928) that this book reproduces gives no confidence
+# intervals. The obvious way to add them is a **bootstrap**: draw the test images again with
+# replacement, many times, and see how much the result moves. But that misses the larger source of
+# chance. Which *subtypes* happened to be unseen matters far more than which pictures of them were
 # taken, and there are only two or three in each supertype.
 #
-# So we resample both, in three steps:
+# So we resample both subtypes and images, in three steps:
 #
-# 1. A supertype with $n$ subtypes draws $n - 1$ of them with replacement. Drawing $n$ would shrink the
-#    variance by $(n - 1)/n$, which is a half when $n = 2$. This is the rescaled bootstrap of survey
-#    sampling (Rao and Wu 1988).
-# 2. Each image gets a random, exponentially distributed weight, and the supertypes are balanced again.
-# 3. The interval is the estimate ± $t$ × the standard deviation over resamples. The degrees of freedom of
-#    Student's $t$ are the number of subtypes minus the number of supertypes. We do not use the
-#    resamples' percentiles, because resampling inflates the expected calibration error (ECE).
+# 1. From a supertype with $n$ subtypes, we draw $n - 1$ of them with replacement. Drawing $n$ would
+#    shrink the variance by $(n - 1)/n$, which is a half when $n = 2$. This is the rescaled
+#    bootstrap of survey sampling (Rao and Wu 1988).
+# 2. Each image gets a random, exponentially distributed weight, and the weights are rescaled so
+#    that every supertype still counts equally.
+# 3. The interval is the estimate ± $t$ × the standard deviation over resamples. The degrees of
+#    freedom of Student's $t$ are the number of subtypes minus the number of supertypes. We do not
+#    use the resamples' percentiles, because resampling inflates the expected calibration error
+#    (ECE).
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -50,9 +58,11 @@ runs = runs_to_show(study)
 banner(runs)
 
 # %% [markdown]
-# ## How much do subtypes differ?
+# ## How much does accuracy differ between subtypes?
 #
-# We take each unseen subtype's accuracy, and measure how much it varies within a supertype.
+# We take each unseen subtype's accuracy, and measure how much it varies within a supertype. In the
+# [shipped runs](../site/introduction.qmd#the-benchmarks) it varies widely, so another choice of
+# unseen subtypes would give a different mean.
 
 # %%
 # | code-fold: show
@@ -66,17 +76,21 @@ caption = (
 table(spread, caption, columns="metric", points=True)
 
 # %% [markdown]
-# ## Do the intervals hold the truth?
+# ## How often do the intervals contain the true value?
 #
-# A 95% interval should hold the true value 95 times in 100. We can only count that where the truth is
-# known, so **this section is a simulation**. It has 20 supertypes with two subtypes each, like our
-# CIFAR-100 split. Its subtypes' accuracy has a standard deviation of 25 points.
+# A 95% interval should contain the true value 95 times in 100. We can only count that where the
+# truth is known, so **this section is a simulation**. It has 20 supertypes with two subtypes each,
+# like our CIFAR-100 split. Its subtypes' accuracy has a standard deviation of 25 percentage points.
+#
+# We compare three methods. *Images only* ignores the subtypes. The *plain bootstrap of subtypes*
+# draws $n$ of them in place of $n - 1$, and uses the normal distribution in place of Student's $t$.
+# *Ours* is the three steps above.
 
 # %%
 # | code-fold: show
 coverage = interval_coverage(supertypes=20, subtypes=2, images=25, spread=0.25, trials=300)
 coverage["metric"] = "interval for " + coverage["metric"]
-caption = "How often a 95% interval held the true value, in percent of 300 simulated test sets. Chance alone moves a figure near 95 by about 2.5."
+caption = "How often a 95% interval contained the true value, in percent of 300 simulated test sets. Chance alone moves a figure near 95 by about 2.5."
 table(coverage, caption, columns="metric", points=True)
 
 # %%
@@ -84,19 +98,20 @@ ours, naive = coverage.query("metric == 'interval for accuracy'").set_index("met
     ["Ours", "Images only"]
 ]
 say(
-    f"For accuracy, our intervals hold the truth {ours:.0%} of the time. Resampling images alone gives {naive:.0%}."
+    f"For accuracy, our intervals contain the true value {ours:.0%} of the time. Resampling images alone gives {naive:.0%}."
 )
 
 # %% [markdown]
 # ## What the intervals leave out
 #
-# - **Training.** The model is held fixed. [Seeds and splits](controls.ipynb#seeds-and-splits) retrains it,
-#   with another seed and on other splits.
-# - **A finite pool.** We treat subtypes as drawn from an endless supply, which suits the question "what
-#   about the next new subtype?". For redraws among CIFAR-100's own five, the intervals are on the wide
-#   side.
-# - **A lone subtype.** A supertype with one subtype on a side shows no spread between subtypes, so only
-#   its images vary, and the interval is too narrow.
-# - **Small ECEs and MCE.** The simulation has a clearly overconfident model. Near perfect calibration, ECE
-#   is biased upwards, and no interval around it removes that. The maximum calibration error (MCE) rests on
-#   one bin, often a nearly empty one.
+# - **Training.** The model is held fixed. [Seeds and splits](controls.ipynb#seeds-and-splits)
+#   retrains it, with another seed and on other splits.
+# - **A finite pool of subtypes.** We treat subtypes as drawn from an endless supply, which suits
+#   the question "what about the next new subtype?". For another choice among the five subtypes of
+#   each CIFAR-100 supertype, the intervals are on the wide side.
+# - **A lone subtype.** A supertype with only one seen subtype, or only one unseen, shows no spread
+#   between subtypes, so only its images vary, and the interval is too narrow.
+# - **Small ECEs and MCE.** The simulation has a clearly overconfident model. Near perfect
+#   calibration, ECE is biased upwards, and no interval around it removes that. The maximum
+#   calibration error (MCE) is the error of the worst bin of confidence, which is often a nearly
+#   empty one.

@@ -14,12 +14,14 @@
 # ---
 
 # %% [markdown]
-# # RQ1: does confidence follow accuracy?
+# # RQ1: does confidence follow accuracy on unseen subtypes?
 #
 # A classifier learns a class such as *fish*, which we call a **supertype**, from some of its
 # **subtypes**, such as trout and flatfish. On an unseen subtype, such as shark, it will make more
-# mistakes. That would be tolerable if it also became less confident. The paper reports that it hardly
-# does: on CIFAR-100, accuracy falls by 35 to 40 percentage points, and confidence by only 7 to 12.
+# mistakes. That would be tolerable if it also became less confident. Whether it does is the first
+# research question (RQ1) of the [paper](https://arxiv.org/abs/2608.00928) that this book
+# reproduces. The paper reports that confidence hardly moves: on CIFAR-100, accuracy falls by 35 to
+# 40 percentage points, and confidence by only 7 to 12.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -61,13 +63,14 @@ runs = runs_to_show(study)
 banner(runs)
 
 # %% [markdown]
-# ## Calibration error on six answers
+# ## Expected calibration error: a worked example
 #
-# An answer's **confidence** is the probability that the model gives to the class that it picks. A
-# model is **calibrated** if, of the answers that it gives with 90% confidence, 90% are right. To
-# measure that, sort the answers into bins by confidence, and compare confidence with accuracy in each
-# bin. Here are six made-up answers in five bins. There are twice as many fish as trees, so a fish gets
-# half the weight of a tree: every supertype counts equally in all that we report.
+# A model's **answer** is the class that it finds most probable, and its **confidence** is that
+# probability. A model is **calibrated** if, of the answers that it gives with 90% confidence, 90%
+# are right. To measure that, sort the answers into bins by confidence, and compare confidence with
+# accuracy in each bin. Here are six made-up answers in five bins. There are twice as many fish as
+# trees, so a fish gets half the weight of a tree: every supertype counts equally in all that we
+# report.
 
 # %%
 # | code-fold: show
@@ -101,9 +104,9 @@ say(f"The ECE is {points(ece_by_hand(toy))} percentage points, by hand and from 
 # ## Table 1: the three gaps
 #
 # Now we build the same table for the real models, with a row for each test image, and use 15 bins
-# unless `bins` says otherwise. The function above works on it unchanged. The library computes the
-# same number, and adds a [95% interval](intervals.ipynb) that allows for the luck of which subtypes
-# were drawn.
+# (the `bins` parameter). The function above works on it unchanged. The library computes the same
+# number, and adds a [95% interval](intervals.ipynb) that allows for the luck of which subtypes were
+# drawn.
 #
 # A **gap** is how much worse a metric is on unseen subtypes: the *fall* in accuracy, the *fall* in
 # confidence, or the *rise* in ECE, which we call the **calibration gap**.
@@ -147,20 +150,21 @@ for key, papers in reported.groupby(MODEL):
     on_seen = shown.query("split == 'seen'").groupby([*MODEL, "metric"])["value"].mean()[key]
     moved = on_seen.to_numpy() + np.array([-1, -1, 1]) * papers["value"].to_numpy()
     grid.axes_dict[key].plot(
-        moved, [0.35, 1.35, 2.35], "k^", ms=5, label="seen, moved by the paper's gap"
+        moved, [0.35, 1.35, 2.35], "k^", ms=5, label="unseen, if our gap were the paper's"
     )
 grid.set(xlim=(0, 1)).set_axis_labels("Percentage points", "")
 finish(grid, shown["benchmark"], percent="x")
 
 # %% [markdown]
-# **Figure 2** draws Table 1, with the 95% intervals as lines. A triangle marks where the unseen dot
-# would be if our gap were the paper's. Compare the distance between the two dots in each row. In
-# the shipped runs, accuracy moves a long way and confidence a short way, and the difference
-# reappears as ECE. The paper's choice of subtypes and its training recipe differ from ours, so
-# exact agreement with its gaps would be luck.
+# **Figure 2** draws Table 1, with the 95% intervals as lines. A triangle marks where the unseen
+# square would be if our gap were the paper's. The distance from the circle to the square in each
+# row is our gap. In the [shipped runs](../site/introduction.qmd#the-benchmarks), accuracy moves a
+# long way and confidence a short way, and the difference reappears as ECE. The paper's choice of
+# subtypes and its training recipe differ from ours, so exact agreement with its gaps would be luck.
 #
 # ECE is never zero on a finite sample, even for a perfect model. To see how much of ours is that
-# floor, we simulate a perfectly calibrated model with the same confidences and number of images.
+# floor, we simulate a perfectly calibrated model with the same confidences and number of images. In
+# the shipped runs, the floor is a small part of the unseen ECE.
 
 # %%
 ece_floors = collect_splits(
@@ -170,11 +174,11 @@ caption = "The ECE that a perfectly calibrated model would score, in percentage 
 table(ece_floors, caption, columns="split", points=True)
 
 # %% [markdown]
-# ## Figure 6: where the errors are
+# ## Figure 6: reliability diagrams
 #
-# A **reliability diagram** shows each bin before the sum: its accuracy against its mean confidence.
-# As in the paper, the shipped figure covers five architectures. Ours are
-# [adapted to small images](training.ipynb), and trained on Tiny-ImageNet.
+# A **reliability diagram** plots each bin's accuracy against its mean confidence. These are the
+# differences that ECE adds up. As in the paper, the figure for the shipped runs covers five
+# architectures. Ours are [adapted to small images](training.ipynb), and trained on Tiny-ImageNet.
 
 # %%
 # | label: figure-6
@@ -201,13 +205,15 @@ finish(grid, shown["benchmark"], percent="xy")
 # %%
 table(
     curves,
-    "Figure 6's numbers, in percent. Share is the bin's share of the images.",
+    "Figure 6's numbers, in percent. Share is the bin's share of the images; Low and High bound its accuracy's 95% interval.",
     points=True,
     collapsed=True,
 )
 
 # %% [markdown]
-# An average can hide a mixture, so here is every subtype by itself.
+# ## Accuracy and confidence of each subtype
+#
+# An average over subtypes can hide large differences between them, so we also plot each by itself.
 
 # %%
 # | label: accuracy-by-subtype
@@ -233,7 +239,8 @@ finish(grid, by_subtype["benchmark"], percent="xy")
 # %% [markdown]
 # Each point is one subtype. In the shipped runs, the unseen subtypes spread over almost the whole
 # range of accuracy, while their confidence stays in a narrow range. Some are recognised as well as
-# seen ones, and others are nearly always mistaken. Confidence does little to tell the two apart.
+# seen ones, and others are nearly always mistaken. Confidence does little to tell the easy subtypes
+# from the hard ones.
 
 # %%
 subtypes = by_subtype.assign(subtype=by_subtype["subtype"].map(readable))
@@ -242,11 +249,13 @@ table(subtypes, "Each subtype's numbers, in percent.", points=True, collapsed=Tr
 # %% [markdown]
 # ## Table 8: is the gap an artefact of the bins?
 #
-# Bins are arbitrary. So we redraw them to hold equal shares of the images, and we look at the worst
-# single bin, which is the **maximum calibration error** (MCE). Then we drop bins altogether for two
-# proper scoring rules (Gneiting and Raftery 2007). The **negative log-likelihood** (NLL) is the mean
-# of −log *p*, where *p* is the probability given to the true class. The **Brier score** (Brier 1950)
-# is the squared error of all the probabilities. Lower is better for each.
+# Bins are arbitrary. So we redraw them to hold equal shares of the images (**equal-mass bins**),
+# and we look at the worst single bin, which is the **maximum calibration error** (MCE). Then we
+# drop bins altogether for two **proper scoring rules**, which are losses that the true
+# probabilities minimise (Gneiting and Raftery 2007). The **negative log-likelihood** (NLL) is the
+# mean of −log *p*, where *p* is the probability given to the true class. The **Brier score**
+# (Brier 1950) is the squared error of all the probabilities. Lower is better for each. In the
+# shipped runs, every one of these measures is worse on unseen subtypes.
 
 # %%
 table_8 = estimates.query("metric in ['ece', 'ece_equal_mass', 'mce', 'nll', 'brier']")
@@ -257,8 +266,9 @@ table(table_8, caption, columns="split", points=True)
 # ## Table 9: can confidence still pick out the errors?
 #
 # Overconfidence would matter less if the wrong answers were still the *least* confident ones: we
-# could decline to answer those, and keep the rest. **Failure AUROC** is the chance that a right answer
-# is more confident than a wrong one, so 0.5 is guessing and 1 is perfect.
+# could decline to answer those, and keep the rest. **Failure AUROC** (area under the ROC curve) is
+# the chance that a right answer is more confident than a wrong one, so 0.5 is guessing and 1 is
+# perfect.
 
 # %%
 # | label: risk-coverage
@@ -282,14 +292,17 @@ grid.set_axis_labels("Answered, most confident first (%)", "Errors among them (%
 finish(grid, risks["benchmark"], percent="xy")
 
 # %% [markdown]
-# This **risk-coverage curve** shows the error rate if we answer only the most confident images. In the
-# shipped runs, declining most seen images removes most of the errors. On unseen subtypes, many errors
-# remain even among the most confident answers.
+# This **risk-coverage curve** shows the error rate if we answer only the most confident images. In
+# the shipped runs, declining most seen images removes most of the errors. On unseen subtypes, many
+# errors remain even among the most confident answers.
 #
-# **AURC** is the area under this curve (Jaeger et al. 2023). It rises with the error rate even when
-# the ranking is as good as ever. So we add **excess AURC**, the part above a perfect ranking
-# (Geifman et al. 2019), and **AUGRC**, the area under the *generalised* curve, which divides the
-# errors among the answered images by all images (Traub et al. 2024).
+# **AURC** is the area under the risk-coverage curve (Jaeger et al. 2023). It rises with the error
+# rate even when the ranking is as good as ever. So we add **excess AURC**, the part above a perfect
+# ranking (Geifman et al. 2019), and **AUGRC**, the area under the *generalised* curve, which
+# divides the errors among the answered images by all images (Traub et al. 2024).
+#
+# In Table 9, the gap is the fall in failure AUROC, and the rise in each of the other three. In the
+# shipped runs, all four are worse on unseen subtypes.
 
 # %%
 table_9 = estimates.query("metric in ['auroc', 'aurc', 'excess_aurc', 'augrc']")
@@ -299,10 +312,11 @@ caption = (
 table(table_9, caption, columns="split")
 
 # %% [markdown]
-# ## Beside the paper's ranges
+# ## Our values beside the paper's ranges
 #
-# For the other quantities, our copy of the paper gives only ranges over
-# [its benchmarks and models](../site/introduction.qmd).
+# For the quantities below, our copy of the paper gives only ranges over its models and
+# [its five benchmarks](../site/introduction.qmd#the-benchmarks). Those are CIFAR-100, three from
+# ImageNet (IN-25, Living-17 and Nonliving-26) and one from iNaturalist.
 
 # %%
 quantities = ["unseen_accuracy", "unseen_confidence", "seen_ece", "unseen_ece"]
@@ -317,7 +331,7 @@ table(
 )
 
 # %% [markdown]
-# ## Answer
+# ## Answer: does confidence follow accuracy?
 
 # %%
 lines, lagging = [], 0

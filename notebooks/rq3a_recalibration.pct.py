@@ -14,16 +14,23 @@
 # ---
 
 # %% [markdown]
-# # RQ3a: can recalibration repair it?
+# # RQ3a: can recalibration repair overconfidence on unseen subtypes?
 #
-# The usual cure for overconfidence is to rescale the **logits**, the scores that a model turns into
-# probabilities. The scale is fitted on validation data (Guo et al. 2017). But our only validation data,
-# `seen_val`, is of seen subtypes.
+# A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
+# trout may be *seen* in training, and shark *unseen*. On unseen subtypes it is
+# [overconfident](rq1_calibration.ipynb). Its **expected calibration error** (ECE), the average
+# mismatch between confidence and accuracy, rises there, and we call that rise the **calibration
+# gap**.
 #
-# For temperature scaling of ResNet-50, the paper reports that this fixes the seen split, helps the
-# unseen one a little, and leaves a [calibration gap](rq1_calibration.ipynb) of 7 to 17 percentage
-# points. It tests that on [its four large benchmarks](../site/introduction.qmd), so **on CIFAR-100
-# this page is an extension**.
+# The usual cure is **recalibration**: a small function, the **calibrator**, rescales the
+# **logits**, the scores that a model turns into probabilities. The calibrator is fitted on
+# validation data (Guo et al. 2017). But our only validation data, `seen_val`, is of seen subtypes.
+#
+# Whether that is enough is research question 3a of the [paper](https://arxiv.org/abs/2608.00928)
+# that this book reproduces. It reports that temperature scaling calibrates ResNet-50 on seen
+# subtypes, helps a little on unseen ones, and leaves a calibration gap of 7 to 17 percentage
+# points. It tests that on [four large benchmarks](../site/introduction.qmd#the-benchmarks) from
+# ImageNet and iNaturalist, so **on CIFAR-100 this page is an extension** of the paper.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -71,12 +78,12 @@ runs = require(runs_to_show(study), "seen_val")
 banner(runs)
 
 # %% [markdown]
-# ## Fitting one temperature
+# ## Temperature scaling: a worked example
 #
 # **Temperature scaling** divides every logit by one number, $T$. A made-up model always gives one
 # of two classes a logit of 4 and the other 0, which is 98% confidence. It is right three times in
-# four. After scaling, its odds are $e^{4/T}$ to 1, and the best $T$ makes those the true odds, 3 to
-# 1.
+# four. After scaling, its odds are $e^{4/T}$ to 1, and the best $T$ makes those the true odds, 3
+# to 1.
 
 # %%
 # | code-fold: show
@@ -91,12 +98,13 @@ say(
 )
 
 # %% [markdown]
-# ## Table 2: fitted on seen subtypes, used on unseen ones
+# ## Table 2: calibrators fitted on seen subtypes, used on unseen ones
 #
 # We fit each calibrator on `seen_val`, by minimising the negative log-likelihood of the true
-# classes. Temperature scaling never changes an answer. **Vector scaling** has a scale and a bias
-# for each class, so it can. We measure both by the expected calibration error (ECE). The intervals
-# ignore the uncertainty of the fitted calibrator itself.
+# classes. Temperature scaling never changes the predicted class. **Vector scaling** has a scale and
+# a bias for each class, so it can change the prediction, and with it the accuracy. The rows marked
+# *None* are the model without recalibration. The intervals ignore the uncertainty of the fitted
+# calibrator itself.
 
 # %%
 # | code-fold: show
@@ -144,6 +152,9 @@ say(
     or "Every fit converged, and no fitted value reached a limit of its search range."
 )
 
+# %% [markdown]
+# ## Figure 4: reliability after recalibration
+
 
 # %%
 # | label: figure-4
@@ -167,19 +178,23 @@ diagonal(grid, "perfect calibration")
 finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
-# **Figure 4** is the reliability diagram of the unseen split under each calibrator, with 95% bands. It
-# leaves out bins with under 0.5% of the images. A curve below the diagonal is overconfident. In the
-# shipped runs, recalibration moves each curve towards the diagonal, and it still ends well below it.
+# **Figure 4** is a reliability diagram: it sorts the unseen images into bins by confidence, and
+# plots each bin's accuracy under each calibrator, with 95% bands. It leaves out bins with under
+# 0.5% of the images. A curve below the diagonal is overconfident. In the
+# [shipped runs](../site/introduction.qmd#the-benchmarks), recalibration moves each curve towards
+# the diagonal, and it still ends well below it.
 
 # %%
-table(curves, "Figure 4's numbers, in percent.", points=True, collapsed=True)
+caption = "Figure 4's numbers, in percent. Share is the bin's share of the images; Low and High bound its accuracy's 95% interval."
+table(curves, caption, points=True, collapsed=True)
 
 # %% [markdown]
-# ## Would any temperature do?
+# ## Appendix I: the oracle temperature, fitted on unseen subtypes
 #
 # Suppose that we cheat, and fit the temperature on the unseen split's own labels. We call that an
-# **oracle**: it is measured on the data that it was fitted to, and nobody could deploy it. It tells us
-# whether the error has a shape that one number can fix.
+# **oracle**: it is measured on the data that it was fitted to, and nobody could deploy it. It tells
+# us whether any temperature can calibrate the model on unseen subtypes. A negative gap means that
+# ECE is now higher on the seen ones.
 
 # %%
 oracle = results.query("calibrator not in ['none', 'vector']")
@@ -228,7 +243,7 @@ finish(grid, sweep["benchmark"], percent="y")
 # %% [markdown]
 # Each curve is one split's ECE as the temperature varies. In the shipped runs each has a low
 # minimum, so either split can be calibrated by itself. But the two minima are far apart. The
-# temperature that suits unseen subtypes makes the model too modest on seen ones.
+# temperature that suits unseen subtypes makes the model underconfident on seen ones.
 
 # %%
 sampled = sweep[sweep.groupby([*RUN, "split"]).cumcount() % 10 == 0]
@@ -236,7 +251,10 @@ caption = "ECE at some of those temperatures, in percentage points."
 table(sampled, caption, columns="split", points=True, collapsed=True)
 
 # %% [markdown]
-# ## Beside the paper's ranges
+# ## Our values beside the paper's ranges
+#
+# The paper's ranges come from its four large benchmarks. On any other benchmark they show the size
+# to expect, and need not contain our values.
 
 # %%
 quantities = ["temperature", "temperature_relief", "temperature_gap", "vector_gap"]
@@ -251,7 +269,7 @@ table(
 )
 
 # %% [markdown]
-# ## Answer
+# ## Answer: does recalibration close the calibration gap?
 
 # %%
 worse_of_two = sweep.groupby([*RUN, "temperature"], sort=False)["value"].max()
@@ -269,7 +287,7 @@ for (title, gap), compromise in zip(models_gaps, best_compromise, strict=True):
         f"ECEs below {points(compromise)} points."
     )
 say(
-    f"**{'No' if still_open == len(lines) else 'It may have'}.** In {still_open} of {len(lines)} cases, "
+    f"**{'No' if still_open == len(lines) else 'Possibly'}.** In {still_open} of {len(lines)} cases, "
     "the calibration gap's 95% interval stays above zero under every calibrator fitted on `seen_val`.",
     "\n".join(lines),
 )

@@ -14,11 +14,16 @@
 # ---
 
 # %% [markdown]
-# # A second look
+# # A second look at the paper's reasoning
 #
-# Reproducing a paper means checking its reasoning as well as its numbers. We found six places where the
-# paper's argument is looser than its wording. For each, we test whether that matters in practice.
-# [RQ1](rq1_calibration.ipynb) defines the metrics.
+# A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
+# trout may be *seen* in training, and shark *unseen*. The [paper](https://arxiv.org/abs/2608.00928)
+# that this book reproduces finds that on unseen subtypes, accuracy falls much further than
+# confidence does.
+#
+# We checked its reasoning as well as its numbers, and found six places where it claims more than
+# its argument shows. For each, we test whether that matters in practice.
+# [The chapter on calibration](rq1_calibration.ipynb) defines the metrics in full.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -56,11 +61,14 @@ runs = require(runs_to_show(study), "seen_val")
 banner(runs)
 
 # %% [markdown]
-# ## Temperature can reorder confidences
+# ## Temperature scaling can reorder confidences
 #
-# The paper argues that a temperature cannot change failure AUROC or AURC, because it preserves
-# order. It does preserve the order of the *classes* within an image. With three or more classes, it
-# need not preserve the order of *images*. Two images are enough to show it.
+# [Temperature scaling](rq3a_recalibration.ipynb) divides a model's logits by one number, $T$.
+# **Failure AUROC** and **AURC** (the area under the risk-coverage curve) measure how well
+# confidence ranks right answers above wrong ones. The paper argues that a temperature cannot change
+# either, because it preserves order. It does preserve the order of the *classes* within an image.
+# With three or more classes, it need not preserve the order of *images* by confidence. Here are the
+# confidences of two made-up images, at two temperatures.
 
 # %%
 # | code-fold: show
@@ -71,8 +79,9 @@ assert before[0] > before[1] and after[0] < after[1]
 say(f"At T = 1, {before[0]:.3f} > {before[1]:.3f}. At T = 3, {after[0]:.3f} < {after[1]:.3f}.")
 
 # %% [markdown]
-# How often does that happen in real models? We count the pairs of unseen images that swap places. The
-# oracle temperature is fitted on the unseen labels, so nobody could deploy it.
+# How often does that happen in real models? We count the pairs of unseen images that swap places.
+# One temperature is fitted on `seen_val`, the validation images of seen subtypes. The **oracle**
+# temperature is fitted on the unseen labels, so nobody could deploy it.
 
 
 # %%
@@ -117,7 +126,9 @@ say("\n".join(lines))
 # The paper cites a manyfold rise in AURC as a sign that confidence ranks errors worse. But AURC
 # also rises when errors simply become more common. To separate the two, we reweight the right and
 # the wrong answers of the *seen* split until it is wrong as often as the unseen one. That leaves
-# its ranking, and so its AUROC, untouched.
+# its ranking, and so its AUROC, untouched. In the table, the step from a model's first row to its
+# second is due to the error rate, and the step to its third is due to the ranking. Excess AURC and
+# AUGRC are [variants of AURC](rq1_calibration.ipynb).
 
 
 # %%
@@ -158,15 +169,22 @@ for title, found in by_model(aurc_steps.query("metric == 'aurc'"), "split"):
 say("\n".join(lines))
 
 # %% [markdown]
-# The paper's other measure, failure AUROC, does not depend on the error rate. It is the one to quote.
+# The paper's other measure, failure AUROC, does not depend on the error rate. It is the better
+# evidence that the ranking gets worse.
 #
-# ## The calibration gap follows from the other two
+# ## The calibration gap follows from the accuracy and confidence gaps
+#
+# A **gap** is how much worse a metric is on unseen subtypes, and the **calibration gap** is the
+# rise in expected calibration error (ECE). ECE sorts images into bins by confidence, and averages
+# the absolute difference between each bin's confidence and its accuracy.
 #
 # If every bin is overconfident, the absolute values in ECE do nothing, and ECE is mean confidence
 # minus accuracy. The calibration gap is then the accuracy gap minus the confidence gap. The paper
 # notes this itself. It follows that redrawing the bins can hardly change the gap, so agreement
-# between binnings is weak evidence. NLL and the Brier score add little, since they too rise with
-# the error rate. The finding stands on the first two gaps.
+# between binnings is weak evidence. Negative log-likelihood and the Brier score add little, since
+# they too rise with the error rate. So the evidence for the paper's finding is the accuracy gap and
+# the confidence gap. The table computes the calibration gap from those two, from bins of equal
+# width, and from equal-mass bins, which hold equal shares of the images.
 
 
 # %%
@@ -182,17 +200,23 @@ def three_routes(run: Run) -> pd.DataFrame:
 
 
 routes = collect(runs, three_routes)
-caption = "Three routes to the calibration gap, in percentage points. They agree exactly when the last two columns are 100."
+caption = "The calibration gap computed in three ways, in percentage points. The three agree exactly when the last two columns are 100."
 table(routes, caption, columns="metric", points=True)
 
 # %% [markdown]
 # ## More subtypes come with more images
 #
-# On the paper's IN-25 benchmark, a supertype with more seen subtypes also has more training images,
-# while the test set is balanced. A model that has learnt which classes are common will lose images
-# from small classes to large ones, whatever their diversity. Our [uneven splits](diversity.ipynb)
-# have the same confound, so we can see how much it explains, by correcting the logits for the class
-# prior. The experiment that adds subtypes at a fixed number of images,
+# The paper finds that supertypes with more seen subtypes are less **overconfident**: on unseen
+# subtypes, their mean confidence exceeds their accuracy by less. But on IN-25, its benchmark of 25
+# supertypes from ImageNet, such a supertype also has more training images, while the test set is
+# balanced. A model that has learnt which classes are common will assign images of small classes to
+# large ones, however many subtypes they have.
+#
+# Our [uneven splits](diversity.ipynb), whose supertypes differ in their number of seen subtypes,
+# have the same confound. To see how much it explains, the **prior-corrected** version subtracts the
+# log of each class's number of training images from its logit. In the
+# [shipped runs](../site/introduction.qmd#the-benchmarks), that weakens the relation and does not
+# remove it. The experiment that adds subtypes at a fixed number of images,
 # [the k-sweep](diversity.ipynb), avoids the confound.
 
 
@@ -230,8 +254,10 @@ table(
 # %% [markdown]
 # ## Is ViT always the worst?
 #
-# The paper's Appendix H says that ViT-B/16 has the largest gap on all three of its benchmarks from
-# ImageNet. Its own Table 6 covers two of them. This check uses **the paper's numbers only**.
+# The paper's Appendix H says that the vision transformer ViT-B/16 has the largest calibration gap
+# of its five architectures, on all three of
+# [its benchmarks from ImageNet](../site/introduction.qmd#the-benchmarks). Its own Table 6 covers
+# two of them, Living-17 and Nonliving-26. This check uses **the paper's numbers only**.
 
 # %%
 papers_gaps = pd.DataFrame(
@@ -245,25 +271,34 @@ papers_gaps = pd.DataFrame(
     index=pd.Index(["Living-17", "Nonliving-26"], name="benchmark"),
 )
 papers_gaps = papers_gaps.assign(largest=papers_gaps.idxmax(axis=1)).reset_index()
-caption = "The paper's calibration gaps under direct training, in percentage points."
+caption = (
+    "The paper's calibration gaps for models trained directly on supertypes, in percentage points."
+)
 table(papers_gaps, caption, digits=dict.fromkeys(paper.ARCHITECTURES.values(), 1))
 
 # %% [markdown]
 # On Nonliving-26, ConvNeXt-T has a slightly larger gap than ViT, so the claim is not quite true.
 # The difference is far smaller than the spread over
 # [seeds and splits](controls.ipynb#seeds-and-splits). The lesson that the paper draws, that a newer
-# architecture is no safer, is unharmed.
-# [RQ3b](rq3b_detection.ipynb#is-the-vision-transformers-gap-the-largest) tests the claim on our own
-# five architectures.
+# architecture is no safer, still holds. We also
+# [test the claim](rq3b_detection.ipynb#is-the-vision-transformers-gap-the-largest) on our own five
+# architectures.
 #
 # ## The pretrained backbone has met the "unseen" subtypes
 #
-# A subtype can be unseen by the last layer and well known to the pretrained backbone under it. By
-# WordNet, 566 of IN-25's 3,872 unseen subtypes are kinds of an ImageNet-1K class, so the paper's
-# backbone was trained on a broader class that contains each of them. The overlap is larger still on
-# CIFAR-100, so there we can look for its effect. Our list of the subtypes that ImageNet-1K lacks is
-# model-labelled: a language model judged from the class names. The two groups also differ in other
-# ways, so this is a hint and no more.
+# [One control](controls.ipynb) trains only a last layer, on a frozen network, the **backbone**,
+# that was pretrained on the 1,000 classes of ImageNet-1K. A subtype can be unseen by that layer and
+# well known to the backbone. According to WordNet, the hierarchy of nouns behind ImageNet, 566 of
+# IN-25's 3,872 unseen subtypes are kinds of an ImageNet-1K class, so the paper's backbone was
+# trained on a broader class that contains each of them. The overlap is larger still on CIFAR-100,
+# so there we can look for its effect.
+#
+# We divide the unseen subtypes by whether ImageNet-1K has them. For each group, the table gives the
+# accuracy gained over training from scratch, and the **novelty AUROC**: how well an image's
+# Mahalanobis distance from the training features
+# [tells unseen subtypes from seen ones](rq3b_detection.ipynb), where 0.5 is guessing. Our list of
+# the subtypes that ImageNet-1K lacks is model-labelled: a language model judged from the class
+# names. The two groups also differ in other ways, so this is a hint and no more.
 
 # %%
 rows = []
@@ -298,6 +333,6 @@ if len(overlap) == 2:
     extra, error = overlap["accuracy gained"].diff().iloc[1], np.hypot(*overlap["standard error"])
     sentence = (
         f"The gain on subtypes that ImageNet-1K has, minus the gain on the others, is {points(extra)} "
-        f"± {points(error)} points: {'a sign' if extra > 2 * error else 'no clear sign'} that familiarity explains it."
+        f"± {points(error)} points: {'a sign' if extra > 2 * error else 'no clear sign'} that the overlap explains what pretraining gains."
     )
 say(sentence)

@@ -14,17 +14,18 @@
 # ---
 
 # %% [markdown]
-# # Splits
+# # Splitting the data into seen and unseen subtypes
 #
-# How do we test a model on subtypes that it has never met? A **supertype** is a class that the model
-# predicts, such as *fish*, and a **subtype** is a kind within it, such as trout or shark. We divide the
-# data twice. First, each supertype's subtypes are divided into seen and unseen. Then the images of the
-# seen subtypes are divided three ways, so that fitting, choosing and testing never share an image.
+# How do we test a model on subtypes that it has never met? A **supertype** is a class that the
+# model predicts, such as *fish*, and a **subtype** is a kind within it, such as trout or shark. We
+# divide the data twice. First, each supertype's subtypes are divided into **seen** ones, which the
+# model trains on, and **unseen** ones, which are kept for testing. Then the images of the seen
+# subtypes are divided three ways, so that training, validation and testing never share an image.
 #
 # | Split | Subtypes | What it is used for |
 # |---|---|---|
 # | `train` | seen | Fitting the weights |
-# | `seen_val` | seen | Choosing the epoch, and fitting calibrators |
+# | `seen_val` | seen | Choosing the epoch, and [recalibrating](rq3a_recalibration.ipynb) |
 # | `test_seen` | seen | Measuring the model on seen subtypes |
 # | `test_unseen` | unseen | Measuring the model on unseen subtypes |
 
@@ -67,12 +68,15 @@ manifest = runs[0].manifest  # the record of which image went to which split
 banner(runs)
 
 # %% [markdown]
-# ## Drawing the subtypes of one supertype
+# ## Choosing the seen subtypes of one supertype
 #
-# We shuffle without a random generator: each name is hashed together with the seed, and the names are
-# sorted by their hash. The seen subtypes are the first few. The draw therefore comes out the same from
-# any copy of the dataset, in any row order, on any machine. There is no draw where the sides are fixed
-# in advance, as in the paper's ImageNet benchmarks, or in [a split of your own](../docs/datasets.md).
+# We shuffle a supertype's subtypes, and take as many as should be seen from the front: three of the
+# five on CIFAR-100. The shuffle needs no random generator. Each name is hashed together with a
+# number, the **split seed**, and the names are sorted by their hash. The choice therefore comes out
+# the same from any copy of the dataset, in any row order, on any machine. Nothing is shuffled where
+# the seen subtypes are listed in advance, as in the ImageNet benchmarks of the
+# [paper](https://arxiv.org/abs/2608.00928) that this book reproduces, or in
+# [a split of your own](../docs/datasets.md).
 
 # %%
 # | code-fold: show
@@ -87,11 +91,12 @@ order, trained_on = (
 say(f"For *{escape(readable(supertype))}*, the order is {order}. The model trains on {trained_on}.")
 
 # %% [markdown]
-# ## The whole split
+# ## Table 4: the sizes of the splits
 #
 # The paper gives the number of seen and unseen subtypes for CIFAR-100 (Krizhevsky 2009). The copy
 # of the paper that we worked from lacks most of its tables, and does not list the subtypes, so this
-# draw is ours. [Seeds and splits](controls.ipynb#seeds-and-splits) shows how much the draw matters.
+# choice of subtypes is ours. [Seeds and splits](controls.ipynb#seeds-and-splits) shows how much the
+# choice matters.
 
 
 # %%
@@ -129,12 +134,12 @@ subtype_lists = subtypes.groupby(
 table(subtype_lists, "Which subtypes are seen, and which are not.", collapsed=True)
 
 # %% [markdown]
-# ## No leaks
+# ## Checking that no test data leaks into training
 #
-# No unseen subtype may be used for fitting, and no image may be in two splits. The library checks both
-# whenever a split is made or opened. Here are the same checks in the open.
+# No unseen subtype may be used for fitting, and no image may be in two splits. The library checks
+# both whenever a split is made or opened. The code below repeats those checks.
 #
-# On CIFAR-100 an image's identity is a hash of its pixels. That matters, because ten official test
+# On CIFAR-100 we compare images by a hash of their pixels. That matters, because ten official test
 # images are exact copies of training images. We move each such copy into the training pool, and
 # move another training image of its subtype into the test set. That closes the leak and keeps every
 # count. Tiny-ImageNet's few repeated files get the same treatment.
@@ -151,13 +156,15 @@ for run in runs:
 say("Both checks pass for every split on this page.")
 
 # %% [markdown]
-# ## What the failure looks like
+# ## Figure 1: confident mistakes on unseen subtypes
 #
-# The paper opens with a drawn example. Ours uses real test images and a model's real answers,
-# chosen by a rule and not by eye. We rank the supertypes by the accuracy that they lose, and show
-# those a quarter, a half and three quarters of the way down. For each subtype we show the right
-# answer if the model usually gives it, and otherwise its commonest mistake. Of the images that got
-# that answer, we show the one with the median confidence.
+# A model's **answer** is the supertype that it finds most probable, and its **confidence** is that
+# probability. The paper's Figure 1 is an illustration. Ours uses real test images and a model's
+# real answers, chosen by a rule and not by eye. We rank the supertypes by the accuracy that they
+# lose on unseen subtypes, and show those a quarter, a half and three quarters of the way down that
+# ranking. For each subtype we show the right answer if the model usually gives it, and otherwise
+# its commonest mistake. Of the images that got that answer, we show the one with the median
+# confidence.
 
 
 # %%
@@ -192,9 +199,10 @@ credit = benchmark_of(run).credit or "Its images may not be passed on, so they a
 finish(figure, [f"{run.source}, with {run.title}"], credit=credit)
 
 # %% [markdown]
-# **Figure 1** names each image's subtype above it, and the model's answer below it. A tick is the right
-# supertype and a cross a wrong one; confidence above 99% is shown as 99%. Look at the crosses on unseen
-# subtypes: in the shipped runs, many of those mistakes are made with high confidence.
+# **Figure 1** names each image's subtype above it, and the model's answer below it. A tick is the
+# right supertype and a cross a wrong one; confidence above 99% is shown as 99%. Look at the crosses
+# on unseen subtypes: in the [shipped runs](../site/introduction.qmd#the-benchmarks), many of those
+# mistakes are made with high confidence.
 
 # %%
 figure_1 = collect(runs, examples_of).drop(columns=["row", "correct", "weight"])
