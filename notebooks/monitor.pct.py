@@ -16,15 +16,24 @@
 # %% [markdown]
 # # Can accuracy be monitored without labels?
 #
-# **This page is our extension.** The paper notes that no temperature suits both seen and unseen
-# subtypes, and that nobody knows which inputs are which. That is true of one input. A **batch** of
-# inputs says more: on unseen subtypes its mean confidence does fall, only by too little. If we knew by
-# what factor, we could estimate the batch's accuracy, and calibrate the batch to that.
+# **This page is our extension of the paper.** A classifier is trained on some subtypes of each
+# class, such as trout for the class fish. We call those **seen**. On **unseen** subtypes, such as
+# shark, its accuracy falls by much more than its confidence. The usual cure for overconfidence is
+# to divide the logits by a fitted **temperature**. The paper notes that no temperature suits both
+# seen and unseen subtypes, and that nobody knows which of the two an input is.
 #
-# The [cross-validation models](remedies.ipynb) give that factor. Each was trained without some of the
-# seen subtypes, which we call its **held-out subtypes**. The monitor's rule was chosen on those models
-# alone. We made one change after opening the test splits below: a simulation with a rare class gave
-# too many false alarms, so the rule's standard error now allows for classes that differ in spread.
+# A **batch** of inputs says more than one input does: on unseen subtypes its mean confidence does
+# fall, only by too little. If we knew by what factor, we could estimate the batch's accuracy
+# without labels, and calibrate the batch to that. We call our estimator the **monitor**.
+#
+# The [cross-validation models](remedies.ipynb) give that factor. Each was trained without one
+# group, or **fold**, of the seen subtypes, which we call its **held-out subtypes**. The monitor's
+# rule was chosen on those models alone. We made one change after seeing results on the test sets
+# below: a simulation with a rare class gave too many false alarms, so the rule's standard error
+# allows for confidence that varies more in some classes than in others.
+#
+# A **run** is one trained model, on one choice of seen subtypes. The text describes the **shipped
+# runs**, which come with the project.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here.
@@ -81,10 +90,11 @@ banner(runs)
 # ## The rule, by hand
 #
 # The **slope** is the fall in accuracy divided by the fall in confidence, from seen to held-out
-# subtypes. We take both after each model's seen-val temperature. The **reference** is the deployed
-# model's labelled validation set. A batch's estimated accuracy is the reference's accuracy, minus the
-# slope times the batch's fall in confidence. With a slope of 1, that is the **difference of
-# confidences** (DoC) of Guillory et al. (2021).
+# subtypes. We measure confidence after scaling each model by a temperature that is fitted on its
+# validation set of seen subtypes. The **reference** is the deployed model's labelled validation
+# set. A batch's estimated accuracy is the reference's accuracy, minus the slope times the batch's
+# fall in confidence. With a slope of 1, that is the **difference of confidences** (DoC) of Guillory
+# et al. (2021).
 
 
 # %%
@@ -98,7 +108,7 @@ slope = plain_slope(folds[runs[0]], calibrated)
 fall = val.confidence.mean() - unseen.confidence.mean()
 by_hand = val.correct.mean() - slope * fall
 say(
-    f"For the first model, the slope is {number(slope, 2)} and the reference's accuracy is "
+    f"For the first model listed above, the slope is {number(slope, 2)} and the reference's accuracy is "
     f"{points(val.correct.mean())}%. On its unseen test images, confidence falls by {points(fall)} "
     f"points, to {points(unseen.confidence.mean())}%. So we estimate an accuracy of "
     f"{points(by_hand)}%. The truth is {points(unseen.correct.mean())}%."
@@ -106,20 +116,23 @@ say(
 
 # %% [markdown]
 # We call that rule **DoC with slope**. It has a weakness: some classes are harder than others, so a
-# batch with a different **class mix** has a different confidence, and the slope multiplies that
-# too. The **monitor** adds three things, which [the manual](../docs/monitor.md#the-method) states
-# exactly. It compares the batch with what its own class mix should score. It applies the slope only
-# to the part of a fall that chance does not explain. And it does not apply the slope beyond the
-# largest fall that any cross-validation model showed.
+# batch with a different **class mix** (the proportions of its classes) has a different confidence,
+# even with no unseen subtypes. The slope multiplies that difference too. The **monitor** adds three
+# things, which [the manual](../docs/monitor.md#the-method) states exactly. It compares the batch's
+# confidence with the confidence expected of its class mix on seen subtypes. It applies the slope
+# only to the part of a fall that chance does not explain. And it does not apply the slope beyond
+# the largest fall that any cross-validation model showed.
 #
 # ## Against other estimators
 #
-# We draw batches of up to 2,000 test images, with a known **share** of unseen subtypes, and hide the
-# labels. These rivals get the same probabilities:
+# We draw batches of up to 2,000 test images, with a known **share** of unseen subtypes, and hide
+# the labels. We compare the monitor with DoC, DoC with slope and three other estimators, all on the
+# same probabilities:
 #
-# - **Mean confidence** takes the model at its word.
-# - **ATC**, average thresholded confidence (Garg et al. 2022), counts the answers above a threshold
-#   that gives the right accuracy on the reference.
+# - **Mean confidence** uses the batch's mean confidence as the estimate of its accuracy.
+# - **ATC**, average thresholded confidence (Garg et al. 2022), takes the share of predictions whose
+#   confidence is above a threshold. The threshold is set so that, on the reference, this share
+#   equals the accuracy.
 # - **COT**, confidence optimal transport (Lu et al. 2023), labels the batch so that it has the
 #   reference's class mix, and takes the mean probability of those labels.
 #
@@ -139,7 +152,10 @@ def averaged(rows: pd.DataFrame, measure: str, *keys: str) -> pd.DataFrame:
     return both.groupby([*keys, "share"], sort=False)[measure].mean().reset_index(name="value")
 
 
-caption = "The mean absolute error of the estimated accuracy, in percentage points."
+caption = (
+    "The mean absolute error of the estimated accuracy, in percentage points, by the batch's share "
+    "of unseen subtypes. The last column is the mean over the four shares."
+)
 errors = averaged(trials, "error", "benchmark", "method")
 table(errors, caption, columns="share", points=True)
 
@@ -165,11 +181,14 @@ grid.set_axis_labels("Unseen share of the batch (%)", "Accuracy (%)")
 finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
-# Each line is a mean over the runs, and the black one is the truth. In the shipped runs, only the two
-# rules with a slope follow it down. The others have no way to learn that confidence falls too
-# little, and stay far above it. With the class mix unchanged, the simpler DoC with slope is
-# slightly better than the monitor. New subtypes also move the model's answers between classes, and
-# the monitor takes some of that for a change of class mix.
+# Each line is a mean over the runs, and the black one is the truth. In the shipped runs, only DoC
+# with slope and the monitor follow the true accuracy as it falls. The others have no way to learn
+# that confidence falls too little, and stay far above it. With the class mix unchanged, the simpler
+# DoC with slope is slightly better than the monitor. New subtypes also move the model's predictions
+# between classes, and the monitor mistakes some of that for a change of class mix.
+#
+# The next table gives the batch's **expected calibration error (ECE)**: the mean distance between
+# confidence and accuracy, over bins of confidence.
 
 # %%
 caption = "The batch's ECE under each method's temperature, in percentage points."
@@ -177,21 +196,23 @@ batch_ece = averaged(trials, "ece", "method")
 table(batch_ece, caption, columns="share", points=True)
 
 # %% [markdown]
-# **This calibrates the batch, and not each input.** In a half-unseen batch, one temperature leaves the
-# seen images underconfident and the unseen ones overconfident, and the two errors cancel. The monitor
-# cannot say which images are which.
+# In the shipped runs, only the temperatures from DoC with slope and from the monitor keep ECE low
+# as the unseen share rises. **They calibrate the batch, and not each input.** In a half-unseen
+# batch, one temperature leaves the seen images underconfident and the unseen ones overconfident,
+# and the two errors cancel. The monitor cannot say which images are which.
 
 # %%
 ours = trials[trials["method"] == MONITOR]
 errors_by_run = averaged(ours, "error", "benchmark", "model", "split_seed")
-caption = "The monitor's error for each run. A model without folds of its own borrows those of `cheap_model`."
+caption = "The monitor's error for each run. A model without cross-validation models of its own uses those of `cheap_model`, by default ResNet-9."
 table(errors_by_run, caption, columns="share", points=True, collapsed=True)
 
 # %% [markdown]
 # ## Batch size, intervals and alarms
 #
-# The monitor gives a 95% interval. It raises an **alarm** when confidence has fallen by more than
-# chance and the class mix explain. With no unseen images, any alarm is false.
+# The monitor gives a 95% interval for the batch's accuracy. It raises an **alarm** when confidence
+# has fallen by more than chance and the class mix explain. With no unseen images, any alarm is
+# false.
 
 # %%
 by_size = pd.concat(
@@ -203,14 +224,14 @@ by_size = pd.concat(
 measures = {
     "error": "Error",
     "width": "Interval's width",
-    "covered": "Interval holds the truth",
+    "covered": "Interval contains true accuracy",
     "alarm": "Alarms",
 }
 summary = pd.concat(
     averaged(by_size, key, "rows").assign(measure=name) for key, name in measures.items()
 )
 caption = "The monitor by batch size. Errors and widths are in percentage points, and the rest in percent of batches."
-batch_sizes = summary[["measure", "rows", "share", "value"]]
+batch_sizes = summary[["measure", "rows", "share", "value"]].rename(columns={"rows": "batch size"})
 table(batch_sizes, caption, columns="share", points=True)
 
 # %%
@@ -229,15 +250,18 @@ table(errors_by_size, caption, columns="rows", points=True)
 # Small batches are noisy, because the slope multiplies the noise in their mean confidence. Large
 # ones still have wide intervals when they are mostly unseen, because some subtypes are much harder
 # than others and more images of the same subtypes do not average that out. All the batches of a run
-# share one reference and one test set, so these rates are rougher than the number of batches
-# suggests. Each table on this page draws its own batches: 8 for each run and share in the first
-# table above, 5 in the second, and 25 for the false alarms in the answer. So one measure can differ
-# between tables. In the shipped runs, false alarms at 500 images are 2.8% of the smaller draw and
-# 0.9% of the larger.
+# share one reference and one test set, so these rates are less precise than the number of batches
+# suggests.
+#
+# Each table draws its own batches, so one measure can differ between tables. For each run and
+# share, this section's first table draws 8 batches and its second draws 5. The false alarms under
+# [Answer](#answer) come from 25. In the shipped runs, the false alarm rate at 500 images is 2.8%
+# with 8 batches and 0.9% with 25.
 #
 # ## When the class mix changes
 #
-# Now each batch holds only a random quarter of the classes, and so may have fewer than 2,000 images.
+# Now each batch holds only a random quarter of the classes, and so may have fewer than 2,000
+# images.
 
 # %%
 mixed = collect(
@@ -249,17 +273,21 @@ mixed_errors = averaged(mixed, "error", "method")
 table(mixed_errors, caption, columns="share", points=True, if_empty=too_few)
 
 # %% [markdown]
-# The first column is a change of class mix alone. In the shipped runs, the monitor halves the error
-# of DoC with slope there, and is about level with ATC. COT assumes that the mix is fixed, so it
-# fails. When those few classes hold only unseen subtypes, every method but COT is worse, since the
-# batch then rests on a handful of subtypes.
+# The "0% unseen" column is a change of class mix alone. In the shipped runs, the monitor halves the
+# error of DoC with slope there, and is about level with ATC. COT assumes that the mix is fixed, so
+# it fails. When those few classes hold only unseen subtypes, every method but COT is worse, since
+# the batch then rests on a handful of subtypes.
 #
 # ## Where it fails: corruption
 #
-# A model notices blur and noise better than it notices a new subtype, so the true slope is lower.
-# The [corruption sweeps](rq2_corruption.ipynb) store only each image's uncalibrated confidence, which
-# is too little for COT or for the monitor's class mix. So here every rule works on uncalibrated
-# confidence, and the monitor is represented by DoC with slope, capped at the folds' largest fall.
+# **Corruptions**, such as blur and noise, also lower accuracy. Confidence follows that fall more
+# closely than it does on a new subtype, so the slope from held-out subtypes is too steep for them.
+#
+# Our [results on corrupted images](rq2_corruption.ipynb) store only each image's uncalibrated
+# confidence. COT and the monitor need every class's probability, so neither can be run here. Every
+# rule works on uncalibrated confidence, and **DoC with slope, capped** takes the monitor's place.
+# Like the monitor, it does not apply the slope beyond the largest fall in confidence that any
+# cross-validation model showed.
 
 
 # %%
@@ -309,8 +337,13 @@ targets = pd.DataFrame(
     [
         ("Mean error", error[MONITOR], "at most", 0.025),
         ("Mean error (limit: half of ATC's)", error[MONITOR], "at most", error["ATC"] / 2),
-        ("ECE at the worst share", ours.groupby("share")["ece"].mean().max(), "at most", 0.05),
-        ("Intervals that hold the truth", ours["covered"].mean(), "at least", 0.85),
+        (
+            "ECE at the worst unseen share",
+            ours.groupby("share")["ece"].mean().max(),
+            "at most",
+            0.05,
+        ),
+        ("95% intervals that contain the true accuracy", ours["covered"].mean(), "at least", 0.85),
         ("False alarms, batches of 500", false_alarms[0], "at most", 0.07),
         ("False alarms under a changed class mix", false_alarms[1], "at most", 0.07),
     ],
@@ -320,7 +353,7 @@ above = targets["found"] > targets["limit"]
 targets["met"] = above == (targets["should_be"] == "at least")
 table(
     targets,
-    "The targets that we set beforehand. Errors and ECE are in percentage points, and the rest in percent.",
+    "The monitor against the targets that we set beforehand. Errors and ECE are in percentage points, and the rest in percent.",
     points=True,
 )
 
@@ -330,7 +363,7 @@ say(
     f"{'runs' if len(runs) > 1 else 'run'} and four unseen shares, the monitor's estimate is off by "
     f"{points(error[MONITOR])} points on average. Mean confidence is off by "
     f"{points(error['Mean confidence'])}, ATC by {points(error['ATC'])}, and DoC with slope by "
-    f"{points(error['DoC with slope'])}. It meets {targets['met'].sum()} of {len(targets)} targets.",
+    f"{points(error['DoC with slope'])}. The monitor meets {targets['met'].sum()} of {len(targets)} targets.",
     "It does not say which inputs are unseen, and it assumes that new subtypes are the cause of a "
-    "fall. [The manual](../docs/monitor.md) shows how to run it on your own model.",
+    "fall in confidence. [The manual](../docs/monitor.md) shows how to run it on your own model.",
 )

@@ -14,21 +14,31 @@
 # ---
 
 # %% [markdown]
-# # Can the gap be forecast, and shrunk?
+# # Can the calibration gap be forecast, and reduced?
 #
-# **This page is our extension.** The paper shows the failure and leaves the cure open. The obstacle is
-# that nobody has unseen subtypes to practise on. But we can imitate them by **cross-validation over
-# subtypes**:
+# **This page is our extension of the paper.** A classifier predicts **supertypes**, such as fish.
+# It is trained on some **subtypes** of each, such as trout, which we call **seen**, and later meets
+# **unseen** ones, such as shark. The paper shows that its accuracy then falls by much more than its
+# confidence, and leaves open how to remedy that.
 #
-# 1. Deal each supertype's seen subtypes into three groups, called **folds**.
+# A **gap** is the change from seen to unseen subtypes. The accuracy gap and the confidence gap are
+# the falls in those two. The **calibration gap** is the rise in **expected calibration error
+# (ECE)**, which is the mean distance between confidence and accuracy, over bins of confidence.
+#
+# Before deployment, nobody has unseen subtypes on which to measure a gap or tune a remedy. But we
+# can imitate them by **cross-validation over subtypes**:
+#
+# 1. Divide each supertype's seen subtypes into three groups, called **folds**.
 # 2. For each fold, train a **cross-validation model** without it.
-# 3. Test that model on the fold that it left out. To that model, these **held-out subtypes** are as new as
-#    unseen ones.
+# 3. Test that model on the fold that it left out. To that model, these **held-out subtypes** are as
+#    new as unseen ones.
 #
-# All of this uses only `train` and `seen_val`. We use the held-out subtypes to forecast the gaps,
-# to fit calibrators, and to choose a method. The real unseen subtypes are opened only at the end,
-# to mark the result. The experiment takes many runs, so it uses ResNet-9, or the `cheap_model` that
-# you set.
+# All of this uses only the training set and the validation set of seen subtypes (`seen_val`, or
+# seen-val). We use the held-out subtypes to forecast the gaps, to recalibrate the model's
+# confidence, and to choose among methods. The real unseen subtypes serve only to evaluate the
+# result. The experiment takes many training runs, so it uses a small network: ResNet-9, unless you
+# set the [parameter](../docs/parameters.md) `cheap_model`. The text describes the **shipped runs**,
+# which are the trained models' outputs that come with the project.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -86,9 +96,10 @@ say(
 # ## Forecasting one gap
 #
 # A cross-validation model knows fewer subtypes than the real model, so its gap is usually too
-# large. The paper's guide is that harm falls as $1/\sqrt{n}$, for $n$ seen subtypes. If the
-# cross-validation model knows $m$ of them, we therefore multiply its gap by $\sqrt{m/n}$. We call
-# that the **√(m/n) correction**. Nothing in it is fitted.
+# large. The paper proposes that overconfidence falls as $1/\sqrt{n}$, for $n$ seen subtypes of a
+# supertype, and we assume the same of each gap. If the cross-validation model knows $m$ of them, we
+# therefore multiply its gap by $\sqrt{m/n}$. We call that the **√(m/n) correction**. Nothing in it
+# is fitted.
 #
 # In this made-up fold, a model knows two subtypes of three. It is always right on those, and right
 # half of the time on the third.
@@ -110,11 +121,13 @@ say(
 # %% [markdown]
 # ## Forecasts against the truth
 #
-# Now the real models. Each **split seed** is another random choice of which subtypes are seen. A
-# supertype with one seen subtype has none to hold out, so it is left out of both the forecast and
-# the truth. A forecast's 95% interval allows for two kinds of luck: which subtypes were held out,
-# and which new ones will come. It also allows for an error in the √(m/n) correction. We added that
-# last term after the interval missed on split 0, so this table is not an independent check of it.
+# We now compare the forecasts with the true gaps, which are measured on the unseen subtypes. Each
+# **split seed** is another random choice of which subtypes are seen. A supertype with one seen
+# subtype has none to hold out, so it is left out of both the forecast and the truth. A forecast's
+# 95% interval allows for two sources of random variation: which subtypes were held out, and which
+# unseen ones the model will meet. It also allows for an error in the √(m/n) correction. We added
+# the term for that error after the interval missed the true gap on split 0, so this table is not an
+# independent check of the interval.
 
 # %%
 bases = [*forecast_bases(comparison.study), *map(remedy_base, with_other_benchmarks(study)[1:])]
@@ -137,12 +150,17 @@ def forecast_and_truth(run: Run) -> pd.DataFrame:
 
 
 forecasts = collect(folds_of, forecast_and_truth).drop(columns=["seed", "repeat"])
-caption = "The gaps as forecast from seen subtypes, and as they turned out, in percentage points."
+caption = (
+    "Each gap in percentage points: on held-out subtypes before the √(m/n) correction, as forecast "
+    "after it (with a 95% interval), and as measured on unseen subtypes."
+)
 table(forecasts, caption, columns="version", points=True)
 
 # %% [markdown]
-# An average can be right while every part of it is wrong. Does the forecast say *which* supertypes will
-# fail? We forecast each one's rise in **overconfidence**, which is mean confidence minus accuracy.
+# In the shipped runs, every true gap lies inside its forecast's interval, though the intervals are
+# wide. Those gaps are averages over all supertypes. Does the forecast also say *which* supertypes
+# will suffer most? We forecast each one's rise in **overconfidence**, which is mean confidence
+# minus accuracy.
 
 
 # %%
@@ -168,8 +186,8 @@ finish(grid, shown["benchmark"], percent="xy")
 # %% [markdown]
 # Each point is one supertype. In the shipped runs the cloud is centred near the dotted line, but it
 # does not follow it. The forecast gets the average about right, and says little about any one
-# supertype. The table confirms that, by comparing it with a rival that gives every supertype the
-# same, mean forecast.
+# supertype. The table confirms that, by comparing it with a **constant forecast**, which gives
+# every supertype the mean of the forecasts.
 
 # %%
 supertype_errors = (
@@ -180,13 +198,13 @@ supertype_errors = (
                 "supertypes": len(rows),
                 "rho": rows["forecast"].rank().corr(rows["true"].rank()),
                 "mean error": (rows["forecast"] - rows["true"]).abs().mean(),
-                "mean error of the rival": (rows["forecast"].mean() - rows["true"]).abs().mean(),
+                "mean error of a constant": (rows["forecast"].mean() - rows["true"]).abs().mean(),
             }
         )
     )
     .reset_index()
 )
-caption = "Forecasts by supertype: their rank correlation with the truth, and their errors in percentage points."
+caption = "Forecasts by supertype: their rank correlation with the truth (ρ), and their mean absolute error beside a constant forecast's, in percentage points."
 table(supertype_errors, caption, points=True, digits={"supertypes": 0, "rho": 2})
 
 # %%
@@ -201,35 +219,43 @@ table(
 # ## The methods
 #
 # From here on, the page uses the one model and split that are named at its top. A method is a way
-# to train, followed by a way to choose a [temperature](rq3a_recalibration.ipynb). There are three
-# ways to train the network, each with the same number of steps, and a rival that replaces it.
+# to train, followed by a way to choose a [temperature](rq3a_recalibration.ipynb): a number that
+# divides the logits, and so changes the confidence but not the predicted class. Three ways to train
+# use the same network and number of steps. The fourth replaces that network with a pretrained one,
+# the **backbone**.
 #
 # | Training | What it does |
 # |---|---|
 # | Plain | Cross-entropy, as everywhere else in this book |
-# | Smoothing | Spreads 10% of each label over all the classes (Szegedy et al. 2016) |
+# | Smoothing | Label smoothing: spreads 10% of each label over all the classes (Szegedy et al. 2016) |
 # | Subtype loss | Adds a second cross-entropy on the seen subtypes, so that the features keep them apart |
-# | Backbone | Trains only a linear layer, on a frozen, pretrained network: [DINOv2](foundation_models.ipynb), or your `opinion_backbone` |
+# | Backbone | Trains only a linear layer, on a frozen, pretrained network: [DINOv2](foundation_models.ipynb), unless you set `opinion_backbone` |
 #
 # There are three ways to choose the temperature, T.
 #
 # | Temperature | How it is fitted |
 # |---|---|
 # | Seen T | On `seen_val`, as usual. With plain training, this is the **baseline**. |
-# | Held-out T | Seen T multiplied by a factor that is fitted on a mixture of seen and held-out images. `unseen_share` sets the mixture, and is a half by default. |
-# | Per-image T | The same, but the factor depends on the image's [novelty scores](rq3b_detection.ipynb) |
+# | Held-out T | Seen T multiplied by a factor that is fitted on a mixture of seen and held-out images. The parameter `unseen_share` is the held-out images' share, a half by default. |
+# | Per-image T | The same, but the factor depends on the image's [novelty scores](rq3b_detection.ipynb), which measure how unlike the training images it looks |
 #
-# One more method uses both networks. The **second opinion** keeps the plain network's answers, and sets
-# its confidence in each by what the backbone says of that answer.
-# [Foundation models](foundation_models.ipynb) explains it, and tests it on two more splits.
+# One more method uses both the plain network and the backbone. The **second opinion** keeps the
+# plain network's predicted class. A logistic regression then estimates the chance that this class
+# is right, from the network's confidence, the backbone's probability for the class, and the
+# backbone's novelty scores. [The page on foundation models](foundation_models.ipynb) explains it,
+# and tests it on two more splits.
 #
 # ## Choosing without unseen data
 #
-# A user cannot tell which kind of input has come, so we judge a method by its **worse-of-two ECE**:
-# the larger of its two expected calibration errors, on familiar and on new subtypes. Each
-# temperature is fitted on two folds and tried on the third. We choose the method with the lowest
-# worse-of-two ECE, among those that are at least as accurate as the baseline in all three accuracy
-# columns below.
+# In deployment, nobody knows whether an input is of a seen or an unseen subtype. So we judge a
+# method by its **worse-of-two ECE**: the larger of its ECE on seen subtypes and its ECE on new
+# ones, which here are the held-out subtypes. Each temperature is fitted on two folds and evaluated
+# on the third.
+#
+# We choose the method with the lowest worse-of-two ECE, among those that are at least as accurate
+# as the baseline in all three accuracy columns below. The first is the accuracy on seen-val of the
+# model that was trained on every seen subtype. The other two are the cross-validation models'
+# accuracies, on the subtypes that they were trained on and on those held out.
 
 # %%
 TRAININGS = {
@@ -259,19 +285,23 @@ choice = pd.DataFrame(
         "method",
         "worse-of-two ece",
         "accuracy on seen_val",
-        "on the folds' seen subtypes",
-        "on held-out subtypes",
+        "accuracy on the folds' seen subtypes",
+        "accuracy on held-out subtypes",
         "chosen",
     ],
 ).dropna()
 table(choice, "The choice, made on seen subtypes alone, in percentage points.", points=True)
 
 # %% [markdown]
+# In the shipped runs, the second opinion has the lowest worse-of-two ECE and keeps the baseline's
+# accuracy, so it is chosen.
+#
 # ## Testing on the unseen subtypes
 #
-# Only now do the methods meet the unseen subtypes. Our target, set beforehand, was a worse-of-two
-# ECE of at most 0.6 times the baseline's, with no loss of accuracy. For reference we add an
-# **oracle T**, which is fitted on the labels of both test splits, so nobody could deploy it.
+# With the choice made, we test every method on the unseen subtypes. Our target, set beforehand, was
+# a worse-of-two ECE of at most 0.6 times the baseline's, with no loss of accuracy. For reference we
+# add an **oracle T**, which is fitted on the labels of the seen and the unseen test sets, so nobody
+# could deploy it.
 
 # %%
 # | label: remedies
@@ -306,13 +336,18 @@ for panel in grid.axes.flat:
 finish(grid, [f"{comparison.run.source}, with {comparison.run.title}"], percent="x")
 
 # %% [markdown]
-# Each row is one method on the real test sets, with 95% intervals. A method meets the ECE target if
-# both of its dots lie left of the dashed line. In the shipped runs, the held-out temperatures bring
-# the two dots together: unseen ECE falls, and seen ECE rises to pay for it. Smoothing and the
-# subtype loss change little by comparison. The backbone helps more, both as a second opinion and by
-# itself, when it is far more accurate too. The rule of choice gives no credit for that accuracy.
-# Most of each interval is the luck of the subtypes, which all methods share, so the differences
-# between methods are surer than the intervals suggest.
+# Each row is one method on the real test sets, with 95% intervals. The grey band marks the chosen
+# method. A method meets the ECE target if both of its dots lie left of the dashed line. In the
+# shipped runs, the held-out temperatures bring the two dots together: unseen ECE falls, and seen
+# ECE rises to pay for it. Smoothing and the subtype loss change little by comparison. The backbone
+# helps more, whether it gives a second opinion or replaces the network. As a replacement it is also
+# far more accurate, but our rule for choosing gives no credit for accuracy above the baseline's.
+# Most of each interval's width comes from which subtypes happen to be tested. All methods share
+# those subtypes, so the differences between methods are more certain than the intervals suggest.
+#
+# The full table adds the Brier score and the negative log-likelihood (NLL), for which lower is
+# better, and **failure AUROC**: the chance that a right prediction is more confident than a wrong
+# one.
 
 # %%
 caption = (
@@ -330,8 +365,8 @@ table(
 # %% [markdown]
 # The next table compares each method with the baseline directly. Its **costs** are multiples of the
 # plain model's: training includes the cross-validation models, and inference counts the networks
-# that are run for each answer. They leave out the backbone's pretraining, and that it is a much
-# larger network.
+# that are run for each answer. The costs ignore the backbone's pretraining and its much larger
+# size.
 
 # %%
 compared = ["ece_ratio", "accuracy_change_seen", "accuracy_change_unseen"]
@@ -349,22 +384,29 @@ caption = "Each method's worse-of-two ECE as a ratio to the baseline's, and its 
 table(against_baseline, caption, columns="metric", points=True, digits=digits)
 
 # %% [markdown]
+# An ECE ratio of 0.6 or less meets the ECE target. In the shipped runs, among the methods that
+# could be deployed, only the second opinion and the backbone with a held-out or per-image T have
+# their whole interval below 0.6.
+#
 # ## Are there better novelty scores?
 #
-# One temperature must trade one kind of input against the other. To do better, a method has to tell
-# which kind an image is. **Novelty AUROC** is the chance that a score ranks an unseen image above a
-# seen one. Beside [the paper's three scores](rq3b_detection.ipynb), which are the top probability
-# (MSP), the logits' energy and the Mahalanobis distance, we try these:
+# A single temperature must trade calibration on seen subtypes against calibration on unseen ones.
+# To do better, a method needs a novelty score that tells their images apart. **Novelty AUROC** is
+# the chance that a score ranks an unseen image above a seen one, so 0.5 is no better than guessing.
+#
+# [The paper's three scores](rq3b_detection.ipynb) call an image novel when its maximum softmax
+# probability (**MSP**) is low, when all its logits are low (**energy**), or when its features are
+# far from every supertype's mean (**Mahalanobis** distance). We add these:
 #
 # | Score | An input looks novel when |
 # |---|---|
 # | Neighbours (Sun et al. 2022) | Its tenth nearest training image is far away |
 # | Relative Mahalanobis (Ren et al. 2021) | Its distance to the nearest supertype, minus its distance to the whole training set, is large |
 # | Subtype Mahalanobis | It is far from every seen *subtype* |
-# | Early Mahalanobis | The same holds two thirds of the way up the network |
+# | Early Mahalanobis | It is far from every seen subtype in an earlier layer, two thirds of the way through the network |
 # | Subtype head | A linear classifier is unsure which seen subtype it is |
 # | Relative subtype Mahalanobis | Its distance to the nearest seen subtype, minus its distance to the whole training set, is large. The backbone has this score in place of the early one. |
-# | Combined | A logistic regression on all the other scores, fitted on the held-out subtypes, says so |
+# | Combined | A logistic regression on all the other scores, fitted on the held-out subtypes, predicts that it is novel |
 
 # %%
 detection = comparison.detection(fewer_resamples).rename_axis(["training", "score"]).reset_index()
@@ -379,21 +421,32 @@ caption = "Novelty AUROC: every score with plain training, and the best on held-
 table(detectors, caption, columns="metric", digits={"on held-out subtypes": 3})
 
 # %% [markdown]
+# In the shipped runs, no score of the plain network does much better than MSP. Only the backbone
+# separates seen from unseen images clearly better.
+#
 # ## Conformal sets
 #
-# Held-out subtypes can also set the threshold of [conformal sets](conformal.ipynb). They are not a
-# random sample of the real unseen subtypes, so this gives up the guarantee, which did not hold
-# there anyway. A held-out share of 0 is the usual threshold, from `seen_val`.
+# A [conformal set](conformal.ipynb) lists every class whose probability passes a threshold. Its
+# **coverage** is how often it contains the true class. The usual threshold, from `seen_val`,
+# guarantees a target coverage on seen subtypes, but not on unseen ones.
+#
+# We can set the threshold on a mixture of seen and held-out images instead. The **held-out share**
+# is the held-out images' percentage of that mixture, and 0 gives the usual threshold. Held-out
+# subtypes are not a random sample of the real unseen subtypes, so the new threshold has no
+# guarantee.
 
 # %%
 coverage = comparison.coverage(fewer_resamples).rename(
     index={0: "seen", 1: "unseen"}, level="split"
 )
 coverage = coverage.reset_index().rename(columns={"share": "held-out share"})
-caption = f"The plain model's sets, at a target coverage of {100 * (1 - study.alpha):g}%. Coverage is in percent."
+caption = f"The plain model's sets, at a target coverage of {100 * (1 - study.alpha):g}%. Shares and coverage are in percent, and set sizes in classes."
 table(coverage, caption, columns=["metric", "split"], points=True)
 
 # %% [markdown]
+# In the shipped runs, a larger held-out share brings coverage on unseen subtypes closer to the
+# target without reaching it, and makes the sets much larger.
+#
 # ## Answer
 
 # %%
@@ -413,8 +466,8 @@ say(
     f"{true['value'].between(predicted['low'], predicted['high']).sum()} of {len(true)} splits. Without the "
     f"√(m/n) correction, the mean error would be {points((raw['value'] - true['value']).abs().mean())} points. For "
     f"a single supertype the error is {points(supertype_errors['mean error'].mean())} points, against "
-    f"{points(supertype_errors['mean error of the rival'].mean())} for one number for all.",
-    f"- **Remedy.** The held-out subtypes chose *{chosen}*. Its ECE is {points(ours['value']['ece_seen'])} points "
+    f"{points(supertype_errors['mean error of a constant'].mean())} for a constant forecast.",
+    f"- **Remedy.** On held-out subtypes, we chose *{chosen}*. Its ECE is {points(ours['value']['ece_seen'])} points "
     f"on seen subtypes and {points(ours['value']['ece_unseen'])} on unseen ones, where the baseline has "
     f"{points(usual['value']['ece_seen'])} and {points(usual['value']['ece_unseen'])}. The plain model's oracle T leaves a worse-of-two ECE of {points(results['value'][titles['oracle_temperature'], 'worse_ece'])}.",
     f"- **Target.** The ratio of the worse-of-two ECEs is {estimate(ratio, 3)}, so its estimate "
@@ -422,12 +475,12 @@ say(
     f"points on seen subtypes and {estimate(changes.iloc[1])} on unseen ones. Judged strictly by these estimates, it "
     f"{'meets' if changes['value'].min() > -1e-9 else '**misses**'} the target of no loss.",
     f"- **Detection.** The best novelty score on held-out subtypes is *{label(best['score'])}*, with "
-    f"the training *{best['training']}*. On unseen subtypes its AUROC is {estimate(best, 3)}, against "
+    f"*{best['training']}* training. On unseen subtypes its AUROC is {estimate(best, 3)}, against "
     f"{number(detection['value'][0])} for the plain model's confidence (MSP).",
 )
 
 # %% [markdown]
-# A gain on unseen subtypes is paid for on seen ones, where the model becomes too modest. If you
+# A gain on unseen subtypes is paid for on seen ones, where the model becomes underconfident. If you
 # expect few unseen inputs, lower `unseen_share`. [The explorer](explorer.ipynb) lets you try that
-# trade with sliders. [The monitor](monitor.ipynb) avoids it, by estimating a temperature for each
-# *batch* of inputs.
+# trade with sliders. [The monitor](monitor.ipynb) avoids the trade, by estimating a temperature for
+# each *batch* of inputs.

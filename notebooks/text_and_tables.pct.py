@@ -14,23 +14,28 @@
 # ---
 
 # %% [markdown]
-# # Does it hold for text and tables?
+# # Are text and tabular models overconfident on unseen subtypes?
 #
-# **This page is our extension.** The paper studies images, and says that whether language and tabular
-# models are silently overconfident too is untested. It also proposes that overconfidence falls as
-# $1/\sqrt{k}$ with the number $k$ of seen subtypes, but its experiment stops at $k = 4$. We test both.
+# **This page is our extension of the paper.** The paper trains image classifiers to predict
+# **supertypes**, such as fish, from some **seen subtypes** of each, such as trout. On **unseen
+# subtypes**, such as shark, accuracy falls by much more than confidence, so the models become
+# overconfident without showing it. The paper leaves language and tabular models untested. It also
+# proposes that overconfidence falls as $1/\sqrt{k}$ with the number $k$ of seen subtypes, but its
+# experiment stops at $k = 4$. We test a text dataset and a tabular one, and larger $k$.
 #
-# - **CLINC150** (Larson et al. 2019) has requests to a voice assistant. Its supertypes are 10 *domains*,
-#   such as banking, and each has 15 subtypes, or *intents*, such as freezing an account. Nine are seen
-#   and six unseen. We fit a logistic regression to **TF-IDF** vectors, which are word counts that weigh
-#   rare words more, and another to the embeddings of **MiniLM**, a frozen, pretrained sentence encoder.
-#   Its pretraining text may well cover the unseen intents' topics.
-# - **NSL-KDD** (Tavallaee et al. 2009) has 41 measurements of each network connection. Its supertypes
-#   are normal traffic and four categories of attack. The unseen subtypes are the types of attack that
-#   only its test file has. The model, **Boosting**, is gradient-boosted trees. Normal traffic has no
-#   unseen subtype, so it is trained on but left out of both test splits.
+# - **CLINC150** (Larson et al. 2019) has requests to a voice assistant. Its supertypes are 10
+#   *domains*, such as banking, and each has 15 subtypes, or *intents*, such as freezing an account.
+#   Nine are seen and six unseen. We fit a logistic regression to **TF-IDF** vectors, which are word
+#   counts that weigh rare words more, and another to the embeddings of **MiniLM**, a frozen,
+#   pretrained sentence encoder. Its pretraining text may well cover the unseen intents' topics.
+# - **NSL-KDD** (Tavallaee et al. 2009) has 41 measurements of each network connection. It comes as
+#   a training file and a test file. Its supertypes are normal traffic and four categories of
+#   attack. The unseen subtypes are the types of attack that only its test file has. The model,
+#   **Boosting**, is gradient-boosted trees. Normal traffic has no unseen subtype, so it is trained
+#   on but left out of both the seen and the unseen test set.
 #
-# No setting was tuned. [Three short scripts](../docs/examples.md) make everything that is read here.
+# No setting was tuned. [Three short scripts](../docs/examples.md) train the models, and save the
+# outputs that this page reads. Such runs are labelled "imported".
 
 # %% tags=["parameters"]
 # Parameters. This page always shows the shipped runs, so only these two change it.
@@ -66,16 +71,18 @@ ten_splits = files.read_json(SHIPPED_RESULTS / "clinc150-diversity.json")
 sweep, forecasts = (pd.DataFrame(ten_splits[name]) for name in ("sweep", "forecasts"))
 say(
     banner(runs).data,
-    "This page always shows the runs that come with the project, whatever parameters you choose. On it, a numbered **split** is one random choice of which subtypes are seen. They go beyond the paper, and do not count "
-    "as reproducing it.",
+    "This page always shows the runs that come with the project, whatever parameters you "
+    "choose. Those runs go beyond the paper, and do not count as reproducing it. On this page, a "
+    "**split** is one random choice of which subtypes are seen.",
 )
 
 # %% [markdown]
 # ## The three gaps
 #
-# As in [RQ1](rq1_calibration.ipynb), a **gap** is how much worse a metric is on unseen subtypes:
-# the fall in accuracy, the fall in confidence, or the rise in the expected calibration error (ECE),
-# which is the **calibration gap**. Every supertype counts equally.
+# As [for images](rq1_calibration.ipynb), a **gap** is how much worse a metric is on unseen
+# subtypes: the fall in accuracy, the fall in confidence, or the rise in the expected calibration
+# error (ECE), which is the **calibration gap**. ECE is the mean distance between confidence and
+# accuracy, over bins of confidence. Every supertype counts equally.
 
 # %%
 # | code-fold: show
@@ -86,13 +93,13 @@ caption = "Accuracy, confidence and ECE, in percentage points, with 95% interval
 table(estimates, caption, columns="split", points=True)
 
 # %% [markdown]
-# The text models are well calibrated on seen intents, and overconfident on unseen ones. The pretrained
-# MiniLM is more accurate there, but also more confident, so its calibration gap is no smaller.
-# Boosting is badly calibrated even on *seen* attacks, for a reason that we come to below.
+# The text models are well calibrated on seen intents, and overconfident on unseen ones. The
+# pretrained MiniLM is more accurate there, but also more confident, so its calibration gap is no
+# smaller. Boosting is badly calibrated even on *seen* attacks, for a reason that we come to below.
 #
-# That is one split of CLINC150's intents. We also trained on ten, and give the mean of each result over
-# them with a 95% *t* interval. The splits share their 150 intents, so such an interval describes the
-# luck of the split, and says nothing about other datasets.
+# That is one split of CLINC150's intents. We also trained on ten splits, and give the mean of each
+# result over them with a 95% *t* interval. The splits share their 150 intents, so such an interval
+# describes only the variation between splits, and says nothing about other datasets.
 
 
 # %%
@@ -113,14 +120,15 @@ caption = "The gaps on CLINC150 over ten splits, in percentage points."
 table(mean_gaps, caption, columns="metric", points=True)
 
 # %% [markdown]
-# The effect holds over the ten splits, though for TF-IDF the split above is harder than most.
+# Over the ten splits too, accuracy falls by more than confidence and ECE rises, though for TF-IDF
+# the split above is harder than most.
 #
 # ## The forecast
 #
 # The [forecast](remedies.ipynb) predicts the gaps from seen subtypes alone. Each of three
-# **cross-validation models** is trained on $m$ of a supertype's $n$ seen subtypes, and tested on the
-# rest, its **held-out subtypes**. Their gaps are multiplied by $\sqrt{m/n}$, the **√(m/n) correction**,
-# because the full model knows more subtypes.
+# **cross-validation models** is trained on $m$ of a supertype's $n$ seen subtypes, and tested on
+# the rest, its **held-out subtypes**. Their gaps are multiplied by $\sqrt{m/n}$, the **√(m/n)
+# correction**, because the full model knows more subtypes.
 
 # %%
 predicted = collect(
@@ -145,16 +153,18 @@ grid.set_axis_labels("Gap (points)", "")
 finish(grid, shown["benchmark"], percent="x")
 
 # %% [markdown]
-# Every measured gap lies inside its forecast's interval. On text, the forecast is too low for accuracy
-# and for calibration. On NSL-KDD the intervals are too wide to be of much use, since a few large types
-# of attack make up each category.
+# The horizontal lines are 95% intervals, and the dotted line marks a gap of zero. Every measured
+# gap lies inside its forecast's interval. On text, the forecast is too low for accuracy and for
+# calibration. On NSL-KDD the intervals are too wide to be of much use, since a few large types of
+# attack make up each category.
 #
 # ## The monitor
 #
 # The [monitor](monitor.ipynb) estimates the accuracy of a batch without labels, from how far its
-# confidence has fallen. It raises an **alarm** if that fall is more than chance and the mix of classes
-# explain. We draw five batches of up to 2,000 test rows at each **share** of unseen subtypes. In this
-# section every row counts equally, as it does in a log. NSL-KDD's batches hold only attacks.
+# confidence has fallen. It raises an **alarm** if that fall is more than chance and the mix of
+# classes explain. We draw five batches of up to 2,000 test rows at each **share** of unseen
+# subtypes. In this section every row counts equally, as it does in a deployed model's log of
+# predictions. NSL-KDD's batches hold only attacks.
 
 # %%
 # | code-fold: show
@@ -167,23 +177,26 @@ measures = {
     "estimate": "estimate",
     "error": "absolute error",
     "width": "interval's width",
-    "covered": "interval holds the truth",
+    "covered": "interval contains true accuracy",
     "alarm": "alarms",
 }
 monitored = trials.groupby(["model", "share"], sort=False)[list(measures)].mean()
 monitored = monitored.rename(columns=measures).reset_index(names=["model", "unseen share"])
-caption = "The monitor, as means over the batches, in percent or percentage points."
+caption = (
+    "The monitor's estimate of accuracy and its 95% interval, as means over the batches. Errors "
+    "and widths are in percentage points, and the rest in percent."
+)
 table(monitored, caption, points=True)
 
 # %% [markdown]
 # On text the estimate follows the truth. **On NSL-KDD the monitor fails.** With no unseen attacks
 # at all, its estimate is far too high, its interval misses the truth in every batch, and it raises
 # an alarm every time. With unseen attacks the interval holds the truth only by being very wide. The
-# cause is that the *seen* types of attack differ between the two files too:
+# cause is that the *seen* types of attack differ between the training file and the test file too:
 
 # %%
 drift = pd.DataFrame(
-    {"rows": name, "accuracy": split.correct.mean(), "confidence": split.confidence.mean()}
+    {"data": name, "accuracy": split.correct.mean(), "confidence": split.confidence.mean()}
     for name, split in zip(
         ["Training file, validation rows", "Test file, seen attacks", "Test file, unseen attacks"],
         outputs([runs[-1]]),
@@ -192,26 +205,26 @@ drift = pd.DataFrame(
 )
 table(
     drift,
-    "Boosting on NSL-KDD, in percent of rows. The first table weighs the classes equally instead.",
+    "Boosting on NSL-KDD, in percent. Every row of data counts equally here, whereas the table of the three gaps weighs every supertype equally.",
     points=True,
 )
 
 # %% [markdown]
 # Accuracy on seen attacks falls by over 20 points, and confidence by about one. Nearly all of those
 # errors are on two types, `guess_passwd` and `warezmaster`, which have 17 rows in the training file
-# and 2,175 in the test file. A monitor of confidence cannot measure a shift that leaves confidence
-# alone.
+# and 2,175 in the test file. The monitor relies on a fall in confidence, so it cannot measure a
+# loss of accuracy that comes without one.
 #
-# ## A law for diversity
+# ## How overconfidence falls with the number of seen subtypes
 #
 # In the **k-sweep**, we train on $k$ = 1 to 12 intents of each domain, always with 96 sentences for
-# each domain. Each seen set contains the one before it, and the same three intents of each domain
-# stay unseen. We do so on each of ten splits. **Overconfidence** is mean confidence minus accuracy
-# on unseen intents.
+# each domain. The seen intents at each $k$ include those at $k - 1$, and the same three intents of
+# each domain stay unseen. We do so on each of ten splits. **Overconfidence** is mean confidence
+# minus accuracy on unseen intents.
 #
 # The paper fits $a + b/\sqrt{k}$ to overconfidence. The forecast's correction assumes more: that
-# each gap is $b/\sqrt{k}$, so that four times the subtypes halve it. Here are those two curves and
-# five rivals.
+# each gap is $b/\sqrt{k}$, so that four times the subtypes halve it. The code defines those two
+# curves and five alternatives, and the figure draws three of the seven.
 
 # %%
 # | code-fold: show
@@ -258,10 +271,10 @@ grid.set(xticks=[1, 4, 8, 12], ylim=(0, None)).set_axis_labels("Seen intents, k"
 finish(grid, ["CLINC150"], percent="y")
 
 # %% [markdown]
-# All three quantities fall as $k$ grows, though the number of sentences does not: the paper's finding
-# holds well past $k = 4$. But the dashed curve, $b/\sqrt{k}$, mostly starts too high and ends too low.
-# The lines through the dots are 95% intervals. They are wide because a split with hard unseen intents
-# is hard at every $k$.
+# All three quantities fall as $k$ grows, though the number of sentences does not: the paper's
+# finding holds well past $k = 4$. But the dashed curve, $b/\sqrt{k}$, mostly starts too high and
+# ends too low. The lines through the dots are 95% intervals. They are wide because a split with
+# hard unseen intents is hard at every $k$.
 
 # %%
 caption = "The k-sweep's means over ten splits, in percentage points, with 95% intervals."
@@ -270,8 +283,9 @@ table(sweep_means, caption, columns="quantity", points=True, collapsed=True)
 # %% [markdown]
 # A curve with more parameters always fits better, so we compare them by **held-out-split error**:
 # fit a curve to nine splits, and take its mean absolute error on the tenth, for each split in turn.
-# Most of that error is the split's own luck, which all curves share. So we also subtract the error
-# of the paper's curve on the same split. A negative **difference** means that the rival is better.
+# Most of that error comes from how easy or hard the tenth split happens to be, which affects all
+# curves alike. So we also subtract the error of the paper's curve on the same split. A negative
+# **difference** means that the alternative is better.
 
 # %%
 # | code-fold: show
@@ -296,10 +310,10 @@ caption = "Each curve's held-out-split error, in percentage points, with 95% int
 table(curve_errors, caption, columns=["model", "measure"], digits={"value": 2})
 
 # %% [markdown]
-# For overconfidence and the calibration gap, no rival clearly beats the paper's curve. That is weak
-# support, since even a straight line cannot be told from it. The accuracy gap separates the curves
-# better, and for TF-IDF the logarithm and the power $b/k^p$ both beat the paper's. The exponent $p$
-# says how fast each quantity falls. It would be 0.5 if $b/\sqrt{k}$ were the law.
+# For overconfidence and the calibration gap, no alternative clearly beats the paper's curve. That
+# is weak support, since even a straight line cannot be told from it. The accuracy gap separates the
+# curves better, and for TF-IDF the logarithm and the power $b/k^p$ both beat the paper's. The
+# exponent $p$ says how fast each quantity falls. It would be 0.5 if $b/\sqrt{k}$ were the law.
 
 # %%
 powers = over_splits(pd.DataFrame(exponents), "model", "quantity")
@@ -307,15 +321,18 @@ caption = "The exponent p, fitted to each split by itself: its mean, with a 95% 
 table(powers, caption, columns="quantity", digits={"value": 2})
 
 # %% [markdown]
-# ## Should the correction change?
+# ## Should the forecast's √(m/n) correction change?
 #
 # An exponent below 0.5 suggests that the correction shrinks the forecast too much. But the sweep
 # holds the number of sentences fixed, and a cross-validation model also has fewer of those. So we
 # test the correction directly. On each split we made the forecast with $n$ = 3, 6, 9 and 12 seen
-# intents, and measured the true gaps on the other $15 - n$, and its interval assumes that many new
-# subtypes. Here $m/n$ is always 2/3, so the correction is a factor of 0.82. Its rivals are no
-# correction, one fitted factor, and a fitted factor for each gap. Each is fitted to nine splits and
-# tried on the tenth. No image benchmark takes part in this choice.
+# intents, and measured the true gaps on the other $15 - n$. Each forecast's interval is computed
+# for that number of unseen intents. With two models and ten splits, that makes 80 forecasts of each
+# gap.
+#
+# Here $m/n$ is always 2/3, so the correction is a factor of 0.82. We compare it with three
+# alternatives: no correction, one fitted factor, and a fitted factor for each gap. The factors are
+# fitted to nine splits and evaluated on the tenth. No image benchmark takes part in this choice.
 
 
 # %%
@@ -339,15 +356,17 @@ for split, held_out in forecasts.groupby("split_seed"):
     rivals.append(held_out.assign(correction="Error with √(m/n)", value=usual_error))
     for name, factor in factors.items():
         error = (factor * held_out["raw"] - held_out["truth"]).abs()
-        rivals.append(held_out.assign(correction=f"Change with {name}", value=error - usual_error))
+        rivals.append(
+            held_out.assign(correction=f"Change in error with {name}", value=error - usual_error)
+        )
 
 # %%
 rivals = pd.concat(rivals)
 with_overall = pd.concat([rivals.assign(metric="all three"), rivals])
 correction_errors = over_splits(with_overall, "correction", "model", "metric")
 caption = (
-    "The forecast's mean absolute error, and each rival's difference from it, in percentage points, "
-    "with 95% intervals. A negative difference means that the rival is better."
+    "The forecast's mean absolute error for each gap, and how each alternative changes it, in "
+    "percentage points, with 95% intervals. A negative change means that the alternative is better."
 )
 table(correction_errors, caption, columns="metric", points=True)
 
@@ -364,16 +383,20 @@ coverage = pd.DataFrame(
         "95% interval holds the truth": by_gap["covered"].mean(),
     }
 ).reset_index()
-caption = "The 80 forecasts of each gap, in percentage points or percent, and the best factor."
+caption = (
+    "Over the 80 forecasts of each gap: the least-squares factor that could replace √(m/n), the "
+    "mean of forecast minus truth in percentage points, and the percentage of intervals that "
+    "contain the true gap."
+)
 table(coverage, caption, points=True, digits={"best factor": 2})
 
 # %% [markdown]
-# **We keep the correction.** Over all three gaps, no rival is clearly better for either model. A
-# factor nearer 1 would forecast the calibration gap better and the confidence gap worse, whose
-# forecast is too low here. Dropping the correction for the calibration gap alone would help both
-# models, but we picked that out of many comparisons on one dataset, and the sweep shows that this
-# gap does fall with $k$. So on text, read the forecasts of the accuracy and calibration gaps as
-# low, and their intervals as too narrow.
+# **We keep the correction.** Over all three gaps, no alternative is clearly better for either
+# model. A factor nearer 1 would improve the forecast of the calibration gap, which is too low here,
+# but worsen that of the confidence gap. Dropping the correction for the calibration gap alone would
+# help both models, but we picked that out of many comparisons on one dataset, and the sweep shows
+# that this gap does fall with $k$. So on text, read the forecasts of the accuracy and calibration
+# gaps as low, and their intervals as too narrow.
 #
 # ## Answer
 
@@ -399,7 +422,8 @@ say(
     "shift too.",
     "\n".join(lines),
     f"Overconfidence falls with the number of seen intents, with an exponent of {rates}, where "
-    "b/√k has 0.5. The paper's a + b/√k fits it, and so do other curves. The forecast keeps its "
-    f"correction. The best single factor, {number(one, 2)}, would raise a forecast from three folds by "
+    "b/√k has 0.5. The paper's a + b/√k fits that fall, and so do other curves. The forecast keeps "
+    f"its √(m/n) correction. Replacing it with the best single factor, {number(one, 2)}, would "
+    "raise a forecast from three cross-validation models by "
     f"{number(100 * (one / np.sqrt(2 / 3) - 1), 0)}%.",
 )

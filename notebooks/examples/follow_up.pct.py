@@ -14,16 +14,23 @@
 # ---
 
 # %% [markdown]
-# # A follow-up study, from end to end
+# # A follow-up study with your own loss, calibrator and novelty score
 #
-# Suppose that you are writing the next paper. Your question: does **focal loss**, which is known to
-# make networks less confident, shrink the calibration gap on unseen subtypes? You also have a
-# network, a calibrator and a novelty score of your own to try. This notebook goes from that code to
-# a LaTeX table, without touching the library.
+# A classifier becomes overconfident on **unseen subtypes**: kinds of a known class that were not
+# among the **seen** ones in training. The **calibration gap** is the rise in expected calibration
+# error (ECE) from seen to unseen subtypes. ECE is the mean distance between confidence and
+# accuracy, over bins of confidence.
+#
+# Suppose that you are writing the next paper on this. Your question: does **focal loss**, which is
+# known to make networks less confident, shrink the calibration gap? You also have three things of
+# your own to try: a network, a **calibrator**, which adjusts a trained model's confidence, and a
+# **novelty score**, which should be high on inputs of unseen subtypes. This notebook goes from that
+# code to a LaTeX table, without changing the `subtype_shift` library.
 #
 # It uses `glyphs`, a **synthetic** benchmark that needs no download: ten letters are the classes,
 # and each letter's typefaces are its subtypes. It runs in about a minute, and says nothing about
-# the paper's benchmarks. [Extending](../../docs/extending.md) is the reference for each step.
+# the paper's benchmarks. [The guide to extending the library](../../docs/extending.md) is the
+# reference for each step.
 
 # %%
 import os
@@ -84,9 +91,10 @@ def focal(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 # %% [markdown]
 # ## Write the calibrator and the novelty score
 #
-# Each is a function that is fitted on some data, and returns another function. Our calibrator
-# scales every row of logits to the same length, and then fits a temperature on `seen_val`. Our
-# score is the distance from an input's features to the nearest training image's.
+# Each is a function that is fitted on some data, and returns another function. This example's
+# calibrator scales every row of logits to the same length, and then divides it by a
+# **temperature**: one number, fitted on `seen_val`, the validation set of seen subtypes. The
+# example's score is the distance from an input's features to the nearest training image's.
 #
 # They get a file of their own, because any edit to `mine.py` makes it a new network, to be trained
 # again.
@@ -121,9 +129,11 @@ def nearest(features: np.ndarray, labels: np.ndarray) -> Callable[[np.ndarray], 
 # %% [markdown]
 # ## Train three seeds of each loss
 #
-# A parameter names your code by its import path: `mine:network` is `network` in `mine.py`. The
-# `grid` adds a second study that differs only in its loss. The same command takes `--executor
-# slurm` on a cluster.
+# A **study** is a set of [parameters](../../docs/parameters.md) that says what to train, and a
+# **run** is one trained model. Here each loss gets three runs, with different random seeds. A
+# parameter names your code by its import path: `mine:network` is `network` in `mine.py`. The
+# parameter `grid` adds a second study that differs only in its loss. The same command takes
+# `--executor slurm` on a cluster.
 
 # %%
 parameters = {
@@ -150,7 +160,7 @@ banner(plain.runs())
 #
 # `collect` calls a function on each run, and stacks the results in one long DataFrame. `table`
 # turns the three seeds into a mean and a standard deviation. A gap is the fall in accuracy or
-# confidence, or the rise in expected calibration error (ECE), from seen to unseen subtypes.
+# confidence, or the rise in ECE, from seen to unseen subtypes.
 
 # %% tags=["nbval-ignore-output"]
 gaps = pd.concat(
@@ -180,12 +190,16 @@ finish(grid, gaps["benchmark"], percent="y")
 grid.savefig("gaps.pdf")
 
 # %% [markdown]
-# Each point is one seed. A difference between the losses means something only if it is larger than the
-# spread between the seeds of one loss. The saved PDF keeps the note that names the benchmark.
+# Each point is one seed, and the ECE panel shows the calibration gap. Focal loss shrinks that gap,
+# and changes the other two little. A difference between the losses means something only if it is
+# larger than the spread between the seeds of one loss. The saved PDF keeps the note that names the
+# benchmark.
 #
-# ## Compare your methods with ours
+# ## Compare your methods with the built-in ones
 #
-# A study gives your calibrator as a function to fit, and adds your score to each split's predictions.
+# `own_calibrators()` returns your calibrator, ready to fit. The table compares it with no
+# calibration, a temperature alone, and **vector scaling**, which fits a scale and a bias for each
+# class's logit.
 
 # %% tags=["nbval-ignore-output"]
 fits = CALIBRATOR_FITS | plain.own_calibrators()
@@ -198,7 +212,24 @@ def recalibrated(run: Run) -> pd.DataFrame:
 
 recalibration = collect(plain.runs(), recalibrated).query("metric == 'ece'")
 assert "methods:unit_length" in set(recalibration["calibrator"])
-table(recalibration, "ECE under each calibrator, with cross-entropy.", columns="split", points=True)
+table(
+    recalibration,
+    "ECE under each calibrator, for the networks trained with cross-entropy, in percentage points.",
+    columns="split",
+    points=True,
+)
+
+
+# %% [markdown]
+# All three calibrators are fitted on seen subtypes. They lower ECE there, and raise it on unseen
+# ones.
+#
+# The study's `predictions` adds your novelty score to a run's outputs. [The built-in
+# scores](../rq3b_detection.ipynb) call an image novel when its maximum softmax probability
+# (**MSP**) is low, when all its logits are low (**energy**), or when its features are far from
+# every class's mean (**Mahalanobis** distance). **Novelty AUROC** is the chance that a score ranks
+# an unseen image above a seen one, so 0.5 is no better than guessing. **TPR at 5% FPR** is the
+# percentage of unseen images that are flagged, at a threshold that flags 5% of seen ones.
 
 
 # %% tags=["nbval-ignore-output"]
@@ -212,6 +243,8 @@ assert "methods:nearest" in set(detection["score"])
 table(detection, "How well each score flags unseen typefaces.", columns="metric", points=True)
 
 # %% [markdown]
+# At that threshold, every score misses most of the unseen images.
+#
 # ## Write the LaTeX table
 #
 # Any table becomes a `tabular` for the booktabs package.
@@ -239,7 +272,7 @@ say(
     f"{points(gap['mean']['cross-entropy'])} with cross-entropy. The three seeds of one loss "
     f"{'overlap' if overlap else 'do not overlap'} those of the other.",
     f"A smaller gap need not mean a better model, since lowering confidence everywhere can shrink it too. On seen subtypes, ECE is {points(on_seen['focal'])} points "
-    f"with focal loss and {points(on_seen['cross-entropy'])} with cross-entropy, so report both splits.",
+    f"with focal loss and {points(on_seen['cross-entropy'])} with cross-entropy, so report ECE on both seen and unseen subtypes.",
 )
 
 # %% [markdown]
