@@ -153,7 +153,7 @@ ODD_MODELS = {
 def test_what_is_undefined_is_said_in_words(study, path, model):
     overwrite(study, ODD_MODELS[model])
     text = shown(path.stem, study)
-    assert "do not count as reproducing it" in text
+    assert "do not count as reproducing" in text
     assert not re.search(r"\b(nan|inf)\b", text, re.IGNORECASE)
     if path.stem == "rq2_corruption":
         assert "no accuracy, so there is nothing to match" in text

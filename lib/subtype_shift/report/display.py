@@ -63,16 +63,15 @@ def banner(runs: Sequence[Run]) -> Markdown:
             f"> Computed from runs of {models} on **{escape(source)}**, with {splits} and {seeds}."
         )
         if any(run.synthetic or run.scaled_down for run in members):
-            line += (
-                " **These runs use synthetic data, or less data or training than the paper's, so "
-                "they do not count as reproducing it.**"
-            )
+            synthetic = any(run.synthetic for run in members)
+            reason = "synthetic data" if synthetic else "less data or training than usual"
+            line += f" **These runs use {reason}, so they do not count as reproducing the paper.**"
         elif benchmark_of(members[0]).standing != "paper":
             line += " The paper does not use this benchmark."
         if any(run.auxiliary for run in members):
             line += " **Here “unseen” means seen subtypes that were held out of training.**"
         lines.append(line)
-    return Markdown("\n>\n".join(lines))
+    return Markdown("\n>\n".join(lines) + " A split seed draws which subtypes are seen.")
 
 
 def _model_and_recipe(run: Run) -> str:
