@@ -14,11 +14,14 @@ from pathlib import Path
 
 import nbformat
 import papermill
+import yaml
 
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import PROJECT, usable_cores
 from subtype_shift.report.exports import VECTOR_FIGURES, link_exports
+from subtype_shift.report.notebook_box import PARAMETERS_FILE, source_pages, with_box
 from subtype_shift.report.output_folder import check_folder, write_folder
+from subtype_shift.report.repository import repository_address
 from subtype_shift.report.site_checks import COMMAND, book_notebooks, files_in
 from subtype_shift.study import Study
 from subtype_shift.study.fields import PLACES
@@ -32,6 +35,7 @@ def check_can_build(out: Path) -> None:
     """Refuse now what would otherwise be refused after hours of training."""
     notebooks = [path.relative_to(PROJECT).as_posix() for path in book_notebooks(PROJECT)]
     check_folder(out, ["index.html", *notebooks], COMMAND)
+    repository_address(PROJECT)
     if not shutil.which("quarto") or _quarto(Path.cwd(), "pandoc", "--version").returncode:
         raise SubtypeShiftError(
             "Quarto is missing or does not start. Activate the conda environment that has it, or "
@@ -45,7 +49,7 @@ def build(study: Study, out: Path) -> Path:
     with tempfile.TemporaryDirectory() as scratch:
         stage = Path(scratch, "project")
         for folder in SOURCE_FOLDERS:
-            leave = shutil.ignore_patterns(".*", "*.py", "__pycache__", "runs")
+            leave = shutil.ignore_patterns(".*", "*.py", "__pycache__")
             shutil.copytree(PROJECT / folder, stage / folder, ignore=leave)
         for file in SOURCE_FILES:
             shutil.copyfile(PROJECT / file, stage / file)
@@ -58,6 +62,14 @@ def build(study: Study, out: Path) -> Path:
             for exports in _in_parallel(partial(execute, study=study), chapters):
                 contents |= {f"notebooks/{name}": content for name, content in exports.items()}
         contents |= {path.relative_to(stage).as_posix(): path.read_bytes() for path in notebooks}
+        if parameters := _parameters(study):
+            contents[PARAMETERS_FILE] = yaml.safe_dump(parameters).encode()
+        repository = repository_address(PROJECT)
+        for path in notebooks:
+            if path.stem != "overview":  # it has no page of its own
+                name, varied = path.relative_to(stage).as_posix(), parameters and path in chapters
+                path.write_bytes(with_box(contents[name], name, repository, bool(varied)))
+                contents |= source_pages(contents[name])
         print("Rendering the site and its PDF", file=sys.stderr)
         copy = shutil.copytree(stage, Path(scratch, "for-pdf"))  # Quarto needs a folder to itself
         web, paper = _in_parallel(_render, [(stage, "html"), (copy, "typst")])
@@ -71,16 +83,12 @@ def execute(path: Path, study: Study) -> dict[str, bytes]:
     It runs in the user's working directory, where their own code is.
     """
     print(f"Executing {path.name}\n", end="", file=sys.stderr)
-    first, *others = study.members
-    parameters = first.model_dump(mode="json", exclude_defaults=True, exclude=set(PLACES))
-    if others:
-        parameters["grid"] = [s.model_dump(mode="json", exclude={*PLACES, "grid"}) for s in others]
     logging.getLogger("papermill").setLevel(logging.ERROR)  # it warns of undeclared parameters
     try:
         notebook = papermill.execute_notebook(
             str(path),
             None,
-            parameters,
+            _parameters(study),
             progress_bar=False,
             extra_arguments=[*VECTOR_FIGURES, "--log-level=CRITICAL"],
         )
@@ -95,6 +103,15 @@ def execute(path: Path, study: Study) -> dict[str, bytes]:
     exports = link_exports(notebook, f"exports/{path.stem}", prefix)
     nbformat.write(notebook, path)
     return exports
+
+
+def _parameters(study: Study) -> dict[str, object]:
+    """What the notebooks are given. The study's paths are left out, since pages show these."""
+    first, *others = study.members
+    parameters = first.model_dump(mode="json", exclude_defaults=True, exclude=set(PLACES))
+    if others:
+        parameters["grid"] = [s.model_dump(mode="json", exclude={*PLACES, "grid"}) for s in others]
+    return parameters
 
 
 def _until_stopped(cells: list[nbformat.NotebookNode]) -> list[nbformat.NotebookNode]:
