@@ -14,7 +14,10 @@ from pytest import approx
 from scipy import stats
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from posed_mps import MPS, PosedMps
 from subtype_shift import CORRUPTIONS, corrupt
+from subtype_shift.corruptions import engine
+from subtype_shift.corruptions.constants import CONSTANTS
 from subtype_shift.errors import SubtypeShiftError
 
 DETERMINISTIC = {
@@ -96,13 +99,6 @@ def test_layouts_empty_batches_and_the_global_generator(name):
     assert torch.equal(torch.get_rng_state(), state)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
-@pytest.mark.parametrize("name", CORRUPTIONS)
-def test_a_gpu_agrees_with_the_cpu(name):
-    difference = corrupt(noise(8).cuda(), name, 3).cpu().float() - corrupt(noise(8), name, 3)
-    assert difference.abs().mean() < 0.5
-
-
 @pytest.mark.parametrize("size, deviation", [(32, 0.08), (64, 0.12), (224, 0.18)])
 def test_each_size_has_its_own_constants(size, deviation):
     noisy = corrupt(grey(128, 8, size), "gaussian_noise", 3).float()
@@ -119,12 +115,36 @@ def test_shot_noise_is_poisson(level):
     assert observed / observed.sum() == approx(expected, abs=0.003)
 
 
-def test_pixelate_and_jpeg_are_pillows():
-    picture = Image.fromarray(noise(1)[0].permute(1, 2, 0).numpy())
-    picture.save(encoded := io.BytesIO(), "JPEG", quality=58)
-    box = picture.resize((27, 27), Image.Resampling.BOX).resize((32, 32), Image.Resampling.BOX)
+@pytest.mark.parametrize("severity", [1, 2, 3, 4, 5])
+@SIZES
+def test_pixelate_and_jpeg_are_pillows(size, severity):
+    images = noise(2, size)
+    ((cells,), (quality,)) = (
+        CONSTANTS[name][size][severity - 1] for name in ("pixelate", "jpeg_compression")
+    )
+    picture = Image.fromarray(images[1].permute(1, 2, 0).numpy())
+    picture.save(encoded := io.BytesIO(), "JPEG", quality=quality)
+    box = picture.resize((cells,) * 2, Image.Resampling.BOX).resize(
+        picture.size, Image.Resampling.BOX
+    )
     for name, expected in {"pixelate": box, "jpeg_compression": Image.open(encoded)}.items():
-        np.testing.assert_array_equal(corrupt(noise(1), name, 3)[0].permute(1, 2, 0), expected)
+        np.testing.assert_array_equal(corrupt(images, name, severity)[1].permute(1, 2, 0), expected)
+
+
+@pytest.mark.parametrize("name", CORRUPTIONS)
+def test_chunks_do_not_show_in_the_result(name, monkeypatch):
+    whole = corrupt(noise(7), name, 4, start=3)
+    monkeypatch.setattr(engine, "CPU_CHUNK_PIXELS", 4 * 32**2)
+    assert torch.equal(corrupt(noise(7), name, 4, start=3), whole)
+
+
+@pytest.mark.parametrize("name", CORRUPTIONS)
+@pytest.mark.parametrize("size", [32, 224])
+def test_the_branches_for_a_gpu_give_what_those_for_a_cpu_do(name, size):
+    images = noise(2, size)
+    with PosedMps():
+        found = corrupt(images.to(MPS), name, 5, start=0).cpu()
+    assert torch.equal(found, corrupt(images, name, 5, start=0))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """Contrast, elastic warping, pixelation and JPEG."""
 
 import io
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,10 +11,11 @@ from PIL import Image
 from torch import Tensor
 
 from subtype_shift.corruptions.draws import Draws
-from subtype_shift.corruptions.filters import gaussian_filter
+from subtype_shift.corruptions.filters import gaussian_filter, to_bytes
 
 
 def contrast(images: Tensor, draws: Draws, factor: float) -> Tensor:
+    images = images.float()
     # Whole levels sum exactly in float32 at these sizes, so the order of summing is irrelevant.
     mean = images.sum((2, 3), keepdim=True) / images.shape[-1] ** 2
     return images.sub_(mean).mul_(factor).add_(mean)
@@ -26,7 +29,7 @@ def elastic_transform(
     # "reflection" mirrors about the edge pixels' centres with aligned corners, and about their
     # outer edges without: the original's two border rules.
     grid = _affine_grid(draws.uniform(-jitter, jitter, 3, 2), size)
-    warped = F.grid_sample(images, grid, padding_mode="reflection", align_corners=True)
+    warped = F.grid_sample(images.float(), grid, padding_mode="reflection", align_corners=True)
     if strength == 0:
         return warped
     field = gaussian_filter(draws.uniform(-1, 1, 2, size, size), smoothness, 3, "reflect")
@@ -36,10 +39,14 @@ def elastic_transform(
     return F.grid_sample(warped, grid, padding_mode="reflection", align_corners=False)
 
 
+@cache
+def _anchors(size: int, device: torch.device) -> Tensor:
+    return (size / 2 + size // 3 * torch.tensor([[1, 1], [1, -1], [-1, -1]])).to(device)
+
+
 def _affine_grid(shifts: Tensor, size: int) -> Tensor:
     """Where each pixel reads from, when three anchors (x, y) move by `shifts`."""
-    arm = size // 3
-    anchors = size / 2 + shifts.new_tensor([[arm, arm], [arm, -arm], [-arm, -arm]])
+    arm, anchors = size // 3, _anchors(size, shifts.device)
     moved = anchors + shifts
     # The middle anchor is a right angle, with its two sides along the axes.
     along_x, along_y, corner = moved[:, 2] - moved[:, 1], moved[:, 0] - moved[:, 1], moved[:, 1]
@@ -54,29 +61,51 @@ def _affine_grid(shifts: Tensor, size: int) -> Tensor:
     return source.mul_(2 / (size - 1)).sub_(1).permute(0, 2, 3, 1)
 
 
-def pixelate(images: Tensor, draws: Draws, cells: int) -> Tensor:
-    """Pillow's box filter down and up again, with its rounding after each axis."""
-    size = images.shape[-1]
-    centres = (2 * torch.arange(size, device=images.device) + 1) * cells
+class _Cells(NamedTuple):
+    """How the pixels along one side of an image fall into cells."""
+
+    counts: Tensor  # each cell's number of pixels
+    members: Tensor  # row k has each cell's pixel k, or any pixel if it has too few
+    longer: Tensor  # row k has, for each pixel, 1 if its cell has a pixel k and 0 if not
+    copies: Tensor  # the cell that each pixel is copied back from
+
+
+@cache
+def _cells(size: int, count: int, device: torch.device) -> _Cells:
+    centres = (2 * torch.arange(size) + 1) * count
     joins, copies = (centres - 1) // (2 * size), centres // (2 * size)
     counts = joins.bincount()
-    narrow = images.new_zeros(*images.shape[:3], cells).scatter_add_(
-        3, joins.expand_as(images), images
-    )
-    narrow.div_(counts).add_(0.5).floor_()
-    small = images.new_zeros(*images.shape[:2], cells, cells)
-    small.scatter_add_(2, joins[:, None].expand_as(narrow), narrow)
-    small.div_(counts[:, None]).add_(0.5).floor_()
-    wide = small.byte().gather(3, copies.expand(*small.shape[:3], -1))
-    return wide.gather(2, copies[:, None].expand_as(images))
+    places = torch.arange(int(counts.max()))[:, None]
+    members = (counts.cumsum(0) - counts + places).clamp(max=size - 1)
+    tables = counts.float(), members, (places < counts[joins]).short(), copies
+    return _Cells(*(table.to(device) for table in tables))
+
+
+def pixelate(images: Tensor, draws: Draws, cells: int) -> Tensor:
+    """Pillow's box filter down and up again, with its rounding after each axis."""
+    counts, members, longer, copies = _cells(images.shape[-1], cells, images.device)
+    # Picking columns is slow, so a sum starts at every column, and the right ones are picked once.
+    values, sums = images.short(), images.short()
+    for k in range(1, len(members)):
+        sums[..., :-k].addcmul_(values[..., k:], longer[k, :-k])
+    narrow = sums.gather(3, members[0].expand(*images.shape[:3], -1))
+    narrow.copy_(narrow.float().div_(counts).add_(0.5))
+    sums = narrow.index_select(2, members[0])
+    for rows, used in zip(members[1:], longer[1:, members[0], None], strict=True):
+        sums.addcmul_(narrow.index_select(2, rows), used)
+    small = to_bytes(sums.float().div_(counts[:, None]).add_(0.5))
+    return small.gather(3, copies.expand(*small.shape[:3], -1)).index_select(2, copies)
 
 
 def jpeg_compression(images: Tensor, draws: Draws, quality: int) -> Tensor:
     """Through libjpeg on the CPU, whatever the device: only its fixed point matches exactly."""
-    pictures = np.stack([plane.numpy() for plane in images.byte().cpu().unbind(1)], axis=-1)
-    decoded = np.empty(images.shape, np.uint8)
-    for picture, planes in zip(pictures, decoded, strict=True):
-        encoded = io.BytesIO()
-        Image.fromarray(picture).save(encoded, "JPEG", quality=quality)
-        planes[:] = np.asarray(Image.open(encoded, formats=["JPEG"])).transpose(2, 0, 1)
+    picture, decoded = Image.new("RGB", images.shape[2:]), np.empty(images.shape, np.uint8)
+    # Pillow's "RGB;L" has a row of red, a row of green and a row of blue in turn.
+    for rows, result in zip(
+        images.cpu().numpy().swapaxes(1, 2), decoded.swapaxes(1, 2), strict=True
+    ):
+        picture.frombytes(np.ascontiguousarray(rows), "raw", "RGB;L")
+        picture.save(encoded := io.BytesIO(), "JPEG", quality=quality)
+        picture.frombytes(encoded.getvalue(), "jpeg", "RGB", "")  # without parsing it in Python
+        result[:] = np.frombuffer(picture.tobytes("raw", "RGB;L"), np.uint8).reshape(rows.shape)
     return torch.from_numpy(decoded).to(images.device)

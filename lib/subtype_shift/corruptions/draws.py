@@ -21,11 +21,12 @@ BITS = 24  # as many as a float32 holds
 
 def _mix(x: Tensor) -> Tensor:
     """Wellons's `lowbias32` integer hash, in place. The masks make the shifts logical."""
-    x ^= (x >> 16).bitwise_and_(0xFFFF)
+    shifted = x >> 16
+    x ^= shifted.bitwise_and_(0xFFFF)
     x *= 0x7FEB352D
-    x ^= (x >> 15).bitwise_and_(0x1FFFF)
+    x ^= torch.bitwise_right_shift(x, 15, out=shifted).bitwise_and_(0x1FFFF)
     x *= 0x846CA68B - (1 << 32)
-    x ^= (x >> 16).bitwise_and_(0xFFFF)
+    x ^= torch.bitwise_right_shift(x, 16, out=shifted).bitwise_and_(0xFFFF)
     return x
 
 
@@ -38,7 +39,7 @@ def pixel_keys(images: Tensor) -> Tensor:
     """Return a key for each image, made from its pixels. Repeats of an image get different keys."""
     keys, repeats = [], Counter[int]()
     for image in images.cpu().numpy():
-        checksum = zlib.crc32(image.tobytes())
+        checksum = zlib.crc32(np.ascontiguousarray(image).data)
         keys.append(checksum + repeats[checksum])
         repeats[checksum] += 1
     return torch.tensor(keys)
@@ -51,13 +52,20 @@ class Draws:
     """
 
     def __init__(self, stream: object, keys: Tensor) -> None:
-        self.stream, self.calls = stream, 0
-        self.keys, self.count, self.device = keys, len(keys), keys.device
+        self.stream, self.keys, self.device = stream, keys, keys.device
+        self.salted: list[Tensor] = []  # every image's key for each call, which all chunks share
+        self.start_chunk(slice(None))
+
+    def start_chunk(self, rows: slice) -> None:
+        """From now on draw for these images alone, beginning with their first draw."""
+        self.rows, self.count, self.calls = rows, len(self.keys[rows]), 0
 
     def bits(self, *shape: int) -> Tensor:
         self.calls += 1
-        salt = np.frombuffer(bytes.fromhex(files.digest([self.stream, self.calls])), "<i4")
-        keys = _mix(_mix(self.keys ^ int(salt[0])) + int(salt[1]))
+        if self.calls > len(self.salted):
+            salt = np.frombuffer(bytes.fromhex(files.digest([self.stream, self.calls])), "<i4")
+            self.salted.append(_mix(_mix(self.keys ^ int(salt[0])) + int(salt[1])))
+        keys = self.salted[self.calls - 1][self.rows]
         mixed = _mix(keys[:, None] + _counters(math.prod(shape), self.device))
         return mixed.bitwise_and_((1 << BITS) - 1).view(self.count, *shape)
 
@@ -66,7 +74,7 @@ class Draws:
 
     def normal(self, *shape: int) -> Tensor:
         # Odd multiples of 2^-24 are exact, symmetric, and never reach the infinities at -1 and 1.
-        centred = self.bits(*shape).mul_(2).add_(1 - (1 << BITS)).float().div_(1 << BITS)
+        centred = self.bits(*shape).float().mul_(2 ** (1 - BITS)).add_(2**-BITS - 1)
         return centred.erfinv_().mul_(math.sqrt(2))
 
     def integers(self, count: int | Tensor, *shape: int) -> Tensor:

@@ -16,6 +16,7 @@ from subtype_shift.corruptions.constants import (
     SIZES,
 )
 from subtype_shift.corruptions.draws import Draws, pixel_keys
+from subtype_shift.corruptions.filters import to_bytes
 from subtype_shift.errors import SubtypeShiftError, unknown
 
 MODULES = {"noise": noise, "blur": blur, "weather": weather, "digital": digital}
@@ -23,6 +24,8 @@ FUNCTIONS: dict[str, Callable[..., Tensor]] = {
     name: getattr(MODULES[family], name) for name, family in FAMILY_OF.items()
 }
 CPU_CHUNK_PIXELS, GPU_CHUNK_PIXELS = 1 << 18, 1 << 24
+# These hold several padded copies at once, which fit a CPU's cache only in chunks half as large.
+HALF_CHUNKS = ("defocus_blur", "glass_blur")
 
 
 def corrupt(
@@ -46,19 +49,19 @@ def corrupt(
     size = images.shape[-1]
     constants = CONSTANTS[name][size][severity - 1]
     chunk = (CPU_CHUNK_PIXELS if images.is_cpu else GPU_CHUNK_PIXELS) // size**2
+    if name in HALF_CHUNKS:
+        chunk //= 2
     if start is None and name not in DETERMINISTIC:
-        keys = pixel_keys(images)
+        keys = pixel_keys(images).to(images.device)
     else:
-        keys = torch.arange(len(images)) + int(start or 0)
-    stream, keys = [int(seed), name, int(severity)], keys.int().to(images.device)
+        keys = torch.arange(len(images), device=images.device) + int(start or 0)
+    draws = Draws([int(seed), name, int(severity)], keys.int())
     output = torch.empty_like(images)
     with torch.autocast(images.device.type, enabled=False):
         for first in range(0, len(images), chunk):
-            batch = images[first : first + chunk]
-            batch = batch.to(torch.float32, memory_format=torch.contiguous_format)
-            draws = Draws(stream, keys[first : first + chunk])
-            # Copying to uint8 truncates, as the originals do.
-            output[first : first + chunk] = FUNCTIONS[name](batch, draws, *constants).clamp_(0, 255)
+            rows = slice(first, first + chunk)
+            draws.start_chunk(rows)
+            output[rows] = to_bytes(FUNCTIONS[name](images[rows].contiguous(), draws, *constants))
     return output
 
 

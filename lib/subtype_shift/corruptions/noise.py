@@ -20,7 +20,8 @@ def shot_noise(images: Tensor, draws: Draws, photons: int) -> Tensor:
     slot = bits & 255
     rows = images.int().mul_(256).add_(slot)
     entry = _alias_table(photons, images.device).index_select(0, rows.view(-1)).view_as(slot)
-    return torch.where(bits >> 8 < entry >> 8, slot, entry & 255)
+    # With its low byte full, a draw is below an entry only if its upper bits are below the chance.
+    return _where_negative(bits.bitwise_or_(255).sub_(entry), slot.byte(), entry.byte())
 
 
 @cache
@@ -44,4 +45,14 @@ def _alias_table(photons: int, device: torch.device) -> Tensor:
 
 def impulse_noise(images: Tensor, draws: Draws, share: float) -> Tensor:
     bits = draws.bits(*images.shape[1:])
-    return torch.where(bits < int(share * (1 << BITS)), (bits & 1).mul_(255), images)
+    black_or_white = bits.byte().bitwise_and_(1).mul_(255)
+    return _where_negative(bits.sub_(int(share * (1 << BITS))), black_or_white, images)
+
+
+def _where_negative(test: Tensor, chosen: Tensor, other: Tensor) -> Tensor:
+    """`torch.where(test < 0, chosen, other)`, without the branches that random tests make slow.
+
+    `test` is int32 and the others are uint8. `test` and `chosen` are overwritten.
+    """
+    mask = test.bitwise_right_shift_(31).byte()
+    return chosen.bitwise_xor_(other).bitwise_and_(mask).bitwise_xor_(other)

@@ -10,7 +10,7 @@ from PIL import Image
 from torch import Tensor
 
 from subtype_shift.corruptions.draws import Draws
-from subtype_shift.corruptions.filters import centre_zoom, streak, truncate
+from subtype_shift.corruptions.filters import centre_zoom, runs_at, streak, truncate
 from subtype_shift.errors import SubtypeShiftError
 
 FROST_PACKAGE = "imagecorruptions-imaug"
@@ -33,7 +33,8 @@ def snow(
     field = draws.normal(1, *images.shape[2:]).mul_(deviation).add_(mean)
     field = centre_zoom(field, zoom, halves_up=False)
     flakes = truncate(F.threshold(field, threshold, 0).mul_(255))
-    flakes = streak(flakes, radius, sigma, draws.uniform(-135, -45))
+    flakes = streak(flakes, draws, radius, sigma, heading=-90)
+    images = images.float()
     red, green, blue = images.split(1, dim=1)
     glare = (0.299 * red + 0.587 * green + 0.114 * blue).mul_(1.5).add_(127.5)
     whitening = (glare - images).clamp_(min=0).mul_(1 - unwhitened)
@@ -67,12 +68,15 @@ def frost(images: Tensor, draws: Draws, image_weight: float, frost_weight: float
     atlas, shapes = _frost_atlas(size, images.device)
     choice = draws.integers(len(atlas))
     top, left = draws.integers(shapes[choice] - size, 2).unbind(1)
-    patches = atlas.unfold(2, size, 1).unfold(3, size, 1)[choice, :, top, left]
+    height, width = atlas.shape[2:]
+    lines = torch.arange(3 * height, device=images.device).view(3, height)[:, :size].flatten()
+    starts = ((choice * 3 * height + top)[:, None] + lines) * width + left[:, None]
+    patches = runs_at(atlas, starts.flatten(), size).view_as(images)
     return patches.float().mul_(frost_weight).add_(images, alpha=image_weight)
 
 
 def fog(images: Tensor, draws: Draws, thickness: float, decay: float) -> Tensor:
-    size = images.shape[-1]
+    images, size = images.float(), images.shape[-1]
     heights = _diamond_square(draws, (size - 1).bit_length(), decay)
     low, high = heights.amin((1, 2), keepdim=True), heights.amax((1, 2), keepdim=True)
     cloud = (heights[:, :size, :size] - low).mul_(255 * thickness / (high - low))
@@ -98,6 +102,7 @@ def _diamond_square(draws: Draws, levels: int, decay: float) -> Tensor:
 
 def brightness(images: Tensor, draws: Draws, lift: float) -> Tensor:
     """Raise HSV's value, keeping hue and saturation. Black turns grey."""
+    images = images.float()
     value = images.amax(1, keepdim=True)
     lifted = (value + 255 * lift).clamp_(max=255)
     return images.add_(value == 0).mul_(lifted).div_(value.clamp_(min=1))
