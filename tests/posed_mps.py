@@ -2,8 +2,11 @@
 
 A tensor is "on the device" if its storage is marked, so views of it are too. The values are real,
 and the code under test takes the same branches as on a Mac.
+
+It also lists the stalls: the calls for which the host would wait until a GPU had emptied its queue.
 """
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -13,6 +16,13 @@ from torch.utils._pytree import tree_leaves
 MPS = torch.device("mps", 0)
 PROPERTIES = {Tensor.device: MPS, Tensor.is_cpu: False, Tensor.is_mps: True}
 MAY_MIX_DEVICES = {"copy_", "__set__", "__setitem__", "_has_compatible_shallow_copy_type"}
+# These return a Python value, or a tensor whose shape depends on values.
+READ_VALUES = {
+    *("item", "tolist", "__bool__", "__int__", "__float__", "__index__", "__contains__"),
+    *("__format__", "__repr__", "equal", "allclose", "is_nonzero", "nonzero", "argwhere"),
+    *("bincount", "unique", "unique_consecutive", "masked_select"),
+}
+FROM_PYTHON = {"tensor", "as_tensor", "asarray", "new_tensor"}
 
 
 class MpsFault(AssertionError):
@@ -35,10 +45,32 @@ def tensors_in(values):
     return [value for value in tree_leaves(values) if isinstance(value, Tensor)]
 
 
+def stall_of(name, args):
+    """How a call that involves the device stalls, or None."""
+    if name in READ_VALUES or (name == "where" and len(args) == 1):
+        return "read"
+    if name in FROM_PYTHON and not (isinstance(args[-1], Tensor) and on_device(args[-1])):
+        return "upload"
+    if name in ("__getitem__", "__setitem__", "copy_"):
+        if not on_device(args[0]):
+            return "read"
+        parts = args[1] if isinstance(args[1], tuple) else [args[1]]
+        if any(isinstance(part, list | np.ndarray) for part in parts):
+            return "upload"
+        if any(tensor.ndim and not on_device(tensor) for tensor in tensors_in(args[1:])):
+            return "upload"
+        masks = [index for index in tensors_in(parts) if index.dtype == torch.bool]
+        scalars = [index for index in tensors_in(parts) if not index.ndim and on_device(index)]
+        if name != "copy_" and (masks or scalars):
+            return "read"
+    return None
+
+
 class PosedMps(TorchFunctionMode):
     def __init__(self):
         super().__init__()
         self.used = set()  # the names of the functions that ran on the device
+        self.stalls = []  # "read" or "upload", for each
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         kwargs, name = kwargs or {}, function.__name__
@@ -54,6 +86,8 @@ class PosedMps(TorchFunctionMode):
         if name != "_parse_to" and kwargs.get("device") is not None:
             posed = torch.device(kwargs["device"]).type == "mps"
             kwargs = kwargs | {"device": "cpu"}
+        if posed and (stall := stall_of(name, args)):
+            self.stalls.append(stall)
         result = function(*args, **kwargs)
         return marked(result) if posed and name != "copy_" else result
 
@@ -67,6 +101,8 @@ class PosedMps(TorchFunctionMode):
         crosses = posed != on_device(tensor)
         if crosses and non_blocking:
             raise MpsFault("a non_blocking copy can read freed memory (pytorch#189690)")
+        if crosses:
+            self.stalls.append("upload" if posed else "read")
         layout = layout or torch.preserve_format
         moved = tensor.to(dtype or tensor.dtype, copy=copy or crosses, memory_format=layout)
         return marked(moved) if posed else moved

@@ -7,14 +7,15 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from subtype_shift.specs import Recipe
-from subtype_shift.training.device import to_device
 
 WIDEST_RATIO = 4 / 3
 
 
 def augmented(images: Tensor, recipe: Recipe) -> Tensor:
     if recipe.crop_area:
-        boxes = random_boxes(len(images), images.shape[1], recipe.crop_area, recipe.flip)
+        boxes = random_boxes(
+            len(images), images.shape[1], recipe.crop_area, recipe.flip, images.device
+        )
         resize = resized_one_by_one if images.is_cpu else resized_at_once
         return resize(images.permute(0, 3, 1, 2), boxes, recipe.size)
     return shifted(images, recipe.crop_padding, recipe.flip)
@@ -37,13 +38,15 @@ def _moved(count: int, size: int, padding: int, device: torch.device) -> Tensor:
     return size - 1 - (size - 1 - positions).abs()
 
 
-def random_boxes(count: int, side: int, least_area: float, flip: bool) -> Tensor:
+def random_boxes(
+    count: int, side: int, least_area: float, flip: bool, device: torch.device | None = None
+) -> Tensor:
     """Rows of left, top, width, height and whether to mirror, within a square of `side` px."""
-    area = torch.empty(count, 1).uniform_(least_area, 1)
-    stretch = torch.empty(count, 1).uniform_(-1, 1) * math.log(WIDEST_RATIO)
-    sizes = (side * (area * (stretch * torch.tensor([1, -1])).exp()).sqrt()).round().clamp(1, side)
-    corners = (torch.rand(count, 2) * (side - sizes + 1)).floor()
-    return torch.cat([corners, sizes, torch.rand(count, 1) < (0.5 if flip else 0)], 1).long()
+    area = torch.empty(count, 1, device=device).uniform_(least_area, 1)
+    stretch = torch.empty_like(area).uniform_(-1, 1) * math.log(WIDEST_RATIO)
+    sizes = (side * (area * torch.cat([stretch, -stretch], 1).exp()).sqrt()).round().clamp(1, side)
+    corners = (torch.rand_like(sizes) * (side - sizes + 1)).floor()
+    return torch.cat([corners, sizes, torch.rand_like(area) < (0.5 if flip else 0)], 1).long()
 
 
 def resized_one_by_one(images: Tensor, boxes: Tensor, size: int) -> Tensor:
@@ -60,7 +63,7 @@ def resized_one_by_one(images: Tensor, boxes: Tensor, size: int) -> Tensor:
 
 def resized_at_once(images: Tensor, boxes: Tensor, size: int) -> Tensor:
     """The same crops in one kernel, for a GPU."""
-    side, boxes = images.shape[-1], to_device(boxes.float(), images.device)
+    side, boxes = images.shape[-1], boxes.float()
     corners, sizes, mirror = boxes[:, :2, None], boxes[:, 2:4, None], boxes[:, 4:]
     steps = (torch.arange(size, device=images.device) + 0.5) / size
     centres = corners + (sizes * steps).clamp(min=0.5).minimum(sizes - 0.5)

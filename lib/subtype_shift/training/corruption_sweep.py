@@ -1,7 +1,10 @@
 """The corruption experiment: test-seen images are corrupted on their way to the model."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
+from torch import Tensor
 from tqdm import tqdm
 
 from subtype_shift.corruptions.engine import corrupt
@@ -12,7 +15,7 @@ from subtype_shift.runs import Run
 from subtype_shift.runs.store import exclusive
 from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.device import choose_device
-from subtype_shift.training.feeding import Inputs, images_of
+from subtype_shift.training.feeding import Inputs, fetch, images_of
 from subtype_shift.training.inference import evaluation_batches
 from subtype_shift.training.machine import Machine
 from subtype_shift.training.protocols import load_model
@@ -46,16 +49,26 @@ def run_sweep(run: Run, spec: SweepSpec, catalog: Catalog, device: torch.device)
     resume_file.replace(path)
 
 
-@torch.inference_mode()
 def _answers(
     model: Classifier, images: Inputs, name: str, severity: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    model.eval()
+    """Each image's confidence and predicted class."""
     confidence, predicted = torch.empty(len(images)), torch.empty(len(images), dtype=torch.long)
     rows = slice(0, 0)
-    for batch in evaluation_batches(model, images):
-        rows = slice(rows.stop, rows.stop + len(batch))
-        if severity:
-            batch = corrupt(batch, name, severity, seed, start=rows.start)
-        confidence[rows], predicted[rows] = model(batch).softmax(1).cpu().max(1)
+    for probabilities in fetch(_probabilities(model, images, name, severity, seed)):
+        rows = slice(rows.stop, rows.stop + len(probabilities))
+        confidence[rows], predicted[rows] = probabilities.max(1)
     return confidence.numpy(), predicted.numpy()
+
+
+@torch.inference_mode()
+def _probabilities(
+    model: Classifier, images: Inputs, name: str, severity: int, seed: int
+) -> Iterator[Tensor]:
+    model.eval()
+    start = 0
+    for batch in evaluation_batches(model, images):
+        if severity:
+            batch = corrupt(batch, name, severity, seed, start=start)
+        yield model(batch).softmax(1)
+        start += len(batch)

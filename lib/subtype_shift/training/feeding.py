@@ -1,7 +1,11 @@
-"""Getting batches to the device: by indexing if they live there, or else read ahead from disk."""
+"""Getting batches to the device and results back, without making the host wait for each batch.
+
+A GPU works through a queue while the host adds to it. Reading a result, or copying from ordinary
+memory, stalls the host until the queue is empty, and the GPU is then idle until it is refilled.
+"""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -17,6 +21,7 @@ from subtype_shift.training.device import to_device
 
 Inputs = Tensor | StoredRows  # NHWC images, or rows of features
 READ_AHEAD = {"cuda": 4}  # batches; elsewhere the readers would only take cores from the model
+FETCH_BYTES = 1 << 26  # of results that may wait on a GPU
 
 
 class Labelled(NamedTuple):
@@ -50,24 +55,41 @@ def labels_of(manifest: Manifest, split: str, level: str = "supertype") -> Tenso
 
 def feed(inputs: Inputs, batches: Sequence[Tensor], device: torch.device) -> Iterator[Tensor]:
     """The rows that each of `batches` names. Only a few batches are in memory at once."""
+    if not batches:
+        return
+    # The row numbers go to where the inputs are in one copy, and not one for each batch.
+    home = inputs.device if isinstance(inputs, Tensor) else torch.device("cpu")
+    batches = torch.cat(list(batches)).to(home).split([len(rows) for rows in batches])
+    pinned = device.type == "cuda" and home.type == "cpu"  # so that the copy runs in the background
     if isinstance(inputs, Tensor):
-        yield from (inputs[rows.to(inputs.device)].to(device) for rows in batches)
+        for rows in batches:
+            yield to_device(inputs[rows].pin_memory() if pinned else inputs[rows], device)
         return
     depth, dtype = READ_AHEAD.get(device.type, 1), getattr(torch, np.dtype(inputs.dtype).name)
 
     def read(rows: np.ndarray) -> Tensor:
-        shape = (len(rows), *inputs.row_shape)
-        batch = torch.empty(shape, dtype=dtype, pin_memory=device.type == "cuda")
+        batch = torch.empty((len(rows), *inputs.row_shape), dtype=dtype, pin_memory=pinned)
         inputs[rows].read_into(batch.numpy())
         return batch
 
     waiting: deque[Future[Tensor]] = deque()
-    # Fetched from the device now: doing it between steps would stall a GPU.
-    wanted = [rows.cpu().numpy() for rows in batches]
     with ThreadPoolExecutor(depth) as readers:
-        for rows in wanted:
-            waiting.append(readers.submit(read, rows))
+        for rows in batches:
+            waiting.append(readers.submit(read, rows.numpy()))
             if len(waiting) > depth:
                 yield to_device(waiting.popleft().result(), device)
         while waiting:
             yield to_device(waiting.popleft().result(), device)
+
+
+def fetch(batches: Iterable[Tensor]) -> Iterator[Tensor]:
+    """The same rows on the CPU, in order. From a GPU, many batches are joined into one copy."""
+    waiting, size = [], 0
+    for batch in batches:
+        waiting.append(batch)
+        size += batch.nbytes
+        if batch.is_cpu or size >= FETCH_BYTES:
+            yield torch.cat(waiting).cpu()
+            waiting, size = [], 0
+    if waiting:
+        yield torch.cat(waiting).cpu()

@@ -10,7 +10,7 @@ from torch import Tensor
 from subtype_shift.data.decoding import centre
 from subtype_shift.data.stored_rows import StoredRows
 from subtype_shift.training.classifier import Classifier
-from subtype_shift.training.feeding import Inputs, feed
+from subtype_shift.training.feeding import Inputs, feed, fetch
 
 
 def inference_batch(model: Classifier, images: Inputs) -> int:
@@ -31,20 +31,26 @@ def without_margin(batch: Tensor) -> Tensor:
 
 
 @torch.inference_mode()
-def outputs(model: Classifier, images: Inputs) -> Iterator[tuple[Tensor, Tensor]]:
-    """Each batch's logits and penultimate features, in float32 on every device."""
+def device_outputs(model: Classifier, images: Inputs) -> Iterator[tuple[Tensor, Tensor]]:
+    """Each batch's logits and penultimate features, in float32 on the model's device."""
     model.eval()
     for batch in evaluation_batches(model, images):
         logits, features = model.logits_and_features(batch)
-        yield logits.float().cpu(), features.float().cpu()
+        yield logits.float(), features.float()
+
+
+def outputs(model: Classifier, images: Inputs) -> Iterator[tuple[Tensor, Tensor]]:
+    """The same on the CPU, each before the next batch runs, which stalls a GPU."""
+    return ((logits.cpu(), features.cpu()) for logits, features in device_outputs(model, images))
 
 
 def infer(model: Classifier, images: Inputs, spill: Path) -> tuple[np.ndarray, StoredRows]:
     """Logits, and features. Those can outgrow memory, so they go to the file `spill`."""
     logits = []
     with spill.open("wb") as file:
-        for batch, features in outputs(model, images):
-            logits.append(batch.numpy())
-            file.write(features.numpy().tobytes())
+        for joined in fetch(torch.cat(pair, 1) for pair in device_outputs(model, images)):
+            batch, features = np.hsplit(joined.numpy(), [-model.feature_count])
+            logits.append(batch.copy())  # a view would keep the features in memory
+            file.write(features.tobytes())
     stored = StoredRows.of({spill: len(images)}, (model.feature_count,), np.float32)
     return np.concatenate(logits), stored

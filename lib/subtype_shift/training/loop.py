@@ -19,8 +19,8 @@ from subtype_shift.specs import Recipe, RunSpec
 from subtype_shift.training import checkpoints
 from subtype_shift.training.augment import augmented
 from subtype_shift.training.classifier import Classifier
-from subtype_shift.training.feeding import Inputs, Labelled, feed
-from subtype_shift.training.inference import outputs, without_margin
+from subtype_shift.training.feeding import Inputs, Labelled, feed, fetch
+from subtype_shift.training.inference import device_outputs, without_margin
 from subtype_shift.training.machine import Machine
 from subtype_shift.training.own_parts import own_augmentation
 from subtype_shift.training.step import Stepper
@@ -37,7 +37,7 @@ class Trainer(Stepper, ABC):
 
     @abstractmethod
     def logits(self, inputs: Inputs) -> Iterator[Tensor]:
-        """The model's logits in evaluation mode, a batch at a time, on the CPU."""
+        """The model's logits in evaluation mode, a batch at a time, on any device."""
 
     def run_epoch(self, train: Labelled, epoch: int, bar: tqdm) -> float:
         """One pass over the shuffled inputs. Returns the mean loss."""
@@ -77,7 +77,7 @@ class ImageTrainer(Trainer):
         return augmented(batch, self.recipe)
 
     def logits(self, inputs: Inputs) -> Iterator[Tensor]:
-        return (logits for logits, _ in outputs(self.model, inputs))
+        return (logits for logits, _ in device_outputs(self.model, inputs))
 
 
 def fit(trainer: Trainer, train: Labelled, val: Labelled, resume_file: Path) -> History:
@@ -139,7 +139,7 @@ def learning_rate(recipe: Recipe, progress: float) -> float:
 def _validate(trainer: Trainer, val: Labelled) -> dict[str, float]:
     labels, totals, start = val.labels.cpu(), torch.zeros(3, dtype=torch.float64), 0
     weights = 1 / torch.bincount(labels)[labels].double()
-    for batch in trainer.logits(val.inputs):
+    for batch in fetch(trainer.logits(val.inputs)):
         logits, rows = batch[:, : trainer.class_count].double(), slice(start, start + len(batch))
         loss = F.cross_entropy(logits, labels[rows], reduction="none")
         right, confidence = logits.argmax(1) == labels[rows], logits.softmax(1).amax(1)
