@@ -37,6 +37,15 @@ BATCH, RECIPE = 64, usual_recipe("resnet50", 224)
 Epoch = Callable[[], int]  # returns the number of images
 
 
+def noise_pictures(folder: Path) -> Path:
+    """A folder of pictures that stand in for photographs, at ImageNet's usual size."""
+    folder.mkdir()
+    coarse = np.random.default_rng(0).integers(256, size=(48, 48, 64, 3), dtype=np.uint8)
+    for number, pixels in enumerate(coarse):
+        Image.fromarray(pixels).resize((500, 375)).save(folder / f"{number}.jpg", quality=95)
+    return folder
+
+
 def image_folder(study: Study, device: torch.device) -> Epoch:
     crop = transforms.RandomResizedCrop(224, scale=(RECIPE.crop_area, 1))
     steps = [
@@ -101,13 +110,24 @@ def training_memory(study: Study, device: str) -> tuple[int, float]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photographs", type=Path, help="a folder of full-size photographs")
+    parser.add_argument(
+        "photographs",
+        type=Path,
+        nargs="?",
+        help="a folder of full-size photographs (default: noise)",
+    )
+    parser.add_argument("--speed-only", action="store_true", help="do not measure memory")
     parser.add_argument("--device", default="auto")
     options = parser.parse_args()
     device = choose_device(options.device)
     print(describe_hardware(device))
+    if not options.photographs:
+        print(
+            "The pictures are smoothed noise, which may decode at another speed than photographs."
+        )
     with tempfile.TemporaryDirectory() as scratch:
-        settings = miniature(options.photographs, Path(scratch, "a"), supertypes=12, images=64)
+        photographs = options.photographs or noise_pictures(Path(scratch, "noise"))
+        settings = miniature(photographs, Path(scratch, "a"), supertypes=12, images=64)
         study = Study(**settings, models=["small_cnn"], epochs=1, protocol="two_stage")
         contenders = {
             "ImageFolder": image_folder,
@@ -121,9 +141,11 @@ if __name__ == "__main__":
         ]
         show(rows, "Pipeline", "First epoch, images/s", "Later, images/s", "× ImageFolder")
 
-        larger = miniature(options.photographs, Path(scratch, "b"), supertypes=12, images=640)
-        peaks = [
-            isolated(training_memory, s, options.device) for s in (study, study.varied(**larger))
-        ]
-        rows = [(f"{n:,}", f"{n * 256**2 * 3 / 1e9:.2f}", f"{peak:.2f}") for n, peak in peaks]
-        show(rows, "Images", "Cache, GB", "Peak memory, GB")
+        if not options.speed_only:
+            larger = miniature(photographs, Path(scratch, "b"), supertypes=12, images=640)
+            peaks = [
+                isolated(training_memory, s, options.device)
+                for s in (study, study.varied(**larger))
+            ]
+            rows = [(f"{n:,}", f"{n * 256**2 * 3 / 1e9:.2f}", f"{peak:.2f}") for n, peak in peaks]
+            show(rows, "Images", "Cache, GB", "Peak memory, GB")
