@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.special import log_softmax
 from sklearn import metrics
 
 from helpers import predictions, random_predictions
@@ -123,3 +124,37 @@ def test_gaps_have_the_papers_signs():
 def test_the_floor_of_ece_is_the_mean_absolute_sampling_error():
     expected = np.sqrt(0.7 * 0.3 / 1000) * np.sqrt(2 / np.pi)
     assert calibration.ece_floor(np.full(1000, 0.7)) == approx(expected, rel=0.15)
+
+
+@pytest.mark.parametrize("classes", [2, 3, 25, 300])
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64, np.int64])
+def test_the_top_class_against_numpy_and_scipy(classes, dtype):
+    generator = np.random.default_rng(0)
+    logits = generator.normal(0, 4, (1000, classes)).astype(dtype)  # integers often tie
+    split = predictions(logits, generator.integers(classes, size=1000))
+    expected = log_softmax(logits.astype(np.float64), axis=1)
+    assert (split.predicted == logits.argmax(axis=1)).all()
+    assert np.abs(split.log_probabilities - expected).max() < 1e-11
+    assert np.abs(split.confidence - np.exp(expected.max(axis=1))).max() < 1e-11
+    shuffled = predictions(generator.permuted(logits, axis=1), split.labels)
+    assert (shuffled.log_odds == split.log_odds).all()
+
+
+def test_a_class_without_rivals_is_certain():
+    split = predictions([[-np.inf, 3, -np.inf], [1, 1, -np.inf]], [1, 2])
+    assert split.confidence.tolist() == [1, 0.5]
+    assert calibration.log_losses(split).tolist() == [0, np.inf]
+    assert calibration.brier_losses(split) == approx([0, 1.5])
+    with pytest.raises(SubtypeShiftError, match="Row 1 "):
+        predictions([[0, 1], [-np.inf, -np.inf]], [0, 1])
+
+
+@SEEDS
+def test_scores_are_sorted_exactly_however_close(seed):
+    generator = np.random.default_rng(seed)
+    near = generator.normal(size=20)[:, None] * (1 + generator.integers(900, size=50) * 2.0**-52)
+    special = [0.0, -0.0, np.inf, -np.inf, 5e-324, -5e-324] * 2
+    scores = generator.permutation(np.r_[near.ravel(), generator.normal(size=500), special])
+    order, distinct = ranking.descending(scores)
+    assert order.tolist() == np.argsort(-scores, kind="stable").tolist()
+    assert scores[order][distinct].tolist() == np.unique(scores)[::-1].tolist()

@@ -1,15 +1,16 @@
 """One split's model outputs: the boundary between training and analysis."""
 
+import copy
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit, log_softmax
+from scipy.special import expit, log_expit
 
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
@@ -17,20 +18,59 @@ from subtype_shift.errors import SubtypeShiftError
 BLOCK_CELLS = 65_536  # logits handled at once: small enough to stay in cache
 
 
-def _by_blocks(per_row: Callable[[np.ndarray], np.ndarray], logits: np.ndarray) -> np.ndarray:
-    """Apply a function to blocks of rows in threads. NumPy releases the GIL, so all cores work."""
-    blocks = np.array_split(logits, min(len(logits), 1 + logits.size // BLOCK_CELLS // 2))
+def by_blocks(work: Callable[[slice], None], shape: tuple[int, ...]) -> None:
+    """Call `work` on each block of a matrix's rows. NumPy releases the GIL, so all cores help."""
+    size = max(64, 2 * BLOCK_CELLS // shape[1])
+    blocks = [slice(start, start + size) for start in range(0, shape[0], size)]
+    if len(blocks) == 1:
+        return work(blocks[0])
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return np.concatenate(list(pool.map(per_row, blocks)))
+        list(pool.map(work, blocks))
 
 
-def _log_odds(logits: np.ndarray) -> np.ndarray:
-    # Sorted, so that rows which differ only in the order of their classes tie exactly.
-    ordered = np.sort(logits).T.astype(np.float64, order="C")
-    rivals, second = ordered[:-1], np.nan_to_num(ordered[-2], neginf=0)
-    rivals -= second
-    with np.errstate(divide="ignore"):  # a class without rivals has infinite odds
-        return ordered[-1] - second - np.log(np.exp(rivals, out=rivals).sum(axis=0))
+class _Answers(NamedTuple):
+    """What each row's logits say of its top class."""
+
+    predicted: np.ndarray
+    top_logit: np.ndarray
+    log_odds: np.ndarray
+    confidence: np.ndarray
+
+
+def _answers(logits: np.ndarray) -> _Answers:
+    """Read the logits once, and in float64 wherever there is arithmetic."""
+    (count, classes), exact_type = logits.shape, np.result_type(logits, np.float32)
+    found = _Answers(*(np.empty(count, kind) for kind in (np.intp, exact_type, float, float)))
+    countdown = np.arange(classes, dtype=np.min_scalar_type(classes))[::-1, None]
+
+    @np.errstate(all="ignore")  # a class without rivals has infinite odds; NaN is refused later
+    def work(rows: slice) -> None:
+        by_class = np.array(logits[rows].T, exact_type, order="C")  # reduces fastest this way
+        top, width = by_class.max(axis=0, out=found.top_logit[rows]), by_class.shape[1]
+        # The first of the top classes, as argmax gives, which is slow on short rows.
+        found.predicted[rows] = classes - 1 - ((by_class == top) * countdown).max(axis=0)
+        top_cells = found.predicted[rows] * width + np.arange(width)
+        by_class.ravel()[top_cells] = -np.inf
+        second = by_class.max(axis=0).astype(np.float64)
+        second[second == -np.inf] = 0
+        terms = by_class.astype(np.float64, copy=False)
+        terms -= second
+        terms.ravel()[top_cells] = 0  # exp(-inf) is slow, so count 1 here and take it off below
+        rivals = _sum_in_any_order(np.exp(terms, out=terms)) - 1
+        found.log_odds[rows] = top - second - np.log(rivals)
+        expit(found.log_odds[rows], out=found.confidence[rows])
+
+    by_blocks(work, logits.shape)
+    return found
+
+
+def _sum_in_any_order(terms: np.ndarray) -> np.ndarray:
+    """Sum each column of numbers from 0 to 1, overwriting them. They are first rounded to a grid
+    on which addition is exact, so rows that differ only in the order of their classes tie."""
+    ceiling = 2.0 ** (len(terms) - 1).bit_length() / 2
+    terms += ceiling
+    terms -= ceiling
+    return terms.sum(axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,31 +140,46 @@ class Predictions:
         return len(self.labels)
 
     @cached_property
+    def _answers(self) -> _Answers:
+        return _answers(self.logits)
+
+    @property
     def top_logit(self) -> np.ndarray:
-        return self.logits[np.arange(len(self.logits)), self.predicted]
+        return self._answers.top_logit
 
-    @cached_property
-    def log_probabilities(self) -> np.ndarray:
-        return log_softmax(self.logits.astype(np.float64), axis=1)
-
-    @cached_property
+    @property
     def predicted(self) -> np.ndarray:
-        return _by_blocks(lambda block: block.argmax(axis=1), self.logits)
+        return self._answers.predicted
 
     @cached_property
     def correct(self) -> np.ndarray:
         """Whether each image's top class is its label."""
         return self.predicted == self.labels
 
-    @cached_property
+    @property
     def confidence(self) -> np.ndarray:
         """Each image's largest probability."""
-        return expit(self.log_odds)
+        return self._answers.confidence
 
-    @cached_property
+    @property
     def log_odds(self) -> np.ndarray:
         """The top class's log-odds. They rank rows as confidence does, but never round to 1."""
-        return _by_blocks(_log_odds, self.logits)
+        return self._answers.log_odds
+
+    @cached_property
+    def log_confidence(self) -> np.ndarray:
+        return log_expit(self.log_odds)
+
+    @cached_property
+    def log_probabilities(self) -> np.ndarray:
+        return self.log_probabilities_of(slice(None))
+
+    def log_probabilities_of(self, rows: slice) -> np.ndarray:
+        """Some rows of `log_probabilities`, for work that need not hold them all."""
+        values = self.logits[rows].astype(np.float64)
+        values -= self.top_logit[rows, None]
+        values += self.log_confidence[rows, None]
+        return values
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -132,6 +187,14 @@ class Predictions:
         sizes = np.bincount(self.labels, minlength=len(self.classes))
         mix = np.ones(len(sizes)) if self.class_mix is None else self.class_mix
         return (mix / (sizes.clip(1) * mix[sizes > 0].sum()))[self.labels]
+
+    def with_class_mix(self, class_mix: np.ndarray | None) -> Self:
+        """Weigh the classes differently, without reading the logits again."""
+        other = copy.copy(self)
+        vars(other).pop("weights", None)
+        vars(other)["class_mix"] = class_mix
+        other.__post_init__()
+        return other
 
     def select(self, rows: np.ndarray) -> Self:
         """Select rows by position or by a mask."""

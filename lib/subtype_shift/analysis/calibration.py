@@ -3,17 +3,23 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from subtype_shift.analysis.weighting import group_sums, shares
-from subtype_shift.predictions import Predictions
+from subtype_shift.analysis.weighting import dot, group_sums, shares
+from subtype_shift.predictions import Predictions, by_blocks
 
 BINS = 15
 
 
 def equal_width_bins(confidence: np.ndarray, bins: int) -> np.ndarray:
     """Bin numbers for the intervals (lo, hi]."""
-    guess = (confidence * bins).astype(np.intp)
-    guess -= confidence <= guess / bins  # compared with the edge itself, so no rounding misleads
-    return guess.clip(0, bins - 1)
+    numbers = np.empty(len(confidence), np.intp)
+
+    def work(rows: slice) -> None:
+        guess = np.floor(confidence[rows] * bins)
+        guess -= confidence[rows] <= guess / bins  # the edge itself, so no rounding misleads
+        numbers[rows] = guess.clip(0, bins - 1, out=guess)
+
+    by_blocks(work, (len(confidence), 2))
+    return numbers
 
 
 def equal_mass_bins(confidence: np.ndarray, share: np.ndarray, bins: int) -> np.ndarray:
@@ -34,7 +40,7 @@ def _binned(
     bin_of = (
         equal_mass_bins(confidence, share, bins) if by_mass else equal_width_bins(confidence, bins)
     )
-    return bin_of, share, group_sums(bin_of, share * (confidence - np.asarray(correct)), bins)
+    return bin_of, share, group_sums(bin_of, (confidence - np.asarray(correct)) * share, bins)
 
 
 def ece(
@@ -66,11 +72,19 @@ def ece_floor(confidence: np.ndarray, weights: np.ndarray | None = None, bins: i
 
 
 def log_losses(predictions: Predictions) -> np.ndarray:
-    return -predictions.log_probabilities[np.arange(len(predictions)), predictions.labels]
+    own = predictions.logits[np.arange(len(predictions)), predictions.labels]
+    return np.subtract(predictions.top_logit, own, dtype=np.float64) - predictions.log_confidence
 
 
 def brier_losses(predictions: Predictions) -> np.ndarray:
     """Squared error summed over classes, from 0 to 2."""
-    errors = np.exp(predictions.log_probabilities)
-    errors[np.arange(len(predictions)), predictions.labels] -= 1
-    return np.square(errors).sum(axis=1)
+    losses = np.empty(len(predictions))
+
+    def work(rows: slice) -> None:
+        errors = predictions.log_probabilities_of(rows)
+        np.exp(errors, out=errors)
+        errors[np.arange(len(errors)), predictions.labels[rows]] -= 1
+        losses[rows] = dot(errors, errors)
+
+    by_blocks(work, predictions.logits.shape)
+    return losses

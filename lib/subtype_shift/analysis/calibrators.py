@@ -9,7 +9,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from subtype_shift import files
@@ -74,7 +73,9 @@ class Temperature(Saveable):
             raise SubtypeShiftError(f"A temperature must be above 0, not {self.value}.")
 
     def __call__(self, predictions: Predictions) -> Predictions:
-        return replace(predictions, logits=predictions.logits.astype(np.float64) / self.value)
+        if self.value == 1:
+            return predictions
+        return replace(predictions, logits=np.divide(predictions.logits, self.value, dtype=float))
 
     def apply(self, logits: ArrayLike) -> np.ndarray:
         """Turn raw logits, of shape (rows, classes), into calibrated probabilities."""
@@ -181,6 +182,8 @@ class VectorScaling(Saveable):
     def fit(cls, predictions: Predictions, max_steps: int = 2000) -> Self:
         """Find the scales and biases with the least weighted NLL. As with `Temperature`, a fit
         that ends at a bound leaves the logits as they are."""
+        from scipy.optimize import minimize  # slow to import, and a large audit does not need it
+
         weights, temperature = _weights(predictions), Temperature.fit(predictions)
         usable, classes = weights > 0, len(predictions.classes)
         unchanged, names = (np.ones(classes), np.zeros(classes)), list(predictions.classes)

@@ -1,7 +1,7 @@
 """Split conformal prediction sets. A label's score is minus the log of its probability."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -12,7 +12,7 @@ from subtype_shift.analysis.calibration import log_losses
 from subtype_shift.analysis.resampling import RESAMPLES, with_intervals
 from subtype_shift.analysis.weighting import mean
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import Predictions
+from subtype_shift.predictions import Predictions, by_blocks
 
 
 def threshold(scores: ArrayLike, alpha: float) -> float:
@@ -42,8 +42,20 @@ def outcomes(val: Predictions, test: Predictions, alpha: float) -> pd.DataFrame:
 
 def outcomes_at(test: Predictions, cut: float) -> pd.DataFrame:
     """For each test image, `coverage` (is the truth in its set?) and the set's `size`."""
-    sets = -test.log_probabilities <= cut
-    return pd.DataFrame({"coverage": sets[np.arange(len(test)), test.labels], "size": sets.sum(1)})
+    return pd.DataFrame({name: values[0] for name, values in _outcomes(test, [cut]).items()})
+
+
+def _outcomes(test: Predictions, cuts: Sequence[float]) -> dict[str, np.ndarray]:
+    """The columns of `outcomes_at`, each with shape (cuts, images), reading the logits once."""
+    sizes = np.empty((len(cuts), len(test)), np.intp)
+
+    def work(rows: slice) -> None:
+        log_probabilities = test.log_probabilities_of(rows)
+        for cut, size in zip(cuts, sizes, strict=True):
+            size[rows] = (log_probabilities >= -cut).sum(axis=1, dtype=np.int32)
+
+    by_blocks(work, test.logits.shape)
+    return {"coverage": log_losses(test) <= np.array(cuts)[:, None], "size": sizes}
 
 
 def estimate_coverage(
@@ -59,12 +71,13 @@ def estimate_coverage(
         The keys of `thresholds` in the column `name`, then `metric`, `split`, `value`, `low` and
         `high`. The intervals hold each threshold fixed.
     """
-    splits = {"seen": seen, "unseen": unseen}
+    cuts = list(thresholds.values())
+    found = {"seen": _outcomes(seen, cuts), "unseen": _outcomes(unseen, cuts)}
     per_example = {
-        (key, metric, side): outcomes_at(split, cut)[metric].to_numpy()
-        for key, cut in thresholds.items()
+        (key, metric, side): found[side][metric][place]
+        for place, key in enumerate(thresholds)
         for metric in ("coverage", "size")
-        for side, split in splits.items()
+        for side in found
     }
 
     def statistics(on_seen: np.ndarray, on_unseen: np.ndarray) -> dict[tuple, np.ndarray]:

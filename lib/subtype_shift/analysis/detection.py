@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import logsumexp
 
 from subtype_shift.analysis.ranking import auroc
 from subtype_shift.analysis.resampling import RESAMPLES, with_intervals
@@ -15,7 +14,7 @@ FALSE_ALARMS = 0.05
 
 def novelty_scores(predictions: Predictions) -> dict[str, np.ndarray]:
     """Higher is more novel. MSP is given as minus its log-odds, which keeps its order exact."""
-    energy = -logsumexp(predictions.logits.astype(np.float64), axis=1)
+    energy = predictions.log_confidence - predictions.top_logit  # minus the logits' log-sum-exp
     return {"msp": -predictions.log_odds, "energy": energy, **predictions.scores}
 
 

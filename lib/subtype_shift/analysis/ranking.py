@@ -4,19 +4,43 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import xlogy
 
-from subtype_shift.analysis.weighting import group_sums, mean, shares
+from subtype_shift.analysis.weighting import dot, group_sums, mean, shares
+
+
+def descending(score: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The rows from the highest score to the lowest, and whether each differs from the one before.
+
+    NumPy sorts integers four times as fast as it finds their order. So each score becomes an
+    integer that sorts as it does, with the row's number in place of its last bits. Scores that
+    differ only in those bits are then put in order among themselves.
+    """
+    score = np.asarray(score, np.float64)
+    keys = (0.0 - score).view(np.int64)  # unlike -score, this has only one kind of zero
+    scratch, last_bits = keys >> 63, (1 << len(keys).bit_length()) - 1
+    scratch &= np.iinfo(np.int64).max
+    keys ^= scratch  # a negative float's bits count the other way
+    keys &= ~last_bits
+    keys |= np.arange(len(keys))
+    keys.sort()
+    first_bits = np.bitwise_or(keys, last_bits, out=scratch)
+    order = np.bitwise_and(keys, last_bits, out=keys)
+    distinct = np.r_[True, first_bits[1:] != first_bits[:-1]]
+    close = np.flatnonzero(~(distinct & np.r_[distinct[1:], True]))
+    rows = order[close]
+    order[close] = rows = rows[np.argsort(-score[rows], kind="stable")]
+    distinct[close[1:]] = score[rows[1:]] != score[rows[:-1]]
+    return order, distinct
 
 
 def _mass_by_level(
     score: ArrayLike, positive: ArrayLike, weights: ArrayLike | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mass of positives and of negatives at each distinct score, highest score first."""
-    score = np.asarray(score, np.float64)
-    order = np.argsort(-score)
-    ordered, mass = score[order], shares(weights, len(score)).take(order, axis=-1)
-    positives = mass * np.asarray(positive, bool)[order]
+    order, distinct = descending(score)
+    mass = shares(weights, len(order)).take(order, axis=-1)
+    positives = mass * np.asarray(positive, bool).take(order)
     mass -= positives
-    if (distinct := np.r_[True, ordered[1:] != ordered[:-1]]).all():
+    if distinct.all():
         return positives, mass
     level = distinct.cumsum() - 1
     return group_sums(level, positives, level[-1] + 1), group_sums(level, mass, level[-1] + 1)
@@ -25,7 +49,7 @@ def _mass_by_level(
 def auroc(score: ArrayLike, positive: ArrayLike, weights: ArrayLike | None = None) -> np.ndarray:
     """The chance that a positive outscores a negative. NaN (undefined) without both kinds."""
     positives, negatives = _mass_by_level(score, positive, weights)
-    wins = (negatives * (positives.cumsum(axis=-1) - positives / 2)).sum(axis=-1)
+    wins = dot(negatives, positives.cumsum(axis=-1)) - dot(negatives, positives) / 2
     with np.errstate(invalid="ignore"):
         return wins / (positives.sum(axis=-1) * negatives.sum(axis=-1))
 

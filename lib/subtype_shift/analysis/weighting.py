@@ -14,6 +14,11 @@ def shares(weights: ArrayLike | None, count: int) -> np.ndarray:
     return values / values.sum(axis=-1, keepdims=True)
 
 
+def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Sum the products along the last axis, without storing them."""
+    return np.einsum("...i,...i->...", first, second)
+
+
 def mean(values: ArrayLike, weights: ArrayLike | None = None) -> np.ndarray:
     values = np.asarray(values, np.float64)
     weights = np.ones(len(values)) if weights is None else np.asarray(weights, np.float64)
@@ -28,6 +33,8 @@ def group_sums(groups: np.ndarray, values: np.ndarray, group_count: int) -> np.n
     """Sum `values` by group number along the last axis."""
     if values.ndim > groups.ndim and group_count <= len(values) * 4 and np.isfinite(values).all():
         return values @ (groups[:, None] == np.arange(group_count))  # one product for all rows
+    if values.ndim == 1:
+        return np.bincount(groups, values, group_count)
     rows = values.reshape(-1, values.shape[-1])
     numbers = np.broadcast_to(groups, values.shape).reshape(rows.shape)
     sums = [np.bincount(g, row, group_count) for g, row in zip(numbers, rows, strict=True)]
