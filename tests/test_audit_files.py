@@ -263,6 +263,20 @@ def test_a_broken_file_names_the_row_or_the_column(tmp_path, content, message):
         read(tmp_path, content)
 
 
+def test_a_large_parquet_file_is_read_a_few_columns_at_a_time(tmp_path, monkeypatch):
+    monkeypatch.setattr(from_files, "PARQUET_CHUNK_CELLS", 3 * len(TABLE))
+    table = TABLE.astype({"logit_007": np.float32}).assign(score_own=np.arange(len(TABLE)) / 7)
+    table.to_parquet(path := tmp_path / "a.parquet", row_group_size=400)
+    found, expected = (read_table(source).splits["test_seen"] for source in (path, table))
+    assert (found.logits == expected.logits).all() and found.logits.dtype == np.float64
+    assert (found.scores["own"] == expected.scores["own"]).all()
+    assert (found.subtypes == expected.subtypes).all()
+    table.loc[700, "logit_NA"] = np.nan
+    table.to_parquet(path)
+    with pytest.raises(SubtypeShiftError, match=r"Row 700 .* NaN in the column 'logit_NA'"):
+        read_table(path)
+
+
 @pytest.mark.parametrize("limit, most", [("MOST_ROWS", 600), ("MOST_NUMBERS", 3000)])
 def test_a_file_past_the_limit_is_refused_before_its_end(tmp_path, monkeypatch, limit, most):
     monkeypatch.setattr(from_files, "PARQUET_CHUNK_CELLS", 1000)

@@ -14,7 +14,7 @@ from subtype_shift.auditing.reading.rows import CheckedRows
 from subtype_shift.auditing.reading.sources import split_name
 from subtype_shift.data.manifest import SPLITS, TEST_SPLITS
 from subtype_shift.errors import SubtypeShiftError, unknown
-from subtype_shift.predictions import Predictions
+from subtype_shift.predictions import Predictions, by_blocks
 
 MOST_FEATURES = 8192
 NO_UNSEEN = (
@@ -84,17 +84,18 @@ def check(found: CheckedRows, required: Sequence[str], with_features: bool) -> C
     scores, skipped = _with_mahalanobis(columns, labels, split_of, fold_of, notes)
     splits, train = {}, np.flatnonzero(split_of == SPLITS.index("train"))
     rows_of = {"train": train} if len(train) else {}
+    content = _content_key(found.logits, order[:64])
     for name in SPLITS[1:]:
         if len(rows := np.flatnonzero((split_of == SPLITS.index(name)) & used)):
-            logits = found.logits[np.ix_(rows, order)]
+            rows = rows[np.argsort(content[rows])]
+            rows = rows_of[name] = rows[
+                np.lexsort((_narrow(subtypes[rows]), _narrow(labels[rows])))
+            ]
+            logits = _gathered(found.logits, rows, order)
             if columns.kind == "logit" and len(rows) >= FEWEST_ROWS:
                 refuse_probabilities(logits, f"The logits of {name}")
-            by_content = np.lexsort((_content_key(logits), subtypes[rows], labels[rows]))
-            rows = rows_of[name] = rows[by_content]
             own_scores = {score: values[rows] for score, values in scores.items()}
-            splits[name] = Predictions(
-                logits[by_content], labels[rows], subtypes[rows], classes, own_scores
-            )
+            splits[name] = Predictions(logits, labels[rows], subtypes[rows], classes, own_scores)
     if absent := [classes[c] for c in np.flatnonzero(np.bincount(labels, None, len(order)) == 0)]:
         notes.append(f"Classes with a column but no rows ({len(absent)}): {some(absent, 5)}.")
     if columns.ignored:
@@ -123,12 +124,36 @@ def _is_cross_validation(columns: Columns, split_of: np.ndarray) -> bool:
     return bool(np.isin(subtypes.codes[unseen & named], subtypes.codes[~unseen]).any())
 
 
-def _content_key(logits: np.ndarray) -> np.ndarray:
+def _content_key(logits: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Tells rows apart by their values. It is elementwise, so a row's position has no effect."""
     key = np.zeros(len(logits))
-    for place, column in enumerate(logits.T[:64]):
-        key += np.sqrt(2 + place) * column.clip(-1e9, 1e9)
+
+    def work(rows: slice) -> None:
+        for place, column in enumerate(logits[rows].T[columns].clip(-1e9, 1e9)):
+            key[rows] += np.sqrt(2 + place) * column
+
+    by_blocks(work, (len(logits), len(columns)))
     return key
+
+
+def _narrow(numbers: np.ndarray) -> np.ndarray:
+    """In the smallest type that holds them. NumPy sorts 16-bit integers in linear time."""
+    return numbers.astype(np.min_scalar_type(numbers.max()))
+
+
+def _gathered(logits: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """`logits[rows][:, columns]`, stored column by column, as tables are and as softmax reads."""
+    by_class = np.empty((len(columns), len(rows)), logits.dtype)
+
+    def work(places: slice) -> None:
+        by_class[:, places] = logits[rows[places]].T[columns]
+
+    if logits.flags.f_contiguous:
+        for column, target in zip(columns, by_class, strict=True):
+            logits[:, column].take(rows, out=target, mode="clip")  # "raise" would copy
+    else:
+        by_blocks(work, by_class.T.shape)
+    return by_class.T
 
 
 def _complete(columns: Columns, name: str) -> pd.Categorical:

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -41,6 +42,7 @@ class Request:
 
     text: Sequence[str]
     classes: Sequence[str] | None
+    whole: bool = False  # every row will be held at once, so chunks would save no memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +131,8 @@ class Header:
         def matrix(group: Mapping[str, int]) -> np.ndarray:
             if "" in group:
                 return as_matrix(cells(group[""]), self.names[group[""]], where)
-            return np.stack([as_numbers(cells(p), self.names[p], where) for p in group.values()]).T
+            numbers = (as_numbers(cells(p), self.names[p], where) for p in group.values())
+            return _side_by_side(numbers, len(group))
 
         values, ignored = matrix(self.numeric[self.kind]), self.ignored
         text = {name: as_names(cells(place), name) for name, place in self.text.items()}
@@ -188,6 +191,16 @@ class Header:
             name = next((name for name in stray if name not in spelt), stray[0])
             raise SubtypeShiftError(f"The column '{self.kind}_{name}' is not one of the classes.")
         return [numbered[name or "1"] for name in names], list(given)
+
+
+def _side_by_side(columns: Iterator[np.ndarray], count: int) -> np.ndarray:
+    """Make a matrix of columns without holding more than one of them beside it."""
+    first = next(columns)
+    by_column = np.empty((count, len(first)), first.dtype)
+    for place, column in enumerate(chain([first], columns)):
+        by_column = by_column.astype(np.result_type(by_column, column), copy=False)
+        by_column[place] = column
+    return by_column.T
 
 
 def check_size(rows: int, numeric_columns: int) -> None:

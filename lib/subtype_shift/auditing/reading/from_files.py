@@ -3,8 +3,9 @@
 import io
 import math
 import zipfile
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, partial
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.json
 import pyarrow.parquet as pq
 
+from subtype_shift.auditing.reading.cells import Cells
 from subtype_shift.auditing.reading.columns import Columns, Header, Request, by_position, check_size
 from subtype_shift.auditing.reading.from_memory import from_arrays
 from subtype_shift.auditing.reading.from_text import CHUNK_BYTES, arrow_cells, read_delimited
@@ -57,8 +59,22 @@ def _read_parquet(path: Path, request: Request) -> Iterator[Columns]:
         used = [names[place] for place in (*header.text.values(), *header.numeric_places)]
         lists = any("" in group for group in header.numeric.values())  # of unknown length
         size = max(1, PARQUET_CHUNK_CELLS // (1000 if lists else len(used)))
-        batches = file.iter_batches(size, columns=used)
-        yield from _from_batches(batches, request, names, file.metadata.num_rows)
+        rows = file.metadata.num_rows
+        if request.whole and not lists and rows > size:
+            check_size(rows, len(header.numeric_places))
+            yield header.columns(_column_reader(file, used), by_position(0), rows)
+        else:
+            yield from _from_batches(file.iter_batches(size, columns=used), request, names, rows)
+
+
+def _column_reader(file: pq.ParquetFile, used: list[str]) -> Callable[[int], Cells]:
+    """Read whole columns, a few at a time. A chunk of rows needs a page of every column, which for
+    a wide table is several times the table's own size."""
+    names = file.schema_arrow.names
+    groups = batched(used, max(1, PARQUET_CHUNK_CELLS // file.metadata.num_rows))
+    group_of = {name: group for group in groups for name in group}
+    read = lru_cache(1)(lambda group: file.read(list(group)))
+    return lambda place: arrow_cells(read(group_of[names[place]]), names, place)
 
 
 def _read_feather(path: Path, request: Request) -> Iterator[Columns]:

@@ -49,6 +49,7 @@ def read_table(
         default_split: the split of rows that neither a column nor a file's name places.
     """
     parts, request = parts_of(table), _request(["split", "label", "subtype", *keep], classes)
+    request = replace(request, whole=True)
     for path, count in Counter(path.resolve() for path in source_paths(table)).items():
         if count > 1:
             raise SubtypeShiftError(f"{path} is given twice.")
