@@ -1,5 +1,8 @@
-"""`subtype-shift audit --json` as a whole process, beside a script that only loads the same table
-and prints scikit-learn's accuracy, log loss and calibration curve. The logits are synthetic."""
+"""`subtype-shift audit` as a whole process, beside a script that only loads the same table and
+prints scikit-learn's accuracy, log loss and calibration curve. The logits are synthetic.
+
+The audit with `--json` and the peer take turns, and each keeps the better of two times.
+"""
 
 import os
 import subprocess
@@ -70,9 +73,17 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for rows, classes, suffix in CASES:
             isolated(write, path := Path(scratch, f"table.{suffix}"), rows, classes)
-            command = "-m", "subtype_shift", "audit", path, "--json"
-            ours, peer = measured(*command), measured("-c", PEER, path)
-            report = measured(*command, "--report", Path(scratch, "report.html"))
-            figures = (f"{value:.1f}" for value in (*ours, ours[0] / peer[0], *report))
-            results.append((f"{rows:,} × {classes:,}, {suffix}", *figures))
-    show(results, "Table", "Seconds", "Peak GB", "× the peer's time", "With --report, s", "Peak GB")
+            command = "-m", "subtype_shift", "audit", path
+            turns = [(measured(*command, "--json"), measured("-c", PEER, path)) for _ in range(2)]
+            (ours, our_peak), (peer, peer_peak) = map(min, zip(*turns, strict=True))
+            text, _ = measured(*command)
+            report, _ = measured(*command, "--report", Path(scratch, "report.html"))
+            results.append(
+                (
+                    f"{rows:,} × {classes:,}, {suffix}",
+                    *(f"{value:.2f}" for value in (ours, peer, ours / peer)),
+                    *(f"{value:.1f}" for value in (text, report, our_peak, peer_peak)),
+                )
+            )
+    times = "--json, s", "Peer, s", "× the peer's time", "As text, s", "With --report, s"
+    show(results, "Table", *times, "Peak GB", "Peer's peak GB")

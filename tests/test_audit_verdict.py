@@ -7,6 +7,7 @@ from pytest import approx
 from scipy.special import expit
 
 from subtype_shift import SubtypeShiftError, audit
+from subtype_shift.analysis import pooling
 from subtype_shift.analysis.conformal import calibration_scores
 from subtype_shift.auditing.class_mix import with_seen_mix
 from subtype_shift.auditing.evidence import corrected_calibration_gap
@@ -158,3 +159,10 @@ def test_the_corrected_gap_is_near_zero_where_the_plain_one_is_not(simulation):
         gaps.append([plain, corrected_calibration_gap(seen, unseen, 15)])
     plain, corrected = np.mean(gaps, axis=0)
     assert plain > 0.04 and abs(corrected) < 0.012
+
+
+def test_false_alarms_are_as_rare_with_pooled_rows(simulation, monkeypatch):
+    monkeypatch.setattr(pooling, "MOST_UNPOOLED_ROWS", 0)
+    design = simulation.DESIGNS["2 subtypes a class"]
+    assert simulation.rates(design, 0, 80)["false verdict"] < 0.07
+    assert simulation.rates(design, simulation.SHIFT, 20)["general"] >= 0.7

@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import json
+import math
 import os
 import uuid
 import zipfile
@@ -88,6 +89,11 @@ def check_version(version: int) -> None:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def finite(value: float | None) -> float | None:
+    """For JSON, which has no NaN or infinity."""
+    return float(value) if value is not None and math.isfinite(value) else None
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

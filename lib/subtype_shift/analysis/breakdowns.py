@@ -5,6 +5,7 @@ import pandas as pd
 
 from subtype_shift.analysis import ranking
 from subtype_shift.analysis.calibration import BINS, equal_width_bins
+from subtype_shift.analysis.pooling import pooled_if_large
 from subtype_shift.analysis.resampling import RESAMPLES, with_intervals
 from subtype_shift.analysis.weighting import group_sums
 from subtype_shift.predictions import Predictions
@@ -15,25 +16,27 @@ def reliability(
 ) -> pd.DataFrame:
     """Compute a reliability diagram: for each occupied `bin`, its `share` of the examples, their
     mean `confidence`, and their `accuracy` with its interval `low` to `high`."""
-    bin_of = equal_width_bins(predictions.confidence, bins)
+    sample = pooled_if_large(predictions, bins)
+    bin_of = equal_width_bins(sample.confidence, bins)
 
     def bin_means(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         with np.errstate(invalid="ignore"):  # an empty bin has no mean
             return group_sums(bin_of, weights * values, bins) / group_sums(bin_of, weights, bins)
 
     table = with_intervals(
-        lambda weights: dict(enumerate(bin_means(predictions.correct, weights).T)),
-        predictions,
+        lambda weights: dict(enumerate(bin_means(sample.correct, weights).T)),
+        sample,
         resamples=resamples,
         names=["bin"],
     )
     # A bin with one outcome never varies under resampling. The rule of three bounds it instead.
-    accuracy, counts = table["value"], np.bincount(bin_of, minlength=bins)
+    accuracy = table["value"]
+    counts = np.bincount(equal_width_bins(predictions.confidence, bins), minlength=bins)
     one_outcome = np.isclose(accuracy * (1 - accuracy), 0)
     margin = np.where(one_outcome, 3 / counts.clip(1), table["high"] - accuracy)
     columns = {
-        "share": group_sums(bin_of, predictions.weights, bins),
-        "confidence": bin_means(predictions.confidence, predictions.weights),
+        "share": group_sums(bin_of, sample.weights, bins),
+        "confidence": bin_means(sample.confidence, sample.weights),
         "accuracy": accuracy,
         "low": (accuracy - margin).clip(0, 1),
         "high": (accuracy + margin).clip(0, 1),

@@ -1,14 +1,17 @@
 """Every metric on seen and unseen subtypes, and the gaps between them."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import numpy as np
 import pandas as pd
 
 from subtype_shift.analysis import calibration, ranking
 from subtype_shift.analysis.calibration import BINS
+from subtype_shift.analysis.pooling import Pools, Sample, pooled_if_large
 from subtype_shift.analysis.resampling import RESAMPLES, with_intervals
 from subtype_shift.analysis.weighting import mean
+from subtype_shift.files import finite
 from subtype_shift.predictions import Predictions
 
 Metrics = dict[str, np.ndarray]
@@ -17,6 +20,7 @@ ALL_METRICS = (
     *(*HEADLINE, "ece_equal_mass", "mce", "nll", "brier"),
     *("auroc", "aurc", "excess_aurc", "augrc"),
 )
+POOLED_METRICS = (*HEADLINE, "overconfidence", "mce")  # these need only sums for each bin
 FALLS_WHEN_WORSE = ("accuracy", "confidence", "auroc")
 # What `compare` and the JSON outputs call the splits and the gaps.
 PARTS = {"seen": "test_seen", "unseen": "test_unseen", "gap": "gaps"}
@@ -25,30 +29,33 @@ HEADLINE_GAPS = ("accuracy", "confidence", "calibration")
 RANGES = {"nll": (0, np.inf), "brier": (0, 2), "overconfidence": (-1, 1)}  # the rest are 0 to 1
 
 
-def measurer(
-    predictions: Predictions, names: Sequence[str], bins: int
-) -> Callable[[np.ndarray], Metrics]:
-    """Make a function from a split's weights to the named metrics."""
-    confidence, correct, rank = predictions.confidence, predictions.correct, predictions.log_odds
-    nll = calibration.log_losses(predictions) if "nll" in names else np.empty(0)
-    brier = calibration.brier_losses(predictions) if "brier" in names else np.empty(0)
-    formulas: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-        "accuracy": lambda w: mean(correct, w),
-        "confidence": lambda w: mean(confidence, w),
-        "overconfidence": lambda w: mean(confidence - correct, w),
-        "ece": lambda w: calibration.ece(confidence, correct, w, bins),
-        "ece_equal_mass": lambda w: calibration.ece(confidence, correct, w, bins, equal_mass=True),
-        "mce": lambda w: calibration.mce(confidence, correct, w, bins),
-        "nll": lambda w: mean(nll, w),
-        "brier": lambda w: mean(brier, w),
-        "auroc": lambda w: ranking.auroc(rank, correct, w),
-        "aurc": lambda w: ranking.aurc(rank, correct, w),
-        "excess_aurc": lambda w: ranking.aurc(rank, correct, w) - ranking.best_aurc(correct, w),
-        "augrc": lambda w: ranking.augrc(rank, correct, w),
-    }
+def measurer(sample: Sample, names: Sequence[str], bins: int) -> Callable[[np.ndarray], Metrics]:
+    """Make a function from a split's weights to the named metrics. `Pools` have only
+    `POOLED_METRICS`."""
+    confidence, correct = sample.confidence, sample.correct
+    rank = nll = brier = np.empty(0)
+    if not isinstance(sample, Pools):
+        rank = sample.log_odds
+        nll = calibration.log_losses(sample) if "nll" in names else nll
+        brier = calibration.brier_losses(sample) if "brier" in names else brier
 
-    def measure(weights: np.ndarray) -> Metrics:
-        return {name: formulas[name](weights) for name in names}
+    def measure(w: np.ndarray) -> Metrics:
+        aurc = cache(lambda: ranking.aurc(rank, correct, w))
+        formulas: dict[str, Callable[[], np.ndarray]] = {
+            "accuracy": lambda: mean(correct, w),
+            "confidence": lambda: mean(confidence, w),
+            "overconfidence": lambda: mean(confidence - correct, w),
+            "ece": lambda: calibration.ece(confidence, correct, w, bins),
+            "ece_equal_mass": lambda: calibration.ece(confidence, correct, w, bins, True),
+            "mce": lambda: calibration.mce(confidence, correct, w, bins),
+            "nll": lambda: mean(nll, w),
+            "brier": lambda: mean(brier, w),
+            "auroc": lambda: ranking.auroc(rank, correct, w),
+            "aurc": aurc,
+            "excess_aurc": lambda: aurc() - ranking.best_aurc(correct, w),
+            "augrc": lambda: ranking.augrc(rank, correct, w),
+        }
+        return {name: formulas[name]() for name in names}
 
     return measure
 
@@ -91,18 +98,25 @@ def estimate_metrics(
         The columns `metric`, `split` ("seen", "unseen" or "gap"), `value`, `low` and `high`. A gap
         is a fall for accuracy, confidence and AUROC, and a rise for the others.
     """
-    measure_seen, measure_unseen = (measurer(split, names, bins) for split in (seen, unseen))
+    splits: list[Sample] = [seen, unseen]
+    if resamples and set(names) <= set(POOLED_METRICS):
+        splits = [pooled_if_large(split, bins) for split in (seen, unseen)]
+    measure_seen, measure_unseen = (measurer(split, names, bins) for split in splits)
 
     def statistics(on_seen: np.ndarray, on_unseen: np.ndarray) -> dict[tuple, np.ndarray]:
         parts = {"seen": measure_seen(on_seen), "unseen": measure_unseen(on_unseen)}
         parts["gap"] = gaps(parts["seen"], parts["unseen"])
         return {(name, split): parts[split][name] for name in names for split in parts}
 
-    table = with_intervals(
-        statistics, seen, unseen, resamples=resamples, names=["metric", "split"]
-    ).reset_index()
-    least, most = np.array([RANGES.get(name, (0, 1)) for name in table["metric"]]).T
-    least, most = np.where(table["split"] == "gap", [least - most, most - least], [least, most])
+    table = with_intervals(statistics, *splits, resamples=resamples, names=["metric", "split"])
+    return within_ranges(table).reset_index()
+
+
+def within_ranges(table: pd.DataFrame) -> pd.DataFrame:
+    """Cut intervals, indexed by (metric, split), to the values that each metric can take."""
+    least, most = np.array([RANGES.get(name, (0, 1)) for name, _ in table.index]).T
+    is_gap = table.index.get_level_values("split") == "gap"
+    least, most = np.where(is_gap, [least - most, most - least], [least, most])
     return table.assign(low=np.maximum(table["low"], least), high=np.minimum(table["high"], most))
 
 
@@ -157,5 +171,5 @@ def nested(values: pd.Series) -> dict[str, dict[str, float | None]]:
     parts: dict[str, dict[str, float | None]] = {}
     for (part, metric), value in zip(values.index, values, strict=True):
         if part != "gaps" or metric in HEADLINE_GAPS:
-            parts.setdefault(part, {})[metric] = float(value) if np.isfinite(value) else None
+            parts.setdefault(part, {})[metric] = finite(value)
     return parts

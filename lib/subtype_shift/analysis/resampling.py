@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from subtype_shift.analysis.pooling import Pools, Sample, subtype_numbers
 from subtype_shift.analysis.weighting import group_sums
-from subtype_shift.predictions import Predictions
 
 RESAMPLES = 1000
+NORMAL_95 = 1.96  # half the width of a normal 95% interval, in standard errors
 BLOCK_CELLS = 120_000  # weights handled at once: small enough to stay in cache
 
 
 def with_intervals(
     statistics: Callable[..., Mapping[Any, np.ndarray]],
-    *splits: Predictions,
+    *splits: Sample,
     resamples: int = RESAMPLES,
     names: Sequence[str] | None = None,
 ) -> pd.DataFrame:
@@ -29,7 +30,8 @@ def with_intervals(
         statistics: takes the weights of each split, and returns its statistics by key. The weights
             have shape (examples,) or (resamples, examples), and each statistic has one value for
             each row of weights. Every metric in `subtype_shift.analysis` works in that way.
-        splits: one split, or the seen split and then the unseen one.
+        splits: one split, or the seen split and then the unseen one. A split may be given as its
+            `Pools`, which then take the place of its examples.
         resamples: with 0, the ends of the intervals are NaN.
         names: of the parts of a key. Where the part named "split" is "seen" or "unseen", the
             statistic takes its degrees of freedom from that split alone.
@@ -52,7 +54,7 @@ def with_intervals(
 
 def replicates(
     statistics: Callable[..., Mapping[Any, np.ndarray]],
-    splits: Sequence[Predictions],
+    splits: Sequence[Sample],
     resamples: int,
     seed: int = 0,
     rescaled: bool = True,
@@ -67,35 +69,50 @@ def replicates(
 
 
 def _resampled_weights(
-    predictions: Predictions, resamples: int, seed: int, rescaled: bool, block: int
+    sample: Sample, resamples: int, seed: int, rescaled: bool, block: int
 ) -> Iterator[np.ndarray]:
     """Yield bootstrap weights of shape (block, examples), which keep each supertype's share.
 
     A supertype with n subtypes draws n - 1 of them with replacement. Drawing n, the plain bootstrap
     (`rescaled=False`), shrinks the variance by (n - 1) / n: by half when n is 2. Each example then
-    gets an exponential weight, which resamples examples without ever emptying a supertype.
+    gets an exponential weight, which resamples examples without ever emptying a supertype. A pool
+    of k examples gets the sum of k such weights, which is one draw from a gamma distribution.
     """
-    generator, labels = np.random.default_rng(seed), predictions.labels
-    subtype_of, supertype_of_subtype = _subtype_numbers(predictions)
+    generator, labels = np.random.default_rng(seed), sample.labels
+    subtype_of, supertype_of_subtype = subtype_numbers(sample)
     sizes = np.bincount(supertype_of_subtype)
-    class_shares = np.bincount(labels, predictions.weights)
+    class_shares = np.bincount(labels, sample.weights)
     draws = np.hstack(
-        [
-            generator.multinomial(max(size - rescaled, 1), np.full(size, 1 / size), resamples)
-            for size in sizes[sizes > 0]
-        ]
+        [_subtype_draws(generator, size, resamples, rescaled) for size in sizes[sizes > 0]]
     )
     for start in range(0, resamples, block):
-        weights = draws[start : start + block][:, subtype_of].astype(np.float64, order="C")
-        weights *= generator.standard_exponential(weights.shape)
+        weights = draws[start : start + block].take(subtype_of, axis=1).astype(np.float64)
+        if isinstance(sample, Pools):
+            weights *= generator.standard_gamma(sample.counts, weights.shape)
+        else:
+            weights *= generator.standard_exponential(weights.shape)
         totals = group_sums(labels, weights, len(sizes))
-        weights *= np.divide(class_shares, totals, out=totals, where=totals > 0)[:, labels]
+        weights *= np.divide(class_shares, totals, out=totals, where=totals > 0).take(
+            labels, axis=1
+        )
         yield weights
 
 
-def degrees_of_freedom(*splits: Predictions) -> float:
+def _subtype_draws(
+    generator: np.random.Generator, subtypes: int, resamples: int, rescaled: bool
+) -> np.ndarray:
+    """How often each resample draws each of a supertype's subtypes. A byte holds any real count."""
+    draws, step = np.empty((resamples, subtypes), np.uint8), 1 + BLOCK_CELLS // subtypes
+    chances = np.full(subtypes, 1 / subtypes)
+    for start in range(0, resamples, step):
+        part = draws[start : start + step]
+        part[:] = generator.multinomial(max(subtypes - rescaled, 1), chances, len(part))
+    return draws
+
+
+def degrees_of_freedom(*splits: Sample) -> float:
     """Subtypes minus supertypes, in the split with fewest. Infinite if only examples can vary."""
-    counts = [len(_subtype_numbers(s)[1]) - len(np.unique(s.labels)) for s in splits]
+    counts = [len(subtype_numbers(s)[1]) - len(np.unique(s.labels)) for s in splits]
     return float(min((count for count in counts if count), default=np.inf))
 
 
@@ -106,12 +123,3 @@ def margin(replicates: np.ndarray, freedom: float) -> float:
     """
     defined = replicates[np.isfinite(replicates)]
     return float(stdtrit(freedom, 0.975) * defined.std(ddof=1)) if len(defined) > 1 else np.nan
-
-
-def _subtype_numbers(predictions: Predictions) -> tuple[np.ndarray, np.ndarray]:
-    """Each image's subtype number, and each subtype's supertype, in order of supertype."""
-    names, name_number = np.unique(predictions.subtypes, return_inverse=True)
-    pairs, subtype_of = np.unique(
-        predictions.labels * len(names) + name_number, return_inverse=True
-    )
-    return subtype_of, pairs // len(names)

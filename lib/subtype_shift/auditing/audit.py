@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -21,10 +21,12 @@ from subtype_shift.auditing.sections import FOLD_SECTIONS, SECTIONS, WEIGHTS, Se
 from subtype_shift.auditing.verdict import Finding, Scope
 from subtype_shift.auditing.wording import paragraph, verdict_sentences
 from subtype_shift.errors import SubtypeShiftError, unknown
-from subtype_shift.remedies.calibrators import NoveltyTemperature
 from subtype_shift.remedies.stand_ins import with_own_mix
 from subtype_shift.report.output_folder import write_folder
-from subtype_shift.report.text import finite, listed, printable
+from subtype_shift.report.text import listed, printable
+
+if TYPE_CHECKING:
+    from subtype_shift.remedies.calibrators import NoveltyTemperature
 
 JSON_VERSION, WORST_SHOWN = 1, 5
 
@@ -110,14 +112,14 @@ class Audit:
             "interval_scope": found.interval_scope,
             "temperature": found.temperature and found.temperature.value,
             "temperature_caveat": caveat or None,
-            "novelty": {name: finite(auroc) for name, auroc in novelty.items()},
+            "novelty": {name: files.finite(auroc) for name, auroc in novelty.items()},
             **{name: frame.to_dict("records") for name, frame in groups.items()},
             **(found.cross_validated.to_dict() if found.cross_validated else {}),
             "skipped": self.skipped,
             "notes": [*found.notes, *([f"Temperature: {caveat}"] if caveat else [])],
         }
 
-    def calibrator(self, reference: Source | None = None) -> Temperature | NoveltyTemperature:
+    def calibrator(self, reference: Source | None = None) -> "Temperature | NoveltyTemperature":
         """Return the recommended calibrator, to `save` and to `apply` to raw logits.
 
         For a table of folds, `reference` is a table of the deployed model's "seen_val" rows. For

@@ -1,7 +1,5 @@
 """How much each class counts in an audit."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from subtype_shift.predictions import Predictions
@@ -21,7 +19,7 @@ def with_seen_mix(splits: dict[str, Predictions]) -> dict[str, Predictions]:
         shared = tested & (counts > 0)
         mix = counts.astype(np.float64)
         mix[shared] = counts[shared].sum() * seen_counts[shared] / seen_counts[shared].sum()
-        weighted[name] = replace(split, class_mix=mix)
+        weighted[name] = split.with_class_mix(mix)
     return weighted
 
 

@@ -1,6 +1,5 @@
 """What an audit adds for a table of cross-validation folds: a forecast, and a calibrator."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -21,20 +20,15 @@ class CrossValidated:
     """The numbers of the folds, as fractions. `class_mix` weighs the classes of every split."""
 
     def __init__(
-        self,
-        folds: list[Outputs],
-        class_mix: np.ndarray | None,
-        has_logits: bool,
-        bins: int,
-        resamples: int,
+        self, folds: list[Outputs], class_mix: np.ndarray | None, has_logits: bool, bins: int
     ) -> None:
-        self.folds = [Outputs(*(replace(s, class_mix=class_mix) for s in fold)) for fold in folds]
-        self.bins, self.resamples = bins, resamples
+        self.folds = [Outputs(*(s.with_class_mix(class_mix) for s in fold)) for fold in folds]
+        self.bins = bins
         self.names = [name for name in signal_names(folds[0]) if has_logits or name != "energy"]
 
     @cached_property
     def forecast(self) -> pd.DataFrame:
-        return forecast(self.folds, self.bins, self.resamples)
+        return forecast(self.folds, self.bins)
 
     @cached_property
     def calibrations(self) -> pd.DataFrame:

@@ -10,10 +10,10 @@ from scipy.special import erf
 
 from subtype_shift.analysis.calibration import equal_width_bins
 from subtype_shift.analysis.gaps import HEADLINE, estimate_metrics, gaps
+from subtype_shift.analysis.resampling import NORMAL_95
 from subtype_shift.predictions import Predictions
 
 METRICS = (*HEADLINE, "overconfidence")
-NORMAL_95 = 1.96
 
 
 def effective_rows(split: Predictions) -> float:
@@ -37,12 +37,11 @@ def for_these_subtypes(seen: Predictions, unseen: Predictions, bins: int) -> pd.
 def _split_estimates(split: Predictions, bins: int) -> dict[str, np.ndarray]:
     """Each metric is a weighted mean over rows, which gives it a standard error."""
     excess = split.confidence - split.correct
-    bin_of = equal_width_bins(split.confidence, bins)
-    overconfident_bin = np.bincount(bin_of, split.weights * excess) >= 0
+    bin_of, errors, _ = _bin_errors(split, bins)
     per_row = {
         "accuracy": split.correct,
         "confidence": split.confidence,
-        "ece": np.where(overconfident_bin[bin_of], excess, -excess),
+        "ece": np.where(errors >= 0, 1, -1)[bin_of] * excess,
         "overconfidence": excess,
     }
     # The rule of three: n rows that all agree still leave room for a share of 3 / n that do not.
@@ -71,7 +70,7 @@ def corrected_calibration_gap(seen: Predictions, unseen: Predictions, bins: int)
     is given the other's noise, which inflates both alike. That understates a large gap, for which
     a second lower estimate is closer: unseen ECE is at least the size of the mean overconfidence.
     """
-    (seen_errors, seen_noise), (unseen_errors, unseen_noise) = (
+    (_, seen_errors, seen_noise), (_, unseen_errors, unseen_noise) = (
         _bin_errors(split, bins) for split in (seen, unseen)
     )
     noise = np.maximum(seen_noise, unseen_noise)
@@ -80,11 +79,11 @@ def corrected_calibration_gap(seen: Predictions, unseen: Predictions, bins: int)
     return float(max(unseen_ece - seen_ece, abs(unseen_errors.sum()) - np.abs(seen_errors).sum()))
 
 
-def _bin_errors(split: Predictions, bins: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each bin's weighted sum of confidence minus correctness, and that sum's variance."""
+def _bin_errors(split: Predictions, bins: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's bin; each bin's weighted sum of confidence minus correctness; and its variance."""
     bin_of = equal_width_bins(split.confidence, bins)
     terms = split.weights * (split.confidence - split.correct)
-    return np.bincount(bin_of, terms, bins), np.bincount(bin_of, terms**2, bins)
+    return bin_of, np.bincount(bin_of, terms, bins), np.bincount(bin_of, terms**2, bins)
 
 
 def _mean_absolute(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -93,9 +92,10 @@ def _mean_absolute(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
     return scale / np.sqrt(np.pi) * np.exp(-((mean / scale) ** 2)) + mean * erf(mean / scale)
 
 
-def at_chance(seen: Predictions) -> bool:
-    """Whether the seen rows fail to show that the model's outputs are related to the labels."""
-    accuracy, margin = _split_estimates(seen, bins=1)["accuracy"]
+def at_chance(seen: Predictions, these: pd.DataFrame) -> bool:
+    """Whether the seen rows fail to show that the model's outputs are related to the labels.
+    `these` is from `for_these_subtypes`."""
+    accuracy, margin = these.T["accuracy", "seen"]
     shares = np.bincount(seen.labels, seen.weights, len(seen.classes))
     if accuracy - margin <= 1 / len(seen.classes):
         return True

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from subtype_shift.analysis.breakdowns import reliability, risk_coverage_curve
 from subtype_shift.analysis.detection import novelty_scores
-from subtype_shift.auditing.findings import FEWEST_RESAMPLES, Findings
+from subtype_shift.auditing.findings import Findings
 from subtype_shift.auditing.sections import score_label
 from subtype_shift.report.figures import MARKERS, SMALLEST_BIN, THEME, finish
 
@@ -26,7 +26,7 @@ REFERENCE: dict = {"color": "grey", "linestyle": ":"}
 
 def _reliability(panel: Axes, found: Findings) -> str:
     for side, split in {"seen": found.seen, "unseen": found.unseen}.items():
-        curve = reliability(split, found.bins, FEWEST_RESAMPLES)
+        curve = reliability(split, found.bins)
         curve, style = curve[curve["share"] >= SMALLEST_BIN], STYLES[side]
         panel.plot(curve["confidence"], curve["accuracy"], **style)
         panel.fill_between(

@@ -9,16 +9,13 @@ from subtype_shift.analysis import conformal
 from subtype_shift.analysis.breakdowns import by_group
 from subtype_shift.analysis.calibrators import Temperature, VectorScaling
 from subtype_shift.analysis.detection import estimate_detection
-from subtype_shift.analysis.gaps import ALL_METRICS, RANGES, estimate_metrics
+from subtype_shift.analysis.gaps import ALL_METRICS, estimate_metrics, within_ranges
 from subtype_shift.analysis.recalibration import estimate_recalibration
-from subtype_shift.analysis.resampling import RESAMPLES
 from subtype_shift.auditing.class_mix import with_seen_mix
-from subtype_shift.auditing.cross_validated import CrossValidated
 from subtype_shift.auditing.fold_table import folds_of
 from subtype_shift.auditing.reading import Checked
 from subtype_shift.auditing.verdict import Scope, Verdict
 
-RESAMPLED_ROWS, FEWEST_RESAMPLES = 100_000_000, 100
 MOST_VECTOR_LOGITS = 250_000
 ALPHAS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
 
@@ -31,14 +28,13 @@ class Findings:
         splits = table.splits if weights == "balanced" else with_seen_mix(table.splits)
         self.seen, self.unseen = splits["test_seen"], splits["test_unseen"]
         self.val = splits.get("seen_val")
-        # An interval's width comes from a standard deviation, for which a hundred are enough.
-        affordable = RESAMPLED_ROWS // (len(self.seen) + len(self.unseen))
-        self.resamples = int(np.clip(affordable, FEWEST_RESAMPLES, RESAMPLES))
-        self.verdict = Verdict(self.seen, self.unseen, bins, self.resamples)
+        self.verdict = Verdict(self.seen, self.unseen, bins)
         self.cross_validated = None
         if folds := folds_of(table):
+            from subtype_shift.auditing.cross_validated import CrossValidated  # slow to import
+
             mix, has_logits = splits["seen_val"].class_mix, table.kind == "logit"
-            self.cross_validated = CrossValidated(folds, mix, has_logits, bins, self.resamples)
+            self.cross_validated = CrossValidated(folds, mix, has_logits, bins)
 
     @cached_property
     def skipped(self) -> dict[str, str]:
@@ -80,13 +76,10 @@ class Findings:
         judged = self.verdict.these if self.verdict.new is None else self.verdict.new
         names = (*ALL_METRICS, "overconfidence")
         table = estimate_metrics(self.seen, self.unseen, names, self.bins, resamples=0)
-        least, most = np.array([RANGES.get(name, (0, 1)) for name in table["metric"]]).T
-        is_gap = table["split"] == "gap"
-        least, most = np.where(is_gap, [least - most, most - least], [least, most])
         value = table.set_index(["metric", "split"])["value"]
         margin = judged["margin"].reindex(value.index)
-        low, high = np.maximum(value - margin, least), np.minimum(value + margin, most)
-        return pd.DataFrame({"value": value, "low": low, "high": high})
+        ends = {"low": value - margin, "high": value + margin}
+        return within_ranges(pd.DataFrame({"value": value, **ends}))
 
     @cached_property
     def temperature(self) -> Temperature | None:

@@ -5,16 +5,19 @@ Text and names here are raw. Each output format escapes them in its own way.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from subtype_shift.analysis.recalibration import temperature_of
-from subtype_shift.auditing.cross_validated import CrossValidated
 from subtype_shift.auditing.findings import Findings
 from subtype_shift.auditing.wording import percent
 from subtype_shift.report.tables import Table, table
 from subtype_shift.report.text import label, number, points
+
+if TYPE_CHECKING:
+    from subtype_shift.auditing.cross_validated import CrossValidated
 
 WEIGHTS = {
     "seen": "In both splits, classes are weighted as they occur among the seen test rows.",
@@ -206,7 +209,7 @@ def _conformal(found: Findings) -> Section:
     )
 
 
-def _forecast(folds: CrossValidated) -> Section:
+def _forecast(folds: "CrossValidated") -> Section:
     frame = 100 * folds.forecast[["value", "low", "high", "raw"]].rename(index=label)
     frame.columns = pd.Index(["Forecast", "Low", "High", "On the folds"])
     accuracy, low, high, _ = folds.forecast.loc["accuracy"].map(points)
@@ -222,7 +225,7 @@ def _forecast(folds: CrossValidated) -> Section:
     )
 
 
-def _recommendation(folds: CrossValidated) -> Section:
+def _recommendation(folds: "CrossValidated") -> Section:
     errors = folds.calibrations.rename(index=CALIBRATORS)
     chosen, lowest = CALIBRATORS[folds.recommended], errors["held_out"].idxmin()
     conclusion = f"Use the {chosen.lower()}."

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from subtype_shift.analysis.calibration import BINS
+from subtype_shift.analysis.pooling import subtype_numbers
 from subtype_shift.analysis.resampling import RESAMPLES
 from subtype_shift.auditing import evidence
 from subtype_shift.errors import SubtypeShiftError
@@ -56,7 +57,7 @@ class Verdict:
         """What the rows show of these subtypes. None if seen accuracy is at chance."""
         if round(min(map(evidence.effective_rows, (self.seen, self.unseen)))) < FEWEST_ROWS:
             return "too_little_data"
-        return None if evidence.at_chance(self.seen) else self._judge(self.these)
+        return None if evidence.at_chance(self.seen, self.these) else self._judge(self.these)
 
     @property
     def withheld(self) -> bool:
@@ -122,10 +123,10 @@ class Verdict:
     def _unseen_design(self) -> tuple[np.ndarray, np.ndarray]:
         """Each class's share of the weight, and its effective number of unseen subtypes. That is
         below their count if a few of them hold most of the rows."""
-        unseen = self.unseen
-        weights = pd.Series(unseen.weights).groupby([unseen.labels, unseen.subtypes]).sum()
-        shares = weights.groupby(level=0).sum().to_numpy()
-        return shares, shares**2 / (weights**2).groupby(level=0).sum().to_numpy()
+        subtype_of, class_of = subtype_numbers(self.unseen)
+        weights = pd.Series(np.bincount(subtype_of, self.unseen.weights))
+        shares = weights.groupby(class_of).sum().to_numpy()
+        return shares, shares**2 / (weights**2).groupby(class_of).sum().to_numpy()
 
 
 def _degrees_of_freedom(shares: np.ndarray, counts: np.ndarray) -> float:

@@ -4,8 +4,8 @@ from typing import Any
 
 from tabulate import tabulate
 
+from subtype_shift.files import finite
 from subtype_shift.remedies.comparison import MOST_RESAMPLES, ORACLE, Comparison
-from subtype_shift.report.text import finite
 
 COLUMNS = {
     "ece_seen": "ECE seen",

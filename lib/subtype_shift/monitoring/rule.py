@@ -13,6 +13,7 @@ from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validat
 from scipy.special import stdtrit
 
 from subtype_shift.analysis.calibrators import Temperature
+from subtype_shift.analysis.resampling import NORMAL_95
 from subtype_shift.analysis.weighting import group_sums
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.monitoring.confidence import softmax_by_class
@@ -22,7 +23,6 @@ from subtype_shift.specs import Frozen
 
 FEWEST_ROWS, MOST_CLASSES = 50, 5000
 RIDGE = 3.0  # draws the baseline of a class with few rows towards that of all classes
-Z = 1.96
 SMALLEST_RISE = 0.01  # in confidence, that is worth a warning
 
 
@@ -96,7 +96,7 @@ class Response(Frozen):
     def fit(cls, folds: Sequence[Outputs]) -> Self:
         rows = pd.concat(_held_out_rows(fold).assign(fold=n) for n, fold in enumerate(folds))
         fall, seen_rows = rows["fall"].mean(), sum(len(f.val) + len(f.seen) for f in folds)
-        if not fall > Z * rows["fall"].std() * np.sqrt(1 / len(rows) + 1 / seen_rows):
+        if not fall > NORMAL_95 * rows["fall"].std() * np.sqrt(1 / len(rows) + 1 / seen_rows):
             raise SubtypeShiftError(
                 f"Confidence does not clearly fall on the held-out subtypes: it moves by "
                 f"{-100 * fall:+z.1f} points. A monitor of confidence could not notice new "
@@ -165,16 +165,17 @@ def estimate(
     luck = (stdtrit(response.subtypes - 1, 0.975) * response.subtype_sd) ** 2
     luck *= (1 / response.subtypes + mix @ mix) * min(1, (shift / response.unseen_fall) ** 2)
     # The true shift may be larger than `shift` by chance, or smaller, but is never below zero.
-    errors = extra_slope * np.array([Z * np.sqrt(noise), -min(Z * np.sqrt(noise), shift)])
-    below = np.sqrt(Z**2 * outcomes * sampling + luck + errors.max() ** 2)
-    above = np.sqrt(Z**2 * outcomes * sampling + luck + errors.min() ** 2)
+    by_chance = NORMAL_95 * np.sqrt(noise)
+    errors = extra_slope * np.array([by_chance, -min(by_chance, shift)])
+    below = np.sqrt(NORMAL_95**2 * outcomes * sampling + luck + errors.max() ** 2)
+    above = np.sqrt(NORMAL_95**2 * outcomes * sampling + luck + errors.min() ** 2)
     return Estimate(
         accuracy=accuracy,
         low=float(max(0, ends.min() - below)),
         high=float(min(1, ends.max() + above)),
         expected_accuracy=expected,
         unseen_share=float(min(1, shift / response.unseen_fall)),
-        alarm=bool(fall > Z * np.sqrt(noise)),
-        beyond_folds=bool(fall - Z * np.sqrt(noise) > response.largest_fall),
-        risen=bool(-fall > max(2 * Z * np.sqrt(noise), SMALLEST_RISE)),
+        alarm=bool(fall > by_chance),
+        beyond_folds=bool(fall - by_chance > response.largest_fall),
+        risen=bool(-fall > max(2 * by_chance, SMALLEST_RISE)),
     )

@@ -102,13 +102,14 @@ def run_trials(
         probabilities, correct = everything.take(rows, axis=1), test.correct[rows]
         falls, mix, truth = baseline.falls(probabilities), probabilities.mean(1), correct.mean()
         ours = estimate(baseline, monitor.response, len(rows), mix, falls.mean(), falls.var())
-        estimates = {}
+        estimates, logits, curve = {}, test.logits[rows], curves[:, rows].mean(axis=1)
         if slope is not None:
-            estimates = {name: rival(probabilities.max(axis=0)) for name, rival in rivals.items()}
+            top = probabilities.max(axis=0)
+            estimates = {name: rival(top) for name, rival in rivals.items()}
             estimates["COT"] = optimal_transport(probabilities, class_mix)
         for method, value in (estimates | {MONITOR: ours.accuracy}).items():
-            temperature = baseline.temperature * factor_for(curves[:, rows].mean(axis=1), value)
-            confidence = softmax_by_class(test.logits[rows], temperature).max(axis=0)
+            temperature = baseline.temperature * factor_for(curve, value)
+            confidence = softmax_by_class(logits, temperature).max(axis=0)
             found = {"method": method, "share": share, "truth": truth, "estimate": value}
             results.append(found | {"error": abs(value - truth), "ece": ece(confidence, correct)})
         covered, width = ours.low <= truth <= ours.high, ours.high - ours.low

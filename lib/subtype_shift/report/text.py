@@ -114,8 +114,3 @@ def estimate(row: pd.Series | dict, digits: int | None = None) -> str:
     if pd.isna(row.get("low")) or pd.isna(row.get("high")):
         return show("value")
     return f"{show('value')} [{show('low')},\u00a0{show('high')}]"  # the interval stays on one line
-
-
-def finite(value: float | None) -> float | None:
-    """For JSON, which has no NaN or infinity."""
-    return float(value) if value is not None and math.isfinite(value) else None
