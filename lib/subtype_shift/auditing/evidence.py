@@ -44,14 +44,14 @@ def _split_estimates(split: Predictions, bins: int) -> dict[str, np.ndarray]:
         "ece": np.where(errors >= 0, 1, -1)[bin_of] * excess,
         "overconfidence": excess,
     }
+    return {metric: _mean_and_margin(split, values) for metric, values in per_row.items()}
+
+
+def _mean_and_margin(split: Predictions, values: np.ndarray) -> np.ndarray:
+    mean = split.weights @ values
+    standard_error = np.linalg.norm(split.weights * (values - mean))
     # The rule of three: n rows that all agree still leave room for a share of 3 / n that do not.
-    least_margin = 3 / effective_rows(split)
-    estimates = {}
-    for metric, values in per_row.items():
-        mean = split.weights @ values
-        standard_error = np.linalg.norm(split.weights * (values - mean))
-        estimates[metric] = np.array([mean, max(NORMAL_95 * standard_error, least_margin)])
-    return estimates
+    return np.array([mean, max(NORMAL_95 * standard_error, 3 / effective_rows(split))])
 
 
 def for_new_subtypes(
@@ -92,10 +92,9 @@ def _mean_absolute(mean: np.ndarray, variance: np.ndarray) -> np.ndarray:
     return scale / np.sqrt(np.pi) * np.exp(-((mean / scale) ** 2)) + mean * erf(mean / scale)
 
 
-def at_chance(seen: Predictions, these: pd.DataFrame) -> bool:
-    """Whether the seen rows fail to show that the model's outputs are related to the labels.
-    `these` is from `for_these_subtypes`."""
-    accuracy, margin = these.T["accuracy", "seen"]
+def at_chance(seen: Predictions) -> bool:
+    """Whether the seen rows fail to show that the model's outputs are related to the labels."""
+    accuracy, margin = _mean_and_margin(seen, seen.correct)
     shares = np.bincount(seen.labels, seen.weights, len(seen.classes))
     if accuracy - margin <= 1 / len(seen.classes):
         return True

@@ -57,7 +57,7 @@ class Verdict:
         """What the rows show of these subtypes. None if seen accuracy is at chance."""
         if round(min(map(evidence.effective_rows, (self.seen, self.unseen)))) < FEWEST_ROWS:
             return "too_little_data"
-        return None if evidence.at_chance(self.seen, self.these) else self._judge(self.these)
+        return None if evidence.at_chance(self.seen) else self._judge(self.these)
 
     @property
     def withheld(self) -> bool:
