@@ -198,7 +198,9 @@ def _side_by_side(columns: Iterator[np.ndarray], count: int) -> np.ndarray:
     first = next(columns)
     by_column = np.empty((count, len(first)), first.dtype)
     for place, column in enumerate(chain([first], columns)):
-        by_column = by_column.astype(np.result_type(by_column, column), copy=False)
+        if column.itemsize > by_column.itemsize:  # float64 after float32
+            narrow, by_column = by_column, np.empty(by_column.shape, column.dtype)
+            by_column[:place] = narrow[:place]
         by_column[place] = column
     return by_column.T
 
