@@ -4,6 +4,7 @@ The images are random, which changes no timing. As many are held as a CIFAR-100 
 """
 
 import argparse
+import os
 from collections.abc import Callable
 from itertools import islice
 
@@ -26,7 +27,13 @@ from subtype_shift.training.models import network
 
 IMAGES, CLASSES, BATCH = 27_000, 20, 128
 # A model, its input size, and the steps timed at once on a CPU. A GPU takes 20 times as many.
-CASES = [("alexnet", 32, 10), ("resnet18", 32, 4), ("resnet18", 48, 2)]
+CASES = [("alexnet", 32, 6), ("resnet9", 32, 10), ("resnet18", 32, 2), ("resnet18", 48, 1)]
+# What keeps PyTorch, oneDNN and MKL to the instructions that most laptops have.
+AVX2 = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+}
 Loop = tuple[Callable[[], object], Callable[[], object]]  # some steps, and their input alone
 
 
@@ -104,9 +111,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="auto", type=devices.choose_device)
     parser.add_argument("--compile", action="store_true", help="try torch.compile too")
+    parser.add_argument("--avx2", action="store_true", help="without AVX-512 or bfloat16")
     options = parser.parse_args()
     variants = ["stock", "ours", "ours, float32", *["ours, compiled"] * options.compile]
-    print(devices.describe_hardware(options.device), devices.training_dtype(options.device))
+    if options.avx2:
+        os.environ.update(AVX2)  # the processes that measure inherit it
+        variants = ["stock", "ours, float32"]
+    precision = "AVX2" if options.avx2 else devices.training_dtype(options.device)
+    print(devices.describe_hardware(options.device), precision)
     rows = []
     for name, size, steps in CASES:
         results = {v: isolated(measure, name, size, steps, v, options.device) for v in variants}

@@ -30,16 +30,19 @@ def test_winograd_is_a_convolution_forwards_and_backwards(size):
 
 
 @pytest.mark.parametrize(
-    "name, dtype, sizes, tolerance",
+    "name, dtype, vectors, sizes",
     [
-        ("alexnet", torch.float32, {4, 8}, 1e-4),
-        ("resnet18", torch.float32, {2, 4, 8, 16}, 1e-4),
-        ("resnet9", torch.float32, {4, 8, 16}, 1e-4),
-        ("small_cnn", torch.float32, {8}, 1e-4),
-        ("resnet18", torch.bfloat16, {2}, 3e-2),  # the only model with 2 px maps
+        ("alexnet", torch.float32, "AVX2", {4, 8}),
+        ("resnet18", torch.float32, "AVX2", {2, 4, 8}),
+        ("resnet9", torch.float32, "AVX2", {4, 8}),
+        ("resnet9", torch.float32, "AVX512", {4}),
+        ("small_cnn", torch.float32, "AVX2", set()),  # too few channels
+        ("resnet18", torch.bfloat16, "AVX512", {2}),  # the only model with 2 px maps
     ],
 )
-def test_winograd_gives_a_model_the_same_features(monkeypatch, name, dtype, sizes, tolerance):
+def test_winograd_gives_a_model_the_same_features(monkeypatch, name, dtype, vectors, sizes):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: vectors)
+    tolerance = 1e-4 if dtype == torch.float32 else 3e-2
     model, images = network(name, 20), torch.randint(256, (8, 3, 32, 32), dtype=torch.uint8)
     for layer in model.modules():  # a residual branch that starts at zero would hide its errors
         if isinstance(layer, torch.nn.BatchNorm2d):

@@ -1,6 +1,6 @@
 """3 x 3 convolution by minimal filtering (Lavin and Gray 2016), for small maps on a CPU.
 
-Most of a 32 px network's time goes on maps of 16 px or less, which PyTorch's CPU kernels convolve
+Most of a 32 px network's time goes on small maps, which PyTorch's CPU kernels convolve
 directly. Moving to a basis in which convolution is an elementwise product needs a quarter of the
 multiplications, and every step is a matrix product that autograd already differentiates.
 """
@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-MAP_SIZES = (2, 4, 8, 12, 16)  # above these, the transforms cost more than they save
-BFLOAT16_MAP_SIZES = (2,)  # the larger transforms would multiply its rounding error by nine
-MIN_CHANNELS = 32
+# On larger maps, or with fewer channels, the transforms cost more than they save.
+MAP_SIZES = (2, 4, 8, 12)
+MIN_CHANNELS = 64
 
 
 @cache
@@ -73,7 +73,7 @@ def winograd_conv2d(images: Tensor, weight: Tensor) -> Tensor:
 class WinogradConv2d(nn.Conv2d):
     """A padded 3 x 3 `Conv2d` with the same weights, using Winograd's method on small maps."""
 
-    map_sizes: tuple[int, ...] = MAP_SIZES
+    map_sizes: tuple[int, ...]
 
     def forward(self, images: Tensor) -> Tensor:
         height, width = images.shape[-2:]
@@ -83,6 +83,14 @@ class WinogradConv2d(nn.Conv2d):
         return output if self.bias is None else output + self.bias[:, None, None]
 
 
+def faster_map_sizes(dtype: torch.dtype) -> tuple[int, ...]:
+    """The sizes at which the method beats direct convolution on this processor."""
+    if dtype == torch.bfloat16:  # the larger transforms would multiply its rounding error by nine
+        return (2,)
+    # AVX-512 makes direct convolution up to twice as fast, and this method hardly faster.
+    return (2, 4) if torch.backends.cpu.get_cpu_capability() == "AVX512" else MAP_SIZES
+
+
 def use_winograd(model: nn.Module, dtype: torch.dtype) -> None:
     """Switch every suitable convolution over in place. The state dict does not change."""
     for layer in model.modules():
@@ -90,5 +98,4 @@ def use_winograd(model: nn.Module, dtype: torch.dtype) -> None:
             shape = (layer.kernel_size, layer.stride, layer.padding, layer.dilation, layer.groups)
             if shape == ((3, 3), (1, 1), (1, 1), (1, 1), 1) and layer.padding_mode == "zeros":
                 layer.__class__ = WinogradConv2d
-                if dtype == torch.bfloat16:
-                    vars(layer)["map_sizes"] = BFLOAT16_MAP_SIZES
+                vars(layer)["map_sizes"] = faster_map_sizes(dtype)
