@@ -42,6 +42,9 @@ class Pretrained(Classifier):
         body, width, size = _sized(model.name, backbone, whole_patches, exact)
         super().__init__(body, width, class_count, size)
         self.mean, self.deviation, self.frozen = backbone.mean, backbone.deviation, frozen
+        # A buffer moves with the model, where a copy for each batch would stall a GPU.
+        scaling = torch.tensor([self.mean, self.deviation])[:, :, None, None]
+        self.scaling = nn.Buffer(scaling, persistent=False)
         if model.library != "timm":
             self.memory_format = torch.contiguous_format
 
@@ -51,8 +54,7 @@ class Pretrained(Classifier):
             return super().features(images).float()
 
     def normalised(self, images: Tensor) -> Tensor:
-        constants = torch.tensor([self.mean, self.deviation]).to(images.device)
-        return (images - constants[0, :, None, None]) / constants[1, :, None, None]
+        return images.sub_(self.scaling[0]).div_(self.scaling[1])
 
 
 def timm_from_scratch(name: str, class_count: int) -> Classifier:
