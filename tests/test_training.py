@@ -51,7 +51,12 @@ def test_it_learns_and_keeps_the_best_epoch(study, device):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize(
     "changes, epochs_before_kill",
-    [({}, 2), ({"models": "alexnet", "epochs": 2}, 1), ({"protocol": "two_stage"}, 7)],
+    [
+        ({}, 2),
+        ({"models": "alexnet", "epochs": 2}, 1),
+        ({"models": "resnet9_fast", "epochs": 2}, 1),
+        ({"protocol": "two_stage"}, 7),
+    ],
 )
 def test_a_resumed_run_is_the_same_run(
     study, tmp_path, monkeypatch, device, changes, epochs_before_kill

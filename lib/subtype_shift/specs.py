@@ -33,7 +33,7 @@ class SplitSpec(Frozen):
 class Recipe(Frozen):
     """How a model is optimised. The rate rises linearly over `warmup`, then falls to zero."""
 
-    optimizer: Literal["sgd", "adamw"]
+    optimizer: Literal["sgd", "adamw", "muon"]
     learning_rate: float = Field(gt=0)
     weight_decay: float = Field(ge=0)
     epochs: int = Field(ge=1)

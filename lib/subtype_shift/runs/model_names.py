@@ -15,6 +15,7 @@ BUILT_IN = {  # with their titles
     "alexnet": "AlexNet",
     "resnet18": "ResNet-18",
     "resnet9": "ResNet-9",
+    "resnet9_fast": "ResNet-9 (fast recipe)",
     "small_cnn": "Small CNN",
     "resnet50": "ResNet-50",
     "vit_b_16": "ViT-B/16",

@@ -45,6 +45,16 @@ SMALL = {
         optimizer="adamw", learning_rate=1e-3, weight_decay=0.05, epochs=30, clip_norm=1
     ),
     "resnet9": Recipe(optimizer="sgd", learning_rate=0.1, weight_decay=1e-3, epochs=12),
+    "resnet9_fast": Recipe(
+        optimizer="muon",
+        learning_rate=0.25,
+        weight_decay=1e-3,
+        epochs=7,
+        batch_size=192,
+        warmup=0.08,
+        crop_padding=2,
+        first_size=24,
+    ),
     "small_cnn": Recipe(
         optimizer="sgd", learning_rate=0.1, weight_decay=5e-4, epochs=8, batch_size=64
     ),
@@ -55,6 +65,7 @@ CHANGES_AT_64: dict[str, dict[str, float | None]] = {
     "alexnet": {"epochs": 50},
     "resnet18": {"epochs": 32, "weight_decay": 2e-3, "final_size": None},
     "resnet9": {"epochs": 20, "weight_decay": 2e-3},
+    "resnet9_fast": {"epochs": 12, "weight_decay": 2e-3},
     "resnet50_adapted": {"first_size": 32},
     "convnext_tiny_adapted": {"first_size": 32},
 }
@@ -104,7 +115,12 @@ def usual_recipe(name: str, image_size: int = 32, protocol: Protocol | None = No
     if not is_small(name, image_size):
         return LARGE.get(name, TIMM_RECIPE).model_copy(update=changes)
     longer = CHANGES_AT_64.get(name, {}) if image_size > 32 else {}
-    return SMALL[name].model_copy(update=changes | longer)
+    recipe, zoom = SMALL[name], image_size // 32
+    lengths = {
+        "crop_padding": 0 if crop else recipe.crop_padding * zoom,
+        "first_size": recipe.first_size and recipe.first_size * zoom,
+    }
+    return recipe.model_copy(update=changes | lengths | longer)
 
 
 def run_spec(

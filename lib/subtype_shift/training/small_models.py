@@ -103,5 +103,6 @@ SMALL_MODELS: dict[str, Callable[[int, int], Classifier]] = {
     "convnext_tiny_adapted": convnext_tiny,
     "narrow_vit": narrow_vit,
     "resnet9": resnet9,
+    "resnet9_fast": resnet9,
     "small_cnn": small_cnn,
 }

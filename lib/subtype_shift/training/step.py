@@ -13,6 +13,7 @@ from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.specs import Recipe, RunSpec
 from subtype_shift.training.device import mixed_precision, training_attention, training_dtype
 from subtype_shift.training.machine import Machine
+from subtype_shift.training.muon import Muon
 from subtype_shift.training.own_parts import own_loss
 
 HOST_MICRO_BATCH = 32  # for large models off CUDA, where running out of memory cannot be caught
@@ -27,7 +28,7 @@ class Stepper:
         self.device, self.machine = next(model.parameters()).device, machine
         needs_scaling = training_dtype(self.device) == torch.float16
         self.scaler = torch.GradScaler(self.device.type, enabled=needs_scaling)
-        self.optimizer = _optimizer(model, self.recipe)
+        self.optimizer = _optimizer(model, self.recipe, self.device)
         self.own_loss = own_loss(spec, class_count, self.device)
         large, on_cuda = getattr(model, "own_size", None) is not None, self.device.type == "cuda"
         usual = HOST_MICRO_BATCH if large and not on_cuda else self.recipe.batch_size
@@ -101,8 +102,10 @@ def _compiled(model: nn.Module) -> Callable[[Tensor], Tensor]:
     return torch.compile(model, dynamic=False)
 
 
-def _optimizer(model: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
+def _optimizer(model: nn.Module, recipe: Recipe, device: torch.device) -> torch.optim.Optimizer:
     parameters, decay = model.parameters(), recipe.weight_decay
     if recipe.optimizer == "adamw":
         return torch.optim.AdamW(parameters, weight_decay=decay, fused=True)
+    if recipe.optimizer == "muon":
+        return Muon(parameters, decay, training_dtype(device))
     return torch.optim.SGD(parameters, momentum=0.9, nesterov=True, weight_decay=decay, fused=True)
