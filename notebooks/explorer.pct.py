@@ -14,41 +14,84 @@
 # ---
 
 # %% [markdown]
-# # Try it: can one temperature suit both splits?
+# # Explore temperature scaling
 #
-# Dividing a model's logits by a [temperature](rq3a_recalibration.ipynb) above 1 makes every answer
-# less confident, and changes none of them. Move the temperature, and try to put both curves on the
-# diagonal. Then set the share of inputs that are of unseen subtypes, and press the button for the
-# temperature that suits that mixture best. It is picked with the test labels, so nobody could
-# deploy it.
+# Can one temperature calibrate a model on both the **seen subtypes**, the kinds of each class that it
+# was trained on, and the **unseen subtypes**, which are new kinds of the same classes?
+# [Temperature scaling](learn/1_calibration.ipynb) divides a model's logits by one number. A
+# temperature above 1 lowers the confidence of every answer, and changes none of the answers.
 #
-# The sliders work only on the web site. [RQ3a](rq3a_recalibration.ipynb) draws the
-# same trade as a figure.
+# Move the temperature, and try to put the first two curves on the diagonal. The other slider sets the
+# **share** of inputs that are of unseen subtypes, and the third diagram shows that mixture. Each button
+# sets the temperature that one method chooses for that share:
+#
+# - **Validation** is the usual method. It is fitted on labelled images of seen subtypes, so it ignores
+#   the share.
+# - **Monitor** is chosen by [the monitor](monitor.ipynb) from a batch of the mixture's logits. It is
+#   given neither the batch's labels nor the share. It has learnt how confidence falls from networks
+#   (by default, smaller ones) that were trained without some of the seen subtypes.
+# - **Oracle** is fitted on the mixture's test labels, so nobody could deploy it.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
 benchmark = "cifar100"  # the dataset
-models = ["alexnet", "resnet18"]  # the networks to compare
+models = ["alexnet", "resnet18"]  # the last of these networks is shown
 split_seed = 0  # draws the seen and the unseen subtypes
 seed = 0  # the training seed
 bins = 15  # of ECE and of reliability diagrams
 
 # %%
-from subtype_shift.report.display import banner
-from subtype_shift.report.explorer import explorer
+import pandas as pd
+
+from subtype_shift import Monitor, SubtypeShiftError
+from subtype_shift.analysis.calibrators import Temperature
+from subtype_shift.monitoring.by_share import temperatures_by_share
+from subtype_shift.remedies.trainings import outputs, runs_with_folds
+from subtype_shift.report.display import banner, say, table
+from subtype_shift.report.explorer import SHARES, explorer, mixture_errors, oracle_temperatures
 from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 run = study.runs()[-1]
-banner([run])
+
+choices, note = pd.DataFrame(index=SHARES), ""
+try:
+    val = run.predictions("seen_val")
+    choices["Validation"] = Temperature.fit(val).value
+    if folds := runs_with_folds(study).get(run):
+        choices["Monitor"] = temperatures_by_share(Monitor.fit(folds, val), outputs([run]), SHARES)
+    else:
+        note = "The monitor is left out, since it needs [cross-validation models](monitor.ipynb)."
+except SubtypeShiftError as error:
+    note = f"The monitor is left out. {error}"
+choices["Oracle"] = oracle_temperatures(run.seen, run.unseen)
+choices = choices.round(2)
+say(banner([run]).data, note)
 
 # %%
-explorer(run.seen, run.unseen, study.bins)
+explorer(run.seen, run.unseen, study.bins, choices)
 
 # %% [markdown]
-# A dot is a bin of answers, and is larger the more answers it holds. Below the diagonal, the model is
-# overconfident. Three things to look for:
+# These are **reliability diagrams**. A dot is a bin of answers with similar confidence, and is larger
+# the more answers it holds. On the dotted diagonal, accuracy equals confidence. Below it, the model is
+# overconfident. The **expected calibration error** (ECE) is the answers' mean distance from the
+# diagonal, so lower is better.
+
+# %%
+errors = mixture_errors(run.seen, run.unseen, study.bins, choices.loc[[0, 0.5, 1]])
+errors["share"] = errors["share"].map("{:.0%}".format)
+errors = errors.rename(columns={"temperature": "T"})
+table(
+    errors,
+    "Each method's temperature T at three shares, and the ECE (%) that it gives in each diagram.",
+    points=True,
+    digits={"T": 2},
+)
+
+# %% [markdown]
+# ## Things to try
 #
 # 1. Find the temperature that suits the unseen subtypes. What has it done to the seen ones?
-# 2. Set the share to a half. The third diagram can be made to look calibrated. Is either of the others?
-# 3. Why can no temperature change the share of right answers?
+# 2. Set the share to 50%, and press Oracle. The mixture should look calibrated. Is either of its parts?
+# 3. Move the share. How closely does the monitor's temperature follow the oracle's, without labels?
+# 4. Why does no temperature change the accuracy?

@@ -22,6 +22,7 @@ from subtype_shift.study import Study
 from subtype_shift.study.parameters import notebook_study
 
 NOTEBOOKS = book_notebooks(PROJECT)
+CONTENTS = PROJECT / "notebooks/start_here.ipynb"  # for JupyterLab; the site has its sidebar
 CHAPTERS = [path for path in NOTEBOOKS if path.parent.name == "notebooks"]
 EACH = pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
 
@@ -95,7 +96,7 @@ def test_a_table_shows_a_named_frame_and_a_figure_is_followed_by_words(path):
     assert None not in names and len(set(names)) == len(names)  # they name the exported files
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [*NOTEBOOKS, CONTENTS], ids=lambda path: path.stem)
 def test_a_notebook_reads_well_outside_the_site(path):
     cells = jupytext.read(path).cells
     texts = [cell.source for cell in cells if cell.cell_type == "markdown"]
@@ -108,7 +109,7 @@ def test_a_notebook_reads_well_outside_the_site(path):
         assert (path.parent / target).exists()
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", [*NOTEBOOKS, CONTENTS], ids=lambda path: path.stem)
 def test_a_notebook_is_executed_and_paired(path):
     notebook, script = jupytext.read(path), jupytext.read(path.with_suffix(".pct.py"))
     assert notebook_fault(notebook) is None
@@ -123,12 +124,18 @@ def test_a_notebook_is_executed_and_paired(path):
 
 
 def test_the_book_has_every_notebook_and_maps_every_table_and_figure():
-    assert set(NOTEBOOKS) == {
+    assert {*NOTEBOOKS, CONTENTS} == {
         *PROJECT.glob("notebooks/*.ipynb"),
         *PROJECT.glob("notebooks/[!.]*/*.ipynb"),
     }
     mapped = re.findall(r"^\| (\w+ \d+) \|", (PROJECT / "site/map.qmd").read_text(), re.MULTILINE)
     assert mapped == [f"Table {n}" for n in range(1, 13)] + [f"Figure {n}" for n in range(1, 7)]
+
+
+def test_the_contents_page_links_every_notebook():
+    (cell,) = jupytext.read(CONTENTS).cells
+    linked = re.findall(r"\]\((\S+\.ipynb)\)", cell.source)
+    assert sorted(CONTENTS.parent / name for name in linked) == sorted(NOTEBOOKS)
 
 
 def overwrite(study, logits_of):

@@ -1,98 +1,93 @@
-"""The lessons' exercises, and the interactive view. nbval guards the lessons' outputs."""
+"""The lessons and their exercises. nbval guards the lessons' outputs."""
 
-import ast
-import json
 import re
-import shutil
-import subprocess
 
 import jupytext
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
-from helpers import random_predictions
-from subtype_shift.analysis.calibration import ece, log_losses
-from subtype_shift.analysis.calibrators import Temperature
+from helpers import predictions
 from subtype_shift.locations import PROJECT
-from subtype_shift.predictions import Predictions
-from subtype_shift.report.explorer import TEMPERATURES, explorer
 from subtype_shift.teaching import EXERCISES, check
 
 LESSONS = sorted(PROJECT.glob("notebooks/learn/*.pct.py"))
+SOLUTION = re.compile(r"```python\n(.*)\n(check.*?)\n```", re.S)
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def run_lesson(path, **settings):
+    """Return a lesson's variables, with `settings` changed in its first code cell."""
+    first, *others = (c.source for c in jupytext.read(path).cells if c.cell_type == "code")
+    exec(first, namespace := {})
+    assert settings.keys() <= namespace.keys()
+    namespace |= settings
+    for source in others:
+        exec(source, namespace)
+    plt.close("all")
+    return namespace
+
+
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.name)
 def test_every_solution_passes_its_check_and_a_wrong_answer_does_not(path):
-    namespace, solved = {}, []
+    namespace, solved = run_lesson(path), []
     for cell in jupytext.read(path).cells:
-        assert not re.search(r"@(fig|tbl|sec)-|:::|\{#", cell.source)  # JupyterLab shows these raw
-        if cell.cell_type == "code":
-            # Within these tests there are too few glyphs for lesson 3's claims to hold.
-            steps = [s for s in ast.parse(cell.source).body if not isinstance(s, ast.Assert)]
-            exec(ast.unparse(steps), namespace)
-        for solution, call in re.findall(r"```python\n(.*)\n(check.*?)\n```", cell.source, re.S):
+        for solution, call in SOLUTION.findall(cell.source):
             exec(solution, namespace)
             assert eval(call, namespace).data == "**Right.**"
-            assert "Not yet" in eval(call, namespace | {"answer": namespace["answer"] + 0.002}).data
+            assert "Not yet" in eval(call, namespace | {"answer": namespace["answer"] + 0.013}).data
             solved.append(call.split('"')[1])
-    plt.close("all")
     assert solved == [name for name in EXERCISES if name[0] == path.name[0]] != []
+
+
+def test_each_lesson_ends_with_a_link_to_the_next():
+    names = [path.name.replace(".pct.py", ".ipynb") for path in LESSONS[1:]]
+    for path, following in zip(LESSONS, [*names, "../explorer.ipynb"], strict=True):
+        assert f"]({following})" in jupytext.read(path).cells[-1].source
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "settings",
+    [{"seen_per_supertype": 1, "epochs": 7}, {"seen_per_supertype": 5, "epochs": 0}],
+    ids=str,
+)
+def test_lesson_3_follows_its_settings(settings):
+    found = run_lesson(LESSONS[2], **settings)
+    assert len(found["history"]) == 1 + settings["epochs"]
+    assert len(set(found["seen"].subtypes)) == 10 * settings["seen_per_supertype"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_lesson_3_says_when_training_diverges():
+    found = run_lesson(LESSONS[2], learning_rate=1e9, epochs=1)
+    assert found["model"](found["clean"]).isnan().all() and "diverged" in found["result"]
+    assert "nan" not in "".join(found["lines"])
+    assert "no answers of the kind" in check("3.2", 0.5, found["unseen"]).data
+
+
+@pytest.mark.parametrize(
+    ("exercise", "right", "wrong"),
+    [
+        # The bins unweighted, their errors left to cancel, and their weights swapped.
+        ("1.1", [0.28, 0.283], [0.35, 0.13, 0.42, 0.3]),
+        ("1.2", [0.13, 2 / 15], [0.1, 0.14, 0.28, -0.13]),
+        ("1.3", [2.7, 2.73, 2.731], [3, 2.72, 0.37]),
+        ("2.1", [0.8], [0.7, 0.75, 8]),
+        ("2.2", [99], [98, 100, 99.4]),
+        ("2.3", [0.27, 0.271], [0.3, 0.73, 0.1]),
+        ("5.1", [2.7, 2.69, 2.692, 2.6923], [3, 2.6, 2.68, 2.71, np.nan, np.inf]),
+    ],
+)
+def test_an_answer_may_be_rounded_but_not_wrong(exercise, right, wrong):
+    assert [a for a in right + wrong if check(exercise, a).data == "**Right.**"] == right
+
+
+def test_an_exact_half_may_be_rounded_either_way():
+    one_in_eight = predictions([[9, 0]] * 8, [0] + [1] * 7)
+    answers = 0.11, 0.12, 0.13, 0.14
+    assert [a for a in answers if "Right" in check("3.2", a, one_in_eight).data] == [0.12, 0.13]
 
 
 def test_an_answer_of_the_wrong_kind_is_told_so():
     assert "waiting" in check("1.1", None).data and "one number" in check("1.1", [1, 2]).data
-    assert "not in percent" in check("1.1", 40).data
-
-
-def test_an_answer_may_be_rounded_but_not_misrounded():
-    right = [
-        answer
-        for answer in (2.7, 2.69, 2.692, 2.6923, 3, 2.6, 2.68, 2.71)
-        if check("5.1", answer).data == "**Right.**"
-    ]
-    assert right == [2.7, 2.69, 2.692, 2.6923]
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
-def test_the_sliders_move_the_diagrams_in_a_browser(tmp_path):
-    seen, unseen = random_predictions(0, 2000), random_predictions(1, 2000, skill=0.7)
-    (tmp_path / "notebooks").mkdir()
-    moves = """<script>
-    const states = [["temperature", 24], ["share", 30]].map(([name, value]) => {
-      const slider = document.getElementById(name);
-      slider.value = value;
-      slider.dispatchEvent(new Event("input", { bubbles: true }));
-      if (name === "share") document.getElementById("best").click();
-      const read = (what, part) => [...document.querySelectorAll(what)].map(part);
-      return [Number(document.getElementById("temperature").value),
-        read("figcaption span", (span) => parseFloat(span.textContent.slice(4))),
-        read("polyline", (line) => line.getAttribute("points"))];
-    });
-    document.title = JSON.stringify(states);
-    </script>"""
-    page = tmp_path / "notebooks/page.html"
-    page.write_text(explorer(seen, unseen, 15).data + moves)
-    options = ["--headless", "--no-sandbox", "--disable-background-networking", "--dump-dom"]
-    options += ["--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path}"]
-    command = ["chromium", *options, page.as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
-    states = json.loads(re.search("<title>(.*)</title>", dom)[1])
-
-    both = Predictions(
-        *(
-            np.concatenate([getattr(s, k) for s in (seen, unseen)])
-            for k in ("logits", "labels", "subtypes")
-        ),
-        seen.classes,
-    )
-    for (step, errors, _), share in zip(states, (0, 0.3), strict=True):
-        scaled = Temperature(TEMPERATURES[step])(both)
-        weights = [np.r_[(1 - s) * seen.weights, s * unseen.weights] for s in (0, 1, share)]
-        assert errors == pytest.approx(
-            100 * ece(scaled.confidence, scaled.correct, weights), abs=0.06
-        )
-    losses = [weights[2] @ log_losses(Temperature(value)(both)) for value in TEMPERATURES]
-    assert (states[0][0], states[1][0]) == (24, np.argmin(losses))
-    assert all(old != new for old, new in zip(states[0][2], states[1][2], strict=True))
+    assert "not in percent" in check("1.1", 28).data and "Not yet" in check("2.2", 9900).data

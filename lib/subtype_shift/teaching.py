@@ -1,5 +1,6 @@
 """Checking a learner's answers to the exercises in notebooks/learn, without showing them."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -22,23 +23,29 @@ def _overconfidence(split: Predictions) -> float:
     return float(split.weights @ (split.confidence - split.correct))
 
 
+def _accuracy_when_sure(split: Predictions) -> float:
+    sure = split.confidence > 0.9
+    return float(split.correct[sure].mean()) if sure.any() else math.nan
+
+
+SIX_ANSWERS = [0.85] * 5 + [0.55], [1, 1, 1, 0, 0, 1]
 EXERCISES = {
     "1.1": Exercise(
-        lambda: ece([0.9] * 4 + [0.6] * 2, [1, 1, 0, 0, 1, 1], bins=4),
+        lambda: ece(*SIX_ANSWERS, bins=10),
         "Take each bin's absolute error first, and weigh it by the bin's share of the answers.",
     ),
     "1.2": Exercise(
-        lambda: ece([0.9] * 4 + [0.6] * 2, [1, 1, 0, 0, 1, 1], bins=1),
-        "In one bin, too much confidence here cancels too little there.",
+        lambda: ece(*SIX_ANSWERS, bins=1),
+        "Compare the mean confidence of all six answers with the accuracy of all six.",
     ),
-    "1.3": Exercise(lambda: 6 / np.log(9), "The odds exp(6 / T) should be the true odds."),
+    "1.3": Exercise(lambda: 6 / np.log(9), "The odds exp(6 / T) should be 9 to 1."),
     "2.1": Exercise(
         lambda: threshold([0.7, 0.1, 0.4, 0.9, 0.2, 0.5, 0.3, 0.8, 0.6], 0.25),
         "The rank is (m + 1)(1 - alpha), rounded up.",
     ),
     "2.2": Exercise(
         lambda: next(m for m in range(1, 999) if np.isfinite(threshold(range(m), 0.01))),
-        "The rank must not be above m.",
+        "Find the least m for which the rank, (m + 1)(1 - alpha) rounded up, is at most m.",
     ),
     "2.3": Exercise(
         lambda: 1 - 0.9**3,
@@ -46,7 +53,7 @@ EXERCISES = {
     ),
     "3.1": Exercise(_overconfidence, "It is mean confidence minus accuracy, as a fraction."),
     "3.2": Exercise(
-        lambda split: split.correct[split.confidence > 0.9].mean(),
+        _accuracy_when_sure,
         "Keep the rows whose confidence is above 0.9, and then take their accuracy.",
     ),
     "3.3": Exercise(
@@ -55,11 +62,11 @@ EXERCISES = {
     ),
     "4.1": Exercise(
         lambda seen, unseen: 0.8 * _overconfidence(seen) + 0.2 * _overconfidence(unseen),
-        "Overconfidence is a mean, so the two sides mix in proportion. Mind its sign.",
+        "Find it on each side, and mix the two in the proportion 4 to 1. It may be negative.",
     ),
     "4.2": Exercise(
         lambda split: split.weights @ (split.confidence > 0.9),
-        "Weigh each answer that is more than 90% sure by its entry in `weights`.",
+        "Count the answers whose confidence is above 0.9, and divide by the number of answers.",
     ),
     "5.1": Exercise(
         lambda: (0.85 - 0.50) / (0.86 - 0.73),
@@ -77,7 +84,9 @@ EXERCISES = {
 
 
 def _is_rounding(given: float, expected: float) -> bool:
-    roundings = [float(f"{expected:{form}}") for form in (".2f", ".2g", ".3g")]
+    """An exact half may be rounded either way."""
+    candidates = (expected - 1e-9, expected + 1e-9)
+    roundings = [float(f"{value:{form}}") for value in candidates for form in (".2f", ".2g")]
     return abs(given - expected) < 6e-4 or any(r and abs(given - r) < 1e-9 for r in roundings)
 
 
@@ -99,8 +108,13 @@ def check(exercise: str, answer: object, *about: Predictions) -> Markdown:
     except (TypeError, ValueError):
         return Markdown("**Not yet.** The answer should be one number.")
     expected = float(EXERCISES[exercise].solve(*about))  # type: ignore[arg-type]
+    if math.isnan(expected):
+        return Markdown(
+            "**This model has no answers of the kind that the question needs.** Go back to the "
+            "lesson's first settings, and run it again."
+        )
     if _is_rounding(given, expected):
         return Markdown("**Right.**")
-    if _is_rounding(given / 100, expected):
-        return Markdown("**Nearly.** Give it as a fraction, not in percent.")
+    if abs(expected) <= 1 and _is_rounding(given / 100, expected):
+        return Markdown("**Nearly.** Give it as a fraction, such as 0.25, and not in percent.")
     return Markdown(f"**Not yet.** {EXERCISES[exercise].hint}")

@@ -14,16 +14,23 @@
 # ---
 
 # %% [markdown]
-# # Lesson 1: calibration from nothing
+# # Lesson 1: confidence and calibration
 #
-# **You will learn** what a model's confidence is, how a reliability diagram and the expected
-# calibration error (ECE) test it, why ECE is never quite zero, and what a temperature does. You need
-# only a little NumPy and probability.
+# **You will learn** what a model's confidence is, how to test whether it can be trusted, and how to
+# repair it with temperature scaling. You need only a little NumPy and probability.
+#
+# In JupyterLab, press Shift+Enter to run each cell in turn. In the code, `say` shows text, and each
+# `assert` checks our own arithmetic against the `subtype_shift` library.
 #
 # ## Confidence
 #
-# A classifier gives each class a score, called a *logit*. The softmax turns logits into probabilities.
-# The largest one names the answer, and its size is the *confidence*.
+# A classifier gives each class $k$ a score $z_k$, called a **logit**. The **softmax** turns the logits
+# into probabilities, which are positive and sum to one:
+#
+# $$p_k = \frac{e^{z_k}}{\sum_j e^{z_j}}$$
+#
+# The model's **answer** is the class with the largest probability, and that probability is its
+# **confidence**. Its **accuracy** is the share of its answers that are right.
 
 # %%
 from fractions import Fraction
@@ -31,7 +38,7 @@ from fractions import Fraction
 import matplotlib.pyplot as plt
 import numpy as np
 
-from subtype_shift.analysis.calibration import ece, ece_floor, mce
+from subtype_shift.analysis.calibration import ece, ece_floor
 from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.predictions import Predictions
 from subtype_shift.report.display import say
@@ -45,46 +52,47 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 softmax(np.array([2.0, 0.5, -1.0])).round(2)
 
 # %% [markdown]
-# This model answers with the first class, and is 79% sure. That is a claim about the world, and it
-# can be false. A model is **calibrated** if its answers at 79% are right 79% of the time, and likewise
-# at every other level.
+# This model answers with the first class, and is 79% sure: its confidence is 0.79. That is a claim about
+# the world, and it can be false. A model is **calibrated** if its answers at 79% are right 79% of the
+# time, and likewise at every other level of confidence.
 #
 # ## Always right, and still miscalibrated
 #
-# Picture a world with one picture in it, of a fish. The model says "fish" with probability 9/10. It is
-# never wrong, yet it claims to be wrong one time in ten.
+# Suppose that a model is only ever shown fish, and always says "fish" with probability 9/10. It is
+# never wrong, yet it claims to be wrong one time in ten. Its **calibration error** is the distance
+# between its confidence and its accuracy.
 
 # %%
 confidence, accuracy = Fraction(9, 10), Fraction(1)
 error = abs(confidence - accuracy)
-
-answers = [0.9] * 5, [True] * 5  # five looks at the one picture
-assert np.isclose(ece(*answers, bins=1), float(error)) and np.isclose(
-    mce(*answers, bins=1), float(error)
-)
 say(f"Accuracy is {accuracy}, and the calibration error is {error}.")
 
 # %% [markdown]
-# So accuracy and calibration are different virtues. The `assert` checks our fraction against the
-# library's ECE, and against its MCE, which is the error of the worst bin. Bins come next.
+# So a model can be accurate without being calibrated.
 #
 # ## The reliability diagram
 #
-# Real confidences are all different, so we group similar ones into bins. Let us invent a model whose
-# fault we know. For 5,000 pictures we draw the *true* chances of three classes, and a label from those
-# chances. The model reports logits that are twice what they should be.
+# A real model's confidence differs from answer to answer. To study that, let us invent a model whose
+# fault we know. For each of 5,000 imaginary pictures, we draw the *true* logits of three classes, and
+# then draw a label from their softmax. The model reports logits that are twice the true ones.
+#
+# `Predictions` holds logits and labels. Its arrays `confidence` and `correct` have an entry for each
+# picture. Its `subtypes` play no part until lesson 2.
 
 # %%
 generator = np.random.default_rng(0)
-honest = generator.normal(0, 1.5, (5000, 3))
-labels = (softmax(honest).cumsum(axis=1) < generator.random((5000, 1))).sum(axis=1)
+true_logits = generator.normal(0, 1.5, (5000, 3))
+labels = (softmax(true_logits).cumsum(axis=1) < generator.random((5000, 1))).sum(axis=1)
 
-boastful = Predictions(2 * honest, labels, subtypes=labels, classes=["fish", "tree", "bird"])
-say(f"It is {boastful.confidence.mean():.0%} sure, and {boastful.correct.mean():.0%} right.")
+model = Predictions(2 * true_logits, labels, subtypes=labels, classes=["fish", "tree", "bird"])
+say(
+    f"Its mean confidence is {model.confidence.mean():.0%}, and its accuracy is {model.correct.mean():.0%}."
+)
 
 # %% [markdown]
-# In each of ten bins, take the share of the answers that fall in it, their mean confidence, and their
-# accuracy. A reliability diagram plots the last two against each other.
+# Group the answers into ten **bins** by their confidence: up to 0.1, from 0.1 to 0.2, and so on. For each
+# bin, take its share of the answers, their mean confidence, and their accuracy. A **reliability diagram**
+# plots each bin's accuracy against its confidence.
 
 
 # %%
@@ -97,49 +105,73 @@ def binned(model: Predictions) -> np.ndarray:
 
 
 def diagram(**models: Predictions) -> None:
-    _, panel = plt.subplots(figsize=(4.5, 4))
-    panel.plot([0, 1], [0, 1], ":", color="grey", label="calibrated")
+    _, panel = plt.subplots(figsize=(4.5, 4), layout="constrained")
+    panel.plot([0, 1], [0, 1], ":", color="grey", label="perfect calibration")
     for (name, model), marker in zip(models.items(), "os", strict=False):
-        panel.plot(*binned(model)[1:], marker=marker, label=name)
+        panel.plot(*binned(model)[1:], marker=marker, label=name.replace("_", " "))
     panel.set(xlabel="Confidence", ylabel="Accuracy")
     panel.legend()
 
 
 # %%
 # | fig-alt: "A reliability diagram whose curve lies below the diagonal in every bin."
-diagram(boastful=boastful)
+diagram(model=model)
 
 # %% [markdown]
-# Below the diagonal means overconfident. **ECE** is the curve's mean distance from the diagonal, with
-# each bin weighed by its share of the answers.
+# Below the diagonal, confidence is higher than accuracy: the model is **overconfident**. Above it, a model
+# would be **underconfident**.
+#
+# ## Expected calibration error
+#
+# The **expected calibration error** (ECE) sums up the diagram in one number. If bin $b$ holds $n_b$ of the
+# $n$ answers, with mean confidence $c_b$ and accuracy $a_b$, then
+#
+# $$\mathrm{ECE} = \sum_b \frac{n_b}{n} \, |c_b - a_b|$$
+#
+# It is the answers' mean distance from the diagonal, so lower is better.
 
 # %%
-share, sure, right = binned(boastful)
+share, sure, right = binned(model)
 by_hand = share @ abs(sure - right)
 
-assert np.isclose(by_hand, ece(boastful.confidence, boastful.correct, bins=10))
-say(f"ECE is {by_hand:.3f}, or {100 * by_hand:.1f} percentage points.")
+assert np.isclose(by_hand, ece(model.confidence, model.correct, bins=10))
+say(f"ECE is {by_hand:.3f}, or {100 * by_hand:.1f} percentage points (points, for short).")
 
 # %% [markdown]
-# ## ECE is biased
+# ## ECE is never quite zero
 #
 # Toss a fair coin ten times, and you will seldom get exactly five heads. In the same way, a bin's
-# accuracy misses its confidence by luck, and the absolute value makes every miss count. `ece_floor`
-# simulates a *perfectly calibrated* model, to show what luck alone scores.
+# accuracy misses its confidence by chance, and the absolute value makes every miss count. `ece_floor`
+# simulates a *perfectly calibrated* model, and gives the ECE that chance alone causes.
 
 # %%
-sure = softmax(honest).max(axis=1)
+sure = softmax(true_logits).max(axis=1)
 say(*(f"- With {n:,} answers: {100 * ece_floor(sure[:n]):.1f} points" for n in (50, 500, 5000)))
 
 # %% [markdown]
-# So never compare the ECEs of test sets of very different sizes, and do not celebrate a change that is
+# So do not compare the ECEs of test sets of very different sizes, and do not trust a change that is
 # smaller than this floor.
 #
-# ## Temperature
+# ## Temperature scaling
 #
-# The usual repair divides every logit by one number, the *temperature* $T$. Take a model that gives
-# the logits $(\ln 9, 0)$ to each of four pictures, of which three are in the first class. Its odds
-# are $9^{1/T}$ to 1. We try $T$ = 1 and 2, and keep the one under which the four labels are likelier.
+# The usual repair divides every logit by one number, the **temperature** $T$, before the softmax:
+#
+# $$p_k = \frac{e^{z_k / T}}{\sum_j e^{z_j / T}}$$
+#
+# A temperature above 1 lowers the confidence. To choose $T$, we use labelled pictures. Let $q_i$ be the
+# probability that the model gives to the true label of picture $i$. The **likelihood** $L$ is the
+# probability that it gives to all $n$ labels together:
+#
+# $$L = q_1 \, q_2 \cdots q_n$$
+#
+# We want the $T$ with the highest likelihood. That is also the $T$ with the lowest **negative
+# log-likelihood** (NLL), or cross-entropy:
+#
+# $$\mathrm{NLL} = -\frac{1}{n} \sum_i \ln q_i$$
+#
+# Take a model that gives the logits $(\ln 9, 0)$ to each of four pictures, of which three are in the
+# first class. Its **odds** for that class, $p_1 / p_2$, are $e^{(\ln 9) / T}$. That is 9 to 1 at $T = 1$, and
+# 3 to 1 at $T = 2$.
 
 # %%
 lines = []
@@ -148,15 +180,17 @@ for temperature, odds in {1: 9, 2: 3}.items():
     likelihood, error = sure**3 * (1 - sure), abs(sure - Fraction(3, 4))
 
     assert np.isclose(float(error), ece([float(sure)] * 4, [1, 1, 1, 0], bins=1))
-    lines.append(f"- T = {temperature}: confidence {sure}, likelihood {likelihood}, ECE {error}")
+    lines.append(
+        f"- T = {temperature}: confidence {sure}, likelihood {float(likelihood):.3f}, ECE {error}"
+    )
 say(*lines)
 
 # %% [markdown]
-# 27/256 is about 0.105, and 729/10000 is about 0.073, so $T = 2$ wins. The answer is still the first
-# class: a temperature changes how sure a model is, and never what it says.
+# So $T = 2$ is the better of the two. The answer is still the first class: a temperature changes how
+# sure a model is, and never what it says.
 #
-# The library searches every $T$. It also gives each class the same weight, where we gave each picture
-# the same. So we show it the same case twice, once for each class.
+# `Temperature.fit` searches every $T$. It gives each class the same total weight, however many pictures
+# it has. So we add four pictures with the classes swapped, which makes the two classes equal in size.
 
 # %%
 logits = np.log(9) * np.repeat(np.eye(2), 4, axis=0)
@@ -167,30 +201,32 @@ assert np.isclose(fitted.value, 2)
 say(f"The library finds T = {fitted.value:.3f}.")
 
 # %% [markdown]
-# Now the boastful model. Fit on one half of the pictures and judge on the other, as you always should.
+# Now we repair the model with doubled logits. We fit $T$ on one half of the pictures, the **validation
+# set**, and judge it on the other half, the **test set**. A fit always flatters the data that it saw.
 
 # %%
-held_out, test = boastful.select(np.arange(2500)), boastful.select(np.arange(2500, 5000))
-fitted = Temperature.fit(held_out)
-before, after = (100 * ece(model.confidence, model.correct) for model in (test, fitted(test)))
+validation, test = model.select(np.arange(2500)), model.select(np.arange(2500, 5000))
+fitted = Temperature.fit(validation)
+before, after = (100 * ece(each.confidence, each.correct) for each in (test, fitted(test)))
 say(
     f"T is {fitted.value:.2f}, near the 2 that we built in. ECE falls from {before:.1f} points to {after:.1f}."
 )
 
 # %%
 # | fig-alt: "Two reliability curves: below the diagonal before temperature scaling, and along it afterwards."
-diagram(before=test, after=fitted(test))
+diagram(before_scaling=test, after_scaling=fitted(test))
 
 # %% [markdown]
-# It worked because the held-out pictures were like the test pictures. Lesson 3 takes that away.
+# It worked because the validation pictures were like the test pictures. Lessons 3 and 4 show what
+# happens when they are not.
 #
 # ## Exercises
 #
-# Replace `None` with your answer, and run the cell. Give shares as fractions, such as 0.25.
+# Replace `None` with your answer, and run the cell. Write 25% as 0.25. Two decimals are enough.
 
 # %% [markdown]
-# **1.1** Four answers are 90% sure, and two of them are right. Two answers are 60% sure, and both are
-# right. With the two groups in different bins, what is the ECE?
+# **1.1** Five answers are 85% sure, and three of them are right. A sixth answer is 55% sure, and is
+# right. With ten bins, what is the ECE?
 
 # %%
 answer = None
@@ -199,10 +235,10 @@ check("1.1", answer)
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
-# Each bin is off by 4/10, one in each direction.
+# One bin is 0.25 too sure, and holds five of the six answers. The other is 0.45 too unsure.
 #
 # ```python
-# answer = Fraction(4, 6) * Fraction(4, 10) + Fraction(2, 6) * Fraction(4, 10)
+# answer = 5 / 6 * abs(0.85 - 3 / 5) + 1 / 6 * abs(0.55 - 1)
 # check("1.1", answer)
 # ```
 #
@@ -218,10 +254,10 @@ check("1.2", answer)
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
-# Mean confidence is 4.8/6, and accuracy is 4/6. Wide bins hide errors, and narrow ones add luck.
+# Mean confidence is 4.8/6, and accuracy is 4/6. The two errors partly cancel, so wide bins hide errors.
 #
 # ```python
-# answer = Fraction(48, 60) - Fraction(4, 6)
+# answer = 4.8 / 6 - 4 / 6
 # check("1.2", answer)
 # ```
 #
@@ -238,7 +274,7 @@ check("1.3", answer)
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
-# The odds should be 9 to 1, so 6 / T = ln 9.
+# The odds are exp(6 / T), and should be 9 to 1. So 6 / T = ln 9.
 #
 # ```python
 # answer = 6 / np.log(9)
@@ -246,3 +282,6 @@ check("1.3", answer)
 # ```
 #
 # </details>
+
+# %% [markdown]
+# **Next:** [Lesson 2: conformal prediction](2_conformal.ipynb).

@@ -14,19 +14,26 @@
 # ---
 
 # %% [markdown]
-# # Lesson 2: what conformal prediction promises
+# # Lesson 2: conformal prediction
 #
 # **You will learn** how to turn any classifier's answer into a set of labels with a guarantee, and
-# the two things that the guarantee does not say. It follows lesson 1.
+# the two limits of that guarantee. It follows [lesson 1](1_calibration.ipynb).
 #
-# ## The promise
+# ## The guarantee
 #
-# Instead of one label, answer with a set, and promise that it holds the truth at least $1 - \alpha$
-# of the time. It takes three steps.
+# Instead of one label, **conformal prediction** answers with a **prediction set**, such as "fish or
+# bird". Its **coverage** is the chance that the set $C(x)$ for an input $x$ holds the true label $y$. You
+# choose an error rate $\alpha$, such as 0.1, and the method guarantees that
 #
-# 1. Choose a *score* for how badly a label fits an input, such as $-\ln p$.
-# 2. Score the true labels of $m$ held-out inputs. The *threshold* is the score of rank
-#    $\lceil (m + 1)(1 - \alpha) \rceil$, counting from the smallest.
+# $$\text{coverage} = P(y \in C(x)) \ge 1 - \alpha$$
+#
+# We call $1 - \alpha$ the **target**. The method takes three steps.
+#
+# 1. Choose a **score** for how badly a label fits an input. We use $-\ln p$, where $p$ is the model's
+#    probability for that label.
+# 2. Score the true labels of $m$ inputs that the model was not trained on, the **calibration set**. The
+#    **threshold** is the score of rank $\lceil (m + 1)(1 - \alpha) \rceil$, counting from the smallest. The
+#    brackets mean "round up".
 # 3. For a new input, keep every label that scores no more than the threshold.
 
 # %%
@@ -49,28 +56,32 @@ def threshold_by_hand(scores: list[float], alpha: Fraction) -> float:
 
 scores = [0.1, 1.2, 0.3, 2.5, 0.7, 0.2, 0.9]
 assert threshold_by_hand(scores, Fraction(1, 4)) == threshold(scores, 0.25)
-threshold(scores, 0.25)
+say(f"For these seven scores and a target of 75%, the threshold is {threshold(scores, 0.25)}.")
 
 # %% [markdown]
-# Why does it work? If the new input is drawn like the held-out ones, its true label's score is as
-# likely to come in any one of the $m + 1$ places as in another. The threshold lets the lowest
-# $\lceil (m + 1)(1 - \alpha) \rceil$ places through. We can count that, with a hundred ways to be
-# lucky or unlucky: each of 100 scores takes a turn at being the new one.
+# Why does it work? Sort the $m$ scores together with the score of a new input's true label. If the new
+# input is drawn in the same way as the others, its score is equally likely to have any of the $m + 1$
+# ranks. The inputs are then called **exchangeable**. The threshold admits the lowest
+# $\lceil (m + 1)(1 - \alpha) \rceil$ ranks, which is at least $1 - \alpha$ of them.
+#
+# We can check that by counting. Each of 100 scores takes a turn as the new one, with the other 99 as
+# the calibration set.
 
 # %%
 pool = np.random.default_rng(0).exponential(size=100)
 covered = sum(pool[new] <= threshold(np.delete(pool, new), 0.1) for new in range(100))
-say(f"The promise is 90%, and {covered} of the 100 are covered.")
+say(f"The target is 90%, and {covered} of the 100 are covered.")
 
 # %% [markdown]
-# Nothing here needed a good model, or a calibrated one. A bad model just gets large sets. That is a
-# strong promise, so it is worth reading the small print.
+# Nothing here needed a good model, or a calibrated one. A bad model just gets large sets. But the
+# guarantee has two limits.
 #
-# ## It is a promise about the average
+# ## It holds only on average
 #
-# One input in ten is *rare*, and the rest are *common*. A rare input's true label scores 1, and a
-# common one's scores 0. We hold out a single input and promise a half, so the threshold is that
-# input's score. There are only four cases, and we can add them up exactly.
+# Suppose that one input in ten is *rare*, and the rest are *common*. A rare input's true label scores 1,
+# and a common one's scores 0. With a calibration set of one input and a target of 50%, the threshold is
+# that input's score. It is rare or common, and so is the new input, so we can add up the four cases
+# exactly.
 
 # %%
 chance = {"common": Fraction(9, 10), "rare": Fraction(1, 10)}
@@ -78,11 +89,11 @@ score = {"common": 0, "rare": 1}
 
 
 def coverage_of(new: str) -> Fraction:
-    return sum(chance[kept] for kept in chance if score[new] <= threshold([score[kept]], 0.5))
+    return sum(chance[old] for old in chance if score[new] <= threshold([score[old]], 0.5))
 
 
-for kept in chance:
-    assert threshold([score[kept]], 0.5) == threshold_by_hand([score[kept]], Fraction(1, 2))
+for old in chance:
+    assert threshold([score[old]], 0.5) == threshold_by_hand([score[old]], Fraction(1, 2))
 
 overall = sum(chance[new] * coverage_of(new) for new in chance)
 assert (overall, coverage_of("rare")) == (Fraction(91, 100), Fraction(1, 10))
@@ -91,13 +102,14 @@ say(
 )
 
 # %% [markdown]
-# The promise of a half is kept with room to spare, and the rare inputs are failed nine times in ten.
-# A guarantee for everyone together is no guarantee for any group.
+# The target of 50% is easily met, and yet a rare input's set misses its label nine times in ten. The
+# guarantee is for **marginal coverage**, the average over all inputs. It says nothing of **conditional
+# coverage**, the coverage within one group.
 #
-# ## It is void when the inputs change
+# ## It fails when the inputs change
 #
-# Now the held-out input is always *clean*, and the new one is always *damaged*. There are two labels,
-# and the first is always the truth. Damage adds 1 to both scores.
+# Now the one calibration input is always *clean*, and the new input is always *damaged*. There are two
+# labels, and the truth is always "fish". Damage adds 1 to both labels' scores.
 
 # %%
 clean, damaged = {"fish": 0, "tree": 1}, {"fish": 1, "tree": 2}
@@ -111,48 +123,53 @@ say(
 )
 
 # %% [markdown]
-# The model still ranks the truth first. But the new score can only come last among the two, so the
-# argument about places has collapsed, and the promise with it.
+# The model still prefers the true label. But the new score is always above the calibration score, so
+# the inputs are not exchangeable, and the guarantee does not apply.
 #
-# ## Both, on a real model
+# ## Both limits, on a real model
 #
-# The project ships a ResNet-18's answers on CIFAR-100. It was trained to name 20 broad classes, such as
-# *fish*, from three kinds of each. `run.seen` has new pictures of those kinds, and `run.unseen` has
-# two other kinds. We promise 90%.
+# The project comes with the answers of a ResNet-18, a convolutional network, on the small photographs of
+# CIFAR-100. It names 20 broad classes, such as *fish*. Each class has five kinds, or **subtypes**, such as
+# trout and shark. The network was trained on three of them, the **seen** subtypes. The other two are
+# **unseen**.
+#
+# The calibration set, `seen_val`, has seen subtypes only. We set a target of 90%, and test on new pictures
+# of each kind. `outcomes` takes the three steps above.
 
 # %%
 (run,) = Study(models=["resnet18"]).runs()
-held_out = run.predictions("seen_val")
-sides = {"seen kinds": run.seen, "unseen kinds": run.unseen}
-found = {name: outcomes(held_out, split, alpha=0.1) for name, split in sides.items()}
+calibration_set = run.predictions("seen_val")
+sides = {"seen subtypes": run.seen, "unseen subtypes": run.unseen}
+found = {name: outcomes(calibration_set, split, alpha=0.1) for name, split in sides.items()}
 
 say(
     *(
-        f"- On {k}: coverage {v['coverage'].mean():.1%}, with {v['size'].mean():.1f} labels in a set"
+        f"- On {k}: coverage {v['coverage'].mean():.1%}, with {v['size'].mean():.1f} labels in a set on average"
         for k, v in found.items()
     )
 )
 
 # %%
-# | fig-alt: "Coverage of each kind of picture, in rising order. Seen kinds lie around the promised 90%, and most unseen kinds lie far below it."
-_, panel = plt.subplots(figsize=(6, 3.5))
+# | fig-alt: "Coverage of each subtype, in rising order. Seen subtypes lie around the target of 90%, and most unseen subtypes lie far below it."
+_, panel = plt.subplots(figsize=(4.5, 3.5), layout="constrained")
 for (name, split), marker in zip(sides.items(), "os", strict=True):
-    by_kind = found[name]["coverage"].groupby(split.subtypes).mean().sort_values()
-    panel.plot(np.linspace(0, 1, len(by_kind)), by_kind, marker, markersize=4, label=name)
-panel.axhline(0.9, linestyle=":", color="grey", label="the promise")
-panel.set(xlabel="Kinds of picture, worst first", ylabel="Coverage", xticks=[])
+    by_subtype = found[name]["coverage"].groupby(split.subtypes).mean().sort_values()
+    panel.plot(np.linspace(0, 1, len(by_subtype)), by_subtype, marker, markersize=4, label=name)
+panel.axhline(0.9, linestyle=":", color="grey", label="target")
+panel.set(xlabel="Subtypes, from lowest coverage to highest", ylabel="Coverage", xticks=[])
 _ = panel.legend()
 
 # %% [markdown]
-# Among seen kinds the average holds, although some kinds fall well short: the first catch. Among
-# unseen kinds the average fails too: the second. And the sets hardly grow, so nothing warns you.
+# Each marker is one subtype. On seen subtypes the average is at the target, although some fall well short:
+# that is the first limit. On unseen subtypes even the average fails: that is the second. The sets grow
+# by less than one label, so their size gives little warning.
 #
 # ## Exercises
 #
-# Replace `None` with your answer, and run the cell.
+# Replace `None` with your answer, and run the cell. Write 25% as 0.25. Two decimals are enough.
 
 # %% [markdown]
-# **2.1** The held-out scores are 0.1, 0.2, and so on to 0.9. What is the threshold for a promise of 75%?
+# **2.1** The calibration scores are 0.1, 0.2, and so on to 0.9. What is the threshold for a target of 75%?
 
 # %%
 answer = None
@@ -171,8 +188,8 @@ check("2.1", answer)
 # </details>
 
 # %% [markdown]
-# **2.2** With too few held-out inputs, the threshold is infinite and every set holds every label. How
-# many do you need, at least, for a finite threshold at 99%?
+# **2.2** If the rank is above $m$, the threshold is infinite and every set holds every label. For a target
+# of 99%, what is the smallest calibration set that gives a finite threshold?
 
 # %%
 answer = None
@@ -191,8 +208,8 @@ check("2.2", answer)
 # </details>
 
 # %% [markdown]
-# **2.3** In the world of rare inputs, hold out three inputs and promise 75%. What is the coverage of rare
-# inputs now?
+# **2.3** Go back to the rare and common inputs. With a calibration set of three inputs and a target of 75%,
+# what is the coverage of rare inputs?
 
 # %%
 answer = None
@@ -209,3 +226,6 @@ check("2.3", answer)
 # ```
 #
 # </details>
+
+# %% [markdown]
+# **Next:** [Lesson 3: overconfidence on unseen subtypes](3_overconfidence.ipynb).

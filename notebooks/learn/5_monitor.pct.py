@@ -17,14 +17,14 @@
 # # Lesson 5: monitor a model without labels
 #
 # **You will learn** to estimate a deployed model's accuracy from its confidence alone, to calibrate a
-# batch of its answers, and to say when not to trust that. It follows lesson 4, and uses the same
-# ResNet-9 on CIFAR-100.
+# batch of its answers, and to say when not to trust that. It follows [lesson 4](4_audit.ipynb), and uses
+# the same ResNet-9 on CIFAR-100.
 #
 # ## Five weeks in service
 #
 # A deployed model writes a **log**: its logits for each input, with no label. We look at the log a
-# **batch** at a time, here a week. Let us make one in which unseen subtypes slowly take over. We keep
-# the labels aside, to mark our own work.
+# **batch** at a time, here a week. Let us make five weeks of 2,000 pictures, in which the share of unseen
+# subtypes is 0%, 25%, 50%, 75% and 100%. We keep the labels aside, to check our estimates.
 
 # %%
 import matplotlib.pyplot as plt
@@ -57,7 +57,7 @@ weeks[5] = draw(unseen, 2000)
 
 # %% [markdown]
 # The **reference** is the model's labelled validation set, `val`, which holds seen subtypes only. We
-# calibrate the model on it, as in lesson 1, and watch its mean confidence.
+# fit a temperature on it, as in [lesson 1](1_calibration.ipynb), and watch each week's mean confidence.
 
 # %%
 usual = Temperature.fit(val)
@@ -71,15 +71,19 @@ watched = pd.DataFrame(
 table(watched, "Mean confidence and true accuracy, in percent.", points=True)
 
 # %% [markdown]
-# Confidence does fall, but by far less than accuracy. A dashboard of confidence would show a dip
-# where there is a collapse.
+# Confidence does fall, but by far less than accuracy. Someone who watched only the confidence would
+# miss most of the loss.
 #
-# ## How much too little?
+# ## From lost confidence to lost accuracy
 #
-# We can measure that before deployment. For each **fold**, a group of held-out subtypes, there is a
-# copy of the model that was trained without one seen subtype of each class. Those **held-out
-# subtypes** are new to it, and we have their labels. The **slope** is the fall in accuracy on them,
-# divided by the fall in confidence.
+# We can learn the ratio of the two before deployment, from lesson 4's **cross-validation models**. Each is
+# a copy of the model that was trained without one seen subtype of each class. Those **held-out subtypes**
+# are new to it, and we have their labels. With $a$ for accuracy and $c$ for mean confidence, the **slope** is
+#
+# $$\text{slope} = \frac{a_{\text{seen}} - a_{\text{held out}}}{c_{\text{seen}} - c_{\text{held out}}}$$
+#
+# We add up each fall over the three **folds**, one for each cross-validation model, before dividing. As in
+# lesson 4, `fold.unseen` holds a fold's held-out subtypes.
 
 # %%
 folds = [outputs(study.varied(stand_in_fold=fold).runs()) for fold in range(3)]
@@ -95,8 +99,12 @@ slope = accuracy_fall / confidence_fall
 say(f"Each point of confidence that is lost costs **{slope:.1f}** points of accuracy.")
 
 # %% [markdown]
-# That is the whole method: start from the reference's accuracy, and subtract the slope times the
-# batch's fall in confidence. No label of the batch is used.
+# To estimate a batch's accuracy, start from the reference's, and subtract the slope times the batch's fall
+# in confidence:
+#
+# $$\hat a_{\text{batch}} = a_{\text{ref}} - \text{slope} \times (c_{\text{ref}} - c_{\text{batch}})$$
+#
+# No label of the batch is used. With a slope of 1, this is known as the **difference of confidences**.
 
 # %%
 fall = usual(val).confidence.mean() - watched["confidence"]
@@ -106,7 +114,7 @@ table(watched, "The estimate beside the truth, in percent.", points=True)
 # %% [markdown]
 # ## The monitor
 #
-# `Monitor` does the same, and adds a 95% interval. It also allows for the **class mix**, the share of
+# The library's `Monitor` does the same, and adds a 95% interval. It also allows for the **class mix**, the share of
 # each class in the batch: a week full of a hard class has lower confidence with nothing new in it. It
 # raises an **alarm** when confidence falls by more than chance and the class mix explain.
 
@@ -117,18 +125,24 @@ log = {
     "week": np.repeat(list(weeks), 2000),
 }
 found = monitor.check(log, by="week")
-columns = ["batch", "accuracy", "low", "high", "alarm", "temperature"]
-table(found[columns], "Estimated accuracy with its interval, in percent.", points=True)
+columns = ["batch", "accuracy", "low", "high", "alarm"]
+table(
+    found[columns].rename(columns={"batch": "week", "accuracy": "estimate"}),
+    "Estimated accuracy and the ends of its interval, in percent.",
+    points=True,
+)
 
 # %%
 # | fig-alt: "Over five weeks, true accuracy falls steeply and mean confidence gently. The monitor's estimate and its band follow the true accuracy."
-_, panel = plt.subplots(figsize=(5.5, 3.5), layout="constrained")
+_, panel = plt.subplots(figsize=(4.5, 3.8), layout="constrained")
 percent = 100 * found[["accuracy", "low", "high"]]
 panel.plot(
     watched["week"], 100 * watched["confidence"], "^:", color="grey", label="mean confidence"
 )
-panel.plot(watched["week"], percent["accuracy"], "o-", label="estimate, with 95% band")
-panel.fill_between(watched["week"], percent["low"], percent["high"], alpha=0.2)
+panel.plot(watched["week"], percent["accuracy"], "o-", label="estimated accuracy")
+panel.fill_between(
+    watched["week"], percent["low"], percent["high"], alpha=0.2, label="its 95% interval"
+)
 panel.plot(
     watched["week"], 100 * watched["true_accuracy"], "s--", color="black", label="true accuracy"
 )
@@ -136,16 +150,18 @@ panel.set(xlabel="Week", ylabel="Percent", xticks=watched["week"])
 _ = panel.legend()
 
 # %% [markdown]
-# The band widens as unseen subtypes take over. Some subtypes are much harder than others, and the
+# The interval widens as unseen subtypes take over. Some subtypes are much harder than others, and the
 # monitor cannot know which ones have arrived.
 #
-# ## A batch, and not each input
+# ## Calibrate a batch
 #
-# The monitor's `temperature` makes a batch's mean confidence equal its estimated accuracy. Try it on
-# week 3, which is half unseen. Then look at the two halves apart, as only we can.
+# The monitor also gives each batch a `temperature`, which makes the batch's mean confidence equal its
+# estimated accuracy. Try it on week 3, which is half unseen. Then look at the two halves separately. We can,
+# because we made the log; a real log does not say which pictures are which.
 
 # %%
-week = Temperature(found["temperature"][2])(weeks[3])
+temperature = found.set_index("batch").loc["3", "temperature"]
+week = Temperature(temperature)(weeks[3])
 parts = {
     "the whole week": week,
     "its seen half": week.select(np.arange(1000)),
@@ -163,18 +179,20 @@ halves = pd.DataFrame(
     ],
     columns=["pictures", "confidence", "accuracy", "ece"],
 )
-table(halves, "Week 3 under the monitor's temperature, in percent.", points=True)
+table(halves, f"Week 3 at the monitor's temperature of {temperature:.2f}, in percent.", points=True)
 
 # %% [markdown]
-# The week is well calibrated, and neither half is: one is too modest, the other too sure, and the
-# errors cancel. So use the monitor to plan how many answers need review, and not to vouch for one.
+# The week is well calibrated, and neither half is. The seen half is underconfident, the unseen half is
+# overconfident, and the errors cancel. So use the monitor to plan how many answers need review, and not to
+# decide whether one answer is right.
 #
-# It also assumes that new subtypes caused the fall. If a camera goes out of focus, the model notices
-# more, the true slope is lower, and the estimate is too gloomy. After an alarm, label a sample.
+# The monitor also assumes that new subtypes caused the fall. Damage to the pictures, as in lesson 3, tends
+# to cost more confidence for the same loss of accuracy. Its true slope is lower, so the estimate would be
+# too low. After an alarm, label a sample of the batch to find out.
 #
 # ## Exercises
 #
-# Give accuracies as fractions, such as 0.25. Two decimals are enough.
+# Replace `None` with your answer, and run the cell. Write 25% as 0.25. Two decimals are enough.
 
 # %% [markdown]
 # **5.1** On a fold's seen subtypes, accuracy is 0.85 and mean confidence 0.86. On its held-out
@@ -233,3 +251,7 @@ check("5.3", answer)
 # ```
 #
 # </details>
+
+# %% [markdown]
+# That was the last lesson. **Next:** [explore temperature scaling](../explorer.ipynb) with sliders, read
+# [the chapter that tests the monitor](../monitor.ipynb), or [monitor a model of your own](../../docs/monitor.md).
