@@ -21,7 +21,8 @@
 # on trout. Its accuracy falls, and its confidence falls by much less.
 #
 # Click a title to open it. Each notebook already shows its results. To compute them again, choose Run, then
-# Run All Cells. That needs no dataset and no GPU.
+# Run All Cells. That needs no dataset and no GPU. The manuals are Markdown files: if one opens as source
+# text, right-click in it and choose Show Markdown Preview.
 #
 # ## Learn
 #

@@ -30,7 +30,8 @@
 # $$p_k = \frac{e^{z_k}}{\sum_j e^{z_j}}$$
 #
 # The model's **answer** is the class with the largest probability, and that probability is its
-# **confidence**. Its **accuracy** is the share of its answers that are right.
+# **confidence**. Its **accuracy** is the share of its answers that are right. Here is the softmax of
+# the logits 2, 0.5 and −1.
 
 # %%
 from fractions import Fraction
@@ -82,6 +83,7 @@ say(f"Accuracy is {accuracy}, and the calibration error is {error}.")
 # %%
 generator = np.random.default_rng(0)
 true_logits = generator.normal(0, 1.5, (5000, 3))
+# For each picture, draw one class with the softmax's probabilities.
 labels = (softmax(true_logits).cumsum(axis=1) < generator.random((5000, 1))).sum(axis=1)
 
 model = Predictions(2 * true_logits, labels, subtypes=labels, classes=["fish", "tree", "bird"])
@@ -98,9 +100,9 @@ say(
 # %%
 def binned(model: Predictions) -> np.ndarray:
     bin_of = np.ceil(model.confidence * 10)
-    rows = [bin_of == number for number in np.unique(bin_of)]
+    bins = [bin_of == number for number in np.unique(bin_of)]  # a mask of each bin's answers
     return np.array(
-        [[r.mean(), model.confidence[r].mean(), model.correct[r].mean()] for r in rows]
+        [[b.mean(), model.confidence[b].mean(), model.correct[b].mean()] for b in bins]
     ).T
 
 
@@ -201,8 +203,9 @@ assert np.isclose(fitted.value, 2)
 say(f"The library finds T = {fitted.value:.3f}.")
 
 # %% [markdown]
-# Now we repair the model with doubled logits. We fit $T$ on one half of the pictures, the **validation
-# set**, and judge it on the other half, the **test set**. A fit always flatters the data that it saw.
+# Now back to the model whose logits are twice too large. We fit $T$ on one half of the pictures, the
+# **validation set**, and judge it on the other half, the **test set**. A fit looks better than it is on
+# the data that it was fitted on.
 
 # %%
 validation, test = model.select(np.arange(2500)), model.select(np.arange(2500, 5000))
@@ -235,7 +238,8 @@ check("1.1", answer)
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
-# One bin is 0.25 too sure, and holds five of the six answers. The other is 0.45 too unsure.
+# One bin's confidence is 0.25 above its accuracy, and it holds five of the six answers. The other's is
+# 0.45 below its accuracy.
 #
 # ```python
 # answer = 5 / 6 * abs(0.85 - 3 / 5) + 1 / 6 * abs(0.55 - 1)

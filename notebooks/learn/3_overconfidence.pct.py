@@ -302,9 +302,10 @@ check("3.3", answer, unseen)
 #
 # Change one setting in the first cell, and then choose Run, Run All Cells.
 #
-# - Set `seen_per_supertype` to 1, and then to 5. Does more variety in training reduce the accuracy lost?
+# - Set `seen_per_supertype` to 1, and then to 5. Do more seen typefaces reduce the accuracy lost?
 # - Set `epochs` to 1, and then to 12. Does longer training bring confidence and accuracy together on
 #   unseen typefaces?
-# - Set `learning_rate` to 1000. What does a network whose training diverged answer, and is it calibrated?
+# - Set `learning_rate` to 1000, so that training diverges. How accurate is the network now? Is it
+#   calibrated?
 #
 # **Next:** [Lesson 4: audit a model and choose a remedy](4_audit.ipynb).

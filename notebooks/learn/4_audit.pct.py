@@ -165,8 +165,8 @@ scaled_seen, scaled_unseen = remedy(seen, val), remedy(unseen, val)
 
 usual = Temperature.fit(val)
 say(
-    f"- Ordinary: an ECE of {error(usual(seen)):.1f} points on seen subtypes, and {error(usual(unseen)):.1f} on unseen ones",
-    f"- On held-out subtypes: {error(scaled_seen):.1f} on seen subtypes, and {error(scaled_unseen):.1f} on unseen ones",
+    f"- The ordinary remedy: an ECE of {error(usual(seen)):.1f} points on seen subtypes, and {error(usual(unseen)):.1f} on unseen ones",
+    f"- The chosen remedy: {error(scaled_seen):.1f} on seen subtypes, and {error(scaled_unseen):.1f} on unseen ones",
 )
 
 # %% [markdown]

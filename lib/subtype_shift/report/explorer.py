@@ -59,7 +59,7 @@ def _bin_sums(split: Predictions, temperature: float, bins: int) -> dict[str, li
     columns = {"mass": 1, "confidence": confidence, "right": split.correct}
     sums = {name: group_sums(bin_of, split.weights * v, bins) for name, v in columns.items()}
     # Twice, so that a value ending in 5 rounds the same way on every processor.
-    return {name: values.round(9).round(5).tolist() for name, values in sums.items()}
+    return {name: values.round(9).round(6).tolist() for name, values in sums.items()}
 
 
 @dataclass(frozen=True, repr=False)
