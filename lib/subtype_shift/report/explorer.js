@@ -66,8 +66,8 @@ function explore(root, data) {
     });
     return `
       <path d="M0 0V100H100" fill="none" stroke="currentColor" stroke-width="0.6"/>
-      <path d="M0 100L100 0M4 3h12" stroke="#777" stroke-width="0.6" stroke-dasharray="1.5 1.5"/>
-      <text x="19" y="6">calibrated</text>
+      <path d="M0 100L100 0M42 93h12" stroke="#777" stroke-width="0.6" stroke-dasharray="1.5 1.5"/>
+      <text x="57" y="96">calibrated</text>
       <polyline points="${drawn.map(place).join(" ")}" fill="none" stroke="${colour}"/>
       ${dots.join("")}${ticks.join("")}
       <text x="50" y="123" text-anchor="middle">Confidence (%)</text>
