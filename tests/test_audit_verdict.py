@@ -56,6 +56,22 @@ def test_exact_cases(seen, unseen, confidence, finding, scope, words):
     assert words in found["verdict"]
 
 
+@pytest.mark.parametrize(
+    "unseen, recalibration, conformal",
+    [
+        (0.93, "removes most of", "There is no clear shortfall"),
+        (0.5, "removes only part of", "Not on these unseen"),
+        (0.99, "does not help", "There is no clear shortfall"),
+    ],
+)
+def test_each_section_answers_its_question(unseen, recalibration, conformal):
+    table = exact_table([0.93] * 2, [unseen] * 2, (0.99, 0.99))
+    validation = table.query("split == 'test_seen'").assign(split="seen_val")
+    sections = audit(pd.concat([table, validation])).sections
+    assert recalibration in sections["recalibration"].conclusion
+    assert sections["conformal"].conclusion.startswith(conformal)
+
+
 def test_intervals_say_what_they_cover():
     table = exact_table(GOOD, [0.2, 0.4, 0.6, 0.8])
     named, bare = audit(table).to_dict(), audit(table.drop(columns="subtype")).to_dict()

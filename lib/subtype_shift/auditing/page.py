@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from subtype_shift import __version__
-from subtype_shift.auditing.wording import TERMS, next_steps, verdict_sentences
+from subtype_shift.auditing.wording import PURPOSE, TERMS, next_steps, verdict_sentences
 from subtype_shift.report.text import printable
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ def page(audit: "Audit") -> str:
 
     return render(
         title="Subtype shift audit",
+        purpose=PURPOSE,
         source=audit.findings.source,
         sizes=audit.sizes,
         terms=TERMS,

@@ -11,7 +11,10 @@ import numpy as np
 import pandas as pd
 
 from subtype_shift.analysis.recalibration import temperature_of
+from subtype_shift.analysis.resampling import NORMAL_95
+from subtype_shift.auditing.evidence import effective_rows
 from subtype_shift.auditing.findings import Findings
+from subtype_shift.auditing.verdict import SMALLEST_RISE
 from subtype_shift.auditing.wording import percent
 from subtype_shift.report.tables import Table, table
 from subtype_shift.report.text import label, number, points
@@ -28,6 +31,7 @@ CALIBRATORS = {
     "stand_in_temperature": "Held-out temperature",
     "novelty_temperature": "Novelty temperature",
 }
+ALIKE_AUROC = 0.02  # a smaller difference is not remarked on
 INTERVALS = {
     "new_subtypes": "for new subtypes like these",
     "these_subtypes": "for these subtypes only",
@@ -87,7 +91,10 @@ def _scores(found: Findings) -> Section:
     seen, unseen, _ = found.metrics["value"]["auroc"]
     conclusion = "Failure AUROC is undefined where a split has no right or no wrong answers."
     if np.isfinite(seen + unseen):
+        how = "less well" if unseen < seen else "better"
+        how = "about as well" if abs(seen - unseen) < ALIKE_AUROC else how
         conclusion = (
+            f"On these rows, confidence reveals the errors {how} on unseen subtypes. "
             f"A right answer is more confident than a wrong one {percent(seen)} of the time on "
             f"seen subtypes, and {percent(unseen)} on unseen ones. Chance is 50%."
         )
@@ -95,9 +102,10 @@ def _scores(found: Findings) -> Section:
     return Section(
         "Does confidence reveal the errors?",
         "Negative log-likelihood (NLL) and the Brier score penalise wrong probabilities. Failure "
-        "AUROC is how well confidence ranks right answers above wrong ones. AURC is the mean error "
-        "rate as the least confident answers are set aside. Higher is better for AUROC and lower "
-        "for the rest, and a positive gap means worse on unseen subtypes.",
+        "AUROC (area under the ROC curve) is the chance that a right answer is more confident "
+        "than a wrong one. AURC (area under the risk-coverage curve) is the mean error rate as the "
+        "least confident answers are set aside. Higher is better for AUROC and lower for the rest, "
+        "and a positive gap means worse on unseen subtypes.",
         frame.reset_index(names="Metric"),
         conclusion,
         digits=dict.fromkeys(frame.columns, 3),
@@ -111,7 +119,8 @@ def _ranking(groups: pd.DataFrame, title: str, heading: str, plural: str) -> Sec
     worst = groups.iloc[0]
     return Section(
         title,
-        "On unseen subtypes, in percent. Overconfidence is confidence minus accuracy.",
+        "On unseen subtypes, in percent, sorted by overconfidence, which is confidence minus "
+        "accuracy. “Images” is the number of rows.",
         frame.rename(columns=label).reset_index(names=heading),
         f"The model is more than 10 points too sure on {(groups['overconfidence'] > 0.1).sum():,} "
         f"of {len(groups):,} {plural}. On “{groups.index[0]}” it is right "
@@ -145,21 +154,31 @@ def _recalibration(found: Findings) -> Section:
         frame["Caveat"] = [calibrator.caveat for calibrator in calibrators.values()]
     seen, unseen = (ece[side].map(points) for side in ("seen", "unseen"))
     conclusion = (
-        f"A temperature fitted on seen subtypes takes ECE from {seen['none']} to "
+        f"{_recalibration_answer(ece['unseen']['none'], ece['unseen']['temperature'])} "
+        f"Fitted on seen subtypes, it takes ECE from {seen['none']} to "
         f"{seen['temperature']} on seen ones, and from {unseen['none']} to {unseen['temperature']} "
         f"on unseen ones. The oracle reaches {unseen['oracle']} there, with {seen['oracle']} on "
         "seen ones."
     )
     return Section(
         "Would recalibration help?",
-        "Temperature scaling divides the logits by one number, T; above 1, it lowers confidence. "
-        "Vector scaling has a scale and a bias for each class. Both are fitted on the validation "
-        "rows of seen subtypes (seen_val). The oracle is fitted on the unseen test labels, so it "
-        "is a best case that cannot be deployed. ECE is in percentage points.",
+        "Recalibration adjusts the logits, the model's raw scores for each class, without "
+        "retraining it. Temperature scaling divides them by one number, T; above 1, it lowers "
+        "confidence. Vector scaling has a scale and a bias for each class. Both are fitted on the "
+        "validation rows. The oracle is a temperature fitted on the unseen test labels, so it is a "
+        "best case that cannot be deployed. ECE is in percentage points.",
         frame,
         " ".join([conclusion, *caveats]),
         digits={"T": 2},
     )
+
+
+def _recalibration_answer(before: float, after: float) -> str:
+    """From the ECE on unseen subtypes, without and with a temperature."""
+    if before - after < SMALLEST_RISE:
+        return "A temperature does not help on these unseen subtypes."
+    share = "most" if after < before / 2 else "only part"
+    return f"A temperature removes {share} of the calibration error on these unseen subtypes."
 
 
 def score_label(name: str) -> str:
@@ -174,10 +193,12 @@ def _detection(found: Findings) -> Section:
     flagged = novelty["tpr"].max()
     return Section(
         "Can unseen subtypes be detected?",
-        "A novelty score tries to flag unfamiliar inputs without their labels. MSP uses the top "
-        "probability, energy all the logits, and Mahalanobis the distance from known features. An "
-        "AUROC of 0.5 is chance, and 1 is perfect. TPR at 5% FPR is the percentage of unseen "
-        "inputs flagged when 5% of seen ones are.",
+        "A novelty score tries to flag unfamiliar inputs without their labels. MSP is the maximum "
+        "softmax probability, that is, the confidence; energy uses the raw scores of all classes; "
+        "and Mahalanobis is the distance from known inputs' features. AUROC is the chance that "
+        "an unseen input looks more novel than a seen one: 0.5 is guessing, and 1 is perfect. The "
+        "next column counts only inputs that the model got right. TPR at 5% FPR (true and false "
+        "positive rates) is the percentage of unseen inputs flagged when 5% of seen ones are.",
         frame.reset_index(names="Score"),
         f"The best score, {novelty['tpr'].idxmax()}, flags {percent(flagged)} of unseen inputs at "
         f"that setting, so an alarm would {'miss' if flagged < 0.5 else 'catch'} most of them.",
@@ -196,12 +217,18 @@ def _conformal(found: Findings) -> Section:
             "Unseen size": size["unseen"],
         }
     )
+    assert found.val is not None
+    noise = np.sqrt(0.9 * 0.1 * sum(1 / effective_rows(s) for s in (found.val, found.unseen)))
+    answer = "There is no clear shortfall on these unseen subtypes."
+    if 0.9 - coverage["unseen"][0.9] > max(NORMAL_95 * noise, SMALLEST_RISE):
+        answer = "Not on these unseen subtypes."
     return Section(
         "Do prediction sets keep their promise?",
         "Conformal prediction answers with a set of classes, sized on the validation rows to "
         "hold the true class a target percentage of the time. Coverage is how often it does, and "
         "size is the mean number of classes in a set.",
         frame.reset_index(drop=True),
+        f"{answer} "
         f"Sets that aim for 90% hold the true class {percent(coverage['seen'][0.9])} of the time "
         f"on seen subtypes, and {percent(coverage['unseen'][0.9])} on unseen ones, where they "
         f"have {number(size['unseen'][0.9], 1)} classes on average.",

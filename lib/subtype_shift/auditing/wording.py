@@ -14,6 +14,10 @@ FINDINGS = {
     "worse_calibration": "calibration is worse: confidence is a poorer guide to accuracy",
     "none": "there is no clear sign that calibration is worse",
 }
+PURPOSE = (
+    "Can this classifier's confidence be trusted on unseen subtypes: kinds of a known class that "
+    "were not in its training data?"
+)
 TERMS = {
     "Class (supertype) and subtype": "The model sorts inputs into classes, such as “fish”. A "
     "subtype is a finer kind within a class, such as “trout” or “shark”.",
@@ -23,9 +27,11 @@ TERMS = {
     "it is: the probability that it gives to its own answer.",
     "Calibration, and calibration error (ECE)": "A model is calibrated if its answers at 80% "
     "confidence are right 80% of the time, and so on. The expected calibration error, ECE, is the "
-    "average distance between the two, in percentage points.",
+    "average distance between the two, in percentage points (“points”).",
     "Silent overconfidence": "The model makes more errors on unseen subtypes, and its confidence "
     "gives too little warning.",
+    "Rows and splits": "A row is one input, with its true class and the model's outputs. The test "
+    "rows form two splits, seen and unseen. Validation rows are seen ones kept for tuning.",
 }
 
 
