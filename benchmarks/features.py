@@ -32,7 +32,7 @@ BATCH, REPEATS = 128, 2
 
 
 def few_glyphs() -> Catalog:
-    """300 images: of each subtype, three to train on and two to test on."""
+    """300 images: of each subtype, three in the training pool and two in the test pool."""
     catalog = glyphs_catalog()
     table = catalog.table
     rank = table.groupby(["subtype", "pool"]).cumcount()
@@ -42,7 +42,8 @@ def few_glyphs() -> Catalog:
 
 class Pictures(Dataset):
     def __init__(self, catalog: Catalog, model: torch.nn.Module, size: int) -> None:
-        settings = {"input_size": (3, size, size), "crop_pct": 1.0}  # the whole image, as in ours
+        # The whole image, resized as in ours, so that the features can be compared.
+        settings = {"input_size": (3, size, size), "crop_pct": 1.0, "interpolation": "bilinear"}
         self.transform = timm.data.create_transform(
             **timm.data.resolve_model_data_config(model) | settings
         )
@@ -76,7 +77,8 @@ def ours(name: str, catalog: Catalog, device: torch.device) -> tuple[float, np.n
     """As `stock`; then a second split's seconds, and how many of its images the backbone saw."""
     spec = run_spec(name, 32, "frozen", {"backbone_size": SIZES[name]})
     model = devices.place(network_for(spec, 10, download=True), device)
-    first, second = (make_split(catalog, SplitSpec(benchmark="glyphs", seed=s)) for s in (0, 1))
+    splits = (SplitSpec(benchmark="glyphs", seed=seed, val_fraction=1 / 3) for seed in (0, 1))
+    first, second = (make_split(catalog, split) for split in splits)
     with tempfile.TemporaryDirectory() as scratch:
         caches = [Path(scratch, str(index)) for index in range(REPEATS + 1)]
         unused = [Evaluator(model, catalog, Path(scratch), cache) for cache in caches]
