@@ -54,11 +54,11 @@ def parts_for(device: str) -> list[Part]:
     resumption = f"{device} and (test_it_learns or test_a_resumed_run)"
     return [
         script("Machine", 35, "describe_machine.py")._replace(success="described", essential=True),
-        tests("Agreement with the CPU", 60, "test_gpu.py", "not compiled"),
+        tests("Agreement with the CPU", 50, "test_gpu.py", "not compiled"),
         tests("Stalls", 30, "test_stalls.py", "cuda" if device == "cuda" else "posed"),
         tests("Learning and resumption", 45, "test_training.py", resumption),
-        tests("Compiling", 55, "test_gpu.py", "compiled"),
-        script("Speed of the corruptions", 70, "corruptions.py", "--speed-only"),
+        tests("Compiling", 50, "test_gpu.py", "compiled"),
+        script("Speed of the corruptions", 85, "corruptions.py", "--speed-only"),
         script("Speed of the 224 px pipeline", 50, "pipeline.py", "--speed-only"),
         script("Speed of training", 120, "training.py"),
     ]
@@ -94,6 +94,8 @@ def run(part: Part, limit: float, device: str, scratch: Path) -> Result:
     finally:
         with suppress(ProcessLookupError, PermissionError):  # they have all ended already
             os.killpg(process.pid, signal.SIGKILL)
+        with suppress(subprocess.TimeoutExpired):  # a hung driver can outlast even that
+            process.wait(1)
     output = log.read_text(errors="replace")
     if status == part.success and SKIP_NOTICE.search(output):
         status = SKIPPED
