@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit, log_expit
+from scipy.special import log_expit
 
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
@@ -48,7 +48,8 @@ def _answers(logits: np.ndarray) -> _Answers:
         by_class = np.array(logits[rows].T, exact_type, order="C")  # reduces fastest this way
         top, width = by_class.max(axis=0, out=found.top_logit[rows]), by_class.shape[1]
         # The first of the top classes, as argmax gives, which is slow on short rows.
-        found.predicted[rows] = classes - 1 - ((by_class == top) * countdown).max(axis=0)
+        is_top = (by_class == top).view(np.uint8)
+        found.predicted[rows] = classes - 1 - (is_top * countdown).max(axis=0)
         top_cells = found.predicted[rows] * width + np.arange(width)
         by_class.ravel()[top_cells] = -np.inf
         second = by_class.max(axis=0).astype(np.float64)
@@ -58,7 +59,7 @@ def _answers(logits: np.ndarray) -> _Answers:
         terms.ravel()[top_cells] = 0  # exp(-inf) is slow, so count 1 here and take it off below
         rivals = _sum_in_any_order(np.exp(terms, out=terms)) - 1
         found.log_odds[rows] = top - second - np.log(rivals)
-        expit(found.log_odds[rows], out=found.confidence[rows])
+        found.confidence[rows] = 1 / (1 + np.exp(-found.log_odds[rows]))
 
     by_blocks(work, logits.shape)
     return found

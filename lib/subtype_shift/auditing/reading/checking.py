@@ -145,14 +145,17 @@ def _gathered(logits: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.n
     """`logits[rows][:, columns]`, stored column by column, as tables are and as softmax reads."""
     by_class = np.empty((len(columns), len(rows)), logits.dtype)
 
-    def work(places: slice) -> None:
+    def some_rows(places: slice) -> None:
         by_class[:, places] = logits[rows[places]].T[columns]
 
-    if logits.flags.f_contiguous:
-        for column, target in zip(columns, by_class, strict=True):
+    def some_columns(places: slice) -> None:
+        for column, target in zip(columns[places], by_class[places], strict=True):
             logits[:, column].take(rows, out=target, mode="clip")  # "raise" would copy
+
+    if logits.flags.f_contiguous:
+        by_blocks(some_columns, by_class.shape)
     else:
-        by_blocks(work, by_class.T.shape)
+        by_blocks(some_rows, by_class.T.shape)
     return by_class.T
 
 
