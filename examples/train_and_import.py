@@ -35,7 +35,10 @@ def outputs_table(estimator: BaseEstimator, inputs: Inputs, rows: pd.DataFrame) 
     """Train on the rows whose `split` is "train", and return the others with their logits."""
     train = (rows["split"] == "train").to_numpy()
     model = clone(estimator).fit(inputs[train], rows["label"][train])
-    logits = pd.DataFrame(model.decision_function(inputs[~train]), columns=model.classes_)
+    scores = model.decision_function(inputs[~train])
+    if scores.ndim == 1:  # with two classes, it gives only the second one's log-odds
+        scores = np.column_stack([-scores, scores]) / 2
+    logits = pd.DataFrame(scores, columns=model.classes_)
     names = rows.loc[~train, ["split", "label", "subtype"]].reset_index(drop=True)
     return names.join(logits.add_prefix("logit_"))
 

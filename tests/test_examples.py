@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
 
 from helpers import audit_table
 from subtype_shift import SubtypeShiftError, files
@@ -103,6 +105,15 @@ def test_nsl_kdd_takes_the_test_files_new_types_as_unseen(tmp_path):
     }
     held_out = {name for (fold,) in folds for name in fold.unseen.subtypes}
     assert held_out == seen.keys() - {"normal"}
+
+
+def test_a_copied_script_can_have_two_classes():
+    inputs = np.random.default_rng(0).normal(size=(40, 2))
+    labels = np.where(inputs[:, 0] > 0, "spam", "ham")
+    rows = pd.DataFrame({"split": ["train", "test_seen"] * 20, "label": labels, "subtype": labels})
+    found = import_module("train_and_import").outputs_table(LogisticRegression(), inputs, rows)
+    expected = LogisticRegression().fit(inputs[::2], labels[::2]).predict_proba(inputs[1::2])
+    assert softmax(found[["logit_ham", "logit_spam"]].to_numpy(), axis=1) == approx(expected)
 
 
 def test_the_sweep_keeps_its_budget_and_its_unseen_intents(clinc_folder, monkeypatch):
