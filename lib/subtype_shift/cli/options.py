@@ -3,8 +3,6 @@
 import argparse
 from pathlib import Path
 
-from subtype_shift.study import Study
-
 
 def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
@@ -34,13 +32,15 @@ def add_store(parser: argparse.ArgumentParser) -> None:
 
 
 def add_study(parser: argparse.ArgumentParser) -> None:
+    from subtype_shift.study.declared import DeclaredFields
+
     parser.add_argument(
         *("-f", "--file"), type=Path, action="append", default=[], metavar="PARAMS",
         help="a YAML parameter file, as for papermill",
     )  # fmt: skip
     parser.add_argument(
         *("-p", "--parameter"), nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
-        help=f"set one of: {', '.join(Study.model_fields)}",
+        help=f"set one of: {', '.join(DeclaredFields.model_fields)}",
     )  # fmt: skip
 
 

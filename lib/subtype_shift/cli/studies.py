@@ -1,47 +1,35 @@
-"""From a command's options to its study, and to that study's jobs."""
+"""From a command's options to its study."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.jobs.executor import Executor, launch
-from subtype_shift.jobs.job import Job, jobs_of
-from subtype_shift.jobs.plan import check_same_data, dry_run
-from subtype_shift.jobs.preparation import check_own_code
-from subtype_shift.study import Study
-from subtype_shift.study.fields import LIST_OF, PLACES
+from subtype_shift.study.declared import LIST_OF, PLACES, DeclaredFields
 from subtype_shift.study.parameters import read_parameter_file
-from subtype_shift.training.machine import Machine
 
-
-def launch_jobs(study: Study, arguments: argparse.Namespace, train: bool, sweep: bool) -> list[Job]:
-    """Do what is left of the study's jobs, and return them all. A dry run returns none."""
-    if arguments.slurm and arguments.executor != "slurm":
-        raise SubtypeShiftError("--slurm needs --executor slurm.")
-    if arguments.jobs and arguments.executor == "inline":
-        raise SubtypeShiftError("--jobs needs --executor local or --executor slurm.")
-    for member in [] if train else study.members:
-        member.runs()  # one error gives the command for each that is missing
-    cache_dir = arguments.cache_dir and arguments.cache_dir.expanduser().resolve()
-    machine = Machine(arguments.device, arguments.micro_batch, arguments.compile, cache_dir)
-    jobs = jobs_of(study, machine, train, sweep)
-    check_same_data(jobs)
-    shipped_counts = sweep or bool(study.grid)  # `train` of one study makes a shipped run again
-    remaining = [left for job in jobs if (left := job.remaining(shipped_counts))]
-    check_own_code(remaining)
-    if arguments.dry_run:
-        print(dry_run(jobs, remaining))
-        return []
-    launch(remaining, Executor(arguments.executor, arguments.jobs, dict(arguments.slurm)))
-    return jobs
+if TYPE_CHECKING:
+    from subtype_shift.study import Study
 
 
 def given(arguments: argparse.Namespace, names: Sequence[str]) -> dict[str, object]:
     return {name: value for name in names if (value := vars(arguments).get(name)) is not None}
 
 
-def study_of(arguments: argparse.Namespace) -> Study:
-    return Study.from_values(parameters_of(arguments))
+def study_of(arguments: argparse.Namespace) -> "Study":
+    return study_with(parameters_of(arguments))
+
+
+def study_with(values: Mapping[str, object]) -> "Study":
+    check_declared(values)
+    from subtype_shift.study import Study
+
+    return Study.from_values(values)
+
+
+def check_declared(values: Mapping[str, object]) -> None:
+    """Refuse an unknown name or a wrong type, before the rest of the library is loaded."""
+    # Lists of subtypes are left for later, since a pipe can be read only once.
+    DeclaredFields.from_values({k: v for k, v in values.items() if k not in ("seen", "unseen")})
 
 
 def parameters_of(arguments: argparse.Namespace) -> dict[str, object]:

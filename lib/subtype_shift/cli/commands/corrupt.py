@@ -3,8 +3,7 @@
 import argparse
 
 from subtype_shift.cli import options
-from subtype_shift.cli.listing import sweep_summary
-from subtype_shift.cli.studies import launch_jobs, study_of
+from subtype_shift.cli.studies import study_of
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -12,6 +11,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    for job in launch_jobs(study_of(arguments), arguments, train=False, sweep=True):
+    study = study_of(arguments)
+    from subtype_shift.cli.launching import launch_jobs
+    from subtype_shift.cli.listing import sweep_summary
+
+    for job in launch_jobs(study, arguments, train=False, sweep=True):
         for run, sweep in job.study.sweeps().items():
             print(sweep_summary(run, sweep))

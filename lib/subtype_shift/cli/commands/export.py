@@ -2,13 +2,16 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from subtype_shift.cli import options
-from subtype_shift.cli.studies import given, study_of
+from subtype_shift.cli.studies import given, study_of, study_with
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.runs import Run
-from subtype_shift.study import Study
-from subtype_shift.study.fields import PLACES
+from subtype_shift.study.declared import PLACES
+
+if TYPE_CHECKING:
+    from subtype_shift.runs import Run
+    from subtype_shift.study import Study
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -25,26 +28,24 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from subtype_shift.auditing.export import run_table, write_table
-
     if arguments.run and (arguments.file or arguments.parameter):
         raise SubtypeShiftError("Name the run by its folder or by its parameters, not both.")
-    found = _chosen_run(arguments)
+    study = None if arguments.run else study_of(arguments)
+    from subtype_shift.auditing.export import run_table, write_table
+    from subtype_shift.runs import Run
+
+    found = _only_run(study) if study else Run.open(arguments.run.resolve())
     features = None
     if arguments.features:
         split = found.record.split
         named = {"benchmark": split.benchmark, "dataset": split.dataset, "runs_dir": found.store}
-        by_folder = named | given(arguments, PLACES)
-        study = Study.from_values(by_folder) if arguments.run else study_of(arguments)
-        features = study.features(found)
+        features = (study or study_with(named | given(arguments, PLACES))).features(found)
     write_table(table := run_table(found, features), arguments.out)
     print(f"Wrote {len(table):,} rows of {found.title} on {found.source} to {arguments.out}")
 
 
-def _chosen_run(arguments: argparse.Namespace) -> Run:
-    if arguments.run:
-        return Run.open(arguments.run.resolve())
-    if len((study := study_of(arguments)).repeats) > 1:
+def _only_run(study: "Study") -> "Run":
+    if len(study.repeats) > 1:
         raise SubtypeShiftError("A table holds one run. Choose it with -p seed and -p split_seed.")
     if len(runs := study.runs()) > 1:
         choices = " or ".join(f"-p models {run.spec.model}" for run in runs)

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 from subtype_shift.cli import options
-from subtype_shift.data.folds import FOLDS
+
+FOLDS = 3  # as in `data.folds`, which loads pandas
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

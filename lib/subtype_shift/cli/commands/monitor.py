@@ -12,6 +12,7 @@ from subtype_shift.errors import SubtypeShiftError
 if TYPE_CHECKING:
     from subtype_shift.predictions import Predictions
     from subtype_shift.remedies.stand_ins import Outputs
+    from subtype_shift.study import Study
 
 ACCURACY_TOO_LOW = 3  # the exit status; 1 is an error and 2 a wrong option
 
@@ -57,6 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _fit(arguments: argparse.Namespace) -> int:
+    study = study_of(arguments).repeats[0]
     from subtype_shift.auditing.output_files import check_outputs
     from subtype_shift.auditing.reading import class_names
     from subtype_shift.monitoring.monitor import Monitor
@@ -69,23 +71,23 @@ def _fit(arguments: argparse.Namespace) -> int:
             "Give both --folds and --reference, or name a study with -f or -p to supply the rest."
         )
     classes = class_names(arguments.classes)
-    reference = reference or _reference_of_study(arguments)
-    monitor = Monitor.fit(folds or _folds_of_study(arguments), reference, classes)
+    reference = reference or _reference_of(study)
+    monitor = Monitor.fit(folds or _folds_of(study), reference, classes)
     monitor.save(arguments.out)
     print(f"{describe(monitor)}\nWrote {arguments.out}")
     return 0
 
 
-def _reference_of_study(arguments: argparse.Namespace) -> "Predictions":
-    run = study_of(arguments).repeats[0].runs()[-1]
+def _reference_of(study: "Study") -> "Predictions":
+    run = study.runs()[-1]
     print(f"The reference is the seen_val of {run.title} on {run.source}.")
     return run.predictions("seen_val")
 
 
-def _folds_of_study(arguments: argparse.Namespace) -> "list[Outputs]":
+def _folds_of(study: "Study") -> "list[Outputs]":
     from subtype_shift.remedies.trainings import find_folds, folds_command, outputs
 
-    if not (folds := find_folds(study := study_of(arguments).repeats[0])):
+    if not (folds := find_folds(study)):
         raise SubtypeShiftError(
             "The study has no cross-validation runs, which need a supertype with two seen "
             f"subtypes. Make them with:\n  {folds_command(study)}"

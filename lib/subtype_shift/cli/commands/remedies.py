@@ -15,10 +15,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    study = study_of(arguments)
     from subtype_shift.cli import remedy_listing
     from subtype_shift.remedies.comparison import Comparison
 
-    rows = remedy_listing.describe(comparison := Comparison(study_of(arguments)))
+    rows = remedy_listing.describe(comparison := Comparison(study))
     text = (
         json.dumps(rows, indent=2) if arguments.json else remedy_listing.as_text(comparison, rows)
     )

@@ -4,19 +4,25 @@ import argparse
 from pathlib import Path
 
 from subtype_shift.cli import options
-from subtype_shift.cli.studies import launch_jobs, study_of
+from subtype_shift.cli.studies import study_of
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     options.add_launch(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    parser.add_argument(
+        "--no-pdf", dest="pdf", action="store_false",
+        help="leave the PDF out unless it is up to date, which saves most of a rebuild's time",
+    )  # fmt: skip
 
 
 def run(arguments: argparse.Namespace) -> None:
+    study = study_of(arguments)
+    from subtype_shift.cli.launching import launch_jobs
     from subtype_shift.report import site
 
-    study = study_of(arguments)
     site.check_can_build(arguments.out)  # before hours of training, not after
     may_train = bool(arguments.file or arguments.parameter)
     if launch_jobs(study, arguments, train=may_train, sweep=True):
-        print(f"The site is at {site.build(study, arguments.out)}")
+        cache_dir = arguments.cache_dir and arguments.cache_dir.expanduser()
+        print(f"The site is at {site.build(study, arguments.out, cache_dir, arguments.pdf)}")

@@ -3,8 +3,7 @@
 import argparse
 
 from subtype_shift.cli import options
-from subtype_shift.cli.listing import as_text, describe
-from subtype_shift.cli.studies import launch_jobs, study_of
+from subtype_shift.cli.studies import study_of
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -12,6 +11,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if jobs := launch_jobs(study_of(arguments), arguments, train=True, sweep=False):
+    study = study_of(arguments)
+    from subtype_shift.cli.launching import launch_jobs
+    from subtype_shift.cli.listing import as_text, describe
+
+    if jobs := launch_jobs(study, arguments, train=True, sweep=False):
         runs = [run for job in jobs for run in job.study.finished()]
         print(as_text([describe(run) for run in runs]), *(run.folder for run in runs), sep="\n")
