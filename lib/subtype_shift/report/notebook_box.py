@@ -1,14 +1,12 @@
 """The box under a page's title, which leads to its notebook and to the code that it uses."""
 
-import ast
 import html
 import json
 import posixpath
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from subtype_shift.locations import PACKAGE
+from subtype_shift.report.notebook_imports import code_imports, notebook_imports
 
 PARAMETERS_FILE = "notebooks/parameters.yml"
 # Quarto would send a link to a notebook on to its page, but for `data-noresolveinput`.
@@ -98,34 +96,21 @@ def source_pages(content: bytes) -> dict[str, bytes]:
 
 def imported_modules(content: bytes) -> list[str]:
     """The library's files that define what a notebook imports, such as "analysis/gaps.py"."""
-    cells = [cell for cell in json.loads(content)["cells"] if cell["cell_type"] == "code"]
-    imports = (found for cell in cells for found in _imports("".join(cell["source"])))
-    paths = {_defining_file(module, name) for module, name, _ in imports}
+    ours = (name for name in notebook_imports(content) if name.startswith(f"{PACKAGE.name}."))
+    paths = set(map(_defining_file, ours))
     return sorted(path.relative_to(PACKAGE).as_posix() for path in paths if path.is_file())
 
 
-def _imports(code: str) -> Iterator[tuple[str, str, str]]:
-    """Yield the module, the name and its alias, for each import from the library."""
-    with suppress(SyntaxError):  # a cell with IPython's own syntax
-        for node in ast.walk(ast.parse(code)) if PACKAGE.name in code else ():
-            if isinstance(node, ast.ImportFrom | ast.Import):
-                for alias in node.names:
-                    parent = [node.module] if isinstance(node, ast.ImportFrom) else []
-                    module, _, name = ".".join(map(str, [*parent, alias.name])).rpartition(".")
-                    if module.partition(".")[0] == PACKAGE.name:
-                        yield module, name, alias.asname or name
-
-
-def _defining_file(module: str, name: str) -> Path:
+def _defining_file(dotted: str) -> Path:
     """Follow a name through the packages that only pass it on. Nothing is imported."""
-    place = PACKAGE.parent.joinpath(*module.split("."))
+    *module, name = dotted.split(".")
+    place = PACKAGE.parent.joinpath(*module)
     for path in (place.with_suffix(".py"), place / f"{name}.py"):
         if path.is_file() or not place.is_dir():
             return path
-    for origin, original, alias in _imports((place / "__init__.py").read_text("utf-8")):
-        if alias == name:
-            return _defining_file(origin, original)
-    return place / "__init__.py"
+    origin = dict(code_imports((place / "__init__.py").read_text("utf-8"))).get(name, "")
+    passed_on = origin != dotted and origin.startswith(f"{PACKAGE.name}.")
+    return _defining_file(origin) if passed_on else place / "__init__.py"
 
 
 def _page_of(module: str) -> str:

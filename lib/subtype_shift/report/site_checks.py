@@ -4,15 +4,15 @@ Left to itself, Quarto exits 0 on a notebook that failed half-way and on a broke
 """
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from subtype_shift.report.output_folder import write_folder
-
 COMMAND = "reproduce"  # names the record of the files that we wrote
+IN_SCRATCH = "SUBTYPE_SHIFT_SCRATCH_RENDER"  # set while `reproduce` renders in a folder of its own
 
 
 def book_notebooks(project: Path) -> list[Path]:
@@ -56,7 +56,10 @@ def page_faults(site: Path) -> Iterator[str]:
 
 
 def main(hook: str) -> None:
-    if hook == "after":  # so that `subtype-shift reproduce --out _site` may replace these files
+    if hook == "after" and IN_SCRATCH not in os.environ:
+        from subtype_shift.report.output_folder import write_folder
+
+        # This lets `subtype-shift reproduce --out _site` replace these files.
         write_folder(Path("_site"), files_in(Path("_site")), COMMAND)
     faults = list(notebook_faults(Path()) if hook == "before" else page_faults(Path("_site")))
     if faults:

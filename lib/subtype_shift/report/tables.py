@@ -12,6 +12,7 @@ from tabulate import tabulate
 
 from subtype_shift.analysis.repeats import ESTIMATE, REPEAT, over_repeats
 from subtype_shift.data.delimited import inert
+from subtype_shift.files import FORMAT_VERSION
 from subtype_shift.report import text
 
 # Metrics that are never shown as percentage points, with their decimals.
@@ -144,7 +145,7 @@ class Table:
         else:
             page = f"*{caption}*\n\n{rows}" if caption else rows
         exports = {
-            "format_version": 1,
+            "format_version": FORMAT_VERSION,
             "csv": self.to_csv(),
             "tex": self.to_latex(),
             "text_columns": [str(k) for k, kind in self.frame.dtypes.items() if kind.kind == "O"],
