@@ -39,9 +39,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
-import torch
 
-from subtype_shift import CORRUPTIONS, corrupt
+from subtype_shift import CORRUPTIONS
 from subtype_shift.analysis.matching import TIE, corruption_losses, interpolate, match, summary
 from subtype_shift.data import glyphs
 from subtype_shift.data.sweeps import SWEEP_IMAGES
@@ -50,6 +49,7 @@ from subtype_shift.report.figures import MARKERS, THEME, diagonal, dots_with_int
 from subtype_shift.report.text import estimate, listed, points, readable
 from subtype_shift.runs import benchmark_of
 from subtype_shift.scorecard import paper
+from subtype_shift.study.gallery import corrupted_versions
 from subtype_shift.study.other_benchmarks import runs_to_show
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.tidy import MODEL, RUN, collect
@@ -75,16 +75,15 @@ if credit := benchmark_of(runs[0]).credit:
     clean = next(iter(study.runs()[-1].thumbnails().values()))
 else:  # this benchmark's images may not be passed on
     clean, credit = glyphs.specimen(study.size), "The image is a drawn letter."
-image = torch.from_numpy(clean).permute(2, 0, 1)[None]
-strips = {"clean": image} | {
-    name: torch.cat([corrupt(image, name, severity) for severity in range(1, 6)], dim=3)
-    for name in CORRUPTIONS
-}
-figure, panels = plt.subplots(8, 2, figsize=(7.5, 8.4), subplot_kw={"anchor": "W"})
-for panel, (name, strip) in zip(panels.T.flat, strips.items(), strict=True):
-    panel.imshow(strip[0].permute(1, 2, 0).numpy(), interpolation="nearest")
-    panel.set_title(readable(name), loc="left", size=10, pad=3)
-    panel.axis("off")
+versions = {"clean": [clean]} | corrupted_versions(clean)  # what `subtype_shift.corrupt` gives
+figure, panel = plt.subplots(figsize=(6, 6.8))
+for place, (name, images) in enumerate(versions.items()):
+    left, top = 5.4 * (place // 8), -1.5 * (place % 8)  # in widths of one image
+    extent = (left, left + len(images), top - 1, top)
+    panel.imshow(np.hstack(images), extent=extent, interpolation="nearest")
+    panel.text(left, top + 0.1, readable(name))
+panel.set(xlim=(0, 10.4), ylim=(-11.5, 0.4))
+panel.axis("off")
 finish(figure, [runs[0].source], credit=credit)
 
 # %% [markdown]
@@ -134,24 +133,13 @@ say(
 # %%
 # | label: paths
 # | fig-alt: "For each model and benchmark, confidence lost against accuracy lost: 15 lines marked by family, and a star for the subtype shift. The table that follows has the values."
-grid = sns.relplot(
-    losses.assign(path=losses["corruption"] + losses["repeat"]),
-    kind="line",
-    x="accuracy_loss",
-    y="confidence_loss",
-    hue="family",
-    style="family",
-    markers=MARKERS[:4],
-    dashes=False,
-    units="path",
-    estimator=None,
-    sort=False,
-    linewidth=1,
-    markersize=4,
-    row="benchmark",
-    col="model",
-    height=3.2,
-)
+grid = sns.FacetGrid(losses, row="benchmark", col="model", height=3.2)
+for (benchmark, model, _, family, _), path in losses.groupby(
+    [*MODEL, "repeat", "family", "corruption"], sort=False
+):
+    number = list(families).index(family)
+    style = {"color": f"C{number}", "marker": MARKERS[number], "label": family, "lw": 1, "ms": 3}
+    grid.axes_dict[benchmark, model].plot(path["accuracy_loss"], path["confidence_loss"], **style)
 for key, rows in subtype_shift.groupby(MODEL):
     panel = grid.axes_dict[key]
     panel.plot("accuracy_loss", "confidence_loss", "k*", data=rows, ms=14, label="subtype shift")
@@ -208,16 +196,11 @@ order = [
 ]
 shown["shift"] = pd.Categorical(shown["shift"], order)
 height = 1.3 + 0.2 * len(order)
-grid = sns.FacetGrid(
-    shown,
-    row="benchmark",
-    col="model",
-    hue="kind",
-    hue_kws={"marker": MARKERS},
-    height=height,
-    aspect=3.7 / height,
-)
-grid.map_dataframe(dots_with_intervals, y="shift")
+grid = sns.FacetGrid(shown, row="benchmark", col="model", height=height, aspect=3.7 / height)
+for (benchmark, model, kind), rows in shown.groupby([*MODEL, "kind"], sort=False):
+    plt.sca(grid.axes_dict[benchmark, model])
+    number = int(kind == "corruption")
+    dots_with_intervals(rows, "shift", color=f"C{number}", marker=MARKERS[number], label=kind)
 for key, rows in subtype_shift.groupby(MODEL):
     grid.axes_dict[key].axvline(rows["confidence_loss"].mean(), linestyle="--", linewidth=0.8)
 grid.set_axis_labels("Confidence lost (points)", "")
@@ -294,7 +277,10 @@ theirs = pd.DataFrame(
     | {name: paper.claim(name, *cell).span[0] for name in names}
     for cell in paper.widest("mean_subtype_loss").cells
 )
-ours = collect(runs, lambda run: summary(match(sweeps[run], run.seen, run.unseen, resamples=0)))
+ours = pd.DataFrame(
+    dict(zip(RUN, run, strict=True)) | summary(rows)
+    for run, rows in matched.groupby(RUN, sort=False)
+)
 ours = ours.groupby(MODEL, sort=False, as_index=False)[names].mean().assign(source="ours")
 ours[names[1:]] *= 100
 beside_paper = pd.concat([theirs, ours])

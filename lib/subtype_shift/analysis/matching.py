@@ -55,6 +55,7 @@ def match(
     sample = seen.select(sweep.rows)
     outcomes = [sweep.correct.astype(float), sweep.confidence.astype(float)]
     groups = {"all": NAMES, **FAMILIES, **{name: (name,) for name in NAMES}}
+    members = np.array([np.isin(NAMES, names) for names in groups.values()], float).T
 
     def statistics(on_seen: np.ndarray, on_unseen: np.ndarray) -> dict[tuple, np.ndarray]:
         accuracy, confidence = (shares(on_seen, len(sample)) @ arms.T for arms in outcomes)
@@ -63,9 +64,10 @@ def match(
         reachable = np.where(target > TIE, target, np.nan)[..., None]
         losses = interpolate(_losses(accuracy), _losses(confidence), reachable)
         values = {("subtype", "accuracy_loss"): target, ("subtype", "confidence_loss"): subtype}
-        for name, members in groups.items():
-            values[name, "confidence_loss"] = _mean_of_matched(losses, members)
-            values[name, "excess"] = values[name, "confidence_loss"] - subtype
+        with np.errstate(invalid="ignore"):  # a group without a match has no mean
+            means = (np.nan_to_num(losses) @ members) / (np.isfinite(losses) @ members)
+        for name, loss in zip(groups, means.T, strict=True):
+            values[name, "confidence_loss"], values[name, "excess"] = loss, loss - subtype
         return values
 
     return with_intervals(
@@ -88,9 +90,3 @@ def summary(matched: pd.DataFrame) -> dict[str, float]:
 def _losses(by_arm: np.ndarray) -> np.ndarray:
     losses = by_arm[..., :1] - by_arm[..., 1:]
     return losses.reshape(*losses.shape[:-1], len(NAMES), len(SEVERITIES))
-
-
-def _mean_of_matched(losses: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
-    chosen = losses[..., [NAMES.index(name) for name in names]]
-    with np.errstate(invalid="ignore"):
-        return np.nansum(chosen, axis=-1) / np.isfinite(chosen).sum(axis=-1)
