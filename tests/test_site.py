@@ -1,5 +1,6 @@
 import html
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -46,6 +47,14 @@ def test_a_wheel_takes_a_users_folders_to_their_site(tmp_path):
     for name in ("table_1.csv", "table_1.tex", "figure-2.svg", "figure-2.pdf"):
         assert f'href="exports/rq1_calibration/{name}"' in pages["rq1_calibration.html"]
         assert (tmp_path / "built/notebooks/exports/rq1_calibration" / name).stat().st_size > 200
+    for page in ("rq1_calibration", "1_calibration", "follow_up"):
+        for text in (f'{page}.ipynb" download', f"{page}.ipynb out.ipynb", "source/analysis/"):
+            assert text in pages[f"{page}.html"]
+    assert "def ece(" in pages["calibration.py.html"]
+    built = site_checks.files_in(tmp_path / "built")
+    unchanged = run("subtype_shift", *arguments, cwd=tmp_path, env=environment)
+    assert unchanged.returncode == 0 and not re.search("Executing|Rendering", unchanged.stderr)
+    assert site_checks.files_in(tmp_path / "built") == built
     edited = tmp_path / "built/notebooks/conformal.ipynb"
     edited.write_text(mine := edited.read_text().replace("guarantee", "promise"))
     again = run("subtype_shift", *arguments, cwd=tmp_path, env=environment)

@@ -39,7 +39,8 @@ def build(study: Study, out: Path, cache_dir: Path | None = None, pdf: bool = Tr
     """
     study.runs()  # a missing run is clearer here than from inside a notebook
     cache = BuildCache((cache_dir or study.store / "cache") / "site")
-    sources, contents = _sources(), {}
+    sources = _sources()
+    contents: dict[str, bytes] = {}
     notebooks = {name: sources[name] for name in _notebooks()}
     # Lessons and examples are the same for every study, so they keep their committed outputs.
     chapters = {name: content for name, content in notebooks.items() if name.count("/") == 1}
@@ -56,8 +57,11 @@ def build(study: Study, out: Path, cache_dir: Path | None = None, pdf: bool = Tr
             sources[name], name, repository, bool(parameters) and name in chapters
         )
         contents |= source_pages(notebooks[name])
-    steps = [rendering.web_pages, partial(rendering.pdf, may_render=pdf)]
-    web, paper = in_parallel(lambda step: step(sources, cache), steps)
+    steps = (
+        partial(rendering.web_pages, sources, cache),
+        partial(rendering.pdf, sources, cache, pdf),
+    )
+    web, paper = in_parallel(lambda step: step(), steps)
     write_folder(out, web | paper | contents | notebooks, COMMAND)
     return out.resolve() / "index.html"
 
