@@ -1,6 +1,5 @@
 """A rebuild of the site does again what has changed, and nothing else."""
 
-import json
 import os
 import sys
 
@@ -175,5 +174,5 @@ def test_rendering_one_page_gives_the_same_site_as_rendering_all(tmp_path, capsy
         *("3 of 4 pages are up to date", "Rendering a.md", "4 of 4 pages are up to date")
     ]
     assert site == rendering.web_pages(edited, BuildCache(tmp_path / "b"))
-    assert "a.html#new-section" in [entry["href"] for entry in json.loads(site["search.json"])]
+    assert b"New section" in site["search.json"] and b"Old section" not in site["search.json"]
     assert rendering.pdf(edited, cache, may_render=False) == {}
