@@ -7,6 +7,7 @@ from pytest import approx
 from scipy.special import expit
 
 from subtype_shift import SubtypeShiftError, audit
+from subtype_shift.analysis import pooling
 from subtype_shift.analysis.conformal import calibration_scores
 from subtype_shift.auditing.class_mix import with_seen_mix
 from subtype_shift.auditing.evidence import corrected_calibration_gap
@@ -53,6 +54,22 @@ def test_exact_cases(seen, unseen, confidence, finding, scope, words):
     found = audit(exact_table(seen, unseen, confidence)).to_dict()
     assert (found["finding"], found["scope"]) == (finding, f"{scope}_subtypes")
     assert words in found["verdict"]
+
+
+@pytest.mark.parametrize(
+    "unseen, recalibration, conformal",
+    [
+        (0.93, "removes most of", "There is no clear shortfall"),
+        (0.5, "removes only part of", "Not on these unseen"),
+        (0.99, "does not help", "There is no clear shortfall"),
+    ],
+)
+def test_each_section_answers_its_question(unseen, recalibration, conformal):
+    table = exact_table([0.93] * 2, [unseen] * 2, (0.99, 0.99))
+    validation = table.query("split == 'test_seen'").assign(split="seen_val")
+    sections = audit(pd.concat([table, validation])).sections
+    assert recalibration in sections["recalibration"].conclusion
+    assert sections["conformal"].conclusion.startswith(conformal)
 
 
 def test_intervals_say_what_they_cover():
@@ -158,3 +175,10 @@ def test_the_corrected_gap_is_near_zero_where_the_plain_one_is_not(simulation):
         gaps.append([plain, corrected_calibration_gap(seen, unseen, 15)])
     plain, corrected = np.mean(gaps, axis=0)
     assert plain > 0.04 and abs(corrected) < 0.012
+
+
+def test_false_alarms_are_as_rare_with_pooled_rows(simulation, monkeypatch):
+    monkeypatch.setattr(pooling, "MOST_UNPOOLED_ROWS", 0)
+    design = simulation.DESIGNS["2 subtypes a class"]
+    assert simulation.rates(design, 0, 80)["false verdict"] < 0.07
+    assert simulation.rates(design, simulation.SHIFT, 20)["general"] >= 0.7
