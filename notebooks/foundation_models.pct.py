@@ -14,7 +14,7 @@
 # ---
 
 # %% [markdown]
-# # Do foundation models help?
+# # Are foundation models overconfident on unseen subtypes?
 #
 # **This page is our extension.** A **foundation model** is pretrained on a very large and varied
 # set of data, and then reused for many tasks. The paper leaves open whether such a model is

@@ -14,7 +14,7 @@
 # ---
 
 # %% [markdown]
-# # Scorecard
+# # Scorecard: the paper beside our results
 #
 # How much of the paper have we confirmed? We judge its main findings first, and then every number
 # in it. Both are computed from the runs that are present, so they fill in as you add your own.

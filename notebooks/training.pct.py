@@ -14,7 +14,7 @@
 # ---
 
 # %% [markdown]
-# # Training
+# # The networks, and how they were trained
 #
 # Are these ordinary classifiers? They need to be, or their overconfidence would say little about
 # anyone else's. So the recipe is plain: cross-entropy, random shifts and flips, and nothing that is
