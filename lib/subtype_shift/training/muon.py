@@ -8,6 +8,7 @@ is slow on a processor that has no units for it.
 """
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -40,15 +41,17 @@ class Muon(torch.optim.SGD):
         super().__init__(parameters, momentum=MOMENTUM, nesterov=True, weight_decay=weight_decay)
         self.dtype = dtype
 
-    @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
+    def step(self, closure: Any = None) -> Any:  # noqa: ANN401 (as its base class has it)
+        loss = closure() if closure else None
         (group,) = self.param_groups
         for parameter in group["params"]:
             if parameter.ndim == 4 and parameter.grad is not None:
                 self._move_kernel(parameter, parameter.grad, group["lr"], group["weight_decay"])
                 parameter.grad = None  # so that SGD passes over it
         super().step()
+        return loss
 
+    @torch.no_grad()
     def _move_kernel(self, kernel: Tensor, gradient: Tensor, rate: float, decay: float) -> None:
         state = self.state[kernel]
         if not state:
