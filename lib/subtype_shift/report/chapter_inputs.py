@@ -26,7 +26,7 @@ def inputs_digest(study: Study, imported: Iterable[str]) -> str:
     return files.digest(
         {
             "study": [members, str(study.store), str(Path.cwd())],
-            "packages": [sys.version, sys.prefix, installed],
+            "packages": [sys.version, os.path.realpath(sys.prefix), installed],
             "library": _contents(_files_under(PACKAGE, but=PACKAGE / "project")),
             "params": _contents(_files_under(PROJECT / "params")),
             "runs": [_stored(store) for store in (study.store, SHIPPED_RESULTS)],
