@@ -109,6 +109,7 @@ def test_each_kind_of_stall_is_counted(watched, stall):
     [
         ("device", 32, {}),
         ("device", 32, {"optimizer": "adamw", "clip_norm": 1, "label_smoothing": 0.1}),
+        ("device", 32, {"optimizer": "muon"}),
         ("memory", 32, {}),
         ("disk", 224, {}),
     ],
