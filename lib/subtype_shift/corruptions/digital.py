@@ -99,7 +99,8 @@ def pixelate(images: Tensor, draws: Draws, cells: int) -> Tensor:
 
 def jpeg_compression(images: Tensor, draws: Draws, quality: int) -> Tensor:
     """Through libjpeg on the CPU, whatever the device: only its fixed point matches exactly."""
-    picture, decoded = Image.new("RGB", list(images.shape[2:])), np.empty(images.shape, np.uint8)
+    height, width = images.shape[2:]
+    picture, decoded = Image.new("RGB", (width, height)), np.empty(images.shape, np.uint8)
     # Pillow's "RGB;L" has a row of red, a row of green and a row of blue in turn.
     for rows, result in zip(
         images.cpu().numpy().swapaxes(1, 2), decoded.swapaxes(1, 2), strict=True

@@ -18,8 +18,8 @@ from subtype_shift.runs.recipes import HEAD_RECIPE
 from subtype_shift.runs.record import DETECTORS_FILE
 from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.features import Evaluator
-from subtype_shift.training.feeding import Inputs, Labelled, labelled, labels_of
-from subtype_shift.training.inference import outputs
+from subtype_shift.training.feeding import Inputs, Labelled, fetch, labelled, labels_of
+from subtype_shift.training.inference import device_outputs
 from subtype_shift.training.linear_probe import linear_probe
 from subtype_shift.training.protocols import load_model
 
@@ -71,12 +71,17 @@ def _features(
     """The penultimate features, and those that enter the layer two thirds of the way up."""
     layer, entering = _middle_layer(model), list[Tensor]()
     hook = layer.register_forward_pre_hook(lambda _, inputs: entering.append(inputs[0]))
+
+    def both(features: Tensor) -> Tensor:
+        pooled = _pooled(entering[0], layer) if entering else features
+        entering.clear()
+        return torch.cat([features, pooled], 1)
+
     with hook, last.open("wb") as last_file, early.open("wb") as early_file:
-        for _, features in outputs(model, images):
-            pooled = _pooled(entering[0], layer) if entering else features
-            entering.clear()
-            last_file.write(features.numpy().tobytes())
-            early_file.write(pooled.numpy().tobytes())
+        for joined in fetch(both(features) for _, features in device_outputs(model, images)):
+            features, pooled = np.hsplit(joined.numpy(), [model.feature_count])
+            last_file.write(features.tobytes())
+            early_file.write(pooled.tobytes())
     return (
         StoredRows.of({last: len(images)}, (features.shape[1],), np.float32),
         StoredRows.of({early: len(images)}, (pooled.shape[1],), np.float32),
@@ -94,8 +99,8 @@ def _middle_layer(model: Classifier) -> nn.Module:
 def _pooled(inputs: Tensor, layer: nn.Module) -> Tensor:
     """The mean over a feature map's positions, or over a transformer's tokens."""
     if isinstance(layer, nn.Conv2d):
-        return F.adaptive_avg_pool2d(inputs.float(), 1).flatten(1).cpu()
-    return inputs.float().reshape(len(inputs), -1, inputs.shape[-1]).mean(1).cpu()
+        return F.adaptive_avg_pool2d(inputs.float(), 1).flatten(1)
+    return inputs.float().reshape(len(inputs), -1, inputs.shape[-1]).mean(1)
 
 
 @torch.no_grad()

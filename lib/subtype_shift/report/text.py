@@ -29,6 +29,7 @@ LABELS = {
     "target": "Target coverage",
     "size": "Set size",
     "paper": "In the paper",
+    "none": "Uncalibrated",
     "vector": "Vector scaling",
     "oracle": "Oracle temperature",
 }

@@ -39,11 +39,6 @@ def device_outputs(model: Classifier, images: Inputs) -> Iterator[tuple[Tensor, 
         yield logits.float(), features.float()
 
 
-def outputs(model: Classifier, images: Inputs) -> Iterator[tuple[Tensor, Tensor]]:
-    """The same on the CPU, each before the next batch runs, which stalls a GPU."""
-    return ((logits.cpu(), features.cpu()) for logits, features in device_outputs(model, images))
-
-
 def infer(model: Classifier, images: Inputs, spill: Path) -> tuple[np.ndarray, StoredRows]:
     """Logits, and features. Those can outgrow memory, so they go to the file `spill`."""
     logits = []

@@ -36,7 +36,7 @@ class HeadTrainer(Trainer):
     @torch.no_grad()
     def logits(self, inputs: Inputs) -> Iterator[Tensor]:
         for batch in feed(inputs, torch.arange(len(inputs)).split(128), self.device):
-            yield self.head(self.prepare(batch)).cpu()
+            yield self.head(self.prepare(batch))
 
 
 def linear_probe(
