@@ -44,6 +44,7 @@ benchmarks: $(READY) ## A few minutes; use a quiet machine
 	$(RUN) python benchmarks/audit.py
 	$(RUN) python benchmarks/monitor.py
 	$(RUN) python benchmarks/cataloguing.py
+	$(RUN) python benchmarks/interfaces.py
 
 gpu-check: $(READY) ## Test and time a GPU, with no download, and write gpu-check.txt
 	$(RUN) python benchmarks/gpu_check.py --out gpu-check.txt

@@ -16,13 +16,16 @@
 # %% [markdown]
 # # Are foundation models overconfident on unseen subtypes?
 #
+# A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
+# trout may be *seen* in training, and shark *unseen*. On unseen subtypes
+# [its accuracy falls much further than its confidence](rq1_calibration.ipynb).
+#
 # **This page is our extension.** A **foundation model** is pretrained on a very large and varied
 # set of data, and then reused for many tasks. The paper leaves open whether such a model is
-# silently overconfident too: whether, on unseen subtypes, its accuracy falls while its confidence
-# stays high. We ask that of **DINOv2** (Oquab et al. 2024), in its smallest size, ViT-S/14, and of
-# **ResNet-50** pretrained on ImageNet-1K. Each is used as a **backbone**: its weights stay frozen,
-# it sees CIFAR-100 enlarged to 112 px, and we train only a linear layer on its features, the
-# **head**. Then we ask whether DINOv2 can repair another network's confidence.
+# overconfident in this way too. We ask that of **DINOv2** (Oquab et al. 2024), in its smallest
+# size, ViT-S/14, and of **ResNet-50** pretrained on ImageNet-1K. Each is used as a **backbone**:
+# its weights stay frozen, it sees CIFAR-100 enlarged to 112 px, and we train only a linear layer on
+# its features, the **head**. Then we ask whether DINOv2 can repair another network's confidence.
 
 # %% tags=["parameters"]
 # Parameters. This page always shows the shipped runs, so only these change it.
@@ -167,10 +170,10 @@ table(recalibrated, caption, columns="split", points=True)
 # %% [markdown]
 # Neither calibrator closes the gap. [RQ3b](rq3b_detection.ipynb) asks whether a **novelty score**
 # can flag unseen subtypes. Its **novelty AUROC** is the chance that it ranks an unseen image above
-# a seen one, so 0.5 is guessing. The paper's scores are the first three, and we try only those on ResNet-50.
-# [The remedies](remedies.ipynb) define the others, and the **folds** on which the combined score is
-# fitted: each holds out a third of the seen subtypes from training, so that these **held-out
-# subtypes** can imitate unseen ones.
+# a seen one, so 0.5 is guessing. The paper's scores are the first three, and we try only those on
+# ResNet-50. [The remedies](remedies.ipynb) define the others, and the **folds** on which the
+# combined score is fitted: each holds out a third of the seen subtypes from training, so that these
+# **held-out subtypes** can imitate unseen ones.
 
 # %%
 dino, dino_folds = outputs([backbones[0].run]), backbones[0].seen_side()

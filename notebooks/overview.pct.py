@@ -189,5 +189,7 @@ finish(grid, shown["dataset"], percent="xy")
 # %%
 # | label: losses
 losses["metric"] += " lost"
-caption = "The model behind each numbered point, and its losses in percentage points, with 95% intervals."
+caption = (
+    "The model behind each numbered point, and its losses in percentage points, with 95% intervals."
+)
 table(losses, caption, columns="metric", points=True, collapsed=True)

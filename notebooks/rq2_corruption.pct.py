@@ -14,7 +14,11 @@
 # ---
 
 # %% [markdown]
-# # RQ2: is it just lost accuracy?
+# # RQ2: does image corruption cause the same overconfidence?
+#
+# A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
+# trout may be *seen* in training, and shark *unseen*. On unseen subtypes
+# [its accuracy falls much further than its confidence](rq1_calibration.ipynb).
 #
 # Perhaps any shift that costs this much accuracy leaves confidence behind (Ovadia et al. 2019). To find
 # out, we corrupt images of the *seen* subtypes, with noise or blur for example, until they cost exactly
@@ -202,7 +206,8 @@ for (benchmark, model, kind), rows in shown.groupby([*MODEL, "kind"], sort=False
     number = int(kind == "corruption")
     dots_with_intervals(rows, "shift", color=f"C{number}", marker=MARKERS[number], label=kind)
 for key, rows in subtype_shift.groupby(MODEL):
-    grid.axes_dict[key].axvline(rows["confidence_loss"].mean(), linestyle="--", linewidth=0.8)
+    level = rows["confidence_loss"].mean()
+    grid.axes_dict[key].axvline(level, ls="--", lw=0.8, label="subtype shift's level")
 grid.set_axis_labels("Confidence lost (points)", "")
 finish(grid, shown["benchmark"], percent="x")
 

@@ -14,7 +14,11 @@
 # ---
 
 # %% [markdown]
-# # RQ3b: can the new subtypes be flagged?
+# # RQ3b: can inputs of unseen subtypes be flagged?
+#
+# A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
+# trout may be *seen* in training, and shark *unseen*. On unseen subtypes
+# [its accuracy falls much further than its confidence](rq1_calibration.ipynb).
 #
 # If we could tell which inputs are of unseen subtypes, we could give them a temperature of their
 # own, or pass them to a person. A **novelty score** is a number for each input that should be

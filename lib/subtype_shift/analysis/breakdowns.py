@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from subtype_shift.analysis import ranking
-from subtype_shift.analysis.calibration import BINS, equal_width_bins
+from subtype_shift.analysis import BINS, ranking
+from subtype_shift.analysis.calibration import equal_width_bins
 from subtype_shift.analysis.pooling import pooled_if_large
 from subtype_shift.analysis.resampling import RESAMPLES, with_intervals
 from subtype_shift.analysis.weighting import group_sums

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from subtype_shift.analysis import BINS
 from subtype_shift.analysis.weighting import dot, group_sums, shares
 from subtype_shift.predictions import Predictions, by_blocks
-
-BINS = 15
 
 
 def equal_width_bins(confidence: np.ndarray, bins: int) -> np.ndarray:

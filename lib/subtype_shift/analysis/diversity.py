@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from subtype_shift.analysis.calibration import BINS, ece
+from subtype_shift.analysis import BINS
+from subtype_shift.analysis.calibration import ece
 from subtype_shift.predictions import Predictions
 
 

@@ -6,8 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from subtype_shift.analysis import calibration, ranking
-from subtype_shift.analysis.calibration import BINS
+from subtype_shift.analysis import BINS, calibration, ranking
 from subtype_shift.analysis.pooling import Pools, Sample, pooled_if_large
 from subtype_shift.analysis.resampling import RESAMPLES, with_intervals
 from subtype_shift.analysis.weighting import mean

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from subtype_shift.analysis import resampling
-from subtype_shift.analysis.calibration import BINS
+from subtype_shift.analysis import BINS, resampling
 from subtype_shift.analysis.gaps import measurer
 from subtype_shift.predictions import Predictions
 

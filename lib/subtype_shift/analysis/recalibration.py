@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from subtype_shift.analysis.calibration import BINS
+from subtype_shift.analysis import BINS
 from subtype_shift.analysis.calibrators import Temperature, VectorScaling
 from subtype_shift.analysis.gaps import estimate_metrics
 from subtype_shift.analysis.resampling import RESAMPLES

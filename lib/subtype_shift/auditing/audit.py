@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from subtype_shift import files
-from subtype_shift.analysis.calibration import BINS
+from subtype_shift.analysis import BINS
 from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.analysis.gaps import GAP_NAMES, PARTS, nested
 from subtype_shift.auditing.findings import Findings

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from subtype_shift.analysis.calibration import BINS
+from subtype_shift.analysis import BINS
 from subtype_shift.analysis.pooling import subtype_numbers
 from subtype_shift.analysis.resampling import RESAMPLES
 from subtype_shift.auditing import evidence

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from subtype_shift.analysis import BINS
 from subtype_shift.analysis.breakdowns import by_group
-from subtype_shift.analysis.calibration import BINS
 from subtype_shift.analysis.gaps import HEADLINE, HEADLINE_GAPS, estimate_metrics
 from subtype_shift.analysis.resampling import RESAMPLES
 from subtype_shift.predictions import Predictions

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from subtype_shift.analysis import diversity
-from subtype_shift.analysis.calibration import BINS
+from subtype_shift.analysis import BINS, diversity
 from subtype_shift.analysis.examples import per_example
 from subtype_shift.analysis.repeats import ESTIMATE, MODEL, RUN
 from subtype_shift.predictions import Predictions

@@ -6,7 +6,7 @@ import math
 import sys
 from pathlib import Path
 
-from subtype_shift.analysis.calibration import BINS
+from subtype_shift.analysis import BINS
 from subtype_shift.errors import SubtypeShiftError
 
 GAP_TOO_LARGE = 3  # the exit status; 1 is an error and 2 a wrong option
