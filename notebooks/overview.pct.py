@@ -183,8 +183,8 @@ grid.set_axis_labels("Accuracy lost (points)", "Confidence lost (points)")
 finish(grid, shown["dataset"], percent="xy")
 
 # %% [markdown]
-# Each coloured point is one model on one dataset. A model that knew how much worse it had become would
-# lie on the dotted line.
+# Each coloured point is one model on one dataset. On the dotted line, confidence would fall as far
+# as accuracy.
 
 # %%
 # | label: losses
