@@ -18,9 +18,10 @@ THEME: dict[str, Any] = {
     "style": "ticks",
     "palette": ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"],
     "font": "DejaVu Sans",
-    "font_scale": 1.0,
     "rc": {
         "figure.dpi": 120,
+        "font.size": 11,
+        "axes.labelsize": 11,
         "text.parse_math": False,  # a class name with dollar signs stays text
     },
 }
