@@ -53,7 +53,7 @@ def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
 
 
 def training_attention(device: torch.device) -> AbstractContextManager[object]:
-    """On a CPU, the gradient of PyTorch's fused attention is far slower than the plain formula's."""
+    """On a CPU, the gradient of fused attention is far slower than that of the plain formula."""
     return sdpa_kernel(SDPBackend.MATH) if device.type == "cpu" else nullcontext()
 
 
