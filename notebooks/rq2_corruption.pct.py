@@ -17,16 +17,20 @@
 # # RQ2: does image corruption cause the same overconfidence?
 #
 # A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
-# trout may be *seen* in training, and shark *unseen*. On unseen subtypes
-# [its accuracy falls much further than its confidence](rq1_calibration.ipynb).
+# trout may be *seen* in training, and shark *unseen*. Under this **subtype shift**, [its accuracy
+# falls much further than its confidence](rq1_calibration.ipynb), the probability that it gives to
+# its answer.
 #
-# Perhaps any shift that costs this much accuracy leaves confidence behind (Ovadia et al. 2019). To find
-# out, we corrupt images of the *seen* subtypes, with noise or blur for example, until they cost exactly
-# as much accuracy as the unseen subtypes do. Then we compare what happens to confidence.
+# Perhaps any shift that costs this much accuracy makes a model just as overconfident (Ovadia et al.
+# 2019). To find out, we corrupt images of the *seen* subtypes, with noise or blur for example,
+# until they cost exactly as much accuracy as the unseen subtypes do. Then we compare what happens
+# to confidence.
 #
-# The paper runs this for ResNet-50 on [its four large benchmarks](../site/introduction.qmd). It
-# reports that corruption then costs 17.3 percentage points of confidence, and subtype shift only
-# 9.9. **On any other benchmark or model, this page is an extension.**
+# This is the second research question (RQ2) of [the paper that we
+# reproduce](../site/introduction.qmd). The paper tests ResNet-50 on four large benchmarks, made
+# from ImageNet and iNaturalist. It reports that corruption then costs 17.3 percentage points of
+# confidence, and subtype shift only 9.9. **On any other benchmark or model, this page is an
+# extension**: it tests the idea, but cannot confirm the paper's result.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -69,8 +73,8 @@ banner(runs)
 # %% [markdown]
 # ## The corruptions
 #
-# We use all 15 corruptions of ImageNet-C (Hendrycks and Dietterich 2019), each at five severities, with
-# the constants that were set for this image size.
+# We use all 15 corruptions of ImageNet-C (Hendrycks and Dietterich 2019), each at five severities,
+# with the severity settings that were made for images of this size.
 
 # %%
 # | label: gallery
@@ -91,16 +95,18 @@ panel.axis("off")
 finish(figure, [runs[0].source], credit=credit)
 
 # %% [markdown]
-# Each strip is one image under one corruption, from severity 1 on the left to 5 on the right. They fall
-# into four **families**: noise, blur, weather and digital. Unlike a new subtype, a corruption leaves
-# visible damage, which a model might react to.
+# Each strip is one image under one corruption, from severity 1 on the left to 5 on the right. They
+# fall into four **families**: noise, blur, weather and digital. Unlike a new subtype, a corruption
+# leaves visible damage, which a model might react to.
 #
 # ## Matching one corruption
 #
 # No severity costs exactly the accuracy that we want. So we interpolate between the first two
-# neighbouring severities that lie on either side of it. In this made-up case the target is 30 points.
-# The curve is not sorted first, because a real one can rise and fall, as `elastic_transform`'s does. A
-# curve that never reaches the target has no match: we do not extrapolate.
+# neighbouring severities that lie on either side of it. In this made-up case the target, the
+# accuracy that subtype shift costs, is 30 percentage points. A corruption that crosses the target
+# has a **match**. The curve of accuracy lost against severity is not sorted first, because a real
+# one can rise and fall, as `elastic_transform`'s does. A curve that never reaches the target has no
+# match: we do not extrapolate.
 
 # %%
 # | code-fold: show
@@ -117,9 +123,11 @@ say(f"At 30 points of accuracy, this corruption costs {by_hand:.0f} points of co
 # %% [markdown]
 # ## Every corruption at every severity
 #
-# Each model answers a balanced sample of `test_seen` 76 times: once clean, and once for each corruption
-# and severity. All losses are measured from that clean sample, so the subtype shift's losses differ a
-# little from [RQ1's gaps](rq1_calibration.ipynb).
+# We sample `test_seen`, the test images of the seen subtypes, equally from each supertype. Each
+# model classifies that sample 76 times: once clean, and once for each corruption and severity. A
+# **loss** here is a fall in accuracy or confidence from its value on the clean sample. So the
+# subtype shift's losses differ a little from [the accuracy and confidence
+# gaps](rq1_calibration.ipynb), which use all of `test_seen`.
 
 # %%
 losses = collect(runs, lambda run: corruption_losses(sweeps[run], run.seen))
@@ -131,7 +139,7 @@ subtype_shift = subtype_shift.pivot(index=RUN, columns="metric", values="value")
 sample, whole = len(sweeps[runs[0]].rows), len(runs[0].seen)
 say(
     f"The sample has {sample:,} of the {whole:,} images in {runs[0].source}'s `test_seen`.",
-    "**That is a scaled-down sample.**" if sample < min(SWEEP_IMAGES, whole) else "",
+    "**That is fewer images than usual.**" if sample < min(SWEEP_IMAGES, whole) else "",
 )
 
 # %%
@@ -153,9 +161,10 @@ finish(grid, losses["benchmark"], percent="xy")
 
 # %% [markdown]
 # Each line follows one corruption through its five severities, and the star is the shift to unseen
-# subtypes. On the dotted line, confidence would fall as fast as accuracy. In the shipped runs nearly
-# everything lies below it, so confidence lags under corruption too. The paper's question is narrower:
-# do the lines pass *above* the star?
+# subtypes. On the dotted line, confidence would fall as fast as accuracy. In the **shipped runs**,
+# the trained models whose predictions come with this book, nearly everything lies below it, so
+# confidence lags under corruption too. The paper's question is narrower: do the lines pass *above*
+# the star, so that corruption costs more confidence at the same accuracy?
 
 # %%
 caption = "Each corruption's losses, in percentage points."
@@ -163,13 +172,15 @@ each_severity = losses.assign(corruption=losses["corruption"].map(readable))
 table(each_severity, caption, points=True, collapsed=True)
 
 # %% [markdown]
-# ## At equal accuracy
+# ## Figure 3: at equal accuracy
 #
-# Now we read each line directly above or below the star. The **excess** is how much more confidence
-# a corruption costs there than subtype shift does. Its interval repeats the whole procedure on
-# every bootstrap resample, including the choice of which corruptions have a match. Judge by that
-# interval. Both confidence losses depend on the accuracy lost in each resample, so they move
-# together. Their own intervals can overlap even when their difference is clearly positive.
+# Now we take each corruption at its match, where it costs as much accuracy as subtype shift does.
+# The **excess** is the confidence lost to the corruption there, minus that lost to subtype shift.
+# The table averages over the corruptions that have a match. The excess's 95% interval repeats the
+# whole procedure on every bootstrap resample, including the choice of which corruptions have a
+# match. Judge by that interval. Both confidence losses depend on the accuracy lost in each
+# resample, so they move together. Their own intervals can overlap even when their difference is
+# clearly positive.
 
 # %%
 headings = {
@@ -212,11 +223,11 @@ grid.set_axis_labels("Confidence lost (points)", "")
 finish(grid, shown["benchmark"], percent="x")
 
 # %% [markdown]
-# **Figure 3** shows the confidence lost at matched accuracy, with 95% intervals. The dashed line
-# carries the subtype shift's loss down the panel, so a dot to its right is a corruption that the
-# model reacts to more. An empty row is a corruption without a match for that model. In the shipped
-# runs the mean corruption lies to the right, but by less than in the paper, and few corruptions
-# have a match.
+# **Figure 3** shows the confidence lost at matched accuracy, with 95% intervals. *Mean corruption*
+# is the average over the matched corruptions. The dashed line marks the confidence lost to subtype
+# shift, so a dot to its right is a corruption that the model reacts to more. An empty row is a
+# corruption without a match for that model. In the shipped runs the mean corruption lies to the
+# right, but by less than in the paper, and few corruptions have a match.
 
 # %%
 by_corruption = matched.query("shift in @CORRUPTIONS").dropna(subset="value")
@@ -233,8 +244,8 @@ table(
 # %% [markdown]
 # ## What was left out
 #
-# The mean covers only the corruptions that reach the target, and they are not a random few. The others
-# are too mild at every severity, or too harsh at every one.
+# The mean covers only the corruptions that reach the target, and they are not a random few. The
+# others are too mild at every severity, or too harsh at every one.
 
 # %%
 reach = losses.groupby([*RUN, "family", "corruption"], sort=False, as_index=False).agg(
@@ -252,9 +263,9 @@ table(left_out, caption, points=True, collapsed=True, if_empty="Every corruption
 # %% [markdown]
 # ## By family
 #
-# One mean can hide opposite behaviours, so here is each family. The **ratio** needs no matching, and so
-# covers all 15 corruptions. It is the confidence lost for each point of accuracy lost, over all of a
-# family's severities.
+# One mean can hide opposite behaviours, so here is each family. The **ratio** needs no matching,
+# and so covers all 15 corruptions. It is the confidence lost for each point of accuracy lost, over
+# all of a family's severities.
 
 # %%
 means = losses.groupby([*RUN, "family"], sort=False, as_index=False)[
@@ -269,11 +280,15 @@ means["value"] = means["confidence_loss"] / means["accuracy_loss"].where(
 ratios = means[[*RUN, "shift", "value"]].assign(metric="ratio")
 at_match = matched.query("(shift == 'subtype' or shift in @families) and metric != 'accuracy_loss'")
 by_family = pd.concat([at_match, ratios])
-caption = "Confidence loss and excess, in percentage points, need a matched corruption. Ratio is confidence lost ÷ accuracy lost."
+caption = "Subtype shift and each family of corruptions. Confidence loss and excess are in percentage points, and are undefined for a family without a match. Ratio is confidence lost ÷ accuracy lost."
 table(by_family, caption, columns="metric", points=True, digits={"ratio": 2})
 
 # %% [markdown]
 # ## Beside the paper
+#
+# IN-25, Living-17 and Nonliving-26 are [the paper's
+# benchmarks](../site/introduction.qmd#the-benchmarks) that group ImageNet's classes into
+# supertypes. iNat-25 groups iNaturalist's species.
 
 # %%
 names = ["matched_corruptions", "subtype_loss", "corruption_loss"]
@@ -289,7 +304,7 @@ ours = pd.DataFrame(
 ours = ours.groupby(MODEL, sort=False, as_index=False)[names].mean().assign(source="ours")
 ours[names[1:]] *= 100
 beside_paper = pd.concat([theirs, ours])
-caption = "Confidence lost to subtype shift and to corruption at matched accuracy, in percentage points. Different benchmarks can be compared in direction only."
+caption = "How many of the 15 corruptions have a match, and the confidence lost at matched accuracy to subtype shift (subtype loss) and to corruption (corruption loss), in percentage points. Different benchmarks can be compared in direction only."
 table(beside_paper, caption, digits={"subtype_loss": 1, "corruption_loss": 1})
 
 # %% [markdown]
@@ -316,7 +331,7 @@ for title, found in by_model(matched, "metric", "shift"):
             line += f" The excess is negative for {listed(lower)}, unlike in the paper."
     lines.append(f"- {title}: {line}")
 say(
-    f"**In {confirmed} of {len(lines)} cases, it is not just lost accuracy:** corruption costs more "
-    "confidence than subtype shift does, as in the paper, with a 95% interval that excludes zero.",
+    f"**In {confirmed} of {len(lines)} cases, corruption costs more confidence than subtype shift "
+    "at the same accuracy,** as in the paper, with a 95% interval that excludes zero.",
     "\n".join(lines),
 )

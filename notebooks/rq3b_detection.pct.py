@@ -17,12 +17,14 @@
 # # RQ3b: can inputs of unseen subtypes be flagged?
 #
 # A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
-# trout may be *seen* in training, and shark *unseen*. On unseen subtypes
-# [its accuracy falls much further than its confidence](rq1_calibration.ipynb).
+# trout may be *seen* in training, and shark *unseen*. On unseen subtypes [its accuracy falls much
+# further than its confidence](rq1_calibration.ipynb), the probability that it gives to its answer.
 #
-# If we could tell which inputs are of unseen subtypes, we could give them a temperature of their
-# own, or pass them to a person. A **novelty score** is a number for each input that should be
-# higher when the input is unlike the training data. The paper tries three standard ones.
+# If we could tell which inputs are of unseen subtypes, we could lower their confidence with a
+# separate [temperature](rq3a_recalibration.ipynb), a number that divides the logits, or pass them
+# to a person. A **novelty score** is a number for each input that should be higher when the input
+# is unlike the training data. [The paper that we reproduce](../site/introduction.qmd) tries three
+# standard ones, in the second part of its third research question (RQ3b).
 #
 # | Score | An input looks novel when |
 # |---|---|
@@ -30,9 +32,10 @@
 # | Energy (Liu et al. 2020) | All of its logits are low |
 # | Mahalanobis distance (Lee et al. 2018) | Its features are far from every supertype's mean in training |
 #
-# It reports that they separate the two splits only weakly, and that Mahalanobis does slightly
-# *worse* than chance. It tests that on [its four large benchmarks](../site/introduction.qmd), so
-# **on CIFAR-100 this page is an extension**.
+# The paper reports that they separate unseen from seen subtypes only weakly, and that Mahalanobis
+# does slightly *worse* than chance. It tests that on four large benchmarks, made from ImageNet and
+# iNaturalist. So **on CIFAR-100 this page is an extension**: it tests the idea, but cannot confirm
+# the paper's result.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -84,9 +87,10 @@ banner(runs)
 # %% [markdown]
 # ## Novelty AUROC on six scores
 #
-# **Novelty AUROC** is the chance that an unseen image scores higher than a seen one, with a tie counted
-# as half. At 0.5 the score knows nothing, and at 1 it is perfect. It is not
-# [RQ1's failure AUROC](rq1_calibration.ipynb), which compares right and wrong answers within one split.
+# **Novelty AUROC** (area under the ROC curve) is the chance that an unseen image scores higher than
+# a seen one, with a tie counted as half. At 0.5 the score knows nothing, and at 1 it is perfect. It
+# is not [failure AUROC](rq1_calibration.ipynb), which compares right and wrong answers within one
+# test set. Here it is by hand, from the made-up scores of three seen and three unseen images.
 
 # %%
 # | code-fold: show
@@ -100,12 +104,12 @@ say(f"The unseen image wins {wins.sum()} of the {wins.size} pairs: an AUROC of {
 # ## Table 3: MSP, energy and Mahalanobis on real models
 #
 # An alarm needs a threshold. We set it where 5% of seen images would be flagged, which is a **false
-# positive rate** (FPR) of 5%. The share of unseen images that it flags is the **true positive rate**
-# (TPR).
+# positive rate** (FPR) of 5%. The share of unseen images that it flags is the **true positive
+# rate** (TPR).
 #
-# A score could also look useful merely by noticing mistakes, since the unseen split has more of them.
-# The last column rules that out. It keeps only the right answers of both splits, and weighs the
-# supertypes equally again.
+# A score could also look useful merely by noticing mistakes, since the model makes more of them on
+# unseen subtypes. The last column rules that out. It keeps only the seen and unseen images that the
+# model classifies correctly, and weighs the supertypes equally again.
 
 
 # %%
@@ -169,14 +173,17 @@ finish(grid, distributions["benchmark"], percent="y")
 # Each panel shows how one score is distributed, without the outer 0.5% at each end. MSP is plotted
 # as log((1 − *p*)/*p*), where *p* is the largest probability, so that further right is more novel.
 # That does not change the ranking. An alarm flags what lies to the right of the dotted line. In the
-# shipped runs the two histograms mostly overlap, so no threshold separates them.
+# **shipped runs**, the trained models whose predictions come with this book, the two histograms
+# mostly overlap, so no threshold separates them.
 #
 # ## Table 10: across architectures
 #
-# Here are both halves of RQ3 in one view, to see whether the model matters: the
-# [calibration gap under each calibrator](rq3a_recalibration.ipynb), and each score's AUROC. With
-# the shipped runs, the table has all five of the paper's architectures,
-# [adapted to small images](training.ipynb) and trained on Tiny-ImageNet.
+# Does the architecture matter? This table puts each score's AUROC beside the results of
+# [recalibration](rq3a_recalibration.ipynb). The **calibration gap** is the expected calibration
+# error (ECE) on unseen subtypes minus that on seen ones. A **calibrator**, such as temperature or
+# vector scaling, adjusts a trained model's probabilities, and is fitted on seen subtypes. With the
+# shipped runs, the table has all five of the paper's architectures, [adapted to small
+# images](training.ipynb) and trained on Tiny-ImageNet.
 
 
 # %%
@@ -202,10 +209,11 @@ table(table_10, caption, columns="metric", points=True)
 # %% [markdown]
 # ## Is the vision transformer's gap the largest?
 #
-# The paper's Appendix H says that its vision transformer, ViT-B/16, has the largest calibration gap of
-# the five, both before and after temperature scaling. We test that on the shipped Tiny-ImageNet runs,
-# whatever parameters you choose. The five answer the same images, so we resample them together, which
-# gives an interval for each difference from our ViT. The claim needs every difference to be negative.
+# The paper's Appendix H says that its vision transformer, ViT-B/16, has the largest calibration gap
+# of the five, both before and after temperature scaling. We test that on the shipped Tiny-ImageNet
+# runs, whatever parameters you choose. Our five models classify the same images, so we resample
+# them together, which gives an interval for each difference from our ViT. The claim needs every
+# difference to be negative.
 
 
 # %%
@@ -227,7 +235,10 @@ def beside_vit(run: Run) -> pd.DataFrame:
     return pd.concat(rows[ESTIMATE].assign(metric=name) for name, rows in found.items())
 
 
-DIFFERENCES = {"its gap minus ViT's": False, "the same after temperature scaling": True}
+DIFFERENCES = {
+    "calibration gap minus ViT's": False,
+    "that difference after temperature scaling": True,
+}
 *others, vit = five_architectures().runs()
 architectures = collect([*others, vit], beside_vit)
 
@@ -247,14 +258,18 @@ for name, when in zip(DIFFERENCES, ["As trained", "After temperature scaling"], 
 say("\n".join(lines))
 
 # %% [markdown]
-# "Clearly" means that the interval excludes zero. It allows for the luck of the test images and
-# subtypes, but not for that of training: each architecture was trained once. Our ViT is also far
-# smaller than the paper's and begins with a convolution, and the five differ in accuracy and in how
-# long they trained, which affects calibration. So this tests whether the claim carries over, and
-# cannot refute it on the paper's own benchmarks.
-# [The paper's own numbers](second_look.ipynb#is-vit-always-the-worst) have one exception.
+# "Clearly" means that the interval excludes zero. It covers the random choice of test images and
+# subtypes, but not the randomness of training: each architecture was trained once. Our ViT is also
+# far smaller than the paper's and begins with a convolution, and the five differ in accuracy and in
+# how long they trained, which affects calibration. So this tests whether the claim carries over,
+# and cannot refute it on the paper's own benchmarks. [The paper's own
+# numbers](second_look.ipynb#is-vit-always-the-worst) have one exception to its claim.
 #
 # ## Beside the paper's ranges
+#
+# [The paper's four large benchmarks](../site/introduction.qmd#the-benchmarks) are IN-25, Living-17
+# and Nonliving-26, which group ImageNet's classes into supertypes, and iNat-25, which groups
+# iNaturalist's species.
 
 # %%
 quantities = ["msp_auroc", "energy_auroc", "mahalanobis_auroc", "msp_tpr", "msp_correct_only_fall"]
@@ -282,7 +297,8 @@ for title, found in by_model(table_3, "metric", "score"):
         line += f" Mahalanobis has {estimate(found.loc['novelty_auroc', 'mahalanobis'], 2)}."
     lines.append(line)
 say(
-    f"**{'Mostly not' if most_flagged < 0.5 else 'In part'}.** At 5% of false alarms, the best score on "
+    f"**Inputs of unseen subtypes {'mostly cannot' if most_flagged < 0.5 else 'can partly'} be flagged.** "
+    "At a false positive rate of 5%, the best score on "
     f"this page flags {points(most_flagged)}% of the unseen images.",
     "\n".join(lines),
 )

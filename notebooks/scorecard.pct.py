@@ -16,13 +16,20 @@
 # %% [markdown]
 # # Scorecard: the paper beside our results
 #
-# How much of the paper have we confirmed? We judge its main findings first, and then every number
-# in it. Both are computed from the runs that are present, so they fill in as you add your own.
+# This book reproduces [a paper](../site/introduction.qmd) about classifiers that predict
+# **supertypes**, such as *fish*, and train on only some of their **subtypes**: trout may be *seen*
+# in training, and shark *unseen*. The paper finds that on unseen subtypes, accuracy falls much
+# further than confidence.
 #
-# The paper uses five benchmarks. **CIFAR-100** is the smallest, and the only one that we have
-# trained on. **IN-25**, **Living-17** and **Nonliving-26** group ImageNet's classes into 25, 17 and
-# 26 supertypes; the last two are from BREEDS (Santurkar et al. 2021). **iNat-25** groups
-# iNaturalist's species into 25 orders.
+# How much of the paper have we confirmed? We judge its main findings first, and then every number
+# in it. Both are computed from the available **runs** (trained models and their predictions): the
+# **shipped** runs that come with the book, and any that you add.
+#
+# The paper uses five benchmarks. **CIFAR-100** is the smallest, and the only one of them that we
+# have trained on. **IN-25**, **Living-17** and **Nonliving-26** group ImageNet's classes into 25,
+# 17 and 26 supertypes; the last two are from the BREEDS benchmarks of subpopulation shift
+# (Santurkar et al. 2021). **iNat-25** groups iNaturalist's species into 25 taxonomic orders. We
+# also train on Tiny-ImageNet, which the paper does not use.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -51,15 +58,21 @@ banner(runs_to_show(study))
 # %% [markdown]
 # ## The main findings
 #
-# A finding **holds** if the whole 95% interval is on the paper's side, and is **unclear** if only
-# the estimate is. A run is a **reproduction** only on a benchmark and architecture on which the
-# paper tested the finding. Anywhere else it is an **extension**, which can support the idea but
-# cannot confirm the paper's result. A finding that has a reproduction is judged by that alone.
+# A finding **holds** if the whole 95% interval agrees with it, and is **unclear** if only the point
+# estimate does. A run is a **reproduction** only on a benchmark and architecture on which the paper
+# tested the finding. Anywhere else it is an **extension**, which can support the idea but cannot
+# confirm the paper's result. A finding that has a reproduction is judged by that alone.
 #
-# Where the paper uses words, we had to draw lines. *Barely follows* means that confidence falls by
-# less than half as much as accuracy. *Weak* is an AUROC under 0.8, where 0.5 is guessing and 1 is
-# perfect. [The introduction](../site/introduction.qmd#what-is-measured) defines the gaps. *Changes
-# little* is the paper's own 6 percentage points.
+# Where a finding is stated in words, we had to set a threshold. Confidence *barely follows*
+# accuracy if it falls by less than half as much. A detector of unseen subtypes is *weak* if its
+# AUROC (area under the ROC curve) is under 0.8, where 0.5 is guessing and 1 is perfect. Training on
+# subtype labels first *changes little* if it moves the calibration gap by less than the paper's own
+# 6 percentage points.
+#
+# The **accuracy gap** and the **confidence gap** are the value on seen subtypes minus that on
+# unseen ones. The **calibration gap** is the [expected calibration
+# error](../site/introduction.qmd#what-is-measured) (ECE) on unseen subtypes minus that on seen
+# ones.
 
 # %%
 findings = judge_findings(with_other_benchmarks(study))
@@ -78,15 +91,20 @@ caption = "Each test of each finding. Gaps and changes are in percentage points.
 table(findings, caption, points=True)
 
 # %% [markdown]
-# "Pretraining helps" judges the calibration gap alone. The paper explains it by a confidence gap that
-# grows. In the shipped runs that gap shrinks, which is the opposite direction: see
-# [the controls](controls.ipynb).
+# In the table, *failure AUROC* measures how well confidence separates right answers from wrong
+# ones, and *novelty AUROC* how well a detector separates unseen subtypes from seen ones.
+# *Overconfidence* is confidence minus accuracy, and *k* is the number of seen subtypes in each
+# supertype. A *scaled down* run had less data or training than usual.
+#
+# We judge "Pretraining helps" by the calibration gap alone. The paper's explanation is that
+# pretraining widens the confidence gap. In the shipped runs the confidence gap shrinks, which is
+# the opposite direction: see [the control experiments](controls.ipynb).
 #
 # ## The rule for numbers
 #
-# Our copy of the paper has the body of only one table, its Table 6. The numbers below were
-# extracted from its text by a model. These tolerances, like the lines above, were fixed before any
-# of our CIFAR-100 runs had finished.
+# Our copy of the paper has the contents of only one table, its Table 6. The paper's numbers below
+# were extracted from its text by a language model. These tolerances, like the thresholds above,
+# were fixed before any of our CIFAR-100 runs had finished.
 #
 # | Kind of number | Ours agrees if it is within |
 # |---|---|
@@ -97,10 +115,11 @@ table(findings, caption, points=True)
 # | Ratio, temperature, number of images | 10% |
 # | Any other count, a yes or no, an upper bound | no tolerance |
 #
-# Only a real, full-length run of the **same benchmark and architecture** is scored. A count that a
-# benchmark's class list settles needs no run. Many of the paper's numbers are ranges over several
-# **pairs** of a benchmark and an architecture. The tolerance is added at both ends, and the number
-# takes the worst verdict among the pairs that we have run.
+# Only a full-length run on real data, with the **same benchmark and architecture**, is scored. A
+# count that follows from a benchmark's list of classes, such as its number of subtypes, needs no
+# run. Many of the paper's numbers are ranges over several **pairs** of a benchmark and an
+# architecture. The tolerance is added at both ends of the range, and the number takes the worst
+# verdict among the pairs that we have run.
 #
 # | Verdict | Meaning |
 # |---|---|
@@ -133,14 +152,15 @@ table(scored_numbers, "The paper's numbers beside ours, with a row for each of o
 # %% [markdown]
 # ## Numbers that we have not run
 #
-# One command runs them all, on [one GPU or a cluster](../docs/scale.md). `DIR` is your copy of the
-# datasets.
+# One command trains all the missing runs, on [one GPU or a cluster](../docs/scale.md). `DIR` is
+# your copy of the datasets.
 #
 # ```sh
 # subtype-shift reproduce -f params/paper.yml --data DIR --out my-site
 # ```
 #
-# These commands run one topic at a time. The table after them lists each number that they would fill in.
+# These commands run one topic at a time. The table after them lists each number that they would
+# fill in.
 
 # %%
 say(

@@ -16,13 +16,19 @@
 # %% [markdown]
 # # The networks, and how they were trained
 #
-# Are these ordinary classifiers? They need to be, or their overconfidence would say little about
-# anyone else's. So the recipe is plain: cross-entropy, random shifts and flips, and nothing that is
-# known to change calibration, such as label smoothing, mixup or test-time augmentation.
+# The networks in this book predict **supertypes**, such as *fish*, and train on only some of their
+# **subtypes**: trout may be *seen* in training, and shark *unseen*. Like [the paper that we
+# reproduce](../site/introduction.qmd), we find them overconfident on unseen subtypes.
 #
-# Our copy of the paper lacks the body of its Table 5, so **the recipes are ours**. They were chosen by
-# accuracy on `seen_val`, the validation images of the seen subtypes, within a compute budget. They were
-# never adjusted towards the paper's gaps.
+# Are they ordinary classifiers? They need to be, or their overconfidence would say little about
+# anyone else's. So the **recipe**, the set of training settings, is plain: cross-entropy, random
+# shifts and flips, and nothing that is known to change calibration, such as label smoothing, mixup
+# or test-time augmentation.
+#
+# Our copy of the paper lacks the contents of its table of training settings (Table 5), so **the
+# recipes are ours**. They were chosen by accuracy on `seen_val`, the validation images of the seen
+# subtypes, within a compute budget. They were never adjusted towards the paper's results on unseen
+# subtypes.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -58,28 +64,33 @@ banner(runs)
 #
 # The paper's two CIFAR-100 architectures were designed for 224 px images. We adapt them to 32 px:
 #
-# - **AlexNet** (Krizhevsky et al. 2012) keeps its five convolutions at their usual widths. The first is
-#   5 × 5 with stride 2, the others are 3 × 3, and the hidden layers are 1,024 wide.
-# - **ResNet-18** (He et al. 2016) is torchvision's, at full width. It starts with a 3 × 3 convolution
-#   and a 2 × 2 pool, so the residual stages see maps of 16, 8, 4 and 2 px. Pooling that early cuts the
-#   arithmetic to a quarter, which lets it train on one CPU core. To win back some of the lost detail,
-#   its last fifth of epochs, and all its predictions, use images enlarged to 48 px.
+# - **AlexNet** (Krizhevsky et al. 2012) keeps its five convolutions at their usual widths. The
+#   first is 5 × 5 with stride 2, the others are 3 × 3, and the hidden layers are 1,024 wide.
+# - **ResNet-18** (He et al. 2016) is torchvision's, at full width. It starts with a 3 × 3
+#   convolution and a 2 × 2 pool, so the residual stages see maps of 16, 8, 4 and 2 px. Pooling that
+#   early cuts the arithmetic to a quarter, which lets it train on one CPU core. To win back some of
+#   the lost detail, its last fifth of epochs, and all its predictions, use images enlarged to 48
+#   px.
 #
-# Experiments that need many runs use **ResNet-9**, a cheap model of our own: eight convolutions of at
-# most 128 channels. For Tiny-ImageNet's 64 px, all three double the stride of their first convolution.
+# Experiments that need many runs use **ResNet-9**, a cheap model of our own: eight convolutions of
+# at most 128 channels. We also use Tiny-ImageNet, a set of 64 px ImageNet images. The paper does
+# not, so tables mark it as an *extension*. There, AlexNet, ResNet-18 and ResNet-9 double the stride
+# of their first convolution.
 #
 # On Tiny-ImageNet we also train the paper's other three architectures from scratch:
 #
-# - **ResNet-50 (adapted)** has the same first layers as our ResNet-18, and is otherwise torchvision's.
-# - **ConvNeXt-T (adapted)** (Liu et al. 2022) is torchvision's, at full width and depth. Each block's
-#   output starts at full strength, where the usual factor of 0.000001 would take most of the run to grow.
-# - **Narrow ViT** is a vision transformer (Dosovitskiy et al. 2021) with four layers of width 128. The
-#   paper's ViT-B/16 has twelve layers of width 768.
+# - **ResNet-50 (adapted)** has the same first layers as our ResNet-18, and is otherwise
+#   torchvision's.
+# - **ConvNeXt-T (adapted)** (Liu et al. 2022) is torchvision's, at full width and depth. Its layer
+#   scale, the learnt factor on each block's output, starts at 1, because the usual 0.000001 would
+#   take most of the run to grow.
+# - **Narrow ViT** is a vision transformer (Dosovitskiy et al. 2021) with four layers of width 128.
+#   The paper's ViT-B/16 has twelve layers of width 768.
 #
-# ConvNeXt and ViT usually begin by cutting the image into patches. Ours begin with a convolution and a
-# pool, as our ResNets do, because in short trials on `seen_val` that learnt much faster from so few
-# images. ResNet-50 and ConvNeXt-T see images shrunk to 32 px until their last fifth of epochs, which
-# more than halves their cost.
+# ConvNeXt and ViT usually begin by cutting the image into patches. Ours begin with a convolution
+# and a pool, as our ResNets do, because in short trials on `seen_val` that learnt much faster from
+# so few images. ResNet-50 and ConvNeXt-T see images shrunk to 32 px until their last fifth of
+# epochs, which more than halves their cost.
 #
 # SGD uses Nesterov momentum of 0.9. The learning rate rises linearly to its peak over the `warmup`
 # share of the steps, and then falls linearly to zero. An image is shifted by up to `crop_padding`
@@ -114,13 +125,18 @@ other_settings = (
     .rename(columns={"first_size": "early image size", "final_size": "late image size"})
     .merge(collect(runs, provenance), on=RUN)
 )
-table(other_settings, "The other settings, and what each run was made with.", collapsed=True)
+table(
+    other_settings,
+    "The other training settings, and each run's hardware and software.",
+    collapsed=True,
+)
 
 # %% [markdown]
-# At 224 px, the paper's five architectures are torchvision's, unchanged: AlexNet, ResNet-18, ResNet-50,
-# ViT-B/16 and ConvNeXt-T. All warm up over 5% of their
-# steps, and see resized crops and flips. **We have not run these recipes at full length.** They follow
-# common practice, and each has only been [shown to learn](../docs/scale.md).
+# At 224 px, the paper's five architectures are torchvision's, unchanged: AlexNet, ResNet-18,
+# ResNet-50, ViT-B/16 and ConvNeXt-T. All warm up over 5% of their steps, and see resized crops and
+# flips. **We have not run these recipes at full length.** They follow common practice, and each has
+# only been [shown to learn](../docs/scale.md) a toy task. *Clip norm* is the limit on the
+# gradient's norm, and timm is a library of image models.
 
 # %%
 large = {title: usual_recipe(name, 224) for name, title in ARCHITECTURES.items()}
@@ -132,8 +148,8 @@ table(large_recipes, "Our recipes for training from scratch at 224 px.")
 # %% [markdown]
 # ## Learning curves
 #
-# After each epoch we measure accuracy on `seen_val`, with every supertype counting equally, and we keep
-# the weights of the best epoch. The training loop is never handed a test split.
+# After each epoch we measure accuracy on `seen_val`, with every supertype counting equally, and we
+# keep the weights of the best epoch. The training loop is never handed a test split.
 
 # %%
 # | label: learning-curves
@@ -167,9 +183,10 @@ grid.set(ylim=(0, 1)).set_axis_labels("Epoch", "On seen_val (%)")
 finish(grid, history["benchmark"], percent="y")
 
 # %% [markdown]
-# The figure shows accuracy and mean confidence on `seen_val` as training goes on. In the shipped runs,
-# the two rise together at first. Late in training, confidence may run ahead of accuracy, which is the
-# ordinary overconfidence of neural networks. The shift to unseen subtypes comes on top of that.
+# The figure shows accuracy and mean **confidence**, the probability of the predicted supertype, on
+# `seen_val` as training goes on. In the training runs that come with this book, the two rise
+# together at first. Late in training, confidence may run ahead of accuracy, which is the ordinary
+# overconfidence of neural networks. The shift to unseen subtypes comes on top of that.
 
 # %%
 learning_curves = history.drop(columns="seconds")
@@ -179,7 +196,8 @@ table(
 )
 
 # %% [markdown]
-# The selection can be checked from what each run stored. Of equally good epochs, it keeps the latest.
+# This checks that each run kept its most accurate epoch. Of equally good epochs, the latest is
+# kept.
 
 # %%
 # | code-fold: show
@@ -189,8 +207,9 @@ assert best["selected"].all()
 # %% [markdown]
 # ## Accuracy and calibration on seen subtypes
 #
-# Before any shift, how good are the models? ECE is the
-# [expected calibration error](rq1_calibration.ipynb): roughly, how far confidence is from accuracy.
+# How good are the models on the subtypes that they trained on? The table has their training images
+# (where stored), validation images (`seen_val`) and test images (`test_seen`). ECE is the [expected
+# calibration error](rq1_calibration.ipynb): roughly, how far confidence is from accuracy.
 
 
 # %%
