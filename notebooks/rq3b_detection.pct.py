@@ -85,7 +85,7 @@ runs = list(tested)
 banner(runs)
 
 # %% [markdown]
-# ## Novelty AUROC on six scores
+# ## Novelty AUROC: a worked example
 #
 # **Novelty AUROC** (area under the ROC curve) is the chance that an unseen image scores higher than
 # a seen one, with a tie counted as half. At 0.5 the score knows nothing, and at 1 it is perfect. It
