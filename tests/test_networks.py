@@ -4,7 +4,7 @@ import torch.nn.functional as F
 
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.runs.model_names import PRETRAINED
-from subtype_shift.runs.recipes import SMALL
+from subtype_shift.runs.recipes import SMALL, usual_recipe
 from subtype_shift.training import winograd
 from subtype_shift.training.augment import shifted
 from subtype_shift.training.device import choose_device, training_dtype
@@ -88,3 +88,14 @@ def test_an_absent_device_is_refused():
 def test_precision_follows_the_gpu_generation(monkeypatch, major, dtype):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: (major, 0))
     assert training_dtype(torch.device("cuda")) == dtype
+
+
+@pytest.mark.parametrize("size", [32, 64, 224])
+@pytest.mark.parametrize("name", SMALL_MODELS)
+def test_a_network_takes_each_size_that_its_recipe_gives_it(name, size):
+    recipe = usual_recipe(name, size)
+    with torch.device("meta"):
+        model = network(name, 5, size).eval()
+        for epoch in (1, recipe.epochs):
+            model.input_size = recipe.input_size(epoch)
+            assert model(torch.zeros(2, 3, size, size)).shape == (2, 5)

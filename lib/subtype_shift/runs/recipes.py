@@ -59,16 +59,15 @@ SMALL = {
         optimizer="sgd", learning_rate=0.1, weight_decay=5e-4, epochs=8, batch_size=64
     ),
 }
-# Tiny-ImageNet has a third of CIFAR-100's training images, so it takes more epochs. The two
-# largest networks do their early epochs at half the size, which more than halves their cost.
+# Tiny-ImageNet has a third of CIFAR-100's training images, so it takes more epochs.
 CHANGES_AT_64: dict[str, dict[str, float | None]] = {
     "alexnet": {"epochs": 50},
     "resnet18": {"epochs": 32, "weight_decay": 2e-3, "final_size": None},
     "resnet9": {"epochs": 20, "weight_decay": 2e-3},
     "resnet9_fast": {"epochs": 12, "weight_decay": 2e-3},
-    "resnet50_adapted": {"first_size": 32},
-    "convnext_tiny_adapted": {"first_size": 32},
 }
+# Above 32 px, these do their early epochs at half the size, which more than halves their cost.
+HALVED_AT_FIRST = ("resnet50_adapted", "convnext_tiny_adapted")
 
 
 def _large(
@@ -120,6 +119,8 @@ def usual_recipe(name: str, image_size: int = 32, protocol: Protocol | None = No
         "crop_padding": 0 if crop else recipe.crop_padding * zoom,
         "first_size": recipe.first_size and recipe.first_size * zoom,
     }
+    if name in HALVED_AT_FIRST and zoom > 1:
+        lengths["first_size"] = image_size // 2
     return recipe.model_copy(update=changes | lengths | longer)
 
 
