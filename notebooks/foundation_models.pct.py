@@ -70,8 +70,7 @@ frozen = frozen_backbones()
 ten_splits = files.read_json(SHIPPED_RESULTS / "cifar100-backbones.json")
 say(
     banner([*frozen.runs(), *(each.run for each in [*networks, *backbones])]).data,
-    "This page always shows the runs that come with the project, whatever parameters you choose. On it, a numbered **split** is one random choice of which subtypes are seen. They go beyond the paper, and do not count "
-    "as reproducing it.",
+    "This page always shows the runs that come with the project, whatever parameters you choose. On it, a numbered **split** is one random choice of which subtypes are seen. The runs go beyond the paper, and do not count as reproducing it.",
 )
 
 # %% [markdown]
@@ -148,7 +147,8 @@ caption = "Confidence lost at equal accuracy, in percentage points, with 95% int
 table(corruption, caption, columns="metric", points=True)
 
 # %% [markdown]
-# CORRUPTION_COMMENT
+# Both backbones lose more confidence to visible damage than to new subtypes, as the paper finds for
+# networks trained from scratch. Their excess is larger than that of our own such networks.
 #
 # ## Recalibration and detection
 #
@@ -192,8 +192,8 @@ table(detection, "Novelty AUROC, with 95% intervals.", columns="model")
 
 # %% [markdown]
 # Unlike ResNet-9, whose best score reaches about 0.69, DINOv2 does notice unseen subtypes, though
-# far from reliably. The paper's Mahalanobis distance is its weakest score. The best single scores
-# use the labels of the seen *subtypes*, and the combination beats them all.
+# far from reliably. The paper's Mahalanobis distance is the weakest score for both backbones. The
+# best single scores use the labels of the seen *subtypes*, and the combination beats them all.
 #
 # ## A second opinion
 #

@@ -28,6 +28,8 @@ bins = 15  # of ECE and of reliability diagrams
 resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
+from itertools import cycle
+
 import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
@@ -168,10 +170,10 @@ averaged = over_repeats(losses).set_index(["point", *MODEL, "metric"])
 x, y = (averaged.xs(metric, level="metric") for metric in ("accuracy", "confidence"))
 shown = pd.DataFrame({"accuracy": x["value"], "confidence": y["value"]}).reset_index()
 shown["dataset"] = shown["benchmark"].str.replace(r" \(extension\)|, imported", "", regex=True)
-looks = {"markers": MARKERS[: shown["dataset"].nunique()], "s": 70, "height": 4.6}
+looks = {"markers": dict(zip(shown["dataset"].unique(), cycle("osph"))), "s": 260, "height": 4.6}
 grid = sns.relplot(shown, x="accuracy", y="confidence", hue="dataset", style="dataset", **looks)
 for row in shown.itertuples():
-    plt.annotate(row.point, (row.accuracy, row.confidence), (4, 3), textcoords="offset points")
+    plt.text(row.accuracy, row.confidence, row.point, c="white", size=9, ha="center", va="center")
 papers = paper.single_values("accuracy_gap", "confidence_gap") / 100
 plt.plot("accuracy_gap", "confidence_gap", "x", data=papers, c="grey", ms=5, label="the paper's")
 grid.set(xlim=(min(0, x["value"].min()), x["value"].max() + 0.08))

@@ -253,7 +253,7 @@ for name, when in zip(DIFFERENCES, ["As trained", "After temperature scaling"], 
     larger, smaller = rows.query("low > 0").index, rows.query("high < 0").index
     lines.append(
         f"- **{when}, ViT's gap is {'' if (rows['value'] < 0).all() else 'not '}the largest.** "
-        f"Clearly larger than it: {listed(larger)}. Clearly smaller: {listed(smaller)}."
+        f"Clearly larger than ViT's: {listed(larger)}. Clearly smaller: {listed(smaller)}."
     )
 say("\n".join(lines))
 

@@ -90,7 +90,7 @@ banner(runs)
 # ConvNeXt and ViT usually begin by cutting the image into patches. Ours begin with a convolution
 # and a pool, as our ResNets do, because in short trials on `seen_val` that learnt much faster from
 # so few images. ResNet-50 and ConvNeXt-T see images shrunk to 32 px until their last fifth of
-# epochs, which more than halves their cost.
+# epochs, which more than halves their cost. Their 20 epochs are few for networks of that size.
 #
 # SGD uses Nesterov momentum of 0.9. The learning rate rises linearly to its peak over the `warmup`
 # share of the steps, and then falls linearly to zero. An image is shifted by up to `crop_padding`

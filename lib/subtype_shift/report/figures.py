@@ -22,6 +22,9 @@ THEME: dict[str, Any] = {
         "figure.dpi": 120,
         "font.size": 11,
         "axes.labelsize": 11,
+        "legend.columnspacing": 1,
+        "legend.handletextpad": 0.5,
+        "legend.handlelength": 1.6,
         "text.parse_math": False,  # a class name with dollar signs stays text
     },
 }
@@ -96,9 +99,13 @@ def finish(
     figure.set_size_inches(width, figure.get_figheight() + 0.4 + 0.24 * ceil(len(names) / across))
     figure.set_layout_engine("constrained")
     if entries:
-        spacing = {"columnspacing": 1, "handletextpad": 0.5, "handlelength": 1.6}
-        place = {"loc": "outside upper center", "ncols": across}
-        figure.legend(list(entries.values()), names, frameon=False, **place, **spacing)
+        figure.legend(
+            list(entries.values()),
+            names,
+            loc="outside upper center",
+            ncols=across,
+            frameon=False,
+        )
     note = f"Computed on {'; '.join(dict.fromkeys(sources))}. {credit}".strip()
     figure.supxlabel(note, x=0.99, ha="right", fontsize="small", color="dimgrey", wrap=True)
 

@@ -10,7 +10,7 @@ EXTENSION_ONLY = "Holds in our runs, which are not the paper's experiment"
 MIXED = "Not clear in every run"
 CONTRADICTED = "Contradicted by a run"
 NOT_RUN = "Not run"
-STANDINGS = (REPRODUCED, EXTENSION_ONLY, MIXED, CONTRADICTED, NOT_RUN)
+STANDINGS = [REPRODUCED, EXTENSION_ONLY, MIXED, CONTRADICTED, NOT_RUN]
 
 
 def summarise(judged: pd.DataFrame) -> pd.DataFrame:

@@ -35,7 +35,7 @@ def frozen_backbones() -> Study:
 def text_and_tables() -> list[Study]:
     """A study of each imported model."""
     return [
-        Study(benchmark=benchmark, models=[model], runs_dir=SHIPPED_RESULTS)
+        Study(benchmark=benchmark, models=(model,), runs_dir=SHIPPED_RESULTS)
         for benchmark, models in TEXT_AND_TABLES.items()
         for model in models
     ]
