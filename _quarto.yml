@@ -11,6 +11,7 @@ book:
   output-file: subtype-shift
   downloads: [pdf]
   page-navigation: true
+  sidebar: {collapse-level: 1} # so that all five parts are in view
   chapters:
     - index.qmd
     - part: The reproduction

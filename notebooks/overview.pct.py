@@ -170,12 +170,12 @@ averaged = over_repeats(losses).set_index(["point", *MODEL, "metric"])
 x, y = (averaged.xs(metric, level="metric") for metric in ("accuracy", "confidence"))
 shown = pd.DataFrame({"accuracy": x["value"], "confidence": y["value"]}).reset_index()
 shown["dataset"] = shown["benchmark"].str.replace(r" \(extension\)|, imported", "", regex=True)
-looks = {"markers": dict(zip(shown["dataset"].unique(), cycle("osph"))), "s": 260, "height": 4.6}
+looks = {"markers": dict(zip(shown["dataset"].unique(), cycle("osH8"))), "s": 230, "height": 4.6}
 grid = sns.relplot(shown, x="accuracy", y="confidence", hue="dataset", style="dataset", **looks)
 for row in shown.itertuples():
-    plt.text(row.accuracy, row.confidence, row.point, c="white", size=9, ha="center", va="center")
+    plt.text(row.accuracy, row.confidence, row.point, c="white", size=8, ha="center", va="center")
 papers = paper.single_values("accuracy_gap", "confidence_gap") / 100
-plt.plot("accuracy_gap", "confidence_gap", "x", data=papers, c="grey", ms=5, label="the paper's")
+plt.plot("accuracy_gap", "confidence_gap", "x", data=papers, c="grey", ms=5, label="paper's runs")
 grid.set(xlim=(min(0, x["value"].min()), x["value"].max() + 0.08))
 plt.hlines(y["value"], x["low"], x["high"], "gainsboro", lw=1, zorder=0, label="95% intervals")
 plt.vlines(x["value"], y["low"], y["high"], "gainsboro", lw=1, zorder=0)

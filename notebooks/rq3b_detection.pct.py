@@ -176,7 +176,7 @@ finish(grid, distributions["benchmark"], percent="y")
 # **shipped runs**, the trained models whose predictions come with this book, the two histograms
 # mostly overlap, so no threshold separates them.
 #
-# ## Table 10: across architectures
+# ## Table 10: recalibration and detection across architectures
 #
 # Does the architecture matter? This table puts each score's AUROC beside the results of
 # [recalibration](rq3a_recalibration.ipynb). The **calibration gap** is the expected calibration

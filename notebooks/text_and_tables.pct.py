@@ -148,7 +148,7 @@ looks = {"marker": MARKERS, "offset": [-0.12, 0.12]}
 grid = sns.FacetGrid(shown, col="model", hue="split", hue_kws=looks, height=2.3, aspect=1.15)
 grid.map_dataframe(dots_with_intervals, y="metric")
 for panel in grid.axes.flat:
-    panel.axvline(0, color="grey", ls=":", lw=1)
+    panel.axvline(0, color="grey", ls=":", lw=1, label="no gap")
 grid.set_axis_labels("Gap (points)", "")
 finish(grid, shown["benchmark"], percent="x")
 

@@ -76,6 +76,7 @@ def entry(path: str) -> Iterator[str]:
         found = getattr(target, member, None)
         own = inspect.isroutine(found) or isinstance(found, property)
         hidden = member.startswith(("_", "model_")) or (member in INTERNAL and name in NAME_ONLY)
+        hidden |= member.endswith("_request")  # scikit-learn adds these to a splitter
         if own and found.__doc__ and (member == "__call__" or not hidden):
             text = textwrap.indent(markdown(inspect.getdoc(found)), "  ").lstrip()
             yield f"- `{signature(f'{name}.{member}', found)}`: {text}"

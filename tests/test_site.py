@@ -62,6 +62,8 @@ def test_a_wheel_takes_a_users_folders_to_their_site(tmp_path):
     assert all(html.escape(name) in pages["diversity.html"] for name in supertypes)
     assert not any(str(tmp_path) in page or "<b onclick" in page for page in pages.values())
     assert (tmp_path / "built/subtype-shift.pdf").read_bytes().startswith(b"%PDF")
+    for fold in ("the parameters", "the imports and setup", "the code that draws this figure"):
+        assert f"<summary>Show {fold}</summary>" in pages["rq1_calibration.html"]
     assert '<div id="explorer">' in pages["explorer.html"]
 
 

@@ -4,6 +4,7 @@ import html
 import json
 import posixpath
 from pathlib import Path
+from typing import Any
 
 from subtype_shift.locations import PACKAGE
 from subtype_shift.report.notebook_imports import code_imports, notebook_imports
@@ -47,7 +48,7 @@ max-width: 100%; box-sizing: border-box">
 
 
 def with_box(content: bytes, name: str, repository: str | None, has_parameters: bool) -> bytes:
-    """Add the box to a notebook, under the title in its first Markdown cell.
+    """Add the box to a notebook, under the title in its first Markdown cell, and label its folds.
 
     Args:
         content: the notebook's file.
@@ -79,7 +80,24 @@ def with_box(content: bytes, name: str, repository: str | None, has_parameters: 
             title, _, rest = "".join(cell["source"]).partition("\n")
             cell["source"] = f"{title}\n\n{box}\n{rest}".splitlines(keepends=True)
             break
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code" and (summary := _fold_label(cell)):
+            cell["source"] = [f"# | code-summary: {summary}\n", *cell["source"]]
     return json.dumps(notebook).encode()
+
+
+def _fold_label(cell: dict[str, Any]) -> str | None:
+    """What a folded cell holds, if that is more particular than "the code"."""
+    source, tags = "".join(cell["source"]), cell.get("metadata", {}).get("tags", [])
+    if "parameters" in tags:
+        return "Show the parameters"
+    if "injected-parameters" in tags:
+        return "Show this study's parameters"
+    if source.startswith(("import ", "from ")):
+        return "Show the imports and setup"
+    if source.startswith("# | label:") and "finish(" in source:
+        return "Show the code that draws this figure"
+    return None
 
 
 def source_pages(content: bytes) -> dict[str, bytes]:

@@ -165,7 +165,7 @@ FINDINGS = [
         not_due_to_binning,
         "nll_rises",
         "Its rise when the answers are grouped another way",
-        "{calibration_gap on cifar100} on CIFAR-100, give or take {binning_difference}",
+        "{calibration_gap on cifar100} on CIFAR-100, changed by {binning_difference}",
     ),
     Finding(
         "Confidence gets worse at telling right answers from wrong ones",
