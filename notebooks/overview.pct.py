@@ -42,7 +42,11 @@ from subtype_shift.report.text import escape, listed, number, points
 from subtype_shift.scorecard import paper
 from subtype_shift.scorecard.findings import judge_findings
 from subtype_shift.scorecard.summary import MIXED, NOT_RUN, summarise
-from subtype_shift.study.other_benchmarks import with_next_splits, with_other_benchmarks
+from subtype_shift.study.other_benchmarks import (
+    runs_to_show,
+    with_next_splits,
+    with_other_benchmarks,
+)
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.shipped import every_model
 from subtype_shift.study.tidy import collect
@@ -160,7 +164,7 @@ say(
 # | label: every-model
 # | fig-alt: "Confidence lost against accuracy lost on unseen subtypes, with a point for each model on each dataset, beside the line of equal losses. The table that follows has the values."
 losses = collect(
-    dict.fromkeys([*study.runs(), *every_model()]),
+    dict.fromkeys([*study.runs(), *every_model(), *runs_to_show(study)]),
     lambda run: estimate_metrics(
         run.seen, run.unseen, ["accuracy", "confidence"], study.bins, study.resamples
     ).query("split == 'gap'"),

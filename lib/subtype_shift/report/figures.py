@@ -92,7 +92,8 @@ def finish(
             axis.set_major_formatter(
                 lambda value, _: f"{round(100 * value, 6):zg}".replace("-", "−")
             )
-    in_a_row = 1 if isinstance(drawing, Figure) else figure.axes[0].get_gridspec().ncols
+    layout = None if isinstance(drawing, Figure) else figure.axes[0].get_gridspec()
+    in_a_row = layout.ncols if layout else 1
     width, names = max(WIDTH, 2 * in_a_row), [label(name) for name in entries]
     across = _legend_columns(names, width)
     # The legend's rows and the sources get room of their own.

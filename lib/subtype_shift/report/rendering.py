@@ -45,9 +45,9 @@ def web_pages(sources: Files, cache: BuildCache) -> dict[str, bytes]:
     announce(f"{len(pages) - len(changed)} of {len(pages)} pages are up to date")
     if not changed:
         return site
-    if len(changed) > MOST_CHANGED * len(pages):
-        site, changed = {}, []
-    site = _render(sources, "html", changed, _without(site, changed))
+    few = len(changed) <= MOST_CHANGED * len(pages)
+    updated = _updated(site, sources, list(pages), changed) if few else None
+    site = updated or _render(sources, "html", [], {})
     order = [_html_name(name) for name in pages]
     if SEARCH_INDEX in site:  # Quarto adds the changed pages' entries at the end
         entries = sorted(json.loads(site[SEARCH_INDEX]), key=lambda e: order.index(_page_of(e)))
@@ -69,6 +69,22 @@ def pdf(sources: Files, cache: BuildCache, may_render: bool = True) -> dict[str,
     announce("Rendering the PDF")
     cache.put(key, found := {PDF: _render(sources, "typst", [], {})[PDF]})
     return found
+
+
+def _updated(
+    site: Files, sources: Files, pages: Sequence[str], changed: Sequence[str]
+) -> dict[str, bytes] | None:
+    """The site with some pages rendered again, or None if one is missing from its search index.
+
+    Quarto 1.9 indexes the last page that it renders while still writing it, and may find it empty.
+    So a small page goes last that has not changed, and keeps its entries.
+    """
+    announce(f"Rendering {', '.join(changed)}")
+    unchanged = [name for name in pages if name not in changed]
+    last = min(unchanged, key=lambda name: (not name.endswith(".md"), len(sources[name])))
+    site = _render(sources, "html", [*changed, last], _without(site, changed))
+    indexed = {_page_of(entry) for entry in json.loads(site.get(SEARCH_INDEX, b"[]"))}
+    return site if indexed.issuperset(map(_html_name, changed)) else None
 
 
 def _without(site: Files, changed: Sequence[str]) -> dict[str, bytes]:
@@ -101,9 +117,8 @@ def _render(sources: Files, to: str, pages: Sequence[str], site: Files) -> dict[
         for name, content in {**sources, **{f"_site/{k}": v for k, v in site.items()}}.items():
             Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
             Path(scratch, name).write_bytes(content)
-        if pages:
-            announce(f"Rendering {', '.join(pages)}")
-        status, log = _quarto("render", *pages, "--to", to, folder=scratch, show=to == "html")
+        whole_site = to == "html" and not pages
+        status, log = _quarto("render", *pages, "--to", to, folder=scratch, show=whole_site)
         if status:
             raise SubtypeShiftError(f"Quarto failed:\n{log[-1500:]}")
         return files_in(Path(scratch, "_site"))

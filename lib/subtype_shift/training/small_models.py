@@ -65,8 +65,9 @@ class NarrowViT(nn.Module):
         width = self.width
         self.stem = nn.Sequential(_layer(3, 32, pool=True, stride=zoom), nn.Conv2d(32, width, 2, 2))
         self.encoder = Encoder(self.side**2, 4, 2, width, 2 * width, dropout=0, attention_dropout=0)
-        places = torch.cartesian_prod(*[torch.arange(float(self.side))] * 2)
-        angles = places[:, :, None] * 100 ** -torch.linspace(0, 1, width // 4)
+        tokens = torch.arange(self.side**2)
+        places = torch.stack([tokens // self.side, tokens % self.side], 1)
+        angles = places[:, :, None] * torch.logspace(0, -2, width // 4)
         waves = torch.cat([angles.sin(), angles.cos()], 2).flatten(1)
         self.encoder.pos_embedding = nn.Parameter(waves[None] / 2)
 
