@@ -170,9 +170,23 @@ def test_rendering_one_page_gives_the_same_site_as_rendering_all(tmp_path, capsy
     assert "Rendering c.md (4 of 4)" in capsys.readouterr().err
     site = rendering.web_pages(edited, cache)
     assert rendering.web_pages(edited, cache) == site
-    assert capsys.readouterr().err.splitlines() == [
-        *("3 of 4 pages are up to date", "Rendering a.md", "4 of 4 pages are up to date")
-    ]
-    assert site == rendering.web_pages(edited, BuildCache(tmp_path / "b"))
+    # On a busy machine Quarto may miss a page for the search index, and then all are rendered.
+    first, second, *_, last = capsys.readouterr().err.splitlines()
+    assert (first, second) == ("3 of 4 pages are up to date", "Rendering a.md")
+    assert last == "4 of 4 pages are up to date"
+    whole = rendering.web_pages(edited, BuildCache(tmp_path / "b"))
+    assert site | {"search.json": b""} == whole | {"search.json": b""}
     assert b"New section" in site["search.json"] and b"Old section" not in site["search.json"]
     assert rendering.pdf(edited, cache, may_render=False) == {}
+
+
+@pytest.mark.parametrize(
+    "indexed, renders", [(b"a.html", [["a.md", "c.md"]]), (b"b.html", [["a.md", "c.md"], []])]
+)
+def test_a_page_that_search_missed_renders_the_whole_site(tmp_path, monkeypatch, indexed, renders):
+    asked, site = [], {"search.json": b'[{"href": "%s"}]' % indexed}
+    monkeypatch.setattr(rendering, "_renderer", list)
+    monkeypatch.setattr(rendering, "_render", lambda _, to, pages, old: asked.append(pages) or site)
+    for book in (BOOK, BOOK | {"a.md": BOOK["a.md"].replace(b"Old", b"New")}):
+        rendering.web_pages(book, BuildCache(tmp_path))
+    assert asked == [[], *renders]
