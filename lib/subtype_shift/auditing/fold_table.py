@@ -58,8 +58,7 @@ def check_same_classes(fold: Predictions, reference: Predictions) -> None:
 
 def folds_of(table: Checked) -> list[Outputs]:
     """List each fold's outputs. The list is empty unless the table is of cross-validation."""
-    folds = table.folds
-    for fold, splits in folds.items():
+    for fold, splits in table.folds.items():
         for name in sorted({*SPLITS[1:]} - {*splits}):
             raise SubtypeShiftError(f"Fold {fold} has no {name} rows. Every fold needs all three.")
         if not set(splits["test_unseen"].labels) <= set(splits["test_seen"].labels):
@@ -67,4 +66,4 @@ def folds_of(table: Checked) -> list[Outputs]:
                 f"In fold {fold}, a class has test_unseen rows but no test_seen rows. Every class "
                 "must stay in training: `subtype-shift folds` makes such folds."
             )
-    return [Outputs(*(splits[name] for name in SPLITS[1:])) for splits in folds.values()]
+    return [Outputs(*(splits[name] for name in SPLITS[1:])) for splits in table.folds.values()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -50,7 +51,7 @@ class Checked:
     train_subtypes: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
     feature_names: Sequence[str] = ()
 
-    @property
+    @cached_property
     def folds(self) -> dict[str, dict[str, Predictions]]:
         """Each fold's splits, if `fold` was asked for and is of cross-validation over subtypes."""
         folds: dict[str, dict[str, Predictions]] = {}
