@@ -53,7 +53,6 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
-from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.analysis.detection import (
     alarm_threshold,
     estimate_detection,
@@ -218,9 +217,9 @@ table(table_10, caption, columns="metric", points=True)
 
 # %%
 # | code-fold: show
-def scaled(run: Run, fit: bool) -> tuple[Predictions, Predictions]:
-    temperature = Temperature.fit(run.predictions("seen_val")) if fit else Temperature(1.0)
-    return temperature(run.seen), temperature(run.unseen)
+def calibrated(run: Run, calibrator: str) -> tuple[Predictions, Predictions]:
+    calibrate = CALIBRATOR_FITS[calibrator](run.predictions("seen_val"))
+    return calibrate(run.seen), calibrate(run.unseen)
 
 
 def beside_vit(run: Run) -> pd.DataFrame:
@@ -229,15 +228,16 @@ def beside_vit(run: Run) -> pd.DataFrame:
         "seen accuracy": own.query("metric == 'accuracy' and split == 'seen'"),
         "calibration gap": own.query("metric == 'ece' and split == 'gap'"),
     }
-    for name, fit in DIFFERENCES.items() if run != vit else ():
-        change = change_in_gaps(scaled(vit, fit), scaled(run, fit), study.bins, study.resamples)
+    for name, calibrator in DIFFERENCES.items() if run != vit else ():
+        pair = calibrated(vit, calibrator), calibrated(run, calibrator)
+        change = change_in_gaps(*pair, study.bins, study.resamples)
         found[name] = change.query("metric == 'ece'")
     return pd.concat(rows[ESTIMATE].assign(metric=name) for name, rows in found.items())
 
 
 DIFFERENCES = {
-    "calibration gap minus ViT's": False,
-    "that difference after temperature scaling": True,
+    "calibration gap minus ViT's": "none",
+    "that difference after temperature scaling": "temperature",
 }
 *others, vit = five_architectures().runs()
 architectures = collect([*others, vit], beside_vit)

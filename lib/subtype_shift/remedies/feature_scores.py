@@ -18,7 +18,7 @@ from subtype_shift.runs.recipes import HEAD_RECIPE
 from subtype_shift.runs.record import DETECTORS_FILE
 from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.features import Evaluator
-from subtype_shift.training.feeding import Inputs, Labelled, fetch, labelled, labels_of
+from subtype_shift.training.feeding import Inputs, Labelled, fetch, images_of, labels_of
 from subtype_shift.training.inference import device_outputs
 from subtype_shift.training.linear_probe import linear_probe
 from subtype_shift.training.protocols import load_model
@@ -36,7 +36,7 @@ def run_detectors(run: Run, catalog: Catalog, device: torch.device, cache: Path)
         def features_of(split: str) -> tuple[StoredRows, StoredRows | None]:
             if evaluator.cache:
                 return evaluator.features(run.manifest.rows(split)), None
-            images = labelled(run.manifest, catalog, split, device, "subtype").inputs
+            images = images_of(catalog, run.manifest.rows(split), device)
             return _features(model, images, scratch(), scratch())
 
         found = {split: features_of(split) for split in SPLITS}

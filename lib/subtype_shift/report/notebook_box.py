@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from subtype_shift.locations import PACKAGE
+from subtype_shift.report.chapters import INJECTED
 from subtype_shift.report.notebook_imports import code_imports, notebook_imports
 
 PARAMETERS_FILE = "notebooks/parameters.yml"
@@ -91,7 +92,7 @@ def _fold_label(cell: dict[str, Any]) -> str | None:
     source, tags = "".join(cell["source"]), cell.get("metadata", {}).get("tags", [])
     if "parameters" in tags:
         return "Show the parameters"
-    if "injected-parameters" in tags:
+    if INJECTED in tags:
         return "Show this study's parameters"
     if source.startswith(("import ", "from ")):
         return "Show the imports and setup"

@@ -43,9 +43,8 @@ class Model(NamedTuple):
             return cls(name, "user", pretrained=False)
         if "/" in name:
             return cls(name, "hub", pretrained=True)
-        if name in BUILT_IN and name not in (*PRETRAINED, DINOV2):
-            return cls(name, "ours", pretrained=False)
-        return cls(name, "timm", pretrained="." in name)  # timm writes ARCHITECTURE.WEIGHTS
+        pretrained = "." in name  # timm writes ARCHITECTURE.WEIGHTS
+        return cls(name, "ours" if name in BUILT_IN and not pretrained else "timm", pretrained)
 
     @property
     def title(self) -> str:

@@ -245,14 +245,19 @@ def judge_findings(studies: Sequence[Study]) -> pd.DataFrame:
     "synthetic" or "scaled down"), and the estimate that the verdict mainly rests on.
     """
     frames = []
-    for statement, test, quantity, *_, cases in FINDINGS:
+    for finding in FINDINGS:
         rows: dict[Run, dict] = {}
-        for study, runs in ((each, runs) for each in studies for runs in cases(each)):
-            verdict, metric, estimate, digits = test(study, *runs)
+        for study, runs in ((each, runs) for each in studies for runs in finding.cases(each)):
+            verdict, metric, estimate, digits = finding.test(study, *runs)
             if pd.notna(estimate["value"]):
-                evidence = _evidence(runs[-1], quantity)
-                rows[runs[-1]] = {"finding": statement, "verdict": verdict, "evidence": evidence}
-                rows[runs[-1]] |= {"metric": metric, **estimate.to_dict(), "digits": digits}
+                rows[runs[-1]] = {
+                    "finding": finding.statement,
+                    "verdict": verdict,
+                    "evidence": _evidence(runs[-1], finding.quantity),
+                    "metric": metric,
+                    **estimate.to_dict(),
+                    "digits": digits,
+                }
         frames += [collect(rows, rows.__getitem__)] if rows else []
     table = pd.concat(frames, ignore_index=True)
     return table[["finding", *table.columns.drop("finding")]]

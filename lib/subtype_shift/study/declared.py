@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
+from subtype_shift.analysis import BINS
 from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.runs.model_names import BUILT_IN, DINOV2, PRETRAINED, tidy_model
 from subtype_shift.specs import Frozen, SeenCount
@@ -68,7 +69,7 @@ class DeclaredFields(Frozen):
     scores: tuple[str, ...] = ()
     alpha: float = Field(default=0.1, gt=0, lt=1)
     unseen_share: float = Field(default=0.5, ge=0, le=1)
-    bins: int = Field(default=15, ge=1, le=1000)
+    bins: int = Field(default=BINS, ge=1, le=1000)
     resamples: int = Field(default=1000, ge=20, le=100_000)
     data: Path | None = None
     hierarchy: Path | None = None
