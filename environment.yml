@@ -13,6 +13,7 @@ dependencies:
   - scipy=1.18
   - matplotlib-base=3.11
   - seaborn=0.13
+  - beautifulsoup4
   - charset-normalizer
   - filelock
   - jinja2

@@ -1,5 +1,6 @@
 """A rebuild of the site does again what has changed, and nothing else."""
 
+import json
 import os
 import sys
 
@@ -8,7 +9,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from subtype_shift import SubtypeShiftError
-from subtype_shift.report import chapter_inputs, rendering
+from subtype_shift.report import chapter_inputs, rendering, search_index
 from subtype_shift.report.build_cache import BuildCache
 from subtype_shift.report.chapters import executed_chapters
 from subtype_shift.report.page_inputs import page_keys
@@ -170,23 +171,28 @@ def test_rendering_one_page_gives_the_same_site_as_rendering_all(tmp_path, capsy
     assert "Rendering c.md (4 of 4)" in capsys.readouterr().err
     site = rendering.web_pages(edited, cache)
     assert rendering.web_pages(edited, cache) == site
-    # On a busy machine Quarto may miss a page for the search index, and then all are rendered.
-    first, second, *_, last = capsys.readouterr().err.splitlines()
-    assert (first, second) == ("3 of 4 pages are up to date", "Rendering a.md")
-    assert last == "4 of 4 pages are up to date"
-    whole = rendering.web_pages(edited, BuildCache(tmp_path / "b"))
-    assert site | {"search.json": b""} == whole | {"search.json": b""}
-    assert b"New section" in site["search.json"] and b"Old section" not in site["search.json"]
+    assert capsys.readouterr().err.splitlines() == [
+        "3 of 4 pages are up to date",
+        "Rendering a.md",
+        "4 of 4 pages are up to date",
+    ]
+    assert site == rendering.web_pages(edited, BuildCache(tmp_path / "b"))
+    index = {entry["href"]: entry for entry in json.loads(site["search.json"])}
+    assert list(index) == ["index.html", "a.html", "a.html#new-section", "b.html", "c.html"]
+    assert index["a.html"]["text"] == "See B." and index["c.html"]["text"] == "Text"
+    assert index["a.html#new-section"]["crumbs"][0] == "P"
     assert rendering.pdf(edited, cache, may_render=False) == {}
 
 
-@pytest.mark.parametrize(
-    "indexed, renders", [(b"a.html", [["a.md", "c.md"]]), (b"b.html", [["a.md", "c.md"], []])]
-)
-def test_a_page_that_search_missed_renders_the_whole_site(tmp_path, monkeypatch, indexed, renders):
-    asked, site = [], {"search.json": b'[{"href": "%s"}]' % indexed}
-    monkeypatch.setattr(rendering, "_renderer", list)
-    monkeypatch.setattr(rendering, "_render", lambda _, to, pages, old: asked.append(pages) or site)
-    for book in (BOOK, BOOK | {"a.md": BOOK["a.md"].replace(b"Old", b"New")}):
-        rendering.web_pages(book, BuildCache(tmp_path))
-    assert asked == [[], *renders]
+def test_search_looks_through_what_a_reader_sees():
+    page = """<nav>Sidebar</nav><main><header><h1>Café &lt;b&gt;</h1></header>
+    <div class="downloads">Download it</div><p>Opening</p>
+    <section id="one" class="level2"><h2>One</h2>
+    <details class="code-fold"><pre>folded</pre></details>
+    <details class="code-fold" open><pre>shown</pre></details>
+    <details><summary>Caption</summary> 12.5</details></section></main>"""
+    entries = search_index.entries_of("a.html", page.encode())
+    assert [(e["href"], e["title"], e["section"], e["text"]) for e in entries] == [
+        ("a.html", "Café <b>", "", "Opening"),
+        ("a.html#one", "Café <b>", "One", "One shown Caption 12.5"),
+    ]

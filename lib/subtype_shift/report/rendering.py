@@ -1,5 +1,6 @@
 """Rendering the book with Quarto, as pages and as a PDF, unless an earlier build has them."""
 
+import functools
 import hashlib
 import json
 import os
@@ -13,6 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.report import search_index
 from subtype_shift.report.build_cache import BuildCache
 from subtype_shift.report.page_inputs import page_keys
 from subtype_shift.report.progress import announce
@@ -45,13 +47,18 @@ def web_pages(sources: Files, cache: BuildCache) -> dict[str, bytes]:
     announce(f"{len(pages) - len(changed)} of {len(pages)} pages are up to date")
     if not changed:
         return site
-    few = len(changed) <= MOST_CHANGED * len(pages)
-    updated = _updated(site, sources, list(pages), changed) if few else None
-    site = updated or _render(sources, "html", [], {})
-    order = [_html_name(name) for name in pages]
-    if SEARCH_INDEX in site:  # Quarto adds the changed pages' entries at the end
-        entries = sorted(json.loads(site[SEARCH_INDEX]), key=lambda e: order.index(_page_of(e)))
-        site[SEARCH_INDEX] = json.dumps(entries).encode()
+    entries = json.loads(site.pop(SEARCH_INDEX, b"[]"))
+    if len(changed) <= MOST_CHANGED * len(pages):
+        announce(f"Rendering {', '.join(changed)}")
+        site = _render(sources, "html", changed, _without(site, changed))
+    else:
+        site = _render(sources, "html", [], {})
+    index = []
+    for source in pages:
+        name = _html_name(source)
+        kept = [entry for entry in entries if entry["href"].partition("#")[0] == name]
+        index += search_index.entries_of(name, site[name]) if source in changed else kept
+    site[SEARCH_INDEX] = json.dumps(index).encode()
     cache.put(key, site | {PAGE_KEYS: json.dumps(pages).encode()})
     return site
 
@@ -71,44 +78,26 @@ def pdf(sources: Files, cache: BuildCache, may_render: bool = True) -> dict[str,
     return found
 
 
-def _updated(
-    site: Files, sources: Files, pages: Sequence[str], changed: Sequence[str]
-) -> dict[str, bytes] | None:
-    """The site with some pages rendered again, or None if one is missing from its search index.
-
-    Quarto 1.9 indexes the last page that it renders while still writing it, and may find it empty.
-    So a small page goes last that has not changed, and keeps its entries.
-    """
-    announce(f"Rendering {', '.join(changed)}")
-    unchanged = [name for name in pages if name not in changed]
-    last = min(unchanged, key=lambda name: (not name.endswith(".md"), len(sources[name])))
-    site = _render(sources, "html", [*changed, last], _without(site, changed))
-    indexed = {_page_of(entry) for entry in json.loads(site.get(SEARCH_INDEX, b"[]"))}
-    return site if indexed.issuperset(map(_html_name, changed)) else None
-
-
 def _without(site: Files, changed: Sequence[str]) -> dict[str, bytes]:
-    """Drop some pages, with the figures and search entries that Quarto would leave behind."""
+    """Drop some pages, with the figures that Quarto would leave behind."""
     pages = {_html_name(name) for name in changed}
     figures = tuple(f"{page.removesuffix('.html')}_files/" for page in pages)
-    kept = {k: v for k, v in site.items() if k not in pages and not k.startswith(figures)}
-    if SEARCH_INDEX in kept:
-        entries = [e for e in json.loads(kept[SEARCH_INDEX]) if _page_of(e) not in pages]
-        kept[SEARCH_INDEX] = json.dumps(entries).encode()
-    return kept
+    return {k: v for k, v in site.items() if k not in pages and not k.startswith(figures)}
 
 
 def _html_name(source: str) -> str:
     return str(PurePosixPath(source).with_suffix(".html"))
 
 
-def _page_of(search_entry: dict[str, str]) -> str:
-    return search_entry["href"].partition("#")[0]
-
-
 def _renderer() -> list[object]:
     settings = {name: value for name, value in os.environ.items() if name.startswith("QUARTO_")}
-    return [_quarto("--version"), settings, Path(__file__).read_text("utf-8")]
+    code = [Path(file).read_text("utf-8") for file in (__file__, search_index.__file__)]
+    return [_quarto_version(), settings, code]
+
+
+@functools.cache
+def _quarto_version() -> tuple[int, str]:
+    return _quarto("--version")
 
 
 def _render(sources: Files, to: str, pages: Sequence[str], site: Files) -> dict[str, bytes]:
@@ -121,7 +110,9 @@ def _render(sources: Files, to: str, pages: Sequence[str], site: Files) -> dict[
         status, log = _quarto("render", *pages, "--to", to, folder=scratch, show=whole_site)
         if status:
             raise SubtypeShiftError(f"Quarto failed:\n{log[-1500:]}")
-        return files_in(Path(scratch, "_site"))
+        rendered = files_in(Path(scratch, "_site"))
+    folder = f"{Path(scratch).resolve()}/".encode()  # Quarto names an embedded notebook in full
+    return {k: v.replace(folder, b"") if k.endswith(".html") else v for k, v in rendered.items()}
 
 
 def _quarto(*arguments: str, folder: str | None = None, show: bool = False) -> tuple[int, str]:
