@@ -1,5 +1,44 @@
+local function is_blank(cell) return pandoc.utils.stringify(cell.contents) == "" end
+
+-- A table's first columns may name a group of rows once, and be blank in its other rows. Such
+-- names become a row of their own, which leaves a phone's width to the numbers.
+local function with_group_rows(t)
+  if #t.bodies ~= 1 or #t.head.rows ~= 1 then return t end
+  local head, rows, depth = t.head.rows[1], t.bodies[1].body, 0
+  local function blank_in_next_column(row) return is_blank(row.cells[depth + 1]) end
+  while depth < #head.cells - 2 and #rows > 1 and not blank_in_next_column(rows[1])
+    and 2 * #rows:filter(blank_in_next_column) >= #rows do
+    depth = depth + 1
+  end
+  if depth == 0 then return t end
+
+  local names, grouped = {}, pandoc.List()
+  for _, row in ipairs(rows) do
+    local starts_group = false
+    for column = 1, depth do
+      local cell = row.cells:remove(1)
+      if not is_blank(cell) then
+        names[column], starts_group = pandoc.utils.blocks_to_inlines(cell.contents), true
+      end
+    end
+    if starts_group then
+      local name = names[1]
+      for column = 2, depth do name = name .. pandoc.Inlines(" · ") .. names[column] end
+      local cell = pandoc.Cell(pandoc.Plain(name), "AlignLeft", 1, #row.cells, { class = "group" })
+      grouped:insert(pandoc.Row({ cell }))
+    end
+    grouped:insert(row)
+  end
+  for _ = 1, depth do
+    head.cells:remove(1)
+    t.colspecs:remove(1)
+  end
+  t.bodies[1].body = grouped
+  return t
+end
+
 if quarto.doc.is_format("html") then
-  return { { Table = function(t) return pandoc.Div(t, { class = "table-scroll" }) end } }
+  return { { Table = function(t) return pandoc.Div(with_group_rows(t), { class = "table-scroll" }) end } }
 end
 
 -- Paper cannot fold, so the PDF leaves out what the site folds away. Worked examples stay.
