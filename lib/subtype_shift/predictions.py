@@ -76,11 +76,16 @@ def _sum_in_any_order(terms: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """`logits` has a row per image and a column per class; `labels` index into `classes`.
+    """One model's outputs on one split, with the true labels.
 
-    `scores` holds novelty scores, higher for more novel. A logit of -inf is a probability of zero.
-    `class_mix` gives each class's relative weight in every metric and fit. By default the classes
-    count equally, as in the paper. It is a choice of the analysis, so `save` does not store it.
+    Args:
+        logits: examples × classes. A logit of -inf is a probability of zero.
+        labels: each example's true class, as a position in `classes`.
+        subtypes: each example's subtype.
+        classes: the classes' names.
+        scores: an array for each novelty score, by name. Higher is more novel.
+        class_mix: each class's relative weight in every metric and fit. By default the classes
+            count equally, as in the paper. It is not stored in a run's files.
     """
 
     logits: np.ndarray
@@ -164,7 +169,7 @@ class Predictions:
 
     @property
     def log_odds(self) -> np.ndarray:
-        """The top class's log-odds. They rank rows as confidence does, but never round to 1."""
+        """The top class's log-odds. They still rank rows whose confidence rounds to 1."""
         return self._answers.log_odds
 
     @cached_property
@@ -176,7 +181,7 @@ class Predictions:
         return self.log_probabilities_of(slice(None))
 
     def log_probabilities_of(self, rows: slice) -> np.ndarray:
-        """Some rows of `log_probabilities`, for work that need not hold them all."""
+        """Compute every class's log-probability for a slice of the rows, to save memory."""
         values = self.logits[rows].astype(np.float64)
         values -= self.top_logit[rows, None]
         values += self.log_confidence[rows, None]

@@ -49,7 +49,9 @@ def ece(
     bins: int = BINS,
     equal_mass: bool = False,
 ) -> np.ndarray:
-    """Expected calibration error: the mean over bins of |confidence - accuracy|, by bin mass."""
+    """Expected calibration error: the mean of |confidence - accuracy| over confidence bins, each
+    weighted by its share of the examples. The bins have equal widths, or with `equal_mass`, equal
+    shares."""
     *_, excess = _binned(confidence, correct, weights, bins, equal_mass)
     return np.abs(excess).sum(axis=-1)
 

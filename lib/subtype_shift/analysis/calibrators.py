@@ -83,7 +83,7 @@ class Temperature(Saveable):
 
     @classmethod
     def fit(cls, predictions: Predictions) -> Self:
-        """Find the temperature with the least NLL, weighing the rows by their `weights`."""
+        """Return the `Temperature` with the least weighted NLL on validation `Predictions`."""
         logits, labels, weights = predictions.logits, predictions.labels, _weights(predictions)
         if reason := _why_no_optimum(predictions, weights > 0):
             return cls(1.0, f"{reason}. {UNCHANGED}")
@@ -180,8 +180,8 @@ class VectorScaling(Saveable):
 
     @classmethod
     def fit(cls, predictions: Predictions, max_steps: int = 2000) -> Self:
-        """Find the scales and biases with the least weighted NLL. As with `Temperature`, a fit
-        that ends at a bound leaves the logits as they are."""
+        """Return the `VectorScaling` with the least weighted NLL. If a scale or a bias reaches
+        the limit of its range, the result leaves the logits as they are, and `caveat` says why."""
         from scipy.optimize import minimize  # slow to import, and a large audit does not need it
 
         weights, temperature = _weights(predictions), Temperature.fit(predictions)

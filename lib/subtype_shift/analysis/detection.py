@@ -77,7 +77,8 @@ def estimate_detection(
 
 
 def detection(seen: Predictions, unseen: Predictions, resamples: int = RESAMPLES) -> pd.DataFrame:
-    """`estimate_detection`, indexed by "SCORE auroc", "SCORE tpr" and "SCORE correct_only"."""
+    """Like `estimate_detection`, but with the score and the metric joined in the index, as in
+    "energy auroc", "energy tpr" and "energy correct_only"."""
     table = estimate_detection(seen, unseen, resamples)
     short = {"novelty_auroc": "auroc", "correct_only_auroc": "correct_only"}
     return table.set_index(table.pop("score") + " " + table.pop("metric").replace(short))

@@ -86,12 +86,12 @@ def estimate_metrics(
     """Estimate metrics on the seen split, on the unseen split, and the gap between the two.
 
     Args:
-        seen: a model's predictions on seen subtypes.
-        unseen: its predictions on unseen subtypes.
+        seen: a model's `Predictions` on seen subtypes.
+        unseen: its `Predictions` on unseen subtypes.
         names: any of accuracy, confidence, overconfidence, ece, ece_equal_mass, mce, nll, brier,
             auroc (of right against wrong answers), aurc, excess_aurc and augrc.
-        bins: of ECE and MCE.
-        resamples: behind the 95% intervals. With 0, their ends are NaN.
+        bins: the number of confidence bins for ECE and MCE.
+        resamples: the number of bootstrap resamples for the 95% intervals. With 0, they are NaN.
 
     Returns:
         The columns `metric`, `split` ("seen", "unseen" or "gap"), `value`, `low` and `high`. A gap
@@ -145,11 +145,15 @@ def compare(
     resamples: int = RESAMPLES,
     headline_only: bool = False,
 ) -> pd.DataFrame:
-    """Estimate every metric: `value` and its 95% interval `low` to `high`, by (part, metric).
+    """Estimate every metric from a model's `Predictions` on seen and on unseen subtypes.
 
-    The parts are "test_seen", "test_unseen" and "gaps", where the gap in ECE is "calibration". An
-    undefined statistic is NaN, and `resamples=0` leaves the intervals out. `headline_only` keeps
-    the intervals of accuracy, confidence and ECE, which take a tenth of the time.
+    `resamples=0` leaves the intervals out. `headline_only` computes them only for accuracy,
+    confidence and ECE, which takes a tenth of the time.
+
+    Returns:
+        The columns `value`, `low` and `high`, indexed by part and metric, as in
+        `.loc["gaps", "accuracy"]`. The parts are "test_seen", "test_unseen" and "gaps". Under
+        "gaps", ECE is named "calibration". An undefined value is NaN.
     """
     with_interval = HEADLINE if headline_only else ALL_METRICS
     groups = [(with_interval, resamples), (ALL_METRICS[len(with_interval) :], 0)]

@@ -64,12 +64,14 @@ def risk_coverage(
 
 
 def aurc(score: ArrayLike, correct: ArrayLike, weights: ArrayLike | None = None) -> np.ndarray:
-    """The area under the risk-coverage curve, integrated exactly.
+    """The area under the risk-coverage curve. Lower is better.
 
-    Across one level, errors accrue at a steady rate: risk(c) = rate + (errors - rate * start) / c,
-    where `errors` and `start` are the totals before it. Unlike a mean over rows, this integral is
-    the same for a doubled weight as for a duplicated row.
+    Examples are answered from the highest `score` down. Coverage is the share answered, and risk is
+    the error rate among those. The integral is exact, so doubling a row's weight has the same
+    effect as duplicating the row.
     """
+    # Among tied scores, errors accrue at a steady rate. So the risk at coverage c is
+    # rate + (errors - rate * start) / c, where `errors` and `start` are the totals before them.
     right, wrong = _mass_by_level(score, correct, weights)
     mass = right + wrong
     end = mass.cumsum(axis=-1)

@@ -29,7 +29,8 @@ def estimate_recalibration(
 ) -> pd.DataFrame:
     """Run `estimate_metrics` for ECE and accuracy under each fitted calibrator.
 
-    It adds the column `calibrator`. The intervals hold each fit fixed.
+    `calibrators` is a dict such as `{"temperature": Temperature.fit(val)}`, whose keys fill the
+    added column `calibrator`. The intervals leave out the uncertainty of fitting each one.
     """
     tables = {
         name: estimate_metrics(apply(seen), apply(unseen), ["ece", "accuracy"], bins, resamples)

@@ -34,7 +34,7 @@ UNRECORDED_STEPS = 32  # the fewest in a head's epoch, from 0.2.0 on
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """A trained or imported run. `seen` and `unseen` are its test splits' `Predictions`."""
+    """One trained or imported model. `seen` and `unseen` are its test splits' `Predictions`."""
 
     folder: Path
     record: RunRecord
@@ -54,7 +54,7 @@ class Run:
 
     @cached_property
     def spec(self) -> RunSpec:
-        """`record.spec`, completed with the settings that earlier releases did not record."""
+        """Its training settings, with any that an earlier release did not record filled in."""
         spec, recipe = self.record.spec, self.record.spec.recipe
         if spec.protocol == "two_stage" and not spec.head:
             head = UNRECORDED_HEAD.model_copy(update=self._unrecorded_steps(UNRECORDED_HEAD))
@@ -79,7 +79,7 @@ class Run:
 
     @property
     def has_images(self) -> bool:
-        """Whether it has a `manifest` of images, example images and corruption sweeps."""
+        """Whether its images are known, as examples and corruptions need. False if imported."""
         return not self.imported
 
     @property
@@ -91,7 +91,8 @@ class Run:
 
     @property
     def source(self) -> str:
-        """The benchmark's title, marked if the run cannot count as a reproduction."""
+        """The benchmark's title, followed by a note such as "scaled down" or "own split" if the
+        run cannot count as a reproduction of the paper."""
         split = self.record.split
         marks = {
             "by family": split.rank == "family",
@@ -153,12 +154,13 @@ class Run:
 
     @property
     def comparable(self) -> bool:
-        """Whether it is a real, plain, full-length run on a split of the usual shape."""
+        """Whether it is `plain`, uses the benchmark's default split settings at any seed, and is
+        not imported, synthetic or scaled down."""
         shape = unusual_settings(self.record.split).keys() - {"seed", "val_fraction", "dataset"}
         return self.plain and not (self.imported or self.synthetic or self.scaled_down or shape)
 
     def command(self, verb: str) -> str:
-        """The `subtype-shift` command that does `verb` for a run with these settings."""
+        """Return this run's command line for the subcommand `verb`, such as "train"."""
         store = None if self.shipped else self.store
         return command_line(verb, self.record.split, self.spec, store)
 
@@ -191,11 +193,12 @@ class Run:
         return counts.fillna(0).astype(int).set_axis(names).rename("subtype")
 
     def has_split(self, split: str) -> bool:
-        """Imported runs and most shipped ones have no predictions on "train"."""
+        """Whether it has predictions on `split`. Imported runs, and most of those that come with
+        the project, have none on "train"."""
         return (self.folder / f"{split}.npz").exists()
 
     def predictions(self, split: str) -> Predictions:
-        """Of "train", "seen_val", "test_seen" or "test_unseen"."""
+        """Load its `Predictions` on "train", "seen_val", "test_seen" or "test_unseen"."""
         if self.imported and split in ("train", "seen_val") and not self.has_split(split):
             raise SubtypeShiftError(f"{self.title} was imported without outputs on {split} rows.")
         if split not in self._loaded:
@@ -215,7 +218,8 @@ class Run:
         return (self.folder / DETECTORS_FILE).exists()
 
     def with_detectors(self, split: str) -> Predictions:
-        """A split's predictions, with the remedies' further novelty scores if the run has them."""
+        """Like `predictions`, with the further novelty scores that the remedies use, such as the
+        nearest-neighbour distance, if the run has them."""
         found, path = self.predictions(split), self.folder / DETECTORS_FILE
         if not self.has_detectors:
             return found

@@ -79,7 +79,7 @@ class DeclaredFields(Frozen):
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> Self:
-        """Validate parameters from a file, a command line or papermill."""
+        """Check a dict of parameters, as from a file or a command line, and make the study."""
         for name in values:
             if name not in cls.model_fields:
                 raise SubtypeShiftError(unknown("parameter", name, cls.model_fields))

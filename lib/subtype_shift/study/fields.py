@@ -36,7 +36,7 @@ class StudyFields(DeclaredFields):
     """The parameters in docs/parameters.md, and the specs that they give."""
 
     def varied(self, **changes: object) -> Self:
-        """The study with some parameters changed. A seed replaces a list of seeds."""
+        """Return a copy with some parameters changed. Setting `seed` drops any list of `seeds`."""
         kept = self.model_dump()
         # A user's images are read once: a variant inherits their digest, unless it has others.
         same_images = not changes.keys() & {"benchmark", "data", "hierarchy", "leave_out"}
@@ -52,7 +52,7 @@ class StudyFields(DeclaredFields):
 
     @property
     def members(self) -> list[Self]:
-        """The study alone, and then as each entry of its grid changes it."""
+        """A list of studies: this one, then a variant for each entry of its `grid` parameter."""
         return [self._member(entry) for entry in ({}, *self.grid)]
 
     def _member(self, entry: Mapping[str, Any]) -> Self:
@@ -69,7 +69,7 @@ class StudyFields(DeclaredFields):
 
     @property
     def repeats(self) -> list[Self]:
-        """The study at each split seed and each seed in turn."""
+        """A list of studies, one for each combination of split seed and training seed."""
         if not (self.seeds or self.split_seeds):
             return [self]
         return [

@@ -30,7 +30,11 @@ if TYPE_CHECKING:
 
 
 class Study(StudyFields):
-    """Settings that name some runs. Its fields are the parameters in docs/parameters.md."""
+    """The runs that a set of parameters describes, such as `Study(models=["resnet18"])`.
+
+    Its keyword arguments are the parameters in docs/parameters.md. Where a method takes `machine`,
+    it is a `subtype_shift.training.machine.Machine`, such as `Machine(device="cpu")`.
+    """
 
     def _lookup(self) -> list[tuple["Study", RunSpec, Run | None]]:
         digest = read_split_file(self.manifest).digest if self.manifest else None
@@ -44,11 +48,14 @@ class Study(StudyFields):
         return [spec for _, spec, run in self._lookup() if not run]
 
     def finished(self) -> list[Run]:
-        """Those of the study's runs that exist."""
+        """Return the study's finished runs, and skip any that are not trained yet."""
         return [run for _, _, run in self._lookup() if run]
 
     def runs(self) -> list[Run]:
-        """A finished run for each split seed, seed and model, in that order. This never trains."""
+        """Return a `Run` for each split seed, training seed and model, in that order.
+
+        This never trains. If a run is missing, the error gives the command that makes it.
+        """
         found = self._lookup()
         if missing := [(repeat, spec) for repeat, spec, run in found if not run]:
             raise SubtypeShiftError(self._how_to_make(missing))
@@ -73,7 +80,8 @@ class Study(StudyFields):
         return "\n  ".join([opening, *(each.command("train", spec) for each, spec in missing)])
 
     def command(self, verb: str, spec: RunSpec) -> str:
-        """The `subtype-shift` command that does `verb` for one of this study's runs."""
+        """Return the command line for the run whose settings are `spec`, as in `Run.spec`.
+        `verb` is a subcommand of `subtype-shift`, such as "train"."""
         options = ["--data", str(self.data)] if self.data else []
         options += ["--hierarchy", str(self.hierarchy)] if self.hierarchy else []
         options += ["--leave-out", str(self.leave_out)] if self.leave_out else []
@@ -91,7 +99,8 @@ class Study(StudyFields):
         return [run for run in self.finished() if not run.has_sweep(self.sweep)]
 
     def sweeps(self, machine: Machine = ANY_MACHINE) -> dict[Run, Sweep]:
-        """Each run's corruption sweep, made first from its checkpoint if there is none yet."""
+        """Return each run's corruption sweep: its results under every image corruption and
+        severity. A missing sweep is first computed from the run's checkpoint."""
         for run in self.unswept():
             catalog = self.images_for(run, "A new corruption sweep", machine)
             from subtype_shift.training.corruption_sweep import add_sweep  # loads torch
@@ -139,13 +148,18 @@ class Study(StudyFields):
         return SplitDataset(manifest, dataset.decoded(ANY_MACHINE), split, transform)
 
     def own_calibrators(self) -> dict[str, Callable[[Predictions], own_methods.Calibrate]]:
-        """By import path, each of `calibrators`: `fit(val)` gives a function that calibrates."""
+        """Load your own calibrators, which the `calibrators` parameter lists by import path.
+
+        The result maps each path to a function that takes validation `Predictions`, and returns
+        the fitted calibrator.
+        """
         return {path: own_methods.checked_calibrator(path) for path in self.calibrators}
 
     def predictions(self, run: Run, split: str, machine: Machine = ANY_MACHINE) -> Predictions:
-        """A split of a run, with each of `scores` added under its import path.
+        """Return a run's `Predictions` on one split, with your own novelty scores added.
 
-        A score is fitted on the run's training features, and stored until its code changes.
+        The `scores` parameter lists them by import path, which is also their key in the result's
+        `scores`. Each is fitted on the run's training features, and stored until its code changes.
         """
         if lacking := own_methods.scores_lacking(run, self.scores):
             if "train" not in (features := self.features(run, machine)):

@@ -18,7 +18,7 @@ def collect(runs: Iterable[Run], measure: Callable[[Run], pd.DataFrame | Mapping
     """Call `measure` on each run, and stack the results.
 
     `measure` returns a DataFrame, or a dict for a single row. The columns `benchmark`, `model`,
-    `split_seed`, `seed` and `repeat` are put in front of its own.
+    `split_seed`, `seed` and `repeat` (a label such as "split 0, seed 1") come before its own.
     """
     frames = []
     for run in runs:
