@@ -19,16 +19,17 @@
 # A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
 # trout may be *seen* in training, and shark *unseen*. On unseen subtypes it is
 # [overconfident](rq1_calibration.ipynb), and this page asks whether conformal prediction protects
-# against that. **It is our extension**: the [paper](https://arxiv.org/abs/2608.00928) that this
-# book reproduces has no conformal experiment.
+# against that. **This page is our extension**: the [paper](https://arxiv.org/abs/2608.00928) that
+# this book reproduces has no conformal experiment.
 #
-# Split conformal prediction answers with a *set* of labels. Its **coverage** is how often the set
-# holds the true label. For any error rate $\alpha$ that you choose, it guarantees a coverage of at
-# least $1 - \alpha$, however badly the model is calibrated (Angelopoulos and Bates 2021).
+# **Conformal prediction** answers with a *set* of labels. Its **coverage** is how often the set
+# holds the true label. We use *split* conformal prediction, the form that is fitted on validation
+# images. For any error rate $\alpha$ that you choose, it guarantees a coverage of at least
+# $1 - \alpha$, however badly the model is calibrated (Angelopoulos and Bates 2021).
 #
-# The guarantee has one condition: test images must come from the same distribution as the
-# validation images that the method is fitted on. Images of unseen subtypes do not. Does the
-# coverage survive anyway, because the sets grow on unseen subtypes?
+# The guarantee has one condition: test images must come from the same distribution as those
+# validation images. Images of unseen subtypes do not. Coverage could still survive, if the sets
+# grew enough on them. Do they?
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -68,12 +69,13 @@ banner(runs)
 # %% [markdown]
 # ## Building a prediction set: a worked example
 #
-# A label's score is $-\log p$, where $p$ is its probability, so an unlikely label scores high. Take
-# the scores of the true labels on $m$ validation images. A new image's true label is equally likely
-# to land in any of the $m + 1$ places among them. So with a probability of at least $1 - \alpha$,
-# it scores no higher than the $\lceil (m + 1)(1 - \alpha) \rceil$-th smallest of them. That score
-# is the **threshold**, and the set is every label that scores no higher. Here are seven made-up
-# validation images and one new image, with a target coverage of 75%.
+# A label's score is $-\log p$, where $p$ is its probability, so an unlikely label scores high. Sort
+# the scores of the true labels on $m$ validation images. The score of a new image's true label is
+# equally likely to take any of the $m + 1$ ranks among them. So the **threshold** is the validation
+# score of rank $(m + 1)(1 - \alpha)$, rounded up: with a probability of at least $1 - \alpha$, the
+# new score is no higher. The set is every label that scores no higher than the threshold.
+#
+# Here are seven made-up validation images and one new image, with a target coverage of 75%.
 
 # %%
 # | code-fold: show
@@ -94,7 +96,7 @@ say(
 #
 # For the real models, the threshold comes from `seen_val`, the validation images of seen subtypes.
 # We sample equally many of each supertype, because our test metrics weight the supertypes equally.
-# The intervals ignore the uncertainty of the threshold itself.
+# The [95% intervals](intervals.ipynb) below ignore the uncertainty of the threshold itself.
 
 # %%
 # | code-fold: show
@@ -128,11 +130,14 @@ diagonal(grid, "the guarantee")
 finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
-# The figure shows the coverage that each target delivers, with 95% bands. The guarantee says that a
-# curve lies on or above the dotted line. In the
-# [shipped runs](../site/introduction.qmd#the-benchmarks) the seen curve follows it, and the unseen
-# curve falls far below. The table shows why: the sets grow too little to keep the coverage, and at
-# low targets they can even shrink. A set can be empty, so the mean size can be below 1.
+# The figure shows the coverage that each target delivers, with 95% bands. The guarantee is the
+# dotted line. It holds on average over validation and test sets, so one curve can dip a little
+# below it. In the [shipped runs](../site/introduction.qmd#the-benchmarks) the seen curve lies
+# almost on top of that line, and the unseen curve falls far below.
+#
+# The table's set sizes show why: the sets grow too little on unseen subtypes, and at low targets
+# they can even shrink. A set can hold anything from no label to every supertype (20 on CIFAR-100,
+# 17 on Tiny-ImageNet).
 
 # %%
 caption = "Coverage in percent, and the mean number of labels in a set, with 95% intervals."
@@ -197,10 +202,10 @@ for (title, found), (_, each) in zip(overall, worst, strict=True):
     broken += found["high"]["coverage", "unseen"] < target
     sizes = [number(found["value"]["size", split], 1) for split in ("seen", "unseen")]
     lines.append(
-        f"- {title}: coverage is {points(found['value']['coverage', 'seen'])}% on seen subtypes and "
-        f"{points(found['value']['coverage', 'unseen'])}% on unseen ones. The mean set size goes from "
-        f"{sizes[0]} labels to {sizes[1]}. The worst supertype, {escape(each['value'].idxmin())}, is "
-        f"covered {points(each['value'].min())}% of the time."
+        f"- {title}: coverage is {points(found['value']['coverage', 'seen'])}% on seen subtypes "
+        f"and {points(found['value']['coverage', 'unseen'])}% on unseen ones. The mean set size "
+        f"goes from {sizes[0]} labels to {sizes[1]}. The worst supertype, "
+        f"{escape(each['value'].idxmin())}, is covered {points(each['value'].min())}% of the time."
     )
 say(
     f"**{'No' if broken else 'No failure is shown'}.** In {broken} of {len(lines)} cases, the whole 95% "

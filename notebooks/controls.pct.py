@@ -19,11 +19,13 @@
 # A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
 # trout may be *seen* in training, and shark *unseen*. From seen to unseen subtypes we measure three
 # [gaps](rq1_calibration.ipynb): the fall in accuracy, the fall in confidence, and the rise in
-# expected calibration error (ECE), which we call the **calibration gap**.
+# expected calibration error (ECE), the average mismatch between confidence and accuracy. That rise
+# is the **calibration gap**.
 #
 # Could those gaps come from how we happened to train? This page changes one thing at a time: the
-# training labels, the starting weights, the seed, and the choice of subtypes. The
-# [paper](https://arxiv.org/abs/2608.00928) that this book reproduces tries the first three.
+# training labels, pretraining, the random seed, and the choice of subtypes. The
+# [paper](https://arxiv.org/abs/2608.00928) that this book reproduces tries the first three, and
+# Tables 6 and 7 are numbered as in the paper.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -78,12 +80,15 @@ labels = np.array([0, 0, 1, 1])
 
 
 def answering(guesses: list[int]) -> Predictions:
-    return Predictions(3 * np.eye(2)[guesses], labels, subtypes=labels, classes=["fish", "tree"])
+    logits = 3 * np.eye(2)[guesses]  # 3 for the guessed class, 0 for the other
+    return Predictions(logits, labels, subtypes=labels, classes=["fish", "tree"])
 
 
+# Each model is a pair: its answers on the seen images, and on the unseen ones.
 first = answering([0, 0, 1, 1]), answering([0, 1, 1, 0])
 second = answering([0, 0, 1, 1]), answering([0, 0, 1, 0])
-change = change_in_gaps(first, second, resamples=0).set_index("metric")["value"]["accuracy"]
+changes = change_in_gaps(first, second, resamples=0).set_index("metric")
+change = changes.loc["accuracy", "value"]
 
 assert np.isclose(change, (1 - 3 / 4) - (1 - 2 / 4))
 say(f"The accuracy gap changes by {points(change)} percentage points.")
@@ -96,7 +101,8 @@ say(f"The accuracy gap changes by {points(change)} percentage points.")
 # same network with the same recipe first learns the seen *subtypes*. It is then frozen, BatchNorm
 # statistics included, and a linear layer learns the supertypes from its features. The paper reports
 # that this changes almost nothing, and the same is true in the
-# [shipped runs](../site/introduction.qmd#the-benchmarks).
+# [shipped runs](../site/introduction.qmd#the-benchmarks). That AlexNet's two calibration gaps there
+# equal the paper's is a coincidence.
 
 # %%
 GAPS = {"accuracy": "accuracy gap", "confidence": "confidence gap", "ece": "calibration gap"}
@@ -127,7 +133,8 @@ for name, members in {"the paper's direct": direct, "the paper's two-stage": two
     parts[name] = reported.rename(columns={"paper": "value"}).dropna(subset="value")
 table_6 = pd.concat(parts, names=["version"]).reset_index("version")
 caption = (
-    "Table 6. Direct against two-stage training, in percentage points, with paired 95% intervals."
+    "Table 6. Direct against two-stage training, in percentage points, with paired 95% intervals. "
+    "A dash marks a value that we do not compute, or do not have from the paper."
 )
 table(table_6, caption, columns="version", points=True, if_empty="No model has both runs.")
 
@@ -135,19 +142,21 @@ table(table_6, caption, columns="version", points=True, if_empty="No model has b
 # ## Table 7: a pretrained backbone
 #
 # Does pretraining help? We freeze a ResNet that was pretrained on the 1,000 classes of ImageNet-1K,
-# and train a linear layer on top of this **backbone**. It sees small images enlarged to 96 px. The
-# paper's version of this control is a ResNet-50 on IN-25, its benchmark of 25 supertypes from
+# and train a linear layer on top of this **backbone**. Small images are enlarged to 96 px for it.
+# The paper's version of this control is a ResNet-50 on IN-25, its benchmark of 25 supertypes from
 # ImageNet, so **on CIFAR-100 ours is an extension** of the paper. ImageNet also holds many of
 # CIFAR-100's "unseen" subtypes, and [we test whether that matters](second_look.ipynb).
 # Tiny-ImageNet's images themselves come from ImageNet, so we do not run this control there.
 #
 # Table 7 has two more measures. A **matched ratio** is the confidence lost for each point of
 # accuracy lost. There is one for unseen subtypes (*subtype shift*), and one for seen images that
-# are [corrupted until they lose as much accuracy](rq2_corruption.ipynb). **Mahalanobis AUROC** says
-# how well an image's distance from the training features
+# are [corrupted until they lose as much accuracy](rq2_corruption.ipynb). Both use a sample of the
+# seen images, so the first differs a little from the ratio of the table's gaps. **Mahalanobis
+# AUROC** says how well an image's distance from the training features
 # [detects unseen subtypes](rq3b_detection.ipynb): 0.5 is guessing and 1 is perfect.
 #
-# The paper reports that pretraining brings the two ratios close together, and makes unseen subtypes
+# Pretraining lowers the calibration gap without closing it, in the paper and in the shipped runs.
+# The paper also reports that it brings the two ratios close together, and makes unseen subtypes
 # detectable. In the shipped runs the ratios move apart, and detection stays weak.
 
 # %%
@@ -197,22 +206,26 @@ say(missing_runs(repeats(study)))
 repeat_gaps = collect(repeated, lambda run: gaps_of(run, study.resamples))
 shown = repeat_gaps.query("metric == 'calibration gap'").sort_values([*MODEL, "repeat"])
 shown["run"] = pd.Categorical(shown["model"] + ", " + shown["repeat"])
+shown["panel"] = shown["benchmark"].str.replace(" (", "\n(")
 grid = sns.FacetGrid(
-    shown, col="benchmark", hue="model", hue_kws={"marker": MARKERS}, height=4, aspect=0.95
+    shown, col="panel", hue="model", hue_kws={"marker": MARKERS}, height=4, aspect=0.95
 )
 grid.map_dataframe(dots_with_intervals, y="run")
 grid.set(xlim=(min(0, shown["low"].min()), None)).set_axis_labels("Calibration gap (points)", "")
 finish(grid, shown["benchmark"], percent="x")
 
 # %% [markdown]
-# Each marker is one run's calibration gap, labelled with its split seed and its training seed. The
-# line is its [95% interval](intervals.ipynb), which comes from resampling that run's own test set.
-# If the intervals are of the right size, the same model's gaps on other splits should mostly lie
-# within them. In the shipped runs, the choice of subtypes moves the gap more than the training seed
+# Each marker is one run's calibration gap, labelled with its split seed and its training seed. An
+# empty row was not run. The line is the [95% interval](intervals.ipynb), from resampling that run's
+# own test subtypes and images. In the shipped runs, each interval contains the same model's gaps on
+# the other splits, as it should. The choice of subtypes moves the gap more than the training seed
 # does, and the gap is never near zero.
 
 # %%
-each_run = repeat_gaps.drop(columns="repeat")
+each_run = repeat_gaps.sort_values([*MODEL, "repeat"]).drop(columns="repeat")
+each_run = each_run.sort_values(
+    "metric", key=lambda names: names != "calibration gap", kind="stable"
+)
 table(
     each_run,
     "Each run, in percentage points, with 95% intervals. Seed is the training seed.",
@@ -233,44 +246,58 @@ over_splits = first_seed.groupby([*MODEL, "metric"], sort=False, as_index=False)
 reported = collect(repeated, evidence.reported_gaps).replace({"metric": GAPS})
 reported = reported[[*MODEL, "metric", "paper"]].drop_duplicates([*MODEL, "metric"])
 over_splits = over_splits.query("splits > 1").merge(reported, how="left")
-caption = "The gaps over several splits, in percentage points."
+over_splits = over_splits[[*MODEL, "metric", "paper", "mean", "minimum", "maximum", "splits"]]
+caption = "The gaps over several splits, in percentage points. A dash: the paper gives no value."
 table(over_splits, caption, points=True, if_empty="No model has runs on several splits.")
 
 # %% [markdown]
-# ## Answer: does the calibration gap come from how we train?
+# ## Answer: does the calibration gap depend on how we train?
 
 # %%
-lines, limit = [], paper.widest("two_stage_change_size").span[1] / 100
+limit = paper.widest("two_stage_change_size").span[1] / 100
+two_stage_lines, pretraining_lines, repeat_lines = [], [], []
 for title, change in by_model(protocol_changes, "metric"):
     gap = change.loc["calibration gap"]
-    lines.append(
-        f"- {title}: two stages change the calibration gap by {estimate(gap)} points, which is "
-        f"{'smaller' if abs(gap['value']) < limit else 'larger'} than the {100 * limit:g} points that the paper treats as no real change."
+    two_stage_lines.append(
+        f"- {title}: the calibration gap changes by {estimate(gap)} points, which is "
+        f"{'within' if abs(gap['value']) < limit else 'beyond'} that bound."
     )
 for title, change in by_model(paired_changes(by_start, study.bins, study.resamples), "metric"):
-    lines.append(
-        f"- {title}: against training from scratch, the calibration gap changes by "
-        f"{estimate(change.loc['ece'])} points, the accuracy gap by {estimate(change.loc['accuracy'])} "
-        f"and the confidence gap by {estimate(change.loc['confidence'])}. The paper reports that the "
-        f"confidence gap *grows* with pretraining, and we {'also' if change['low']['confidence'] > 0 else '**do not**'} find that."
+    agreement = "also" if change["low"]["confidence"] > 0 else "**do not**"
+    pretraining_lines.append(
+        f"- {title}: the calibration gap changes by {estimate(change.loc['ece'])} points, the "
+        f"accuracy gap by {estimate(change.loc['accuracy'])} and the confidence gap by "
+        f"{estimate(change.loc['confidence'])}. The paper reports that the confidence gap "
+        f"*grows* with pretraining, and we {agreement} find that."
     )
 for (benchmark_title, model), rows in shown.groupby(MODEL):
     groups = {
-        "training seeds": rows[rows["split_seed"] == rows["split_seed"].min()],
-        "splits": rows[rows["seed"] == rows["seed"].min()],
+        "training seeds": rows[rows["split_seed"] == rows["split_seed"].min()]["value"],
+        "splits": rows[rows["seed"] == rows["seed"].min()]["value"],
     }
-    for varied, gap in ((k, v["value"]) for k, v in groups.items() if len(v) > 1):
-        lines.append(
-            f"- **{escape(model)}** on {escape(benchmark_title)}: over {len(gap)} {varied}, the "
-            f"calibration gap runs from {points(gap.min())} to {points(gap.max())} points."
+    ranges = [
+        f"{points(gaps.min())} to {points(gaps.max())} points over {len(gaps)} {varied}"
+        for varied, gaps in groups.items()
+        if len(gaps) > 1
+    ]
+    if ranges:
+        repeat_lines.append(
+            f"- **{escape(model)}** on {escape(benchmark_title)}: {', and '.join(ranges)}."
         )
-every_gap = pd.concat([shown, parts["two-stage"], ours]).query("metric == 'calibration gap'")[
-    "value"
-]
+
+sections = {
+    "With two-stage training, the paper's calibration gaps all change by less than "
+    f"{100 * limit:g} points. In our runs:": two_stage_lines,
+    "With pretraining, against training from scratch:": pretraining_lines,
+    "With other seeds and splits, the calibration gap is:": repeat_lines,
+}
+details = [f"{lead}\n\n" + "\n".join(lines) for lead, lines in sections.items() if lines]
+every_run = pd.concat([shown, parts["two-stage"], ours])
+smallest = every_run.query("metric == 'calibration gap'")["value"].min()
+verdict = "Its size can change, but none of these controls removes it" if smallest > 0 else "It may"
 say(
-    f"**The calibration gap {'does not' if every_gap.min() > 0 else 'may'} come from how we trained.** The smallest of any run on this "
-    f"page is {points(every_gap.min())} points."
-    if lines
+    f"**{verdict}.** The smallest calibration gap of our runs here is {points(smallest)} points."
+    if details
     else "No control has been run yet.",
-    "\n".join(lines),
+    *details,
 )

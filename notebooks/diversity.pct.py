@@ -25,7 +25,7 @@
 # benchmark of 25 supertypes from ImageNet. It finds that a supertype suffers less the more seen
 # subtypes it has, with a rank correlation of −0.82. It also finds that adding subtypes helps even
 # when the number of images stays the same. It does not test this on CIFAR-100, so **on CIFAR-100
-# this page is an extension** of the paper.
+# this page is an extension** of the paper. Tables and figures are numbered as in the paper.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -133,11 +133,11 @@ say(f"ρ is {number(by_hand, 2)}.")
 # %% [markdown]
 # ## Figure 5: does the number of seen subtypes predict overconfidence?
 #
-# A correlation needs that number, $n$, to vary, and in the usual CIFAR-100 split it is 3
-# throughout. For such a benchmark we train the small ResNet-9 (the `cheap_model` parameter) on an
-# **uneven split**, in which supertypes get different numbers of seen subtypes at random. On
-# CIFAR-100, the counts are 1, 2, 3 and 4, with five supertypes at each. Because chance assigns the
-# counts, a supertype's difficulty cannot decide its count.
+# A correlation needs the number of seen subtypes, $n$, to differ between supertypes. On
+# Tiny-ImageNet it does, because some supertypes have more subtypes than others. In the usual
+# CIFAR-100 split it is always 3, so there we train the small ResNet-9 (the `cheap_model` parameter)
+# on an **uneven split**: the supertypes get 1, 2, 3 or 4 seen subtypes, five supertypes at each
+# count. Chance assigns these counts, so a supertype's difficulty cannot decide its count.
 #
 # As in the paper, more subtypes also mean more training images, which biases the model towards
 # those classes. The **prior-corrected** version removes that bias, by subtracting the log of each
@@ -181,10 +181,9 @@ if uneven_runs:
     finish(grid, shown["benchmark"], percent="y")
 
 # %% [markdown]
-# **Figure 5** has a point for each supertype. Each curve is the best fit of $a + b/\sqrt{n}$, the
-# shape that the paper proposes: solid for the model as trained, and dashed after the prior
-# correction. In the shipped runs the curve slopes down, and the prior correction flattens it in
-# part. The scatter around it is wide.
+# **Figure 5** has a point for each supertype. Each curve is the best fit of *a* + *b*/√*n*, the
+# shape that the paper proposes. In the shipped runs the curve slopes down, and the prior correction
+# flattens it in part. The scatter around it is wide.
 
 # %%
 figure_5 = counts.filter([*RUN, "version", "supertype", "seen_subtypes", *measures])
@@ -193,11 +192,13 @@ if uneven_runs:
 table(figure_5, "Figure 5's numbers, in percentage points.", points=True, collapsed=True)
 
 # %% [markdown]
-# The paper makes two more checks. It regresses overconfidence on $1/\sqrt{n}$ and on seen accuracy
-# together, to see whether the count is merely a proxy for difficulty. A *t* statistic beyond about
-# 2 says that a predictor matters. And it tries a **triage** rule: trust only the half of the
-# supertypes that have the most seen subtypes. In the shipped runs, triage lowers overconfidence,
-# but by less than in the paper.
+# The paper makes two more checks. First, it regresses overconfidence on 1/√*n* and on seen accuracy
+# together, to see whether $n$ is merely a proxy for difficulty. A *t* statistic beyond about ±2
+# says that a predictor matters. In the shipped runs, $n$ passes that mark on Tiny-ImageNet only,
+# and seen accuracy never does.
+#
+# Second, it tries a **triage** rule: trust only the half of the supertypes that have the most seen
+# subtypes. In the shipped runs, triage lowers overconfidence, but by less than in the paper.
 
 # %%
 quantities = [
@@ -215,7 +216,10 @@ beside_paper = pd.concat(
     ).assign(version="prior-corrected" if corrected else "as trained")
     for corrected in (False, True)
 ).drop(columns="measured in the paper on", errors="ignore")
-caption = "The correlation, the regression and the triage rule. The paper's values are for ResNet-50 on IN-25."
+caption = (
+    "Spearman's ρ, the regression and the triage rule. Overconfidence is in percentage points. "
+    "The paper's values are for ResNet-50 on IN-25."
+)
 table(beside_paper, caption, columns="version")
 
 # %% [markdown]
@@ -223,10 +227,10 @@ table(beside_paper, caption, columns="version")
 #
 # Could anything else warn us about a supertype, without unseen data? **Dispersion** is the
 # root-mean-square distance of its training images' feature vectors from their mean. **Margin** is
-# the mean difference between the two largest probabilities, on its validation images (`seen_val`).
-# The paper finds that neither predicts overconfidence, and in the shipped runs neither does so
-# consistently. With this many tests, expect a small p-value now and then by chance. A predictor
-# that is the same for every supertype has an undefined correlation.
+# the mean difference between the two largest probabilities, on its validation images. The paper
+# finds that neither predicts overconfidence, and in the shipped runs neither does so consistently.
+# With this many tests, expect a small p-value now and then by chance. A predictor that is the same
+# for every supertype has an undefined correlation.
 
 
 # %%
@@ -248,14 +252,14 @@ table(predictors, caption, columns="metric", digits={"rho": 2, "p-value": 4})
 #
 # The **k-sweep** tests the effect of the number of seen subtypes directly. We train on $k$ = 1, 2,
 # 3 and 4 subtypes of every supertype, with the same number of images and steps each time. Each
-# supertype gets only as many images as one subtype has, so the runs are labelled *scaled down*. A
-# supertype with fewer than $k$ subtypes available for training uses them all. Each seen set
-# contains the one before it, and the unseen set is fixed: one subtype of each supertype.
+# supertype gets only as many training images as one subtype has in our other runs, so these runs
+# are labelled *scaled down*. Each step in $k$ adds one subtype to those already seen, unless the
+# supertype has none left. The unseen subtypes stay the same: one of each supertype.
 #
-# The **calibration gap** is unseen ECE minus seen ECE. In the paper, on IN-25, it goes from 31 to
-# 23 percentage points. The gap also shrinks when *seen* ECE rises, as it does here because each
-# subtype gets fewer images. So judge by the table's last column, which compares the models on the
-# same unseen images.
+# The **calibration gap** is unseen ECE minus seen ECE. In the paper, on IN-25, it falls from 31
+# percentage points at $k$ = 1 to 23 at $k$ = 4. But the gap also shrinks when *seen* ECE rises, as
+# it does in the shipped runs, where each subtype gets fewer images as $k$ grows. So judge by the
+# *change in overconfidence*, which compares the models on the same unseen images.
 
 # %%
 first_of = {
@@ -267,9 +271,11 @@ def at_k(run: Run) -> pd.DataFrame:
     found = estimate_metrics(run.seen, run.unseen, ["accuracy", "ece"], study.bins, resamples=0)
     found["metric"] = found.pop("split") + " " + found["metric"]
     found = found.query("metric != 'gap accuracy'").replace({"gap ece": "calibration gap"})
+    change = {"value": 0.0}
     if run != first_of[run]:
-        change = paired_change(*(by_supertype(r.seen, r.unseen) for r in (first_of[run], run)))
-        found.loc[-1] = change.to_dict() | {"metric": "change in overconfidence"}
+        before, after = (by_supertype(each.seen, each.unseen) for each in (first_of[run], run))
+        change = paired_change(before, after).to_dict()
+    found.loc[-1] = change | {"metric": "change in overconfidence"}
     return found.assign(
         k=run.record.split.seen_per_supertype, images=len(run.manifest.rows("train"))
     )
@@ -279,8 +285,13 @@ table_12 = collect(first_of, at_k)
 say(banner(list(first_of)).data, missing_runs(k_sweep(study)))
 
 # %%
-caption = "Table 12. The k-sweep, in percentage points. The change is from k = 1, on the same unseen images, with a 95% interval over supertypes."
-table(table_12, caption, columns="metric", points=True)
+caption = (
+    "Table 12. The k-sweep, in percentage points. The change is from k = 1, on the same unseen "
+    "images, with a 95% interval over supertypes."
+)
+leading = {"change in overconfidence": 0, "calibration gap": 1}
+in_order = table_12.sort_values("metric", key=lambda names: names.map(leading), kind="stable")
+table(in_order, caption, columns="metric", points=True)
 
 # %% [markdown]
 # ## Taxonomic distance from an unseen subtype to the seen ones
@@ -288,11 +299,12 @@ table(table_12, caption, columns="metric", points=True)
 # The paper's iNat-25 benchmark has species from iNaturalist as its subtypes. There the taxonomy
 # says how new an unseen species is, without asking any model: its nearest seen relative is in the
 # same genus, in the same family, or only in the same order. The paper describes this measure and
-# never reports it, so **this section is our extension**. Here are three unseen species beside two
-# seen ones.
+# never reports it, so **this section is our extension**. In this example the raven (*Corvus corax*)
+# and the great tit are seen. The carrion crow, the magpie and the blackbird are unseen.
 
 # %%
 # | code-fold: show
+# iNaturalist names a species as number_kingdom_phylum_class_order_family_genus_species.
 birds = "00000_Animalia_Chordata_Aves_Passeriformes_"
 known = [birds + "Corvidae_Corvus_corax", birds + "Paridae_Parus_major"]
 new = ["Corvidae_Corvus_corone", "Corvidae_Pica_pica", "Turdidae_Turdus_merula"]
@@ -307,9 +319,9 @@ say(
 )
 
 # %% [markdown]
-# Each supertype of iNat-25 is a taxonomic order, and not every order has unseen species at every
-# distance. So the gap at a distance compares those unseen species with the seen images of their own
-# orders only.
+# With a run on iNat-25, a table here gives the gaps for each of those three groups of unseen
+# species. Each supertype is a taxonomic order, and some orders have no species in a group. So we
+# compare each group only with the seen images of the orders that it contains.
 
 # %%
 by_distance = collect(
@@ -317,7 +329,7 @@ by_distance = collect(
     lambda run: gaps_by_distance(run.seen, run.unseen, study.bins, study.resamples),
 ).query("split == 'gap'")
 not_run = (
-    "**Not run yet**, since it needs iNaturalist. This command fills it in:\n\n"
+    "**Not run yet.** This command trains that run, with iNaturalist in the folder `DIR`:\n\n"
     "    subtype-shift train -p benchmark inat25 -p models resnet50 --data DIR"
 )
 caption = "The gaps on iNat-25 by taxonomic distance, in percentage points."
@@ -327,31 +339,47 @@ table(by_distance, caption, columns=["metric", "split"], points=True, if_empty=n
 # ## Answer: which supertypes suffer most?
 
 # %%
-lines, supported = [], []
+correlation_lines, negative, significant = [], 0, 0
 for (benchmark_title, model, repeat), rows in counts.groupby([*MODEL, "repeat"], sort=False):
     rows = rows.query("version == 'as trained'")
     rho, p_value = spearman(rows, "seen_subtypes")
-    supported.append(rho < 0 and p_value < 0.05)
-    lines.append(
-        f"- **{escape(model)}** on {escape(benchmark_title)}, {repeat}: ρ is {number(rho, 2)} "
-        f"(p = {p_value:.2g}). Triage takes overconfidence from "
+    negative += rho < 0
+    significant += rho < 0 and p_value < 0.05
+    which = f" ({repeat})" if counts["repeat"].nunique() > 1 else ""
+    p_text = "p < 0.001" if p_value < 0.001 else f"p = {number(p_value)}"
+    correlation_lines.append(
+        f"- **{escape(model)}** on {escape(benchmark_title)}{which}: ρ is {number(rho, 2)} "
+        f"({p_text}). Triage takes overconfidence from "
         f"{points(rows['overconfidence'].mean())} points to {points(triage(rows))}."
     )
+
+sweep_lines = []
 for title, found in by_model(table_12, "metric", "k") if first_of else ():
     gap = found["value"]["calibration gap"]
     if len(gap) > 1:
         change = found.loc["change in overconfidence"].iloc[-1]
-        includes = "includes" if change["low"] <= 0 <= change["high"] else "excludes"
-        lines.append(
-            f"- {title}: from k = {gap.index[0]} to {gap.index[-1]}, the calibration gap goes from "
-            f"{points(gap.iloc[0])} points to {points(gap.iloc[-1])}. Overconfidence on the same unseen "
-            f"images changes by {estimate(change)}, and that interval {includes} zero."
+        verdict = "yes" if change["high"] < 0 else "no" if change["low"] > 0 else "not clearly"
+        sweep_lines.append(
+            f"- {title}: {verdict}. From k = {gap.index[0]} to {gap.index[-1]}, "
+            f"overconfidence changes by {estimate(change)} points, and the calibration gap goes "
+            f"from {points(gap.iloc[0])} to {points(gap.iloc[-1])}."
         )
+
+if correlation_lines:
+    answer = (
+        f"**{'Supertypes with few seen subtypes' if significant else 'No pattern is shown'}.** "
+        "The correlation between the number of seen subtypes and overconfidence is negative in "
+        f"{negative} of the {len(correlation_lines)} runs in which that number varies, and "
+        f"significantly so (p < 0.05) in {significant}."
+    )
+else:
+    answer = (
+        "**This study cannot say yet.** It needs a run whose supertypes differ in their number "
+        "of seen subtypes."
+    )
 say(
-    f"**{'Supertypes with few seen subtypes' if any(supported) else 'No pattern is shown'}.** The correlation between "
-    "the number of seen subtypes and overconfidence is "
-    f"negative, with p below 0.05, in {sum(supported)} of the {len(supported)} runs in which that number varies."
-    if supported
-    else "**This study cannot say yet.** It needs a run whose supertypes differ in their seen subtypes.",
-    "\n".join(lines),
+    answer,
+    "\n".join(correlation_lines),
+    "Do more seen subtypes help when the number of images stays the same?" if sweep_lines else "",
+    "\n".join(sweep_lines),
 )

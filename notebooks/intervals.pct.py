@@ -25,19 +25,21 @@
 # intervals. The obvious way to add them is a **bootstrap**: draw the test images again with
 # replacement, many times, and see how much the result moves. But that misses the larger source of
 # chance. Which *subtypes* happened to be unseen matters far more than which pictures of them were
-# taken, and there are only two or three in each supertype.
+# taken, and they are few: on CIFAR-100, two in each supertype.
 #
 # So we resample both subtypes and images, in three steps:
 #
 # 1. From a supertype with $n$ subtypes, we draw $n - 1$ of them with replacement. Drawing $n$ would
-#    shrink the variance by $(n - 1)/n$, which is a half when $n = 2$. This is the rescaled
+#    give only $(n - 1)/n$ of the right variance, which is half when $n = 2$. This is the rescaled
 #    bootstrap of survey sampling (Rao and Wu 1988).
-# 2. Each image gets a random, exponentially distributed weight, and the weights are rescaled so
-#    that every supertype still counts equally.
-# 3. The interval is the estimate ± $t$ × the standard deviation over resamples. The degrees of
-#    freedom of Student's $t$ are the number of subtypes minus the number of supertypes. We do not
-#    use the resamples' percentiles, because resampling inflates the expected calibration error
-#    (ECE).
+# 2. In place of drawing images, we give each one a random, exponentially distributed weight, which
+#    is a smooth way to do the same. The weights are rescaled so that every supertype still counts
+#    equally.
+# 3. The interval is the estimate ± $t$ × the standard deviation over resamples. Here $t$ is about
+#    2: the 97.5th percentile of Student's distribution, whose degrees of freedom are the number of
+#    subtypes minus the number of supertypes. We do not use the resamples' own percentiles, because
+#    resampling inflates the [expected calibration error](rq1_calibration.ipynb) (ECE), the average
+#    mismatch between confidence and accuracy.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -66,6 +68,7 @@ banner(runs)
 
 # %%
 # | code-fold: show
+# RUN lists the columns that identify a run: its benchmark, model and seeds.
 unseen_answers = answers_of(runs).query("split == 'unseen'")
 accuracy = unseen_answers.groupby([*RUN, "supertype", "subtype"], sort=False)["correct"].mean()
 variance = accuracy.groupby([*RUN, "supertype"], sort=False).var().groupby(RUN, sort=False).mean()
@@ -80,7 +83,8 @@ table(spread, caption, columns="metric", points=True)
 #
 # A 95% interval should contain the true value 95 times in 100. We can only count that where the
 # truth is known, so **this section is a simulation**. It has 20 supertypes with two subtypes each,
-# like our CIFAR-100 split. Its subtypes' accuracy has a standard deviation of 25 percentage points.
+# like the unseen side of our CIFAR-100 split. Its subtypes' accuracy has a standard deviation of 25
+# percentage points, somewhat more than in the shipped runs.
 #
 # We compare three methods. *Images only* ignores the subtypes. The *plain bootstrap of subtypes*
 # draws $n$ of them in place of $n - 1$, and uses the normal distribution in place of Student's $t$.
@@ -90,28 +94,31 @@ table(spread, caption, columns="metric", points=True)
 # | code-fold: show
 coverage = interval_coverage(supertypes=20, subtypes=2, images=25, spread=0.25, trials=300)
 coverage["metric"] = "interval for " + coverage["metric"]
-caption = "How often a 95% interval contained the true value, in percent of 300 simulated test sets. Chance alone moves a figure near 95 by about 2.5."
+caption = (
+    "How often a 95% interval contained the true value, in percent of 300 simulated test sets. "
+    "With so few, even a perfect method can miss 95 by about 2.5."
+)
 table(coverage, caption, columns="metric", points=True)
 
 # %%
-ours, naive = coverage.query("metric == 'interval for accuracy'").set_index("method")["value"][
-    ["Ours", "Images only"]
-]
+by_method = coverage.query("metric == 'interval for accuracy'").set_index("method")["value"]
 say(
-    f"For accuracy, our intervals contain the true value {ours:.0%} of the time. Resampling images alone gives {naive:.0%}."
+    f"For accuracy, our intervals contain the true value {by_method['Ours']:.0%} of the time. "
+    f"Resampling images alone gives {by_method['Images only']:.0%}."
 )
 
 # %% [markdown]
 # ## What the intervals leave out
 #
-# - **Training.** The model is held fixed. [Seeds and splits](controls.ipynb#seeds-and-splits)
-#   retrains it, with another seed and on other splits.
+# - **Training.** The model is held fixed.
+#   [The chapter on controls](controls.ipynb#seeds-and-splits) retrains it, with another seed and on
+#   other splits.
 # - **A finite pool of subtypes.** We treat subtypes as drawn from an endless supply, which suits
-#   the question "what about the next new subtype?". For another choice among the five subtypes of
-#   each CIFAR-100 supertype, the intervals are on the wide side.
+#   the question "what about the next new subtype?". A CIFAR-100 supertype has only five, so another
+#   split of that dataset tends to move a result less than the interval suggests.
 # - **A lone subtype.** A supertype with only one seen subtype, or only one unseen, shows no spread
 #   between subtypes, so only its images vary, and the interval is too narrow.
-# - **Small ECEs and MCE.** The simulation has a clearly overconfident model. Near perfect
+# - **Bias in calibration errors.** The simulation has a clearly overconfident model. Near perfect
 #   calibration, ECE is biased upwards, and no interval around it removes that. The maximum
 #   calibration error (MCE) is the error of the worst bin of confidence, which is often a nearly
-#   empty one.
+#   empty one, so trust its interval less.

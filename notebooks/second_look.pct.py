@@ -22,7 +22,8 @@
 # confidence does.
 #
 # We checked its reasoning as well as its numbers, and found six places where it claims more than
-# its argument shows. For each, we test whether that matters in practice.
+# its argument shows. For each, we test whether that matters in practice. In the
+# [shipped runs](../site/introduction.qmd#the-benchmarks), none of the six overturns that finding.
 # [The chapter on calibration](rq1_calibration.ipynb) defines the metrics in full.
 
 # %% tags=["parameters"]
@@ -48,7 +49,7 @@ from subtype_shift.analysis.gaps import estimate_metrics, measurer, split_metric
 from subtype_shift.data.class_lists import class_list
 from subtype_shift.predictions import Predictions
 from subtype_shift.report.display import banner, by_model, require, say, table
-from subtype_shift.report.text import number, points
+from subtype_shift.report.text import escape, number, points
 from subtype_shift.runs import Run
 from subtype_shift.scorecard import paper
 from subtype_shift.study.controls import pretraining_pairs, runs_of_uneven_diversity
@@ -63,40 +64,47 @@ banner(runs)
 # %% [markdown]
 # ## Temperature scaling can reorder confidences
 #
-# [Temperature scaling](rq3a_recalibration.ipynb) divides a model's logits by one number, $T$.
-# **Failure AUROC** and **AURC** (the area under the risk-coverage curve) measure how well
-# confidence ranks right answers above wrong ones. The paper argues that a temperature cannot change
-# either, because it preserves order. It does preserve the order of the *classes* within an image.
-# With three or more classes, it need not preserve the order of *images* by confidence. Here are the
-# confidences of two made-up images, at two temperatures.
+# [Temperature scaling](rq3a_recalibration.ipynb) divides a model's logits by one number, $T$. Two
+# metrics say how well confidence ranks right answers above wrong ones. **Failure AUROC** is the
+# chance that a right answer is more confident than a wrong one, so higher is better. **AURC** is
+# the error rate among the most confident answers, averaged over every cut-off, so lower is better.
+#
+# The paper argues that a temperature preserves order, and so cannot repair this ranking. It does
+# preserve the order of the *classes* within an image. With three or more classes, it need not
+# preserve the order of *images* by confidence, as two made-up images show.
 
 # %%
 # | code-fold: show
-toy = Predictions(np.array([[2, 0, 0], [1, 0, -10]]), np.zeros(2), np.zeros(2), ["a", "b", "c"])
+logits = np.array([[2, 0, 0], [1, 0, -10]])  # a row for each image
+toy = Predictions(logits, labels=np.zeros(2), subtypes=np.zeros(2), classes=["a", "b", "c"])
 before, after = toy.confidence, Temperature(3)(toy).confidence
 
 assert before[0] > before[1] and after[0] < after[1]
-say(f"At T = 1, {before[0]:.3f} > {before[1]:.3f}. At T = 3, {after[0]:.3f} < {after[1]:.3f}.")
+say(
+    f"At T = 1 the first image is the more confident: {before[0]:.3f} against {before[1]:.3f}. "
+    f"At T = 3 the second is: {after[1]:.3f} against {after[0]:.3f}."
+)
 
 # %% [markdown]
 # How often does that happen in real models? We count the pairs of unseen images that swap places.
-# One temperature is fitted on `seen_val`, the validation images of seen subtypes. The **oracle**
-# temperature is fitted on the unseen labels, so nobody could deploy it.
+# One temperature is fitted on the validation images of seen subtypes. The **oracle** temperature is
+# fitted on the unseen labels, so nobody could deploy it.
 
 
 # %%
 def reordering_of(run: Run) -> pd.DataFrame:
     temperatures = {
         "none": Temperature(1.0),
-        "fitted on seen_val": Temperature.fit(run.predictions("seen_val")),
+        "fitted on validation": Temperature.fit(run.predictions("seen_val")),
         "oracle": Temperature.fit(run.unseen),
     }
     rows = []
     for name, temperature in temperatures.items():
         scaled = temperature(run.unseen)
+        # Kendall's tau is the share of pairs that keep their order, minus the share that swap.
         swapped = (1 - kendalltau(run.unseen.log_odds, scaled.log_odds).statistic) / 2
-        found = {"temperature": temperature.value, "pairs reordered (%)": swapped}
-        found |= split_metrics(scaled, names=["auroc", "aurc"])
+        found = {"pairs reordered (%)": swapped} | split_metrics(scaled, names=["auroc", "aurc"])
+        found["temperature"] = temperature.value
         rows += [{"calibrator": name, "metric": k, "value": float(v)} for k, v in found.items()]
     return pd.DataFrame(rows)
 
@@ -107,18 +115,21 @@ table(reordering, caption, columns="metric", points=True, digits={"auroc": 4, "a
 
 # %%
 aurocs = collect(runs, lambda run: estimate_metrics(run.seen, run.unseen, ["auroc"], resamples=0))
-lines = []
+lines, small = [], 0
 for (title, found), (_, auroc) in zip(
     by_model(reordering, "metric", "calibrator"), by_model(aurocs, "split"), strict=True
 ):
     change = found["value"]["auroc", "oracle"] - found["value"]["auroc", "none"]
     fall = auroc["value"]["gap"]
-    lines.append(
-        f"- {title}: the oracle temperature moves unseen failure AUROC by {number(change)}, against a "
-        f"fall of {number(fall)} from seen to unseen subtypes."
-        + (" So the paper's conclusion stands." if abs(change) < abs(fall) / 4 else "")
-    )
-say("\n".join(lines))
+    small += abs(change) < abs(fall) / 4
+    lines.append(f"- {title}: a change of {number(change)}, against a fall of {number(fall)}.")
+verdict = "stands" if small == len(lines) else "is in doubt"
+say(
+    f"The paper's conclusion, that no temperature repairs the ranking, {verdict}. In {small} of "
+    f"{len(lines)} cases, the oracle temperature changes unseen failure AUROC by less than a "
+    "quarter of its fall from seen to unseen subtypes.",
+    "\n".join(lines),
+)
 
 # %% [markdown]
 # ## AURC mostly counts errors
@@ -135,20 +146,23 @@ say("\n".join(lines))
 # | code-fold: show
 def aurc_in_two_steps(run: Run) -> pd.DataFrame:
     seen, unseen = run.seen, run.unseen
-    own, wanted = seen.weights @ seen.correct, unseen.weights @ unseen.correct
-    has_both = seen.correct.any() and not seen.correct.all()
-    factor = np.where(seen.correct, wanted / own, (1 - wanted) / (1 - own)) if has_both else np.nan
+    seen_accuracy, unseen_accuracy = seen.weights @ seen.correct, unseen.weights @ unseen.correct
+    factor = np.nan  # reweighting needs both right and wrong answers
+    if seen.correct.any() and not seen.correct.all():
+        if_right = unseen_accuracy / seen_accuracy
+        if_wrong = (1 - unseen_accuracy) / (1 - seen_accuracy)
+        factor = np.where(seen.correct, if_right, if_wrong)
     steps = {
         "seen": (seen, seen.weights),
         "seen, at unseen accuracy": (seen, seen.weights * factor),
         "unseen": (unseen, unseen.weights),
     }
     names = ["auroc", "aurc", "excess_aurc", "augrc"]
-    return pd.DataFrame(
-        {"split": step, "metric": metric, "value": float(value)}
-        for step, (split, weights) in steps.items()
-        for metric, value in measurer(split, names, study.bins)(weights).items()
-    )
+    rows = []
+    for step, (split, weights) in steps.items():
+        measure = measurer(split, names, study.bins)  # a function from image weights to metrics
+        rows += [(step, metric, float(value)) for metric, value in measure(weights).items()]
+    return pd.DataFrame(rows, columns=["split", "metric", "value"])
 
 
 aurc_steps = collect(runs, aurc_in_two_steps)
@@ -163,10 +177,9 @@ lines = []
 for title, found in by_model(aurc_steps.query("metric == 'aurc'"), "split"):
     on_seen, reweighted, on_unseen = found["value"]
     share = (reweighted - on_seen) / (on_unseen - on_seen) if on_unseen > on_seen else np.nan
-    lines.append(
-        f"- {title}: the share of AURC's rise that is due to the error rate alone is {number(share, 2)}."
-    )
-say("\n".join(lines))
+    percent = f"{number(100 * share, 0)}%" if np.isfinite(share) else "undefined"
+    lines.append(f"- {title}: {percent}.")
+say("The error rate alone explains this share of the rise in AURC:", "\n".join(lines))
 
 # %% [markdown]
 # The paper's other measure, failure AUROC, does not depend on the error rate. It is the better
@@ -174,33 +187,38 @@ say("\n".join(lines))
 #
 # ## The calibration gap follows from the accuracy and confidence gaps
 #
-# A **gap** is how much worse a metric is on unseen subtypes, and the **calibration gap** is the
-# rise in expected calibration error (ECE). ECE sorts images into bins by confidence, and averages
-# the absolute difference between each bin's confidence and its accuracy.
+# From seen to unseen subtypes, the **accuracy gap** and the **confidence gap** are the falls in
+# accuracy and in mean confidence. The **calibration gap** is the rise in expected calibration error
+# (ECE). ECE sorts images into bins by confidence, and averages the absolute difference between each
+# bin's confidence and its accuracy. The paper supports its calibration gap by redrawing the bins,
+# and with two losses that need no bins: negative log-likelihood and the Brier score, the squared
+# error of the probabilities.
 #
-# If every bin is overconfident, the absolute values in ECE do nothing, and ECE is mean confidence
-# minus accuracy. The calibration gap is then the accuracy gap minus the confidence gap. The paper
-# notes this itself. It follows that redrawing the bins can hardly change the gap, so agreement
-# between binnings is weak evidence. Negative log-likelihood and the Brier score add little, since
-# they too rise with the error rate. So the evidence for the paper's finding is the accuracy gap and
-# the confidence gap. The table computes the calibration gap from those two, from bins of equal
-# width, and from equal-mass bins, which hold equal shares of the images.
+# Those checks add little. If every bin is overconfident, ECE is just mean confidence minus
+# accuracy, so the calibration gap is the accuracy gap minus the confidence gap, as the paper itself
+# notes. Other bins can then hardly change it, and the two losses rise with the error rate anyway.
+# The real evidence is the accuracy gap and the confidence gap. In the shipped runs, their
+# difference is almost exactly the calibration gap, whether the bins have equal width or equal mass
+# (equal shares of the images).
 
 
 # %%
 def three_routes(run: Run) -> pd.DataFrame:
     names = ["overconfidence", "ece", "ece_equal_mass"]
     gaps = estimate_metrics(run.seen, run.unseen, names, study.bins, 0).query("split == 'gap'")
-    titles = ["accuracy gap minus confidence gap", "calibration gap", "with equal-mass bins"]
+    titles = ["accuracy gap minus confidence gap", "with equal-width bins", "with equal-mass bins"]
     found = dict(zip(titles, gaps["value"], strict=True))
     for side, split in {"seen": run.seen, "unseen": run.unseen}.items():
         overconfident = reliability(split, study.bins, resamples=0).query("confidence > accuracy")
-        found[f"{side} images in overconfident bins"] = overconfident["share"].sum()
+        found[f"{side} images in overconfident bins (%)"] = overconfident["share"].sum()
     return pd.DataFrame({"metric": list(found), "value": found.values()})
 
 
 routes = collect(runs, three_routes)
-caption = "The calibration gap computed in three ways, in percentage points. The three agree exactly when the last two columns are 100."
+caption = (
+    "The calibration gap computed in three ways, in percentage points. The first two agree "
+    "exactly when all images are in overconfident equal-width bins."
+)
 table(routes, caption, columns="metric", points=True)
 
 # %% [markdown]
@@ -212,12 +230,11 @@ table(routes, caption, columns="metric", points=True)
 # balanced. A model that has learnt which classes are common will assign images of small classes to
 # large ones, however many subtypes they have.
 #
-# Our [uneven splits](diversity.ipynb), whose supertypes differ in their number of seen subtypes,
-# have the same confound. To see how much it explains, the **prior-corrected** version subtracts the
-# log of each class's number of training images from its logit. In the
-# [shipped runs](../site/introduction.qmd#the-benchmarks), that weakens the relation and does not
-# remove it. The experiment that adds subtypes at a fixed number of images,
-# [the k-sweep](diversity.ipynb), avoids the confound.
+# Tiny-ImageNet and our [uneven split of CIFAR-100](diversity.ipynb), whose supertypes differ in
+# their number of seen subtypes, have the same confound. To see how much it explains, the
+# **prior-corrected** version subtracts the log of each class's number of training images from its
+# logit. In the shipped runs, that weakens the relation and does not remove it. The experiment that
+# adds subtypes at a fixed number of images, [the k-sweep](diversity.ipynb), avoids the confound.
 
 
 # %%
@@ -241,7 +258,11 @@ uneven_runs = [
     run for each in with_other_benchmarks(study) for run in runs_of_uneven_diversity(each)
 ]
 prior = collect([run for run in uneven_runs if not run.imported], effect_of_prior)
-caption = "Spearman's ρ of seen subtypes and overconfidence, and how many points more overconfident the supertypes with fewest seen subtypes are than those with most."
+caption = (
+    "The rank correlation (ρ) of a supertype's number of seen subtypes with its overconfidence. "
+    "The last column is the overconfidence of the supertypes with the fewest, minus that of "
+    "those with the most, in percentage points."
+)
 table(
     prior,
     caption,
@@ -257,24 +278,18 @@ table(
 # The paper's Appendix H says that the vision transformer ViT-B/16 has the largest calibration gap
 # of its five architectures, on all three of
 # [its benchmarks from ImageNet](../site/introduction.qmd#the-benchmarks). Its own Table 6 covers
-# two of them, Living-17 and Nonliving-26. This check uses **the paper's numbers only**.
+# two of those benchmarks, Living-17 and Nonliving-26. This check uses **the paper's numbers only**.
 
 # %%
-papers_gaps = pd.DataFrame(
-    {
-        title: [
-            paper.claim("calibration_gap", name, model).span[0]
-            for name in ("living17", "nonliving26")
-        ]
-        for model, title in paper.ARCHITECTURES.items()
-    },
-    index=pd.Index(["Living-17", "Nonliving-26"], name="benchmark"),
-)
-papers_gaps = papers_gaps.assign(largest=papers_gaps.idxmax(axis=1)).reset_index()
+benchmarks = {"living17": "Living-17", "nonliving26": "Nonliving-26"}
+papers_gaps = pd.DataFrame({"model": paper.ARCHITECTURES.values()})
+for name, title in benchmarks.items():
+    claims = [paper.claim("calibration_gap", name, model) for model in paper.ARCHITECTURES]
+    papers_gaps[title] = [claim.span[0] for claim in claims]  # a span's two ends are equal here
 caption = (
     "The paper's calibration gaps for models trained directly on supertypes, in percentage points."
 )
-table(papers_gaps, caption, digits=dict.fromkeys(paper.ARCHITECTURES.values(), 1))
+table(papers_gaps, caption, digits=dict.fromkeys(benchmarks.values(), 1))
 
 # %% [markdown]
 # On Nonliving-26, ConvNeXt-T has a slightly larger gap than ViT, so the claim is not quite true.
@@ -296,19 +311,23 @@ table(papers_gaps, caption, digits=dict.fromkeys(paper.ARCHITECTURES.values(), 1
 # We divide the unseen subtypes by whether ImageNet-1K has them. For each group, the table gives the
 # accuracy gained over training from scratch, and the **novelty AUROC**: how well an image's
 # Mahalanobis distance from the training features
-# [tells unseen subtypes from seen ones](rq3b_detection.ipynb), where 0.5 is guessing. Our list of
-# the subtypes that ImageNet-1K lacks is model-labelled: a language model judged from the class
-# names. The two groups also differ in other ways, so this is a hint and no more.
+# [tells unseen subtypes from seen ones](rq3b_detection.ipynb), where 0.5 is guessing. A language
+# model judged from the class names which subtypes ImageNet-1K lacks. The two groups also differ in
+# other ways, so this is a hint and no more.
+
 
 # %%
-rows = []
-for scratch, pretrained in pretraining_pairs(study):
-    outside = class_list("outside_imagenet").get(study.benchmark, [])
-    old, new = (
-        answers_of([run]).query("split == 'unseen'").groupby("subtype")["correct"].mean()
-        for run in (scratch, pretrained)
-    )
-    for in_imagenet, gain in (new - old).groupby(~new.index.isin(outside)) if outside else ():
+def accuracy_by_subtype(run: Run) -> pd.Series:
+    return answers_of([run]).query("split == 'unseen'").groupby("subtype")["correct"].mean()
+
+
+not_in_imagenet = class_list("outside_imagenet").get(study.benchmark, [])
+pairs = pretraining_pairs(study) if not_in_imagenet else []
+rows, compared = [], ""
+for scratch, pretrained in pairs:
+    compared = f"{escape(pretrained.title)} on {escape(pretrained.source)}"
+    gains = accuracy_by_subtype(pretrained) - accuracy_by_subtype(scratch)
+    for in_imagenet, gain in gains.groupby(~gains.index.isin(not_in_imagenet)):
         novel = pretrained.unseen.select(np.isin(pretrained.unseen.subtypes, gain.index))
         known = pretrained.seen.select(np.isin(pretrained.seen.labels, novel.labels))
         auroc = novelty_auroc(
@@ -319,7 +338,10 @@ overlap = pd.DataFrame(
     rows,
     columns=["in ImageNet-1K", "subtypes", "accuracy gained", "standard error", "novelty_auroc"],
 )
-caption = "What pretraining gains on unseen subtypes, in percentage points, and the Mahalanobis score's AUROC on them."
+caption = (
+    f"{compared}: the accuracy gained on unseen subtypes and its standard error, in percentage "
+    "points, and the novelty AUROC."
+)
 table(
     overlap,
     caption,
@@ -331,8 +353,10 @@ table(
 sentence = ""
 if len(overlap) == 2:
     extra, error = overlap["accuracy gained"].diff().iloc[1], np.hypot(*overlap["standard error"])
+    sign = "a sign" if extra > 2 * error else "no clear sign"
     sentence = (
-        f"The gain on subtypes that ImageNet-1K has, minus the gain on the others, is {points(extra)} "
-        f"± {points(error)} points: {'a sign' if extra > 2 * error else 'no clear sign'} that the overlap explains what pretraining gains."
+        "The gain on subtypes that ImageNet-1K has, minus the gain on the others, is "
+        f"{points(extra)} points, with a standard error of {points(error)}. That is {sign} that "
+        "the overlap explains what pretraining gains."
     )
 say(sentence)
