@@ -21,7 +21,8 @@
 # mistakes. That would be tolerable if it also became less confident. Whether it does is the first
 # research question (RQ1) of the [paper](https://arxiv.org/abs/2608.00928) that this book
 # reproduces. The paper reports that confidence hardly moves: on CIFAR-100, accuracy falls by 35 to
-# 40 percentage points, and confidence by only 7 to 12.
+# 40 percentage points, and confidence by only 7 to 12. Tables and figures carry [the paper's
+# numbering](../site/map.qmd).
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -59,7 +60,7 @@ from subtype_shift.study.tidy import MODEL, RUN, answers_of, collect, collect_sp
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = runs_to_show(study)
+runs = runs_to_show(study)  # the trained models, on this benchmark and any other that has them
 banner(runs)
 
 # %% [markdown]
@@ -68,9 +69,9 @@ banner(runs)
 # A model's **answer** is the class that it finds most probable, and its **confidence** is that
 # probability. A model is **calibrated** if, of the answers that it gives with 90% confidence, 90%
 # are right. To measure that, sort the answers into bins by confidence, and compare confidence with
-# accuracy in each bin. Here are six made-up answers in five bins. There are twice as many fish as
-# trees, so a fish gets half the weight of a tree: every supertype counts equally in all that we
-# report.
+# accuracy in each bin. Here are six made-up answers in five bins, each 0.2 wide. There are twice as
+# many fish as trees, so a fish gets half the weight of a tree: every supertype counts equally in
+# all that we report.
 
 # %%
 # | code-fold: show
@@ -86,8 +87,9 @@ toy["bin"] = np.ceil(toy["confidence"] * 5).astype(int)
 table(toy, "Six made-up answers.")
 
 # %% [markdown]
-# The **expected calibration error** (ECE; Naeini et al. 2015) adds up, bin by bin, the weighted
-# difference between confidence and accuracy. Errors cancel within a bin, and never between bins.
+# The **expected calibration error** (ECE; Naeini et al. 2015) sums weight × (confidence − correct)
+# within each bin, and then adds up the absolute values of those sums. So too much and too little
+# confidence can cancel within a bin, but never between bins.
 
 
 # %%
@@ -103,21 +105,20 @@ say(f"The ECE is {points(ece_by_hand(toy))} percentage points, by hand and from 
 # %% [markdown]
 # ## Table 1: the three gaps
 #
-# Now we build the same table for the real models, with a row for each test image, and use 15 bins
-# (the `bins` parameter). The function above works on it unchanged. The library computes the same
-# number, and adds a [95% interval](intervals.ipynb) that allows for the luck of which subtypes were
-# drawn.
+# Now we apply the same function to the real models' answers on their test images, with 15 bins (the
+# `bins` parameter). The library computes the same number, and adds a [95%
+# interval](intervals.ipynb) that allows for the luck of which subtypes were drawn.
 #
-# A **gap** is how much worse a metric is on unseen subtypes: the *fall* in accuracy, the *fall* in
+# A **gap** is the change from seen to unseen subtypes: the *fall* in accuracy, the *fall* in
 # confidence, or the *rise* in ECE, which we call the **calibration gap**.
 
 # %%
 # | code-fold: show
-answers = answers_of(runs)
+answers = answers_of(runs)  # a row for each model and test image; the RUN columns name the model
 answers["bin"] = np.ceil(answers["confidence"] * study.bins)
 by_hand = answers.groupby([*RUN, "split"], sort=False).apply(ece_by_hand)
 
-estimates = collect(
+estimates = collect(  # measures each run, and stacks the results
     runs,
     lambda run: estimate_metrics(run.seen, run.unseen, ALL_METRICS, study.bins, study.resamples),
 )
@@ -128,13 +129,14 @@ assert np.allclose(
 # %%
 reported = collect(runs, evidence.reported_gaps).dropna().drop_duplicates([*MODEL, "metric"])
 reported = reported.rename(columns={"paper": "value"}).assign(split="the paper's gap")
-table_1 = pd.concat([estimates.query("metric in ['accuracy', 'confidence', 'ece']"), reported])
-table(
-    table_1,
-    "Table 1. Our accuracy, confidence and ECE, in percentage points with 95% intervals, and the paper's gap where it has one.",
-    columns="split",
-    points=True,
+estimates = estimates.sort_values("split", kind="stable")  # gap, seen, unseen
+ours = estimates.query("metric in ['accuracy', 'confidence', 'ece']")
+table_1 = pd.concat([ours.query("split == 'gap'"), reported, ours.query("split != 'gap'")])
+caption = (
+    "Table 1. Our accuracy, confidence and ECE, in percentage points with 95% intervals, and the "
+    "paper's gap where it has one."
 )
+table(table_1, caption, columns="split", points=True)
 
 # %%
 # | label: figure-2
@@ -148,19 +150,21 @@ grid = sns.FacetGrid(
 grid.map_dataframe(dots_with_intervals, y="metric")
 for key, papers in reported.groupby(MODEL):
     on_seen = shown.query("split == 'seen'").groupby([*MODEL, "metric"])["value"].mean()[key]
-    moved = on_seen.to_numpy() + np.array([-1, -1, 1]) * papers["value"].to_numpy()
+    direction = np.array([-1, -1, 1])  # a gap is a fall in accuracy or confidence, a rise in ECE
+    moved = on_seen.to_numpy() + direction * papers["value"].to_numpy()
+    below_rows = np.arange(3) + 0.35
     grid.axes_dict[key].plot(
-        moved, [0.35, 1.35, 2.35], "k^", ms=5, label="unseen, if our gap were the paper's"
+        moved, below_rows, "k^", ms=5, label="unseen, if our gap were the paper's"
     )
 grid.set(xlim=(0, 1)).set_axis_labels("Percentage points", "")
 finish(grid, shown["benchmark"], percent="x")
 
 # %% [markdown]
-# **Figure 2** draws Table 1, with the 95% intervals as lines. A triangle marks where the unseen
-# square would be if our gap were the paper's. The distance from the circle to the square in each
-# row is our gap. In the [shipped runs](../site/introduction.qmd#the-benchmarks), accuracy moves a
-# long way and confidence a short way, and the difference reappears as ECE. The paper's choice of
-# subtypes and its training recipe differ from ours, so exact agreement with its gaps would be luck.
+# **Figure 2** draws Table 1, with the 95% intervals as lines. The distance from the circle to the
+# square in each row is our gap. A triangle marks where the square would be if our gap were the
+# paper's. In the [shipped runs](../site/introduction.qmd#the-benchmarks), accuracy moves a long way
+# and confidence a short way, and the difference reappears as ECE. The paper's choice of subtypes
+# and its training recipe differ from ours, so exact agreement with its gaps would be luck.
 #
 # ECE is never zero on a finite sample, even for a perfect model. To see how much of ours is that
 # floor, we simulate a perfectly calibrated model with the same confidences and number of images. In
@@ -177,8 +181,8 @@ table(ece_floors, caption, columns="split", points=True)
 # ## Figure 6: reliability diagrams
 #
 # A **reliability diagram** plots each bin's accuracy against its mean confidence. These are the
-# differences that ECE adds up. As in the paper, the figure for the shipped runs covers five
-# architectures. Ours are [adapted to small images](training.ipynb), and trained on Tiny-ImageNet.
+# differences that ECE adds up. For the shipped runs, the Tiny-ImageNet panels cover all five of the
+# paper's architectures, [adapted to small images](training.ipynb). ViT is a vision transformer.
 
 # %%
 # | label: figure-6
@@ -203,12 +207,11 @@ finish(grid, shown["benchmark"], percent="xy")
 # come from a few bad bins.
 
 # %%
-table(
-    curves,
-    "Figure 6's numbers, in percent. Share is the bin's share of the images; Low and High bound its accuracy's 95% interval.",
-    points=True,
-    collapsed=True,
+caption = (
+    "Figure 6's numbers, in percent. Bins count from 0. Share is the bin's share of the images; "
+    "Low and High bound its accuracy's 95% interval."
 )
+table(curves, caption, points=True, collapsed=True)
 
 # %% [markdown]
 # ## Accuracy and confidence of each subtype
@@ -238,9 +241,9 @@ finish(grid, by_subtype["benchmark"], percent="xy")
 
 # %% [markdown]
 # Each point is one subtype. In the shipped runs, the unseen subtypes spread over almost the whole
-# range of accuracy, while their confidence stays in a narrow range. Some are recognised as well as
-# seen ones, and others are nearly always mistaken. Confidence does little to tell the easy subtypes
-# from the hard ones.
+# range of accuracy, while their confidence varies much less. The easiest are recognised as well as
+# seen ones, and get the highest confidence. But even those that are nearly always mistaken get a
+# mean confidence above 50%.
 
 # %%
 subtypes = by_subtype.assign(subtype=by_subtype["subtype"].map(readable))
@@ -253,13 +256,18 @@ table(subtypes, "Each subtype's numbers, in percent.", points=True, collapsed=Tr
 # and we look at the worst single bin, which is the **maximum calibration error** (MCE). Then we
 # drop bins altogether for two **proper scoring rules**, which are losses that the true
 # probabilities minimise (Gneiting and Raftery 2007). The **negative log-likelihood** (NLL) is the
-# mean of −log *p*, where *p* is the probability given to the true class. The **Brier score**
-# (Brier 1950) is the squared error of all the probabilities. Lower is better for each. In the
-# shipped runs, every one of these measures is worse on unseen subtypes.
+# mean of −log *p*, where *p* is the probability given to the true class. The **Brier score** (Brier
+# 1950) is the squared error of all the probabilities. Lower is better for each.
+#
+# In the shipped runs the gap is no artefact: equal-mass bins hardly change it, and every measure is
+# worse on unseen subtypes.
 
 # %%
 table_8 = estimates.query("metric in ['ece', 'ece_equal_mass', 'mce', 'nll', 'brier']")
-caption = "Table 8. The gap under other measures. ECE and MCE are in percentage points."
+caption = (
+    "Table 8. The gap under other measures, with 95% intervals. ECE and MCE are in percentage "
+    "points."
+)
 table(table_8, caption, columns="split", points=True)
 
 # %% [markdown]
@@ -293,13 +301,14 @@ finish(grid, risks["benchmark"], percent="xy")
 
 # %% [markdown]
 # This **risk-coverage curve** shows the error rate if we answer only the most confident images. In
-# the shipped runs, declining most seen images removes most of the errors. On unseen subtypes, many
-# errors remain even among the most confident answers.
+# the shipped runs, the error rate on seen subtypes falls almost to zero as we answer fewer. On
+# unseen subtypes, many errors remain even among the most confident answers.
 #
 # **AURC** is the area under the risk-coverage curve (Jaeger et al. 2023). It rises with the error
-# rate even when the ranking is as good as ever. So we add **excess AURC**, the part above a perfect
-# ranking (Geifman et al. 2019), and **AUGRC**, the area under the *generalised* curve, which
-# divides the errors among the answered images by all images (Traub et al. 2024).
+# rate even when confidence ranks right answers above wrong ones as well as ever. So we add **excess
+# AURC**, which subtracts the AURC of a perfect ranking (Geifman et al. 2019). **AUGRC** is the area
+# under the *generalised* curve, which counts the accepted wrong answers as a share of all images,
+# answered or not (Traub et al. 2024).
 #
 # In Table 9, the gap is the fall in failure AUROC, and the rise in each of the other three. In the
 # shipped runs, all four are worse on unseen subtypes.
@@ -307,16 +316,20 @@ finish(grid, risks["benchmark"], percent="xy")
 # %%
 table_9 = estimates.query("metric in ['auroc', 'aurc', 'excess_aurc', 'augrc']")
 caption = (
-    "Table 9. Confidence as a detector of errors. Higher is better for AUROC, lower for the rest."
+    "Table 9. Confidence as a detector of errors, with 95% intervals. Higher is better for AUROC,"
+    " lower for the rest."
 )
 table(table_9, caption, columns="split")
 
 # %% [markdown]
 # ## Our values beside the paper's ranges
 #
-# For the quantities below, our copy of the paper gives only ranges over its models and
-# [its five benchmarks](../site/introduction.qmd#the-benchmarks). Those are CIFAR-100, three from
-# ImageNet (IN-25, Living-17 and Nonliving-26) and one from iNaturalist.
+# For the quantities below, [our copy of the
+# paper](../site/discussion.qmd#limitations-of-this-reproduction) lacks the tables, so we use the
+# ranges in its text. They span its models and [its five
+# benchmarks](../site/introduction.qmd#the-benchmarks). Those are CIFAR-100, three from ImageNet
+# (IN-25, Living-17 and Nonliving-26) and one from iNaturalist. The *effect of binning* is how much
+# the calibration gap changes with equal-mass bins.
 
 # %%
 quantities = ["unseen_accuracy", "unseen_confidence", "seen_ece", "unseen_ece"]
@@ -324,11 +337,8 @@ quantities += ["binning_difference", "auroc_gap", "aurc_ratio"]
 beside_paper = evidence.beside_paper(
     runs, lambda run: evidence.calibration(run, study.bins), quantities
 )
-table(
-    beside_paper,
-    "The paper's ranges, and our values. Accuracy, confidence, ECE and rates are in percentage points.",
-    columns=["model", "benchmark"],
-)
+caption = "The paper's ranges, and our values. The first five rows are in percentage points."
+table(beside_paper, caption, columns=["model", "benchmark"])
 
 # %% [markdown]
 # ## Answer: does confidence follow accuracy?
@@ -343,8 +353,14 @@ for title, gap in by_model(estimates.query("split == 'gap'"), "metric"):
         f"{points(confidence)} and the calibration gap {points(error)}. The gap in failure AUROC "
         f"is {number(ranking)}."
     )
+if lagging == len(lines):
+    verdict = "No"
+elif lagging:
+    verdict = "Not in every case"
+else:
+    verdict = "These runs do not show confidence lagging behind accuracy"
 say(
-    f"**{'No' if lagging == len(lines) else 'Not in every case' if lagging else 'No lag is shown'}.** "
+    f"**{verdict}.** "
     f"In {lagging} of {len(lines)} cases, accuracy falls, confidence falls by less, and ECE rises, "
     "with 95% intervals that exclude zero for accuracy and ECE. The paper calls this **silent "
     "overconfidence**.",

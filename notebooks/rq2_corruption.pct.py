@@ -28,9 +28,10 @@
 #
 # This is the second research question (RQ2) of [the paper that we
 # reproduce](../site/introduction.qmd). The paper tests ResNet-50 on four large benchmarks, made
-# from ImageNet and iNaturalist. It reports that corruption then costs 17.3 percentage points of
-# confidence, and subtype shift only 9.9. **On any other benchmark or model, this page is an
-# extension**: it tests the idea, but cannot confirm the paper's result.
+# from ImageNet and iNaturalist. On average, it reports, corruption then costs 17.3 percentage
+# points of confidence, and subtype shift only 9.9. **On CIFAR-100, Tiny-ImageNet or any other
+# benchmark or model, this page is an extension**: it tests the idea, but cannot confirm the paper's
+# result. Figure 3 carries [the paper's numbering](../site/map.qmd).
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -65,7 +66,8 @@ from subtype_shift.study.tidy import MODEL, RUN, collect
 sns.set_theme(**THEME)
 study = notebook_study(globals())
 require(study.runs(), "images")
-study.sweeps()  # for a run of your own, this corrupts and classifies the images once
+# A sweep holds a model's answers under every corruption and severity.
+study.sweeps()  # computes any that are missing
 sweeps = {run: run.sweep(study.sweep) for run in runs_to_show(study) if run.has_sweep(study.sweep)}
 runs = list(sweeps)
 banner(runs)
@@ -74,14 +76,14 @@ banner(runs)
 # ## The corruptions
 #
 # We use all 15 corruptions of ImageNet-C (Hendrycks and Dietterich 2019), each at five severities,
-# with the severity settings that were made for images of this size.
+# with their settings for each benchmark's image size.
 
 # %%
 # | label: gallery
 # | fig-alt: "Sixteen labelled strips: the clean image, then each of the 15 corruptions applied to it at five rising severities."
 if credit := benchmark_of(runs[0]).credit:
     clean = next(iter(study.runs()[-1].thumbnails().values()))
-else:  # this benchmark's images may not be passed on
+else:  # we may not publish this benchmark's images, so draw one
     clean, credit = glyphs.specimen(study.size), "The image is a drawn letter."
 versions = {"clean": [clean]} | corrupted_versions(clean)  # what `subtype_shift.corrupt` gives
 figure, panel = plt.subplots(figsize=(6, 6.8))
@@ -95,22 +97,22 @@ panel.axis("off")
 finish(figure, [runs[0].source], credit=credit)
 
 # %% [markdown]
-# Each strip is one image under one corruption, from severity 1 on the left to 5 on the right. They
-# fall into four **families**: noise, blur, weather and digital. Unlike a new subtype, a corruption
-# leaves visible damage, which a model might react to.
+# Each strip is one image under one corruption, from severity 1 on the left to 5 on the right. The
+# corruptions fall into four **families**: noise, blur, weather (snow to brightness) and digital
+# (contrast to JPEG compression). Unlike a new subtype, a corruption leaves visible damage, which a
+# model might react to.
 #
 # ## Matching one corruption
 #
-# No severity costs exactly the accuracy that we want. So we interpolate between the first two
-# neighbouring severities that lie on either side of it. In this made-up case the target, the
-# accuracy that subtype shift costs, is 30 percentage points. A corruption that crosses the target
-# has a **match**. The curve of accuracy lost against severity is not sorted first, because a real
-# one can rise and fall, as `elastic_transform`'s does. A curve that never reaches the target has no
-# match: we do not extrapolate.
+# The **target** is the accuracy that subtype shift costs. A severity rarely costs exactly that, so
+# we interpolate between two neighbouring severities, one on either side of the target. That point
+# is the corruption's **match**. The accuracy lost can rise and fall with severity, and then we take
+# the first crossing. A corruption that never crosses the target has no match: we do not
+# extrapolate. Here is a made-up corruption, with a target of 30 percentage points.
 
 # %%
 # | code-fold: show
-accuracy_loss = [20, 35, 10, 14, 15]
+accuracy_loss = [20, 35, 10, 14, 15]  # at severities 1 to 5
 confidence_loss = [8, 17, 4, 6, 7]
 
 along = (30 - 20) / (35 - 20)  # two thirds of the way from severity 1 to 2
@@ -175,23 +177,25 @@ table(each_severity, caption, points=True, collapsed=True)
 # ## Figure 3: at equal accuracy
 #
 # Now we take each corruption at its match, where it costs as much accuracy as subtype shift does.
-# The **excess** is the confidence lost to the corruption there, minus that lost to subtype shift.
-# The table averages over the corruptions that have a match. The excess's 95% interval repeats the
-# whole procedure on every bootstrap resample, including the choice of which corruptions have a
-# match. Judge by that interval. Both confidence losses depend on the accuracy lost in each
-# resample, so they move together. Their own intervals can overlap even when their difference is
-# clearly positive.
+# The **excess** is the confidence lost to the corruption there, minus that lost to subtype shift. A
+# positive excess means that the model is less overconfident under corruption. The table averages
+# over the corruptions that have a match.
+#
+# The [95% intervals](intervals.ipynb) come from the bootstrap: we redraw the test subtypes and
+# images many times, and repeat the matching each time. The two confidence losses move together from
+# draw to draw, so their intervals can overlap even when the excess is clearly positive. Read the
+# excess's own interval.
 
 # %%
 headings = {
-    ("subtype", "accuracy_loss"): "accuracy lost",
-    ("subtype", "confidence_loss"): "confidence lost to subtype shift",
-    ("all", "confidence_loss"): "confidence lost to corruption",
     ("all", "excess"): "excess",
+    ("all", "confidence_loss"): "confidence lost to corruption",
+    ("subtype", "confidence_loss"): "confidence lost to subtype shift",
+    ("subtype", "accuracy_loss"): "accuracy lost",
 }
-headline = matched.query("shift in ['subtype', 'all']")
-headline = headline.assign(
-    metric=[headings[key] for key in zip(headline["shift"], headline["metric"], strict=True)]
+headline = pd.concat(
+    matched[(matched["shift"] == shift) & (matched["metric"] == metric)].assign(metric=heading)
+    for (shift, metric), heading in headings.items()
 ).drop(columns="shift")
 caption = "Losses at matched accuracy, in percentage points, with 95% intervals."
 table(headline, caption, columns="metric", points=True)
@@ -225,9 +229,9 @@ finish(grid, shown["benchmark"], percent="x")
 # %% [markdown]
 # **Figure 3** shows the confidence lost at matched accuracy, with 95% intervals. *Mean corruption*
 # is the average over the matched corruptions. The dashed line marks the confidence lost to subtype
-# shift, so a dot to its right is a corruption that the model reacts to more. An empty row is a
-# corruption without a match for that model. In the shipped runs the mean corruption lies to the
-# right, but by less than in the paper, and few corruptions have a match.
+# shift, so a square to its right is a corruption that costs more. An empty row is a corruption
+# without a match for that model, and one without a match for any model has no row. In the shipped
+# runs the mean corruption lies to the right, but few corruptions have a match.
 
 # %%
 by_corruption = matched.query("shift in @CORRUPTIONS").dropna(subset="value")
@@ -245,7 +249,8 @@ table(
 # ## What was left out
 #
 # The mean covers only the corruptions that reach the target, and they are not a random few. The
-# others are too mild at every severity, or too harsh at every one.
+# others are either too mild or too harsh at every severity. In the shipped runs, all of them are
+# too mild.
 
 # %%
 reach = losses.groupby([*RUN, "family", "corruption"], sort=False, as_index=False).agg(
@@ -257,7 +262,10 @@ has_match = by_corruption.set_index([*RUN, "shift"]).index
 reach["matched"] = reach.set_index([*RUN, "corruption"]).index.isin(has_match)
 left_out = reach[~reach["matched"]].drop(columns=["family", "matched"])
 left_out["corruption"] = left_out["corruption"].map(readable)
-caption = "Corruptions without a match: the least and the most accuracy that they cost, and what subtype shift costs, in percentage points."
+caption = (
+    "Corruptions without a match: the least and the most accuracy that they cost, and what "
+    "subtype shift costs, in percentage points."
+)
 table(left_out, caption, points=True, collapsed=True, if_empty="Every corruption has a match.")
 
 # %% [markdown]
@@ -265,22 +273,25 @@ table(left_out, caption, points=True, collapsed=True, if_empty="Every corruption
 #
 # One mean can hide opposite behaviours, so here is each family. The **ratio** needs no matching,
 # and so covers all 15 corruptions. It is the confidence lost for each point of accuracy lost, over
-# all of a family's severities.
+# all of a family's severities. At 1, confidence would keep up with accuracy. In the shipped runs,
+# every family's ratio is higher than subtype shift's, and well below 1.
 
 # %%
-means = losses.groupby([*RUN, "family"], sort=False, as_index=False)[
-    ["accuracy_loss", "confidence_loss"]
-].mean()
-means = pd.concat([subtype_shift.assign(family="subtype"), means]).rename(
-    columns={"family": "shift"}
-)
-means["value"] = means["confidence_loss"] / means["accuracy_loss"].where(
-    means["accuracy_loss"] > TIE
-)
-ratios = means[[*RUN, "shift", "value"]].assign(metric="ratio")
+both_losses = ["accuracy_loss", "confidence_loss"]
+means = losses.groupby([*RUN, "family"], sort=False, as_index=False)[both_losses].mean()
+means = pd.concat([subtype_shift.assign(family="subtype"), means])
+means = means.rename(columns={"family": "shift"})
+loses_accuracy = means["accuracy_loss"] > TIE  # TIE is zero, give or take rounding
+means["value"] = means["confidence_loss"] / means["accuracy_loss"].where(loses_accuracy)
 at_match = matched.query("(shift == 'subtype' or shift in @families) and metric != 'accuracy_loss'")
-by_family = pd.concat([at_match, ratios])
-caption = "Subtype shift and each family of corruptions. Confidence loss and excess are in percentage points, and are undefined for a family without a match. Ratio is confidence lost ÷ accuracy lost."
+table_rows = at_match[[*RUN, "shift"]].drop_duplicates()
+ratios = table_rows.merge(means[[*RUN, "shift", "value"]]).assign(metric="ratio")
+by_family = pd.concat([ratios, at_match])
+caption = (
+    "Subtype shift and each family of corruptions. Ratio is confidence lost ÷ accuracy lost. "
+    "Confidence loss and excess are at matched accuracy, in percentage points with 95% intervals,"
+    " and are undefined for a family without a match."
+)
 table(by_family, caption, columns="metric", points=True, digits={"ratio": 2})
 
 # %% [markdown]
@@ -288,27 +299,33 @@ table(by_family, caption, columns="metric", points=True, digits={"ratio": 2})
 #
 # IN-25, Living-17 and Nonliving-26 are [the paper's
 # benchmarks](../site/introduction.qmd#the-benchmarks) that group ImageNet's classes into
-# supertypes. iNat-25 groups iNaturalist's species.
+# supertypes. iNat-25 groups iNaturalist's species. In the shipped runs, corruption costs more
+# confidence than subtype shift, as in the paper, but by a smaller margin on average. The benchmarks
+# differ, so only the direction can be compared fairly.
 
 # %%
-names = ["matched_corruptions", "subtype_loss", "corruption_loss"]
+names = ["subtype_loss", "corruption_loss", "matched_corruptions"]
+tested_in_paper = paper.widest("mean_subtype_loss").cells  # its (benchmark, model) pairs
 theirs = pd.DataFrame(
-    {"benchmark": paper.BENCHMARK_TITLES[cell[0]], "model": "ResNet-50", "source": "the paper"}
-    | {name: paper.claim(name, *cell).span[0] for name in names}
-    for cell in paper.widest("mean_subtype_loss").cells
+    {"benchmark": paper.BENCHMARK_TITLES[pair[0]], "model": "ResNet-50", "source": "the paper"}
+    | {name: paper.claim(name, *pair).span[0] for name in names}  # a range of one value
+    for pair in tested_in_paper
 )
 ours = pd.DataFrame(
     dict(zip(RUN, run, strict=True)) | summary(rows)
     for run, rows in matched.groupby(RUN, sort=False)
 )
 ours = ours.groupby(MODEL, sort=False, as_index=False)[names].mean().assign(source="ours")
-ours[names[1:]] *= 100
+ours[["subtype_loss", "corruption_loss"]] *= 100
 beside_paper = pd.concat([theirs, ours])
-caption = "How many of the 15 corruptions have a match, and the confidence lost at matched accuracy to subtype shift (subtype loss) and to corruption (corruption loss), in percentage points. Different benchmarks can be compared in direction only."
+caption = (
+    "The confidence lost at matched accuracy to subtype shift (subtype loss) and to corruption "
+    "(corruption loss), in percentage points, and how many of the 15 corruptions have a match."
+)
 table(beside_paper, caption, digits={"subtype_loss": 1, "corruption_loss": 1})
 
 # %% [markdown]
-# ## Answer
+# ## Answer: does corruption cause the same overconfidence?
 
 # %%
 lines, confirmed = [], 0
@@ -319,19 +336,28 @@ for title, found in by_model(matched, "metric", "shift"):
     if target <= TIE:
         line = "subtype shift costs no accuracy, so there is nothing to match."
     elif singles.empty:
-        line = f"no corruption crosses the {points(target)} points of accuracy that subtype shift costs."
+        line = (
+            f"no corruption crosses the {points(target)} points of accuracy that subtype shift "
+            "costs."
+        )
     else:
         line = (
             f"{len(singles)} of the 15 corruptions have a match, with a mean excess of "
             f"{estimate(excess.loc['all'])} points."
         )
-        if level := singles.query("low <= 0 <= high").index.map(readable).tolist():
-            line += f" The excess's interval includes zero for these corruptions: {listed(level)}."
+        if unclear := singles.query("low <= 0 <= high").index.map(readable).tolist():
+            line += f" Individually, there is no clear excess for {listed(unclear)}."
         if lower := singles.query("high < 0").index.map(readable).tolist():
             line += f" The excess is negative for {listed(lower)}, unlike in the paper."
     lines.append(f"- {title}: {line}")
+if confirmed == len(lines):
+    verdict = "No, it causes less"
+elif confirmed:
+    verdict = "It causes less, though not clearly in every case"
+else:
+    verdict = "These runs do not show that it causes less"
 say(
-    f"**In {confirmed} of {len(lines)} cases, corruption costs more confidence than subtype shift "
-    "at the same accuracy,** as in the paper, with a 95% interval that excludes zero.",
+    f"**{verdict}.** In {confirmed} of {len(lines)} cases, corruption costs more confidence than "
+    "subtype shift at the same accuracy, as in the paper, with a 95% interval that excludes zero.",
     "\n".join(lines),
 )

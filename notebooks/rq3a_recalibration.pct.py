@@ -18,19 +18,21 @@
 #
 # A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
 # trout may be *seen* in training, and shark *unseen*. On unseen subtypes it is
-# [overconfident](rq1_calibration.ipynb). Its **expected calibration error** (ECE), the average
-# mismatch between confidence and accuracy, rises there, and we call that rise the **calibration
-# gap**.
+# [overconfident](rq1_calibration.ipynb): its confidence, the probability that it gives to its
+# answer, exceeds its accuracy. Its **expected calibration error** (ECE), the average mismatch
+# between confidence and accuracy, rises there, and we call that rise the **calibration gap**.
 #
 # The usual cure is **recalibration**: a small function, the **calibrator**, rescales the
 # **logits**, the scores that a model turns into probabilities. The calibrator is fitted on
 # validation data (Guo et al. 2017). But our only validation data, `seen_val`, is of seen subtypes.
 #
 # Whether that is enough is research question 3a of the [paper](https://arxiv.org/abs/2608.00928)
-# that this book reproduces. It reports that temperature scaling calibrates ResNet-50 on seen
-# subtypes, helps a little on unseen ones, and leaves a calibration gap of 7 to 17 percentage
-# points. It tests that on [four large benchmarks](../site/introduction.qmd#the-benchmarks) from
-# ImageNet and iNaturalist, so **on CIFAR-100 this page is an extension** of the paper.
+# that this book reproduces. It reports that the simplest calibrator, temperature scaling,
+# calibrates ResNet-50 on seen subtypes, helps a little on unseen ones, and leaves a calibration gap
+# of 7 to 17 percentage points. It tests that on [four large
+# benchmarks](../site/introduction.qmd#the-benchmarks) from ImageNet and iNaturalist, so **on
+# CIFAR-100 this page is an extension**: it tests the idea, but cannot confirm the paper's result.
+# Tables, figures and the appendix carry [the paper's numbering](../site/map.qmd).
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -93,29 +95,32 @@ toy = Predictions(logits, labels, subtypes=labels, classes=["fish", "tree"])
 
 by_hand = 4 / np.log(3)
 assert np.isclose(by_hand, Temperature.fit(toy).value)
-say(
-    f"T is {by_hand:.3f}, which makes the model {Temperature(by_hand)(toy).confidence[0]:.0%} confident."
-)
+calibrate = Temperature(by_hand)
+confidence = calibrate(toy).confidence[0]
+say(f"T is {by_hand:.3f}, which makes the model {confidence:.0%} confident.")
 
 # %% [markdown]
 # ## Table 2: calibrators fitted on seen subtypes, used on unseen ones
 #
 # We fit each calibrator on `seen_val`, by minimising the negative log-likelihood of the true
-# classes. Temperature scaling never changes the predicted class. **Vector scaling** has a scale and
-# a bias for each class, so it can change the prediction, and with it the accuracy. The rows marked
-# *None* are the model without recalibration. The intervals ignore the uncertainty of the fitted
+# classes, and measure it on the test images. Temperature scaling never changes the predicted class.
+# **Vector scaling** has a scale and a bias for each class, so it can change the prediction, and
+# with it the accuracy. The [95% intervals](intervals.ipynb) ignore the uncertainty of the fitted
 # calibrator itself.
+#
+# In the [shipped runs](../site/introduction.qmd#the-benchmarks), both calibrators nearly remove the
+# ECE on seen subtypes, and leave more than half of the gap.
 
 # %%
 # | code-fold: show
-fits = CALIBRATOR_FITS | study.own_calibrators()
-fitted = {
-    run: {name: fit(run.predictions("seen_val")) for name, fit in fits.items()} for run in runs
-}
+fits = CALIBRATOR_FITS | study.own_calibrators()  # none, temperature, vector, and yours
+fitted = {}
 for run in runs:
+    validation = run.predictions("seen_val")
+    fitted[run] = {name: fit(validation) for name, fit in fits.items()}
     fitted[run]["oracle"] = Temperature.fit(run.unseen)  # explained below
 
-estimates = collect(
+estimates = collect(  # measures each run, and stacks the results
     runs,
     lambda run: estimate_recalibration(
         fitted[run], run.seen, run.unseen, study.bins, study.resamples
@@ -124,8 +129,9 @@ estimates = collect(
 
 # %%
 errors = estimates.query("metric == 'ece'").assign(metric=lambda rows: rows["split"] + " ece")
+errors = errors.sort_values("split", kind="stable")  # gap, seen, unseen
 accuracies = estimates.query("metric == 'accuracy' and split == 'unseen'")
-accuracies = accuracies.assign(metric="unseen accuracy", low=np.nan)
+accuracies = accuracies.assign(metric="unseen accuracy", low=np.nan)  # shown without an interval
 temperatures = collect(
     runs,
     lambda run: pd.DataFrame(
@@ -137,7 +143,10 @@ results = pd.concat([errors.replace({"gap ece": "gap"}), accuracies, temperature
     columns="split"
 )
 table_2 = results.query("calibrator != 'oracle'")
-caption = "Table 2. Recalibration on seen_val, in percentage points, with 95% intervals."
+caption = (
+    "Table 2. The calibration gap under each calibrator, with 95% intervals. All but the "
+    "temperature are in percentage points."
+)
 table(table_2, caption, columns="metric", points=True)
 
 # %%
@@ -149,7 +158,7 @@ caveats = [
 ]
 say(
     "\n".join(dict.fromkeys(caveats))
-    or "Every fit converged, and no fitted value reached a limit of its search range."
+    or "The optimiser converged for every calibrator, within the range that it may search."
 )
 
 # %% [markdown]
@@ -180,25 +189,30 @@ finish(grid, shown["benchmark"], percent="xy")
 # %% [markdown]
 # **Figure 4** is a reliability diagram: it sorts the unseen images into bins by confidence, and
 # plots each bin's accuracy under each calibrator, with 95% bands. It leaves out bins with under
-# 0.5% of the images. A curve below the diagonal is overconfident. In the
-# [shipped runs](../site/introduction.qmd#the-benchmarks), recalibration moves each curve towards
-# the diagonal, and it still ends well below it.
+# 0.5% of the images. A curve below the diagonal is overconfident. In the shipped runs,
+# recalibration moves each curve towards the diagonal, but leaves most of the curve well below.
 
 # %%
-caption = "Figure 4's numbers, in percent. Share is the bin's share of the images; Low and High bound its accuracy's 95% interval."
+caption = (
+    "Figure 4's numbers, in percent. Bins count from 0. Share is the bin's share of the images; "
+    "Low and High bound its accuracy's 95% interval."
+)
 table(curves, caption, points=True, collapsed=True)
 
 # %% [markdown]
 # ## Appendix I: the oracle temperature, fitted on unseen subtypes
 #
-# Suppose that we cheat, and fit the temperature on the unseen split's own labels. We call that an
-# **oracle**: it is measured on the data that it was fitted to, and nobody could deploy it. It tells
-# us whether any temperature can calibrate the model on unseen subtypes. A negative gap means that
-# ECE is now higher on the seen ones.
+# Suppose that we cheat, and fit the temperature on the labelled test images of unseen subtypes. We
+# call that an **oracle**: it is measured on the data that it was fitted to, and nobody could deploy
+# it. It tells us whether any temperature can calibrate the model on unseen subtypes. A negative gap
+# means that ECE is now higher on the seen ones.
 
 # %%
 oracle = results.query("calibrator not in ['none', 'vector']")
-caption = "The oracle temperature, in percentage points (the paper's Appendix I)."
+caption = (
+    "The oracle temperature beside the ordinary one, with 95% intervals. All but the temperature "
+    "are in percentage points."
+)
 table(oracle, caption, columns="metric", points=True)
 
 
@@ -226,7 +240,7 @@ grid = sns.relplot(
     height=2.8,
     aspect=1.15,
 )
-lines = {"temperature": ("-.", "fitted on seen_val"), "oracle": (":", "oracle")}
+lines = {"temperature": ("-.", "fitted on seen subtypes"), "oracle": (":", "oracle")}
 for row in temperatures.query("calibrator in @lines").itertuples():
     style, meaning = lines[row.calibrator]
     grid.axes_dict[row.benchmark, row.model].axvline(
@@ -241,9 +255,10 @@ grid.set_axis_labels("Temperature", "ECE (points)").tick_params(
 finish(grid, sweep["benchmark"], percent="y")
 
 # %% [markdown]
-# Each curve is one split's ECE as the temperature varies. In the shipped runs each has a low
-# minimum, so either split can be calibrated by itself. But the two minima are far apart. The
-# temperature that suits unseen subtypes makes the model underconfident on seen ones.
+# The curves show the ECE on seen and on unseen subtypes as the temperature varies. In the shipped
+# runs each has a low minimum, but the two minima are far apart. The temperature that suits unseen
+# subtypes makes the model underconfident on seen ones. Where the curves cross, the gap is zero only
+# because the model is equally miscalibrated on both.
 
 # %%
 sampled = sweep[sweep.groupby([*RUN, "split"]).cumcount() % 10 == 0]
@@ -254,7 +269,8 @@ table(sampled, caption, columns="split", points=True, collapsed=True)
 # ## Our values beside the paper's ranges
 #
 # The paper's ranges come from its four large benchmarks. On any other benchmark they show the size
-# to expect, and need not contain our values.
+# to expect, and need not contain our values. Its gap after temperature scaling spans all of its
+# models here, and so is wider than ResNet-50's 7 to 17. A single number is approximate.
 
 # %%
 quantities = ["temperature", "temperature_relief", "temperature_gap", "vector_gap"]
@@ -262,11 +278,8 @@ quantities += ["oracle_temperature", "oracle_unseen_ece", "oracle_seen_ece"]
 beside_paper = evidence.beside_paper(
     runs, lambda run: evidence.recalibration(run, study.bins), quantities
 )
-table(
-    beside_paper,
-    "The paper's ranges, and our values. Accuracy, confidence, ECE and rates are in percentage points.",
-    columns=["model", "benchmark"],
-)
+caption = "The paper's ranges, and our values. Gaps and ECEs are in percentage points."
+table(beside_paper, caption, columns=["model", "benchmark"])
 
 # %% [markdown]
 # ## Answer: does recalibration close the calibration gap?
@@ -279,15 +292,18 @@ models_gaps = by_model(table_2.query("metric == 'gap'"), "calibrator")
 for (title, gap), compromise in zip(models_gaps, best_compromise, strict=True):
     still_open += gap["low"].drop("none").min() > 0
     after = (
-        f"{estimate(gap.loc[name])} with {escape(label(name).lower())}" for name in list(fits)[1:]
+        f"{estimate(gap.loc[name])} with {escape(label(name).lower())}"
+        for name in fits
+        if name != "none"
     )
     lines.append(
         f"- {title}: the gap goes from {points(gap['value']['none'])} points to {listed(after)}. "
-        f"No temperature, even one chosen with the labels of both test splits, brings both "
-        f"ECEs below {points(compromise)} points."
+        "Of the temperatures plotted above, the best compromise still leaves an ECE of "
+        f"{points(compromise)} points on seen or on unseen subtypes."
     )
+verdict = "No" if still_open == len(lines) else "Possibly"
 say(
-    f"**{'No' if still_open == len(lines) else 'Possibly'}.** In {still_open} of {len(lines)} cases, "
-    "the calibration gap's 95% interval stays above zero under every calibrator fitted on `seen_val`.",
+    f"**{verdict}.** In {still_open} of {len(lines)} cases, the calibration gap's 95% interval "
+    "stays above zero under every calibrator fitted on seen subtypes.",
     "\n".join(lines),
 )

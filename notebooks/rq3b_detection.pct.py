@@ -20,22 +20,22 @@
 # trout may be *seen* in training, and shark *unseen*. On unseen subtypes [its accuracy falls much
 # further than its confidence](rq1_calibration.ipynb), the probability that it gives to its answer.
 #
-# If we could tell which inputs are of unseen subtypes, we could lower their confidence with a
-# separate [temperature](rq3a_recalibration.ipynb), a number that divides the logits, or pass them
-# to a person. A **novelty score** is a number for each input that should be higher when the input
-# is unlike the training data. [The paper that we reproduce](../site/introduction.qmd) tries three
-# standard ones, in the second part of its third research question (RQ3b).
+# If we could tell which inputs are of unseen subtypes, we could pass them to a person, or [lower
+# their confidence](rq3a_recalibration.ipynb). A **novelty score** is a number for each input that
+# should be higher when the input is unlike the training data. [The paper that we
+# reproduce](../site/introduction.qmd) tries three standard ones, in the second part of its third
+# research question (RQ3b).
 #
 # | Score | An input looks novel when |
 # |---|---|
 # | Maximum softmax probability, MSP (Hendrycks and Gimpel 2017) | Its largest probability is low |
-# | Energy (Liu et al. 2020) | All of its logits are low |
-# | Mahalanobis distance (Lee et al. 2018) | Its features are far from every supertype's mean in training |
+# | Energy (Liu et al. 2020) | All of its logits (the class scores before the softmax) are low |
+# | Mahalanobis distance (Lee et al. 2018) | Its features (the inputs to the model's last layer) are far from every supertype's mean in training |
 #
 # The paper reports that they separate unseen from seen subtypes only weakly, and that Mahalanobis
 # does slightly *worse* than chance. It tests that on four large benchmarks, made from ImageNet and
 # iNaturalist. So **on CIFAR-100 this page is an extension**: it tests the idea, but cannot confirm
-# the paper's result.
+# the paper's result. Tables carry [the paper's numbering](../site/map.qmd).
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -61,7 +61,6 @@ from subtype_shift.analysis.detection import (
 )
 from subtype_shift.analysis.gaps import change_in_gaps, estimate_metrics
 from subtype_shift.analysis.recalibration import CALIBRATOR_FITS, estimate_recalibration
-from subtype_shift.analysis.repeats import ESTIMATE
 from subtype_shift.predictions import Predictions
 from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.figures import THEME, finish
@@ -104,16 +103,18 @@ say(f"The unseen image wins {wins.sum()} of the {wins.size} pairs: an AUROC of {
 #
 # An alarm needs a threshold. We set it where 5% of seen images would be flagged, which is a **false
 # positive rate** (FPR) of 5%. The share of unseen images that it flags is the **true positive
-# rate** (TPR).
+# rate** (TPR). Every supertype counts equally.
 #
 # A score could also look useful merely by noticing mistakes, since the model makes more of them on
-# unseen subtypes. The last column rules that out. It keeps only the seen and unseen images that the
-# model classifies correctly, and weighs the supertypes equally again.
+# unseen subtypes. So we also measure the AUROC on *right answers only*, the seen and unseen images
+# that the model classifies correctly. In the **shipped runs**, the trained models whose predictions
+# come with this book, MSP and energy do about as well or better there, so they notice more than
+# mistakes.
 
 
 # %%
 def without_lost_scores(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
-    """A run that was imported as probabilities has lost the offset of its logits, and so its energy."""
+    """Drop energy for a run imported as probabilities: it needs the original logits."""
     has_logits = not (run.imported and run.record.imported.probabilities)
     return rows if has_logits else rows.query("score != 'energy'")
 
@@ -133,12 +134,14 @@ def histograms(run: Run) -> pd.DataFrame:
     values = {side: novelty_scores(split) for side, split in sides.items()}
     frames = []
     for name, seen_values in values["seen"].items():
+        # MSP's score is minus infinity where the largest probability is exactly 1.
         pooled = np.nan_to_num(np.r_[seen_values, values["unseen"][name]], neginf=-1e3)
         edges = np.histogram_bin_edges(pooled, 30, tuple(np.quantile(pooled, [0.005, 0.995])))
         alarm = float(alarm_threshold(seen_values, sides["seen"].weights))
         for side, split in sides.items():
             share, _ = np.histogram(values[side][name], edges, weights=split.weights)
-            frame = pd.DataFrame({"centre": (edges[1:] + edges[:-1]) / 2, "share": share})
+            # The outline starts and ends at zero, so that the outer bins are drawn in full.
+            frame = pd.DataFrame({"edge": np.r_[edges[0], edges], "share": np.r_[0, share, 0]})
             frames.append(frame.assign(score=name, split=side, alarm=alarm))
     return without_lost_scores(run, pd.concat(frames))
 
@@ -150,13 +153,14 @@ distributions["panel"] = (
 grid = sns.relplot(
     distributions,
     kind="line",
-    x="centre",
+    x="edge",
     y="share",
     hue="split",
     style="split",
     units="repeat",
     estimator=None,
-    drawstyle="steps-mid",
+    sort=False,
+    drawstyle="steps-post",
     row="panel",
     col="score",
     height=2.4,
@@ -171,18 +175,22 @@ finish(grid, distributions["benchmark"], percent="y")
 # %% [markdown]
 # Each panel shows how one score is distributed, without the outer 0.5% at each end. MSP is plotted
 # as log((1 − *p*)/*p*), where *p* is the largest probability, so that further right is more novel.
-# That does not change the ranking. An alarm flags what lies to the right of the dotted line. In the
-# **shipped runs**, the trained models whose predictions come with this book, the two histograms
-# mostly overlap, so no threshold separates them.
+# That does not change the ranking. An alarm flags what lies to the right of the dotted line, which
+# can be a thin sliver. In the shipped runs the two histograms mostly overlap, so no threshold
+# separates them.
 #
 # ## Table 10: recalibration and detection across architectures
 #
-# Does the architecture matter? This table puts each score's AUROC beside the results of
-# [recalibration](rq3a_recalibration.ipynb). The **calibration gap** is the expected calibration
-# error (ECE) on unseen subtypes minus that on seen ones. A **calibrator**, such as temperature or
-# vector scaling, adjusts a trained model's probabilities, and is fitted on seen subtypes. With the
-# shipped runs, the table has all five of the paper's architectures, [adapted to small
-# images](training.ipynb) and trained on Tiny-ImageNet.
+# This table puts each score's AUROC beside the results of
+# [recalibration](rq3a_recalibration.ipynb). The expected calibration error (ECE) is the average
+# mismatch between confidence and accuracy, and the **calibration gap** is its rise from seen to
+# unseen subtypes. A **calibrator**, such as temperature or vector scaling, adjusts a trained
+# model's probabilities, and is fitted on seen subtypes.
+#
+# For the shipped runs, the Tiny-ImageNet rows have all five of the paper's architectures, [adapted
+# to small images](training.ipynb). Each keeps a gap after recalibration, and none detects unseen
+# subtypes well. Mahalanobis is a little below chance for AlexNet and ResNet-18, and, unlike in the
+# paper, a little above for ResNet-50.
 
 
 # %%
@@ -195,13 +203,14 @@ def gaps_after_recalibration(run: Run) -> pd.DataFrame:
 
 
 compared = with_five_architectures(runs)
-added = collect(compared[len(runs) :], lambda run: estimate_detection(run.seen, run.unseen, 0))
+not_in_table_3 = [run for run in compared if run not in runs]
+added = collect(not_in_table_3, lambda run: estimate_detection(run.seen, run.unseen, resamples=0))
 aurocs = pd.concat([table_3, added] if len(added) else [table_3]).query("metric == 'novelty_auroc'")
 aurocs = aurocs.assign(metric="AUROC: " + aurocs["score"].map(label), digits=3)
 gaps = collect([run for run in compared if run.has_split("seen_val")], gaps_after_recalibration)
-table_10 = pd.concat([gaps, aurocs])[[*RUN, "metric", "value", "digits"]]
+table_10 = pd.concat([aurocs, gaps])[[*RUN, "metric", "value", "digits"]]
 caption = (
-    "Table 10. The calibration gap under each calibrator, in percentage points, and novelty AUROC."
+    "Table 10. Novelty AUROC, and the calibration gap under each calibrator in percentage points."
 )
 table(table_10, caption, columns="metric", points=True)
 
@@ -209,37 +218,41 @@ table(table_10, caption, columns="metric", points=True)
 # ## Is the vision transformer's gap the largest?
 #
 # The paper's Appendix H says that its vision transformer, ViT-B/16, has the largest calibration gap
-# of the five, both before and after temperature scaling. We test that on the shipped Tiny-ImageNet
-# runs, whatever parameters you choose. Our five models classify the same images, so we resample
-# them together, which gives an interval for each difference from our ViT. The claim needs every
-# difference to be negative.
+# of the five, both before and after temperature scaling. We test that on the five shipped
+# Tiny-ImageNet runs, whatever this notebook's parameters are. Our vision transformer is the narrow
+# ViT. We subtract its gap from each other model's, so the claim needs every difference to be
+# negative. The [95% intervals](intervals.ipynb) compare the models on the same random redraws of
+# the test images.
 
 
 # %%
 # | code-fold: show
+*others, vit = five_architectures().runs()
+calibrator_of = {  # for each column of differences
+    "calibration gap minus ViT's": "none",
+    "that difference after temperature scaling": "temperature",
+}
+
+
 def calibrated(run: Run, calibrator: str) -> tuple[Predictions, Predictions]:
     calibrate = CALIBRATOR_FITS[calibrator](run.predictions("seen_val"))
     return calibrate(run.seen), calibrate(run.unseen)
 
 
 def beside_vit(run: Run) -> pd.DataFrame:
+    found = {}
+    if run != vit:
+        for name, calibrator in calibrator_of.items():
+            pair = calibrated(vit, calibrator), calibrated(run, calibrator)
+            change = change_in_gaps(*pair, study.bins, study.resamples)
+            found[name] = change.query("metric == 'ece'")
     own = estimate_metrics(run.seen, run.unseen, ["accuracy", "ece"], study.bins, study.resamples)
-    found = {
-        "seen accuracy": own.query("metric == 'accuracy' and split == 'seen'"),
-        "calibration gap": own.query("metric == 'ece' and split == 'gap'"),
-    }
-    for name, calibrator in DIFFERENCES.items() if run != vit else ():
-        pair = calibrated(vit, calibrator), calibrated(run, calibrator)
-        change = change_in_gaps(*pair, study.bins, study.resamples)
-        found[name] = change.query("metric == 'ece'")
-    return pd.concat(rows[ESTIMATE].assign(metric=name) for name, rows in found.items())
+    found["calibration gap"] = own.query("metric == 'ece' and split == 'gap'")
+    found["seen accuracy"] = own.query("metric == 'accuracy' and split == 'seen'")
+    columns = ["value", "low", "high"]
+    return pd.concat(rows[columns].assign(metric=name) for name, rows in found.items())
 
 
-DIFFERENCES = {
-    "calibration gap minus ViT's": "none",
-    "that difference after temperature scaling": "temperature",
-}
-*others, vit = five_architectures().runs()
 architectures = collect([*others, vit], beside_vit)
 
 # %%
@@ -248,12 +261,13 @@ table(architectures, caption, columns="metric", points=True)
 
 # %%
 lines = []
-for name, when in zip(DIFFERENCES, ["As trained", "After temperature scaling"], strict=True):
+for name, when in zip(calibrator_of, ["As trained", "After temperature scaling"], strict=True):
     rows = architectures[architectures["metric"] == name].set_index("model")
     larger, smaller = rows.query("low > 0").index, rows.query("high < 0").index
     lines.append(
         f"- **{when}, ViT's gap is {'' if (rows['value'] < 0).all() else 'not '}the largest.** "
-        f"Clearly larger than ViT's: {listed(larger)}. Clearly smaller: {listed(smaller)}."
+        f"Of the other models, the gap is clearly larger for {listed(larger)}, and clearly "
+        f"smaller for {listed(smaller)}."
     )
 say("\n".join(lines))
 
@@ -269,16 +283,14 @@ say("\n".join(lines))
 #
 # [The paper's four large benchmarks](../site/introduction.qmd#the-benchmarks) are IN-25, Living-17
 # and Nonliving-26, which group ImageNet's classes into supertypes, and iNat-25, which groups
-# iNaturalist's species.
+# iNaturalist's species. In the last row, the paper's AUROC falls a little on right answers only. In
+# the shipped runs it rises instead, so our differences are negative.
 
 # %%
 quantities = ["msp_auroc", "energy_auroc", "mahalanobis_auroc", "msp_tpr", "msp_correct_only_fall"]
 beside_paper = evidence.beside_paper(runs, evidence.novelty, quantities)
-table(
-    beside_paper,
-    "The paper's ranges, and our values. Accuracy, confidence, ECE and rates are in percentage points.",
-    columns=["model", "benchmark"],
-)
+caption = "The paper's ranges, and our values. TPR is in percent."
+table(beside_paper, caption, columns=["model", "benchmark"])
 
 # %% [markdown]
 # ## Answer
@@ -296,8 +308,9 @@ for title, found in by_model(table_3, "metric", "score"):
     if ("novelty_auroc", "mahalanobis") in found.index and best != "mahalanobis":
         line += f" Mahalanobis has {estimate(found.loc['novelty_auroc', 'mahalanobis'], 2)}."
     lines.append(line)
+verdict = "mostly cannot" if most_flagged < 0.5 else "can partly"
 say(
-    f"**Inputs of unseen subtypes {'mostly cannot' if most_flagged < 0.5 else 'can partly'} be flagged.** "
+    f"**Inputs of unseen subtypes {verdict} be flagged.** "
     "At a false positive rate of 5%, the best score on "
     f"this page flags {points(most_flagged)}% of the unseen images.",
     "\n".join(lines),
