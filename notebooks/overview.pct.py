@@ -16,7 +16,7 @@
 # %% [markdown]
 # # The finding at a glance
 #
-# The site's first page embeds the outputs of this notebook.
+# The site's first page embeds the outputs of this notebook, each by the `label` of its cell.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -28,15 +28,14 @@ bins = 15  # of ECE and of reliability diagrams
 resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
-from itertools import cycle
-
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import seaborn as sns
 
 from subtype_shift.analysis.gaps import estimate_metrics
 from subtype_shift.analysis.repeats import MODEL, over_repeats
-from subtype_shift.report.display import banner, by_model, say, table
+from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import MARKERS, THEME, diagonal, finish
 from subtype_shift.report.text import escape, listed, number, points
 from subtype_shift.scorecard import paper
@@ -60,22 +59,26 @@ estimates = collect(
 
 # %%
 # | label: opening
-own_study = any(not run.shipped for run in study.runs())
-say(
-    f"This site is a study of {listed(dict.fromkeys(escape(run.title) for run in study.runs()))} on "
-    f"**{escape(runs[0].source)}**. Each of its {len(runs[0].seen.classes)} classes has subtypes that "
-    "the model trained on and subtypes that it never saw. Does its confidence fall as far as its "
-    "accuracy does on the unseen ones? The method is that of *Subtype Robustness Is Not Just Accuracy* "
-    "(arXiv:2608.00928)."
-    if own_study
-    else "Teach a classifier *fish* with trout and flatfish, then show it a shark. It will be wrong more "
-    "often, and nearly as sure of itself. That is the finding of *Subtype Robustness Is Not Just "
-    "Accuracy* (arXiv:2608.00928), and here is what our runs show."
-)
+if all(run.shipped for run in study.runs()):
+    opening = (
+        "Teach a classifier *fish* with trout and flatfish, then show it a shark. It will be "
+        "wrong more often, and nearly as sure of itself. That is the finding of *Subtype "
+        "Robustness Is Not Just Accuracy* (arXiv:2608.00928), and here is what our runs show."
+    )
+else:
+    networks = listed(dict.fromkeys(escape(run.title) for run in study.runs()))
+    opening = (
+        f"This site is a study of {networks} on **{escape(runs[0].source)}**. Each of its "
+        f"{len(runs[0].seen.classes)} classes has subtypes that the model trained on and "
+        "subtypes that it never saw. Does its confidence fall as far as its accuracy does on "
+        "the unseen ones? The method is that of *Subtype Robustness Is Not Just Accuracy* "
+        "(arXiv:2608.00928)."
+    )
+say(opening)
 
 # %%
 # | label: finding
-# | fig-alt: "For each model, two lines run from seen to unseen subtypes: one for accuracy and one for confidence. The text below the figure gives how far each falls."
+# | fig-alt: "For each model, lines of accuracy and confidence from seen to unseen subtypes."
 shown = estimates.query("metric != 'ece' and split != 'gap'")
 meanings = {
     "accuracy": "Accuracy: how often right",
@@ -97,6 +100,7 @@ grid = sns.relplot(
     height=3.2,
     aspect=0.9,
 )
+# Write each mean beside its end of the lines: the larger of a pair above, the smaller below.
 means = shown.groupby(["model", "split", "metric"], sort=False)["value"].mean()
 for (model, split, _), value in means.items():
     x, side, step = (0, "right", -8) if split == "seen" else (1, "left", 8)
@@ -110,92 +114,142 @@ finish(grid, shown["benchmark"], percent="y")
 # Where the confidence line lies above the accuracy line,
 # the model is more sure than it is right.
 
+
 # %%
 # | label: headline
-gaps = estimates.query("split == 'gap'")
-each_run = gaps.assign(low=gaps["value"], high=gaps["value"])  # so that the ends are their range
+def mean_and_range(values: pd.Series) -> str:
+    spread = f" ({points(values.min())} to {points(values.max())})" if len(values) > 1 else ""
+    return points(values.mean()) + spread
+
+
 lines = []
-for title, gap in by_model(each_run, "metric"):
-    accuracy, confidence, error = (
-        points(value) if low == high else f"{points(value)} ({points(low)} to {points(high)})"
-        for value, low, high, *_ in gap.loc[["accuracy", "confidence", "ece"]].to_numpy()
-    )
+for (dataset, model), gaps in estimates.query("split == 'gap'").groupby(MODEL, sort=False):
+    change = gaps.groupby("metric")["value"].agg(mean_and_range)
     lines.append(
-        f"- {title}: accuracy falls by {accuracy}, confidence falls by {confidence}, and "
-        f"calibration error rises by {error}."
+        f"- **{escape(model)}** on {escape(dataset)}: accuracy falls by {change['accuracy']}, "
+        f"confidence falls by {change['confidence']}, and calibration error rises by "
+        f"{change['ece']}."
     )
 say(
-    "The figure has a pair of lines for each training run. A **subtype** is a kind within a class, and it is *seen* "
-    "if the model trained on it. **Confidence** is the probability that the model gives to its own answer, and "
-    "**calibration error** is the mismatch between confidence and accuracy. "
-    "These are the changes from seen to unseen subtypes, in percentage points. Where there are several "
-    "runs, we give their mean and range. Each *split seed* is a random choice of the seen subtypes.",
+    "A **subtype** is a kind within a class, and it is *seen* if the model trained on it. "
+    "**Confidence** is the probability that the model gives to its own answer, and "
+    "**calibration error** is the mismatch between confidence and accuracy. The figure has a "
+    "pair of lines for each training run, and its labels are their means.",
+    "From seen to unseen subtypes, in percentage points (with the range over runs, if there "
+    "are several):",
     "\n".join(lines),
     banner(runs).data,
 )
 
+# %% [markdown]
+# ## The paper's findings beside ours
+#
+# [The scorecard](scorecard.ipynb) gives each test. Numbers are in percentage points, except for
+# correlations and AUROC, which runs from 0.5 for guessing to 1 for perfect separation.
+
 
 # %%
 # | label: findings
-def in_words(finding: pd.Series) -> str:
-    if finding["standing"] == NOT_RUN:
-        return f"- **{finding['finding']}.** The paper's: {finding['paper']}."
-    ends = (
-        points(end) if pd.isna(finding["digits"]) else number(end, int(finding["digits"]))
-        for end in finding[["least", "most"]]
+def in_words(row: pd.Series) -> str:
+    if row["standing"] == NOT_RUN:
+        return f"- **{row['finding']}.** {row['measure']}, in the paper: {row['paper']}."
+    least, most = (
+        points(end) if pd.isna(row["digits"]) else number(end, int(row["digits"]))
+        for end in (row["least"], row["most"])
     )
-    clear = f" It is clear in {finding['holds']} of our {finding['runs']} runs."
+    ours = least if least == most else f"between {least} and {most}"
+    where = "our one run" if row["runs"] == 1 else f"our {row['runs']} runs"
+    if row["standing"] == MIXED:
+        where += f" ({row['runs'] - row['holds']} inconclusive)"
     return (
-        f"- **{finding['finding']}.** {finding['measure']}: ours {' to '.join(dict.fromkeys(ends))}; "
-        f"the paper's {finding['paper']}.{clear if finding['standing'] == MIXED else ''}"
+        f"- **{row['finding']}.** {row['measure']} is {ours} in {where}. "
+        f"The paper reports {row['paper']}."
     )
 
 
 standings = summarise(judge_findings(with_other_benchmarks(study)))
-say(
-    *(
-        f"**{standing}: {len(rows)} of the {len(standings)} findings**\n\n"
-        + "\n".join(in_words(row) for _, row in rows.iterrows())
-        for standing, rows in standings.groupby("standing", observed=True)
-    )
-)
+paragraphs = []
+for standing, rows in standings.groupby("standing", observed=True):
+    paragraphs.append(f"**{standing}: {len(rows)} of the {len(standings)} findings**")
+    paragraphs.append("\n".join(in_words(row) for _, row in rows.iterrows()))
+say(*paragraphs)
+
+# %% [markdown]
+# ## Every model and dataset
 
 # %%
-# | label: every-model
-# | fig-alt: "Confidence lost against accuracy lost on unseen subtypes, with a point for each model on each dataset, beside the line of equal losses. The table that follows has the values."
 losses = collect(
-    dict.fromkeys([*study.runs(), *every_model(), *runs_to_show(study)]),
+    dict.fromkeys([*study.runs(), *every_model(), *runs_to_show(study)]),  # each run once
     lambda run: estimate_metrics(
         run.seen, run.unseen, ["accuracy", "confidence"], study.bins, study.resamples
     ).query("split == 'gap'"),
 ).drop(columns="split")
-losses.insert(0, "point", losses.groupby(MODEL, sort=False).ngroup() + 1)
-averaged = over_repeats(losses).set_index(["point", *MODEL, "metric"])
-x, y = (averaged.xs(metric, level="metric") for metric in ("accuracy", "confidence"))
+losses.insert(0, "marker", losses.groupby(MODEL, sort=False).ngroup() + 1)
+losses["benchmark"] = losses["benchmark"].str.removesuffix(" (extension)")
+losses["benchmark"] = losses["benchmark"].str.removesuffix(", imported")
+losses["metric"] = "fall in " + losses["metric"]
+
+
+def number_markers(panel: plt.Axes, numbered: np.ndarray, others: np.ndarray) -> None:
+    """Write 1, 2, ... beside the `numbered` (x, y) positions, each on its emptiest side."""
+    panel.figure.draw_without_rendering()  # settles the layout, so that pixels can be compared
+    # No level angles, at which the line to a number would look like a minus sign.
+    angles = np.radians([*range(30, 151, 15), *range(210, 331, 15)])
+    offsets = 15 * np.c_[np.cos(angles), np.sin(angles)]  # in typographic points
+    taken = panel.transData.transform([*numbered, *others]) * 72 / panel.figure.dpi
+    for index, position in enumerate(numbered):
+        candidates = taken[index] + offsets
+        neighbours = np.delete(taken, index, axis=0)
+        room = np.linalg.norm(candidates[:, None] - neighbours, axis=2).min(axis=1)
+        taken = np.vstack([taken, candidates[room.argmax()]])
+        panel.annotate(
+            str(index + 1),
+            position,
+            offsets[room.argmax()],
+            textcoords="offset points",
+            size=10,
+            ha="center",
+            va="center",
+            bbox={"pad": 0.3, "color": "white"},
+            arrowprops={"arrowstyle": "-", "color": "black", "lw": 0.6, "shrinkA": 0},
+        )
+
+
+# %%
+# | label: every-model
+# | fig-alt: "Each model's fall in confidence against its fall in accuracy. A table follows."
+averaged = over_repeats(losses).set_index(["marker", *MODEL, "metric"]).sort_index()
+x = averaged.xs("fall in accuracy", level="metric")
+y = averaged.xs("fall in confidence", level="metric")
 shown = pd.DataFrame({"accuracy": x["value"], "confidence": y["value"]}).reset_index()
-shown["dataset"] = shown["benchmark"].str.replace(r" \(extension\)|, imported", "", regex=True)
-looks = {"markers": dict(zip(shown["dataset"].unique(), cycle("osH8"))), "s": 230, "height": 4.6}
-grid = sns.relplot(shown, x="accuracy", y="confidence", hue="dataset", style="dataset", **looks)
-for row in shown.itertuples():
-    plt.text(row.accuracy, row.confidence, row.point, c="white", size=8, ha="center", va="center")
+grid = sns.relplot(
+    shown,
+    x="accuracy",
+    y="confidence",
+    hue="benchmark",
+    style="benchmark",
+    markers=MARKERS[: shown["benchmark"].nunique()],
+    s=50,
+    height=5,
+    zorder=4,
+)
 papers = paper.single_values("accuracy_gap", "confidence_gap") / 100
-plt.plot("accuracy_gap", "confidence_gap", "x", data=papers, c="grey", ms=5, label="paper's runs")
-grid.set(xlim=(min(0, x["value"].min()), x["value"].max() + 0.08))
+plt.plot("accuracy_gap", "confidence_gap", "x", data=papers, c="grey", ms=5, label="the paper")
 plt.hlines(y["value"], x["low"], x["high"], "gainsboro", lw=1, zorder=0, label="95% intervals")
 plt.vlines(x["value"], y["low"], y["high"], "gainsboro", lw=1, zorder=0)
-grid.set(ylim=(min(0, y["low"].min()), None))
-diagonal(grid, "equal losses")
-grid.set_axis_labels("Accuracy lost (points)", "Confidence lost (points)")
-finish(grid, shown["dataset"], percent="xy")
+grid.set(xlim=(min(0, x["low"].min()), None), ylim=(min(0, y["low"].min()), None))
+diagonal(grid, "equal falls")
+grid.set_axis_labels(
+    "Fall in accuracy (percentage points)", "Fall in confidence (percentage points)"
+)
+finish(grid, shown["benchmark"], percent="xy")
+number_markers(grid.ax, shown[["accuracy", "confidence"]].to_numpy(), papers.to_numpy())
 
 # %% [markdown]
-# Each coloured point is one model on one dataset. On the dotted line, confidence would fall as far
-# as accuracy.
+# Each numbered marker is one model on one dataset, and the crosses are the paper's results. On the
+# dotted line, confidence would fall as far as accuracy.
 
 # %%
 # | label: losses
-losses["metric"] += " lost"
-caption = (
-    "The model behind each numbered point, and its losses in percentage points, with 95% intervals."
-)
+caption = "The model behind each number, and its falls in percentage points, with 95% intervals."
 table(losses, caption, columns="metric", points=True, collapsed=True)

@@ -19,17 +19,15 @@
 # This book reproduces [a paper](../site/introduction.qmd) about classifiers that predict
 # **supertypes**, such as *fish*, and train on only some of their **subtypes**: trout may be *seen*
 # in training, and shark *unseen*. The paper finds that on unseen subtypes, accuracy falls much
-# further than confidence.
+# further than **confidence**, the probability that the model gives to its answer.
 #
 # How much of the paper have we confirmed? We judge its main findings first, and then every number
 # in it. Both are computed from the available **runs** (trained models and their predictions): the
 # **shipped** runs that come with the book, and any that you add.
 #
-# The paper uses five benchmarks. **CIFAR-100** is the smallest, and the only one of them that we
-# have trained on. **IN-25**, **Living-17** and **Nonliving-26** group ImageNet's classes into 25,
-# 17 and 26 supertypes; the last two are from the BREEDS benchmarks of subpopulation shift
-# (Santurkar et al. 2021). **iNat-25** groups iNaturalist's species into 25 taxonomic orders. We
-# also train on Tiny-ImageNet, which the paper does not use.
+# The paper uses [five benchmarks](../site/introduction.qmd#the-benchmarks). We have trained only on
+# the smallest, **CIFAR-100**, and on Tiny-ImageNet, which the paper does not use. Its **four large
+# benchmarks** are IN-25, Living-17 and Nonliving-26, from ImageNet, and iNat-25, from iNaturalist.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -58,53 +56,71 @@ banner(runs_to_show(study))
 # %% [markdown]
 # ## The main findings
 #
-# A finding **holds** if the whole 95% interval agrees with it, and is **unclear** if only the point
-# estimate does. A run is a **reproduction** only on a benchmark and architecture on which the paper
-# tested the finding. Anywhere else it is an **extension**, which can support the idea but cannot
-# confirm the paper's result. A finding that has a reproduction is judged by that alone.
+# Each run that tests a finding gives an estimate with a [95% interval](intervals.ipynb). The
+# finding **holds** if the whole interval agrees with it, and is **unclear** (the run is
+# inconclusive) if only the estimate does. A correlation holds if its sign is right and p < 0.05.
 #
-# Where a finding is stated in words, we had to set a threshold. Confidence *barely follows*
-# accuracy if it falls by less than half as much. A detector of unseen subtypes is *weak* if its
-# AUROC (area under the ROC curve) is under 0.8, where 0.5 is guessing and 1 is perfect. Training on
-# subtype labels first *changes little* if it moves the calibration gap by less than the paper's own
-# 6 percentage points.
-#
-# The **accuracy gap** and the **confidence gap** are the value on seen subtypes minus that on
-# unseen ones. The **calibration gap** is the [expected calibration
-# error](../site/introduction.qmd#what-is-measured) (ECE) on unseen subtypes minus that on seen
-# ones.
+# A run is a **reproduction** only on a benchmark and architecture on which the paper tested the
+# finding. Anywhere else it is an **extension**, which can support the idea but cannot confirm the
+# paper's result. A finding that has a reproduction is judged by that alone.
 
 # %%
 findings = judge_findings(with_other_benchmarks(study))
 standings = summarise(findings)
 counts = standings["standing"].value_counts(sort=False)
-say(
-    f"**Of the paper's {len(standings)} main findings, {counts[REPRODUCED]} are reproduced.**",
-    *(
-        f"**{standing} ({len(rows)})**\n\n" + "\n".join(f"- {each}" for each in rows["finding"])
-        for standing, rows in standings.groupby("standing", observed=True)
-    ),
-)
+paragraphs = [
+    f"**Of the paper's {len(standings)} main findings, {counts[REPRODUCED]} are reproduced.**"
+]
+for standing, rows in standings.groupby("standing", observed=True):
+    paragraphs.append(f"**{standing} ({len(rows)})**")
+    paragraphs.append("\n".join(f"- {finding}" for finding in rows["finding"]))
+say(*paragraphs)
+
+# %% [markdown]
+# The **accuracy gap** and the **confidence gap** are the value on seen subtypes minus that on
+# unseen ones. The **calibration gap** is the [expected calibration
+# error](../site/introduction.qmd#what-is-measured) (ECE) on unseen subtypes minus that on seen
+# ones. The table below shows the main number of each test. Where the paper states a finding in
+# words, we had to set a threshold. The tests, by the paper's research questions (RQ) and its other
+# topics, are:
+#
+# - [RQ1](rq1_calibration.ipynb). Confidence *barely follows* if it falls by less than half as much
+#   as accuracy. The other formulas are ECE with *equal-mass bins* (equally many images in each
+#   range of confidence), the negative log-likelihood (NLL) and the Brier score. *Failure AUROC*
+#   measures how well confidence separates right answers from wrong ones: 0.5 is guessing and 1 is
+#   perfect.
+# - [RQ2](rq2_corruption.ipynb). *Corruption* is damage to an image, such as noise or blur.
+# - [RQ3a](rq3a_recalibration.ipynb). *Temperature scaling* divides the logits by one fitted number,
+#   and *vector scaling* fits a scale and a bias for each class. The first must narrow the
+#   calibration gap, and both must leave some of it.
+# - [RQ3b](rq3b_detection.ipynb). *Novelty AUROC* measures how well a detector separates unseen
+#   subtypes from seen ones. Under 0.8 is *weak*.
+# - [Diversity](diversity.ipynb). *Overconfidence* is confidence minus accuracy, *k* is a
+#   supertype's number of seen subtypes, and ρ is a rank correlation. An *uneven split* varies k
+#   between supertypes. ResNet-9 is a small network of ours, and a *scaled down* run had less data
+#   or training than usual.
+# - [Controls](controls.ipynb). *Two-stage* training learns the subtypes before the supertypes, and
+#   *direct* training does not. The difference is *little* if it is under 6 percentage points, the
+#   bound that the paper reports. Pretraining must narrow the calibration gap, and leave some of it.
 
 # %%
-caption = "Each test of each finding. Gaps and changes are in percentage points. AUROC and Spearman's ρ have no unit."
+caption = (
+    "Each test of each finding, with 95% intervals. Gaps and changes are in percentage points. "
+    "AUROC and Spearman's ρ have no unit."
+)
 table(findings, caption, points=True)
 
 # %% [markdown]
-# In the table, *failure AUROC* measures how well confidence separates right answers from wrong
-# ones, and *novelty AUROC* how well a detector separates unseen subtypes from seen ones.
-# *Overconfidence* is confidence minus accuracy, and *k* is the number of seen subtypes in each
-# supertype. A *scaled down* run had less data or training than usual.
-#
-# We judge "Pretraining helps" by the calibration gap alone. The paper's explanation is that
-# pretraining widens the confidence gap. In the shipped runs the confidence gap shrinks, which is
-# the opposite direction: see [the control experiments](controls.ipynb).
+# We judge pretraining by the calibration gap alone. In the paper, that gap narrows because a
+# pretrained model loses more confidence on unseen subtypes. In the shipped runs it loses less,
+# which is the opposite direction: see [the control experiments](controls.ipynb).
 #
 # ## The rule for numbers
 #
 # Our copy of the paper has the contents of only one table, its Table 6. The paper's numbers below
-# were extracted from its text by a language model. These tolerances, like the thresholds above,
-# were fixed before any of our CIFAR-100 runs had finished.
+# were extracted from its text by a language model. We compare each with ours using the following
+# tolerances. Like the thresholds above, they were fixed before any of our CIFAR-100 runs had
+# finished.
 #
 # | Kind of number | Ours agrees if it is within |
 # |---|---|
@@ -140,14 +156,22 @@ tally = pd.crosstab(each_claim["topic"], each_claim["verdict"], margins=True)
 tally = tally.reindex(
     [*verdicts.TOPICS.values(), "All"], columns=verdicts.VERDICTS, fill_value=0
 ).reset_index()
-table(tally, "The paper's numbers, by verdict.")
+table(tally, "How many of the paper's numbers have each verdict.")
 
 # %% [markdown]
 # ## Numbers that we have scored
+#
+# The rows are grouped by what the paper measured them on, and the brackets say where the paper
+# gives each number. A number has a row for each of our runs, and all its rows show its worst
+# verdict. Accuracy, confidence, ECE and their gaps are in percentage points. *AURC* is the area
+# under the risk–coverage curve, which is lower when the errors are few and have the lowest
+# confidence.
 
 # %%
-scored_numbers = claims.dropna(subset="value").drop(columns=["claim", "topic"])
-table(scored_numbers, "The paper's numbers beside ours, with a row for each of our runs.")
+scored_numbers = claims.dropna(subset="value").assign(
+    benchmark=claims["measured in the paper on"] + " (pairs scored: " + claims["pairs run"] + ")",
+)[["benchmark", "quantity", "our run", "verdict", "paper", "value", "digits"]]
+table(scored_numbers, "The paper's numbers, and our value beside each. For a yes or no, 1 is true.")
 
 # %% [markdown]
 # ## Numbers that we have not run
@@ -159,21 +183,26 @@ table(scored_numbers, "The paper's numbers beside ours, with a row for each of o
 # subtype-shift reproduce -f params/paper.yml --data DIR --out my-site
 # ```
 #
-# These commands run one topic at a time. The table after them lists each number that they would
-# fill in.
+# To run one topic at a time, use the folded lists below. They overlap, but a finished run is not
+# trained again.
 
 # %%
-say(
-    *(
-        f"<details><summary>Commands for {title}</summary>\n\n```sh\n{commands}\n```\n\n</details>"
-        for topic, title in verdicts.TOPICS.items()
-        if (
-            commands := "\n".join(
-                verdicts.missing_commands([e for e in scored if e.claim.topic == topic])
-            )
+folded_lists = []
+for topic, title in verdicts.TOPICS.items():
+    commands = verdicts.missing_commands([each for each in scored if each.claim.topic == topic])
+    if commands:
+        code = "\n".join(["```sh", *commands, "```"])
+        folded_lists.append(
+            f"<details><summary>Commands for {title}</summary>\n\n{code}\n\n</details>"
         )
-    )
-)
+say(*folded_lists)
+
+# %% [markdown]
+# The last table lists the numbers that those runs would fill in. The *top bin* is the highest range
+# of confidence, and its share of the images is in percent. Other terms are defined in each topic's
+# chapter: the oracle in [RQ3a](rq3a_recalibration.ipynb), the detectors (MSP, energy and
+# Mahalanobis) and their TPR in [RQ3b](rq3b_detection.ipynb), and triage and the regression in
+# [Diversity](diversity.ipynb).
 
 # %%
 not_run = claims[claims["value"].isna()][["topic", "quantity", "measured in the paper on", "paper"]]

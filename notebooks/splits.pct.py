@@ -70,33 +70,39 @@ banner(runs)
 # %% [markdown]
 # ## Choosing the seen subtypes of one supertype
 #
-# We shuffle a supertype's subtypes, and take as many as should be seen from the front: three of the
-# five on CIFAR-100. The shuffle needs no random generator. Each name is hashed together with a
-# number, the **split seed**, and the names are sorted by their hash. The choice therefore comes out
-# the same from any copy of the dataset, in any row order, on any machine. Nothing is shuffled where
-# the seen subtypes are listed in advance, as in the ImageNet benchmarks of the
-# [paper](https://arxiv.org/abs/2608.00928) that this book reproduces, or in
-# [a split of your own](../docs/datasets.md).
+# We shuffle a supertype's subtypes, and the first few become the seen ones: three of the five on
+# CIFAR-100. The shuffle needs no random generator. Each name is hashed together with a number, the
+# **split seed**, and the names are sorted by their hash. The choice therefore comes out the same
+# from any copy of the dataset, in any row order, on any machine. Nothing is shuffled where the seen
+# subtypes are listed in advance, as in the ImageNet benchmarks of the
+# [paper](https://arxiv.org/abs/2608.00928) that this book reproduces, or in [a split of your
+# own](../docs/datasets.md). In the code, the `manifest` records each image's subtype and split.
 
 # %%
 # | code-fold: show
 supertype = manifest.supertypes[0]
 members = manifest.table.query("supertype == @supertype")["subtype"].unique()
 shuffled = sorted(members, key=lambda name: shuffle_key(manifest.spec.seed, name))
+seen = [name for name in shuffled if name in manifest.seen_subtypes]
 
-on_seen_side = [name for name in shuffled if name in manifest.seen_subtypes]
-order, trained_on = (
-    listed(map(escape, map(readable, names)), most=8) for names in (shuffled, on_seen_side)
+
+# %%
+def in_words(names: list[str]) -> str:
+    return listed([escape(readable(name)) for name in names], most=8)
+
+
+say(
+    f"For *{in_words([supertype])}*, the order is {in_words(shuffled)}. "
+    f"The model trains on {in_words(seen)}."
 )
-say(f"For *{escape(readable(supertype))}*, the order is {order}. The model trains on {trained_on}.")
 
 # %% [markdown]
 # ## Table 4: the sizes of the splits
 #
-# The paper gives the number of seen and unseen subtypes for CIFAR-100 (Krizhevsky 2009). The copy
-# of the paper that we worked from lacks most of its tables, and does not list the subtypes, so this
-# choice of subtypes is ours. [Seeds and splits](controls.ipynb#seeds-and-splits) shows how much the
-# choice matters.
+# Tables and figures carry [the paper's numbering](../site/map.qmd). The paper says how many of
+# CIFAR-100's subtypes (Krizhevsky 2009) are seen. Our copy of it lacks most of its tables, and does
+# not say which ones, so we chose them with the shuffle above. [Seeds and
+# splits](controls.ipynb#seeds-and-splits) shows how much the choice matters.
 
 
 # %%
@@ -117,7 +123,8 @@ table(table_4, "Table 4. The sizes of the splits.")
 counts = ("supertypes", "seen_subtypes", "unseen_subtypes")
 theirs = [paper.claim(name, study.benchmark, "resnet18") for name in counts]
 say(
-    "The paper has {} supertypes, with {} seen and {} unseen subtypes.".format(*theirs)
+    f"On {paper.BENCHMARK_TITLES[study.benchmark]}, the paper has {theirs[0]} supertypes, with "
+    f"{theirs[1]} seen and {theirs[2]} unseen subtypes."
     if all(theirs)
     else ""
 )
@@ -150,10 +157,12 @@ for run in runs:
     rows = run.manifest.table
     fitted_on = rows[rows["split"].isin(["train", "seen_val"])]
     tested_on = rows.drop(fitted_on.index)
+    # No unseen subtype is used for fitting.
     assert not fitted_on["subtype"].isin(run.manifest.unseen_subtypes).any()
+    # No image is in two splits. The column "source" identifies an image.
     assert not fitted_on["source"].isin(tested_on["source"]).any()
     assert fitted_on.groupby("source")["split"].nunique().max() == 1
-say("Both checks pass for every split on this page.")
+say("Both checks pass for every benchmark on this page.")
 
 # %% [markdown]
 # ## Figure 1: confident mistakes on unseen subtypes
@@ -169,8 +178,9 @@ say("Both checks pass for every split on this page.")
 
 # %%
 # | label: figure-1
-# | fig-alt: "A grid of small test images, a supertype to a row, with seen subtypes on the left and unseen ones on the right. Under each is the predicted supertype and its confidence. The table that follows lists them."
+# | fig-alt: "Test images of seen and unseen subtypes, with the answers that the next table lists."
 def examples_of(run: Run) -> pd.DataFrame:
+    # Training applied the rule (analysis.examples.typical_examples), and kept those images.
     kept = pd.DataFrame(list(run.thumbnails()), columns=["split", "row"])
     found = kept.merge(per_example(run.seen, run.unseen))
     names = ["supertype", "subtype", "predicted"]
@@ -208,7 +218,8 @@ finish(figure, [f"{run.source}, with {run.title}"], credit=credit)
 figure_1 = collect(runs, examples_of).drop(columns=["row", "correct", "weight"])
 table(
     figure_1,
-    "Figure 1's answers, and those chosen in the same way on each other split. Confidence is in percent.",
+    "Figure 1's answers, and those that the same rule picks for any other benchmark or split "
+    "seed. Confidence is in percent.",
     points=True,
     collapsed=True,
 )

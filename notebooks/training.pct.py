@@ -18,12 +18,13 @@
 #
 # The networks in this book predict **supertypes**, such as *fish*, and train on only some of their
 # **subtypes**: trout may be *seen* in training, and shark *unseen*. Like [the paper that we
-# reproduce](../site/introduction.qmd), we find them overconfident on unseen subtypes.
+# reproduce](../site/introduction.qmd), we find them overconfident on unseen subtypes: their
+# **confidence**, the probability that they give to their answer, is well above their accuracy.
 #
-# Are they ordinary classifiers? They need to be, or their overconfidence would say little about
-# anyone else's. So the **recipe**, the set of training settings, is plain: cross-entropy, random
-# shifts and flips, and nothing that is known to change calibration, such as label smoothing, mixup
-# or test-time augmentation.
+# That says little about anyone else's models unless ours are ordinary classifiers. So the
+# **recipe**, the set of training settings, is plain: cross-entropy, and random shifts and flips. It
+# has nothing that is known to change **calibration**, the match between confidence and accuracy,
+# such as label smoothing, mixup or test-time augmentation.
 #
 # Our copy of the paper lacks the contents of its table of training settings (Table 5), so **the
 # recipes are ours**. They were chosen by accuracy on `seen_val`, the validation images of the seen
@@ -43,9 +44,9 @@ import pandas as pd
 import seaborn as sns
 
 from subtype_shift.analysis.gaps import HEADLINE, split_metrics
-from subtype_shift.report.display import banner, by_model, require, say, table
+from subtype_shift.report.display import banner, require, say, table
 from subtype_shift.report.figures import THEME, finish
-from subtype_shift.report.text import points
+from subtype_shift.report.text import escape, points
 from subtype_shift.runs import Run
 from subtype_shift.runs.recipes import TIMM_RECIPE, usual_recipe
 from subtype_shift.scorecard.paper import ARCHITECTURES
@@ -72,12 +73,12 @@ banner(runs)
 #   the lost detail, its last fifth of epochs, and all its predictions, use images enlarged to 48
 #   px.
 #
-# Experiments that need many runs use **ResNet-9**, a cheap model of our own: eight convolutions of
-# at most 128 channels. We also use Tiny-ImageNet, a set of 64 px ImageNet images. The paper does
-# not, so tables mark it as an *extension*. There, AlexNet, ResNet-18 and ResNet-9 double the stride
-# of their first convolution.
+# Other chapters use **ResNet-9** where they need many runs. It is a cheap model of our own, with
+# eight convolutions of at most 128 channels.
 #
-# On Tiny-ImageNet we also train the paper's other three architectures from scratch:
+# Tiny-ImageNet is a set of 64 px ImageNet images. The paper does not use it, so tables mark it as
+# an *extension*. On it, AlexNet, ResNet-18 and ResNet-9 double the stride of their first
+# convolution, and we also train the paper's other three architectures from scratch:
 #
 # - **ResNet-50 (adapted)** has the same first layers as our ResNet-18, and is otherwise
 #   torchvision's.
@@ -88,13 +89,16 @@ banner(runs)
 #   The paper's ViT-B/16 has twelve layers of width 768.
 #
 # ConvNeXt and ViT usually begin by cutting the image into patches. Ours begin with a convolution
-# and a pool, as our ResNets do, because in short trials on `seen_val` that learnt much faster from
-# so few images. ResNet-50 and ConvNeXt-T see images shrunk to 32 px until their last fifth of
-# epochs, which more than halves their cost. Their 20 epochs are few for networks of that size.
+# and a pool, as our ResNets do: in short trials, judged on `seen_val`, this design learnt much
+# faster from so few images. ResNet-50 and ConvNeXt-T see images shrunk to 32 px until their last
+# fifth of epochs, which more than halves their cost. Their 20 epochs are few for networks of that
+# size.
 #
-# SGD uses Nesterov momentum of 0.9. The learning rate rises linearly to its peak over the `warmup`
-# share of the steps, and then falls linearly to zero. An image is shifted by up to `crop_padding`
-# pixels, or cropped to between `crop_area` and all of its area.
+# SGD uses Nesterov momentum of 0.9. The learning rate rises linearly to the peak in Table 5, and
+# then falls linearly to zero. In the folded table, *warmup* is the share of the steps in which it
+# rises, *crop padding* is the largest random shift in pixels, and *clip norm* is the limit on the
+# gradient's norm. *Direct* training learns the supertypes without [learning the subtypes
+# first](controls.ipynb).
 
 # %%
 usual = ["optimizer", "learning_rate", "weight_decay", "batch_size", "epochs"]
@@ -106,37 +110,42 @@ table(table_5, "Table 5. Our training recipes, as each run recorded them.")
 # %%
 def provenance(run: Run) -> dict[str, object]:
     record = run.record
+    epochs = record.first_stage or record.history  # a two-stage run is timed on its first stage
     return {
         "training": record.spec.protocol,
         "parameters": record.parameter_count,
         "image size when predicting": record.input_size or record.spec.recipe.size,
         "images per forward pass": record.micro_batch or record.spec.recipe.batch_size,
-        "seconds an epoch": round(
-            pd.DataFrame(record.first_stage or record.history)["seconds"].median()
-        ),
+        "seconds per epoch": round(pd.DataFrame(epochs)["seconds"].median()),
         "hardware": f"{record.hardware}, {record.precision}",
         "torch": record.versions["torch"],
+        # The first 7 of the hash's 40 digits, and any "-dirty" after them.
         "commit": record.commit and record.commit[:7] + record.commit[40:],
     }
 
 
 other_settings = (
     recipes.drop(columns=[*usual, "image_size"], errors="ignore")
-    .rename(columns={"first_size": "early image size", "final_size": "late image size"})
+    .rename(
+        columns={
+            "first_size": "shrunk at first to (px)",
+            "final_size": "enlarged at the end to (px)",
+        }
+    )
     .merge(collect(runs, provenance), on=RUN)
 )
 table(
     other_settings,
-    "The other training settings, and each run's hardware and software.",
+    "The other training settings, and each run's hardware and software. A dash means not used.",
     collapsed=True,
 )
 
 # %% [markdown]
-# At 224 px, the paper's five architectures are torchvision's, unchanged: AlexNet, ResNet-18,
-# ResNet-50, ViT-B/16 and ConvNeXt-T. All warm up over 5% of their steps, and see resized crops and
-# flips. **We have not run these recipes at full length.** They follow common practice, and each has
-# only been [shown to learn](../docs/scale.md) a toy task. *Clip norm* is the limit on the
-# gradient's norm, and timm is a library of image models.
+# The paper's [four large benchmarks](../site/introduction.qmd#the-benchmarks) have 224 px images.
+# For those, we provide its five architectures unchanged from torchvision, and any model of the timm
+# library. All warm up over 5% of their steps, and see flips and random crops of at least a quarter
+# of the image. **We have not run these recipes at full length.** They follow common practice, and
+# each of the five has only been [shown to learn](../docs/scale.md) a toy task.
 
 # %%
 large = {title: usual_recipe(name, 224) for name, title in ARCHITECTURES.items()}
@@ -153,7 +162,7 @@ table(large_recipes, "Our recipes for training from scratch at 224 px.")
 
 # %%
 # | label: learning-curves
-# | fig-alt: "For each model and benchmark, seen-val accuracy and confidence by epoch, with the selected epoch marked. The table that follows has the values."
+# | fig-alt: "Validation accuracy and confidence by epoch, for each model. A table follows."
 history = collect(
     runs,
     lambda run: pd.DataFrame(run.record.history).assign(
@@ -179,37 +188,40 @@ grid = sns.relplot(
 )
 for panel, rows in scores.query("selected and metric == 'accuracy'").groupby("panel"):
     grid.axes_dict[panel].plot("epoch", "value", "k*", data=rows, label="selected epoch")
-grid.set(ylim=(0, 1)).set_axis_labels("Epoch", "On seen_val (%)")
+grid.set(ylim=(0, 1)).set_axis_labels("Epoch", "Validation (%)")
+grid.tick_params(labelleft=True)
 finish(grid, history["benchmark"], percent="y")
 
 # %% [markdown]
-# The figure shows accuracy and mean **confidence**, the probability of the predicted supertype, on
-# `seen_val` as training goes on. In the training runs that come with this book, the two rise
-# together at first. Late in training, confidence may run ahead of accuracy, which is the ordinary
-# overconfidence of neural networks. The shift to unseen subtypes comes on top of that.
+# The figure shows accuracy and mean confidence on `seen_val` as training goes on. In the training
+# runs that come with this book both rise, and confidence ends above accuracy, furthest for AlexNet.
+# This is the ordinary overconfidence of neural networks. The shift to unseen subtypes comes on top
+# of it.
 
 # %%
 learning_curves = history.drop(columns="seconds")
-caption = "Each epoch's losses, and its seen_val scores in percent."
+caption = "Each epoch's losses, and its validation scores in percent."
 table(
     learning_curves, caption, points=True, digits={"train_loss": 2, "val_loss": 2}, collapsed=True
 )
 
 # %% [markdown]
-# This checks that each run kept its most accurate epoch. Of equally good epochs, the latest is
-# kept.
+# The code below checks that each run kept its most accurate epoch. Of equally good epochs, the
+# latest is kept.
 
 # %%
 # | code-fold: show
+# RUN lists the columns that identify a run: its benchmark, model and seeds.
 best = history.sort_values(["val_accuracy", "epoch"]).groupby(RUN).tail(1)
 assert best["selected"].all()
 
 # %% [markdown]
 # ## Accuracy and calibration on seen subtypes
 #
-# How good are the models on the subtypes that they trained on? The table has their training images
-# (where stored), validation images (`seen_val`) and test images (`test_seen`). ECE is the [expected
-# calibration error](rq1_calibration.ipynb): roughly, how far confidence is from accuracy.
+# How good are the models on the subtypes that they trained on? We score them on validation images
+# (`seen_val`), on test images (`test_seen`), and on training images if the run saved those
+# predictions. ECE is the [expected calibration error](rq1_calibration.ipynb): roughly, how far
+# confidence is from accuracy.
 
 
 # %%
@@ -228,12 +240,20 @@ caption = (
 )
 table(on_seen, caption, columns="metric", points=True)
 
+
 # %%
+def span(values: pd.Series) -> str:
+    least, most = points(values.min()), points(values.max())
+    return least if least == most else f"{least} to {most}"
+
+
+tested = on_seen.query("split == 'test_seen'").pivot(index=RUN, columns="metric", values="value")
 say(
-    "On new images of seen subtypes:",
+    "On test images of seen subtypes, before the models meet any unseen one:",
     "\n".join(
-        f"- {title} is right {points(found['value']['accuracy'])}% of the time, with a mean "
-        f"confidence of {points(found['value']['confidence'])}%."
-        for title, found in by_model(on_seen.query("split == 'test_seen'"), "metric")
+        f"- On {escape(dataset)}, accuracy is {span(rows['accuracy'])}%, and confidence minus "
+        f"accuracy is {span(rows['confidence'] - rows['accuracy'])} percentage points."
+        for dataset, rows in tested.groupby("benchmark")
     ),
+    "[The next chapter](rq1_calibration.ipynb) measures how both change on unseen subtypes.",
 )

@@ -104,7 +104,7 @@ def novelty_scores_are_weak(study: Study, run: Run) -> Outcome:
 def few_subtypes_suffer_most(study: Study, run: Run) -> Outcome:
     rho, p_value = spearman(supertypes_of(run), "seen_subtypes")
     verdict = FAILS if rho >= 0 else HOLDS if p_value < 0.05 else UNCLEAR
-    metric = f"Spearman's ρ of seen subtypes and overconfidence (p = {p_value:.2g})"
+    metric = f"Spearman's ρ of k and overconfidence (p = {p_value:.2g})"
     return Outcome(verdict, metric, pd.Series({"value": rho}), 2)
 
 
@@ -158,14 +158,16 @@ FINDINGS = [
         confidence_barely_follows,
         "calibration_gap",
         "The fall in confidence",
-        "{confidence_gap on cifar100} on CIFAR-100",
+        "{confidence_gap on cifar100} on CIFAR-100, where accuracy falls by "
+        "{accuracy_gap on cifar100}",
     ),
     Finding(
-        "Calibration error rises however it is measured",
+        "Calibration error rises, whichever formula measures it",
         not_due_to_binning,
         "nll_rises",
-        "Its rise when the answers are grouped another way",
-        "{calibration_gap on cifar100} on CIFAR-100, changed by {binning_difference}",
+        "Its rise by an alternative formula",
+        "{calibration_gap on cifar100} on CIFAR-100 by the usual formula, from which the "
+        "alternative differs by {binning_difference}",
     ),
     Finding(
         "Confidence gets worse at telling right answers from wrong ones",
@@ -175,7 +177,7 @@ FINDINGS = [
         "{auroc_gap} on four of its five benchmarks",
     ),
     Finding(
-        "Noise or blur that costs the same accuracy lowers confidence more",
+        "At equal accuracy, noise or blur lowers confidence more than unseen subtypes do",
         corruption_costs_more,
         "corruption_loss",
         "The extra fall in confidence",
@@ -183,7 +185,7 @@ FINDINGS = [
         _swept_runs,
     ),
     Finding(
-        "Rescaling confidence on seen subtypes helps, but not enough",
+        "A correction to confidence, fitted on seen subtypes, helps but is not enough",
         recalibration_leaves_a_gap,
         "temperature_gap",
         "The rise in calibration error that remains",
@@ -200,7 +202,7 @@ FINDINGS = [
         "Classes with few seen subtypes suffer most",
         few_subtypes_suffer_most,
         "diversity_rho",
-        "The rank correlation of their number with overconfidence",
+        "The rank correlation between a class's number of seen subtypes and its overconfidence",
         "{diversity_rho}",
         _uneven_runs,
     ),
@@ -208,12 +210,12 @@ FINDINGS = [
         "More seen subtypes help, even with no more images",
         more_subtypes_help,
         "k4_gap",
-        "The change in overconfidence from one subtype a class to four",
-        "{k4_gap minus k1_gap}, in calibration error",
+        "The change in overconfidence when each class has four seen subtypes instead of one",
+        "{k4_gap minus k1_gap}, measured on the rise in calibration error",
         _ends_of_k_sweep,
     ),
     Finding(
-        "Training on subtype labels first changes little",
+        "Learning the subtypes before the classes makes little difference",
         protocol_changes_little,
         "two_stage_change",
         "Its effect on the rise in calibration error",
@@ -221,7 +223,7 @@ FINDINGS = [
         protocol_pairs,
     ),
     Finding(
-        "Pretraining helps, but does not cure",
+        "Pretraining reduces the failure, but does not remove it",
         pretraining_helps,
         "pretrained_calibration_gap",
         "Its effect on the rise in calibration error",

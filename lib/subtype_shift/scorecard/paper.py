@@ -64,6 +64,7 @@ class Claim(NamedTuple):
 
     def __str__(self) -> str:
         text = "≤ " + self.text[2:] if self.text.startswith("..") else self.text
+        text = re.sub(r"(?<![\d.])\d{4,}", lambda count: f"{int(count[0]):,}", text)
         return text.replace("true", "1 (true)").replace("-", "−").replace("..", "–")
 
 

@@ -96,9 +96,15 @@ QUANTITIES = {
     "two_stage_accuracy_gap": Quantity("Accuracy gap, two-stage", null=0, needs="two_stage"),
     "two_stage_confidence_gap": Quantity("Confidence gap, two-stage", null=0, needs="two_stage"),
     "two_stage_calibration_gap": Quantity("Calibration gap, two-stage", null=0, needs="two_stage"),
-    "two_stage_change": Quantity("Change of the gap with the protocol", null=0, needs="two_stage"),
-    "two_stage_change_size": Quantity("Size of that change", needs="two_stage"),
-    "both_protocols_gap": Quantity("Calibration gap, either protocol", null=0, needs="two_stage"),
+    "two_stage_change": Quantity(
+        "Calibration gap, two-stage minus direct", null=0, needs="two_stage"
+    ),
+    "two_stage_change_size": Quantity(
+        "Calibration gap, two-stage minus direct, without its sign", needs="two_stage"
+    ),
+    "both_protocols_gap": Quantity(
+        "Calibration gap, direct (first row) and two-stage (second)", null=0, needs="two_stage"
+    ),
     "pretrained_confidence_gap": Quantity("Confidence gap, pretrained", null=0, needs="pretrained"),
     "pretrained_calibration_gap": Quantity(
         "Calibration gap, pretrained", null=0, needs="pretrained"

@@ -6,8 +6,8 @@ from subtype_shift.scorecard import paper
 from subtype_shift.scorecard.findings import FAILS, FINDINGS, HOLDS, UNCLEAR
 
 REPRODUCED = "Reproduced"
-EXTENSION_ONLY = "Holds in our runs, which are not the paper's experiment"
-MIXED = "Not clear in every run"
+EXTENSION_ONLY = "Supported, but not on the paper's benchmark and network"
+MIXED = "Inconclusive in at least one run"
 CONTRADICTED = "Contradicted by a run"
 NOT_RUN = "Not run"
 STANDINGS = [REPRODUCED, EXTENSION_ONLY, MIXED, CONTRADICTED, NOT_RUN]

@@ -28,7 +28,7 @@ from subtype_shift.study import Study
 
 Cell = tuple[str, str]  # a benchmark and an architecture
 VERDICTS = (MATCHES, AGREES_SO_FAR, SAME_DIRECTION, DIFFERS, NOT_RUN)
-CLASS_LIST = "the class list"  # stands for the architecture of a count that needs no run
+CLASS_LIST = "no run needed"  # stands for the architecture of a count that needs no run
 TOPICS = {
     "datasets": "Datasets",
     "calibration": "RQ1: calibration",
