@@ -60,7 +60,7 @@ def test_exact_cases(seen, unseen, confidence, finding, scope, words):
     "unseen, recalibration, conformal",
     [
         (0.93, "removes most of", "There is no clear shortfall"),
-        (0.5, "removes only part of", "Not on these unseen"),
+        (0.5, "removes only part of", "The sets fall short of their target"),
         (0.99, "does not help", "There is no clear shortfall"),
     ],
 )

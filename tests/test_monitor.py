@@ -220,7 +220,7 @@ def test_the_outputs_keep_names_as_text_and_never_replace_an_input(run, tmp_path
     confidence = written.filter(like="prob_").max(axis=1).groupby(written["batch"]).mean()
     assert list(confidence) == approx([batch["accuracy"] for batch in json.loads(out)], abs=1e-3)
     assert set(written["id"]) == {"'=x"} and "<b>" not in page and "&lt;b&gt;bird" in page
-    assert "In “2026-03-02”" in page
+    assert "The batch “2026-03-02” is furthest below" in page
     assert "a file of its own" in run("log.csv", "--calibrated", "log.csv")[2]
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from subtype_shift import __version__
-from subtype_shift.auditing.wording import PURPOSE, TERMS, next_steps, verdict_sentences
+from subtype_shift.auditing.wording import FOLD_TERMS, PURPOSE, TERMS, next_steps, verdict_sentences
 from subtype_shift.report.text import printable
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def page(audit: "Audit") -> str:
         purpose=PURPOSE,
         source=audit.findings.source,
         sizes=audit.sizes,
-        terms=TERMS,
+        terms=TERMS | FOLD_TERMS if audit.findings.cross_validated else TERMS,
         sections=audit.sections,
         remarks=audit.remarks,
         verdict=verdict_sentences(audit.findings),

@@ -32,8 +32,13 @@ CALIBRATORS = {
     "novelty_temperature": "Novelty temperature",
 }
 ALIKE_AUROC = 0.02  # a smaller difference is not remarked on
+NOVELTY_SCORES = {
+    "msp": "MSP is the maximum softmax probability, that is, the confidence.",
+    "energy": "Energy uses the raw scores of all classes.",
+    "mahalanobis": "Mahalanobis is the distance from known inputs' features.",
+}
 INTERVALS = {
-    "new_subtypes": "for new subtypes like these",
+    "new_subtypes": "for the average over new subtypes like these",
     "these_subtypes": "for these subtypes only",
 }
 
@@ -75,15 +80,17 @@ def _metric_rows(found: Findings, *metrics: str) -> pd.DataFrame:
 
 def _gaps(found: Findings) -> Section:
     ece = found.metrics["value"]["ece"]
+    plain, corrected = points(ece["gap"]), points(found.verdict.corrected_gap)
+    correction = "leaves it unchanged" if corrected == plain else f"makes it {corrected}"
     return Section(
         "Accuracy, confidence and calibration",
         "In percent. The gap is the fall in accuracy and in confidence, and the rise in expected "
         "calibration error (ECE). Low and high bound its 95% interval, which is "
         f"{INTERVALS[found.interval_scope]}. {WEIGHTS[found.weights]}",
         (100 * _metric_rows(found, "accuracy", "confidence", "ece")).reset_index(names="Metric"),
-        f"Confidence misses accuracy by {points(ece['seen'])} points on seen subtypes and by "
-        f"{points(ece['unseen'])} on unseen ones. Small samples inflate ECE; corrected for that, "
-        f"the calibration gap is {points(found.verdict.corrected_gap)} points.",
+        f"ECE is {points(ece['seen'])} points on seen subtypes and {points(ece['unseen'])} on "
+        f"unseen ones, a calibration gap of {plain}. Small samples inflate ECE, and correcting the "
+        f"gap for that {correction}.",
     )
 
 
@@ -116,16 +123,16 @@ def _ranking(groups: pd.DataFrame, title: str, heading: str, plural: str) -> Sec
     # Overconfidence, the sort key, comes first so that a narrow screen shows it.
     shares = ["overconfidence", "accuracy", "confidence", "seen_accuracy"]
     frame = pd.concat([100 * groups.filter(shares), groups.filter(["supertype", "images"])], axis=1)
+    frame = frame.rename(columns={"images": "rows"})
     worst = groups.iloc[0]
     return Section(
         title,
         "On unseen subtypes, in percent, sorted by overconfidence, which is confidence minus "
-        "accuracy. “Images” is the number of rows.",
+        "accuracy.",
         frame.rename(columns=label).reset_index(names=heading),
         f"The model is more than 10 points too sure on {(groups['overconfidence'] > 0.1).sum():,} "
-        f"of {len(groups):,} {plural}. On “{groups.index[0]}” it is right "
-        f"{percent(worst['accuracy'])} of the time while {percent(worst['confidence'])} sure "
-        f"(rows: {int(worst['images']):,}).",
+        f"of {len(groups):,} {plural}. On the worst, “{groups.index[0]}”, it is right "
+        f"{percent(worst['accuracy'])} of the time while {percent(worst['confidence'])} sure.",
         worst_first=True,
     )
 
@@ -157,16 +164,19 @@ def _recalibration(found: Findings) -> Section:
         f"{_recalibration_answer(ece['unseen']['none'], ece['unseen']['temperature'])} "
         f"Fitted on seen subtypes, it takes ECE from {seen['none']} to "
         f"{seen['temperature']} on seen ones, and from {unseen['none']} to {unseen['temperature']} "
-        f"on unseen ones. The oracle reaches {unseen['oracle']} there, with {seen['oracle']} on "
-        "seen ones."
+        f"on unseen ones. The oracle's ECE is {unseen['oracle']} on unseen subtypes and "
+        f"{seen['oracle']} on seen ones."
     )
+    pooling = ""
+    if found.cross_validated:
+        pooling = " One fit serves all the folds here, unlike in the comparison of calibrators."
     return Section(
         "Would recalibration help?",
         "Recalibration adjusts the logits, the model's raw scores for each class, without "
         "retraining it. Temperature scaling divides them by one number, T; above 1, it lowers "
         "confidence. Vector scaling has a scale and a bias for each class. Both are fitted on the "
         "validation rows. The oracle is a temperature fitted on the unseen test labels, so it is a "
-        "best case that cannot be deployed. ECE is in percentage points.",
+        f"best case that cannot be deployed. ECE is in percentage points.{pooling}",
         frame,
         " ".join([conclusion, *caveats]),
         digits={"T": 2},
@@ -183,25 +193,25 @@ def _recalibration_answer(before: float, after: float) -> str:
 
 def score_label(name: str) -> str:
     """Capitalise our own novelty scores, and leave a user's as it was written."""
-    return label(name) if name in ("msp", "energy", "mahalanobis") else name
+    return label(name) if name in NOVELTY_SCORES else name
 
 
 def _detection(found: Findings) -> Section:
     novelty = found.novelty.rename(index=score_label)
     frame = novelty[["novelty_auroc", "correct_only_auroc"]].assign(tpr=100 * novelty["tpr"])
     frame.columns = pd.Index(["AUROC", "AUROC, right answers", label("tpr")])
-    flagged = novelty["tpr"].max()
+    best, flagged = novelty["tpr"].idxmax(), novelty["tpr"].max()
+    scores = " ".join(text for name, text in NOVELTY_SCORES.items() if name in found.novelty.index)
     return Section(
         "Can unseen subtypes be detected?",
-        "A novelty score tries to flag unfamiliar inputs without their labels. MSP is the maximum "
-        "softmax probability, that is, the confidence; energy uses the raw scores of all classes; "
-        "and Mahalanobis is the distance from known inputs' features. AUROC is the chance that "
-        "an unseen input looks more novel than a seen one: 0.5 is guessing, and 1 is perfect. The "
-        "next column counts only inputs that the model got right. TPR at 5% FPR (true and false "
-        "positive rates) is the percentage of unseen inputs flagged when 5% of seen ones are.",
+        "A novelty score tries to flag unfamiliar inputs without their labels. "
+        f"{scores} AUROC is the chance that an unseen input looks more novel than a seen one: 0.5 "
+        "is guessing, and 1 is perfect. “AUROC, right answers” counts only inputs that the model "
+        "got right. TPR at 5% FPR (true and false positive rates) is the percentage of unseen "
+        "inputs flagged when 5% of seen ones are.",
         frame.reset_index(names="Score"),
-        f"The best score, {novelty['tpr'].idxmax()}, flags {percent(flagged)} of unseen inputs at "
-        f"that setting, so an alarm would {'miss' if flagged < 0.5 else 'catch'} most of them.",
+        f"An alarm that flags 5% of seen inputs would {'miss' if flagged < 0.5 else 'catch'} most "
+        f"unseen ones: at best it flags {percent(flagged)} of them, with {best}.",
         digits={"AUROC": 3, "AUROC, right answers": 3},
     )
 
@@ -221,12 +231,12 @@ def _conformal(found: Findings) -> Section:
     noise = np.sqrt(0.9 * 0.1 * sum(1 / effective_rows(s) for s in (found.val, found.unseen)))
     answer = "There is no clear shortfall on these unseen subtypes."
     if 0.9 - coverage["unseen"][0.9] > max(NORMAL_95 * noise, SMALLEST_RISE):
-        answer = "Not on these unseen subtypes."
+        answer = "The sets fall short of their target on these unseen subtypes."
     return Section(
         "Do prediction sets keep their promise?",
         "Conformal prediction answers with a set of classes, sized on the validation rows to "
         "hold the true class a target percentage of the time. Coverage is how often it does, and "
-        "size is the mean number of classes in a set.",
+        "size is the mean number of classes in a set. A set can be empty.",
         frame.reset_index(drop=True),
         f"{answer} "
         f"Sets that aim for 90% hold the true class {percent(coverage['seen'][0.9])} of the time "
@@ -238,38 +248,51 @@ def _conformal(found: Findings) -> Section:
 
 def _forecast(folds: "CrossValidated") -> Section:
     frame = 100 * folds.forecast[["value", "low", "high", "raw"]].rename(index=label)
-    frame.columns = pd.Index(["Forecast", "Low", "High", "On the folds"])
-    accuracy, low, high, _ = folds.forecast.loc["accuracy"].map(points)
+    frame.columns = pd.Index(["Forecast", "Low", "High", "Measured on folds"])
+    loss = folds.forecast.loc["accuracy"]
+    conclusion = (
+        "A model that is trained on all these subtypes is forecast to lose "
+        f"{points(loss['value'])} points of accuracy on new ones (95% interval "
+        f"{points(loss['low'])} to {points(loss['high'])})."
+    )
+    if loss["low"] < 0 < loss["high"]:
+        conclusion += " The interval includes zero, so it may lose none."
     return Section(
         "Forecast for the deployed model",
-        "The fall in accuracy and in confidence, and the rise in calibration error, to expect on "
-        "new subtypes, in percentage points. A fold's model knows only m of a class's n subtypes, "
-        "so its gaps are multiplied by √(m/n). Low and high bound a 95% prediction interval for "
-        "two new subtypes of each class.",
+        "The gaps are the fall in accuracy, the fall in confidence and the rise in calibration "
+        "error on new subtypes, in percentage points. The deployed model learns all n subtypes of "
+        "a class and a fold's model only m, so the forecast shrinks the measured gaps by the "
+        "factor √(m/n). Low and high bound a 95% prediction interval for just two new subtypes of "
+        "each class, which vary more than the average of many.",
         frame.reset_index(names="Gap"),
-        f"Expect a model that is trained on all these subtypes to lose {accuracy} points of "
-        f"accuracy on new ones ({low} to {high}).",
+        conclusion,
     )
 
 
 def _recommendation(folds: "CrossValidated") -> Section:
     errors = folds.calibrations.rename(index=CALIBRATORS)
     chosen, lowest = CALIBRATORS[folds.recommended], errors["held_out"].idxmin()
-    conclusion = f"Use the {chosen.lower()}."
+    conclusion = (
+        f"Of these, use the {chosen.lower()}, which leaves an ECE of "
+        f"{points(errors['held_out'][chosen])} points on held-out subtypes."
+    )
     if lowest != chosen:
         conclusion += (
-            f" The {str(lowest).lower()} is better on held-out subtypes, but takes ECE on seen "
-            f"ones from {points(errors['seen'].iloc[0])} to {points(errors['seen'][lowest])}. A "
-            "monitor avoids that price, by choosing a temperature for each batch."
+            f" The {str(lowest).lower()} is better on those, but takes ECE on seen ones from "
+            f"{points(errors['seen'].iloc[0])} to {points(errors['seen'][lowest])}. The command "
+            "“subtype-shift monitor” avoids that price, by choosing a temperature for each batch "
+            "of the deployed model's outputs."
         )
     frame = errors.assign(seen=100 * errors["seen"], held_out=100 * errors["held_out"])
     frame.columns = pd.Index(["Seen ECE", "Held-out ECE", "Recommended"])
     return Section(
         "Which calibrator to ship?",
-        "The plain temperature is fitted on seen subtypes. The held-out temperature is fitted on "
-        "seen and held-out ones equally, and the novelty temperature also varies with each "
-        "input's novelty scores. Each fold is calibrated by a fit on the others. We recommend the "
-        "lowest held-out ECE that costs at most one point of ECE on seen subtypes.",
+        "A calibrator adjusts confidence by dividing the model's raw scores by a fitted number, "
+        "the temperature. The plain temperature is fitted on each fold's own validation rows. The "
+        "held-out temperature is fitted on the other folds' seen and held-out subtypes equally. "
+        "The novelty temperature also varies with how unfamiliar each input looks. We recommend "
+        "the one with the lowest held-out ECE, among those whose seen ECE is at most one point "
+        "above the plain temperature's.",
         frame.reset_index(names="Calibrator"),
         conclusion,
     )

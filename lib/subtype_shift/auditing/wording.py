@@ -22,16 +22,23 @@ TERMS = {
     "Class (supertype) and subtype": "The model sorts inputs into classes, such as “fish”. A "
     "subtype is a finer kind within a class, such as “trout” or “shark”.",
     "Seen and unseen": "Seen subtypes were in the training data, and unseen ones were not. A model "
-    "trained on trout should still call a shark a fish, or else be unsure.",
+    "trained on trout should still call a shark a fish, or else be unsure. New subtypes are "
+    "unseen ones that this audit did not test.",
     "Accuracy and confidence": "Accuracy is how often the model is right. Confidence is how sure "
     "it is: the probability that it gives to its own answer.",
     "Calibration, and calibration error (ECE)": "A model is calibrated if its answers at 80% "
     "confidence are right 80% of the time, and so on. The expected calibration error, ECE, is the "
     "average distance between the two, in percentage points (“points”).",
-    "Silent overconfidence": "The model makes more errors on unseen subtypes, and its confidence "
-    "gives too little warning.",
+    "Overconfidence": "How many points too sure the model is: mean confidence minus accuracy. It "
+    "can be below ECE, in which errors in opposite directions do not cancel. It is silent if the "
+    "model makes more errors on unseen subtypes, and its confidence gives too little warning.",
     "Rows and splits": "A row is one input, with its true class and the model's outputs. The test "
     "rows form two splits, seen and unseen. Validation rows are seen ones kept for tuning.",
+}
+FOLD_TERMS = {
+    "Folds and held-out subtypes": "A fold is one round of cross-validation: a model is trained "
+    "without some subtypes, the held-out ones, and is then tested on them. The deployed model is "
+    "the one that is trained on all the subtypes.",
 }
 
 
@@ -57,7 +64,7 @@ def verdict_sentences(found: Findings) -> list[str]:
     )
     if found.cross_validated:
         count = len(found.cross_validated.folds)
-        opening = f"Over {count} folds, “unseen” means held out of a fold's training. {opening}"
+        opening += f" This pools {count} cross-validation folds, each with other subtypes unseen."
     if verdict.finding == "too_little_data":
         return [
             opening,
@@ -122,7 +129,7 @@ def _scope_sentence(found: Findings) -> str:
             "uncertainty on seen subtypes, so more unseen ones are unlikely to settle that."
         )
     return (
-        "These subtypes are too few to generalise to new ones. That would take about "
+        "These subtypes are too few to show that this holds for new ones. That would take about "
         f"{more} more unseen subtypes like them."
     )
 
@@ -139,22 +146,38 @@ def next_steps(found: Findings) -> list[str]:
         return ["Label more examples, ideally a few hundred in each test split, and audit again."]
     steps = []
     if verdict.finding != "none":
-        worst = found.subtypes if found.table.subtype_names else found.supertypes
         steps += [
             "Do not let a confidence threshold that was tuned on seen subtypes decide which "
             "answers skip review. Choose it on labelled examples of unseen subtypes.",
-            "Add training examples where the model is most overconfident, starting with "
-            f"“{worst.index[0]}”. Then audit on subtypes that are still unseen.",
-            "If you recalibrate, fit on subtypes that were held out of training, as well as on "
-            "seen ones. A fit on seen subtypes alone knows nothing of this gap.",
+            *_remedy_steps(found),
         ]
     if found.cross_validated:
         steps.append(
-            "To follow the deployed model's accuracy without labels, give this table to "
-            "`subtype-shift monitor fit`."
+            "To follow the deployed model's accuracy without labels, give the folds' outputs, "
+            "which were audited here, to the command “subtype-shift monitor fit”."
         )
     if not found.table.subtype_names:
         steps.append("Add a subtype column, to learn which subtypes fail and how far that extends.")
     elif verdict.more_subtypes_needed:
         steps.append("Test more unseen subtypes before drawing conclusions about new ones.")
     return [*steps, "Label a sample of real inputs from time to time, and repeat this audit."]
+
+
+def _remedy_steps(found: Findings) -> list[str]:
+    """Say what to train on and how to recalibrate."""
+    worst = f"the class “{found.supertypes.index[0]}”"
+    if found.cross_validated:  # its held-out subtypes are in the training data already
+        return [
+            f"Add more subtypes to the training data, starting with {worst}, where the model is "
+            "most overconfident.",
+            "If you recalibrate, use the calibrator that is recommended above. The audit's options "
+            "--calibrator and --reference save it for the deployed model.",
+        ]
+    if found.table.subtype_names:
+        worst = f"the subtype “{found.subtypes.index[0]}”"
+    return [
+        f"Add training examples where the model is most overconfident, starting with {worst}. "
+        "Then audit on subtypes that are still unseen.",
+        "If you recalibrate, fit on unseen subtypes as well as seen ones, and check ECE on both. "
+        "A fit on seen subtypes alone knows nothing of this gap.",
+    ]

@@ -19,28 +19,38 @@ MOST_TICKS, MOST_MARKERS = 8, 60
 DIGITS = {"Temperature": 2, "Unseen share": 0}
 BATCHES = (
     "In percent, except the temperature. Accuracy is estimated without labels; low and high bound "
-    "its 95% interval. An alarm means that confidence fell by more than chance and the mix of "
-    "classes explain."
+    "its 95% interval. An alarm means a fall in confidence that is too large to come from chance "
+    "or from a change in the mix of classes."
 )
 LABELS = (
     "The rows that have a label, and their accuracy in percent. They agree with the estimate if "
     "the two 95% intervals overlap, after allowing for how confident those rows are."
 )
+PURPOSE = (
+    "Has this classifier become less accurate in use? The monitor reads a log of its outputs. For "
+    "each batch of rows, such as one day's, it estimates accuracy without labels, from how far the "
+    "model's confidence has fallen."
+)
 TERMS = {
     "Seen and unseen subtypes": "A subtype is a finer kind within a class, such as trout within "
-    "fish. Seen subtypes were in the training data. The unseen share is a rough estimate of how "
-    "many of a batch's inputs are of other subtypes.",
+    "fish. Seen subtypes were in the training data, and unseen ones were not. The unseen share is "
+    "a rough estimate of how many of a batch's inputs are of unseen subtypes.",
     "Confidence": "The probability that the model gives to its own answer. On unseen subtypes it "
-    "falls by less than accuracy does, and the monitor allows for that.",
-    "Reference": "The model's outputs on labelled inputs of seen subtypes.",
-    "Temperature": "Divide a batch's logits by it, and the batch's mean confidence equals its "
-    "estimated accuracy. That calibrates the batch as a whole, and not each input.",
+    "falls by less than accuracy does, and the monitor allows for that. It learnt the ratio on "
+    "held-out subtypes, which were left out of training in cross-validation.",
+    "Reference": "The model's outputs on labelled inputs of seen subtypes. Each batch is compared "
+    "with it.",
+    "Temperature": "A number by which the model's raw scores (logits) are divided; above 1, it "
+    "lowers confidence. The reference's is fitted to its labels, and is applied to every "
+    "confidence shown here. A batch's makes its mean confidence equal its estimated accuracy, "
+    "which calibrates the batch as a whole, and not each input.",
 }
 NEXT_STEPS = [
     "To confirm an estimate, label a random sample of the batch, put the labels in the log's "
-    "label column, and check again.",
-    "To find the cause of an alarm, look at the classes and rows above. The monitor assumes new "
-    "subtypes. If the inputs are damaged instead, as by blur or noise, its estimate is too low.",
+    "label column, and run “subtype-shift monitor check” again.",
+    "To find the cause of an alarm, inspect and label the classes and rows that are listed above. "
+    "The monitor assumes unseen subtypes. If the inputs are damaged instead, as by blur or noise, "
+    "its estimate is too low.",
 ]
 
 
@@ -84,17 +94,21 @@ def as_html(
         "labels": Section("Checks by labels", LABELS, _label_checks(batches)[::-1], "", {}, True),
         "classes": Section(
             "Classes most worth labelling",
-            f"In “{worst}”, the batch that is furthest below its expected accuracy. The rows are "
-            "grouped by the model's answer, and the classes that lost most confidence in all come "
-            "first. Confidence is in percent, beside that of the reference.",
-            _in_percent(classes, ["confidence", "reference"]),
+            f"The batch “{worst}” is furthest below its expected accuracy. Here its rows are "
+            "grouped by the class that the model answered, with their mean confidence in percent. "
+            "The classes are sorted by their fall in confidence times their number of rows.",
+            _in_percent(classes, ["confidence", "reference"]).rename(
+                columns={"Reference": "Reference confidence"}
+            ),
             "",
             worst_first=True,
         ),
         "rows": Section(
             "Rows most worth labelling",
-            "In the same batch, the rows whose confidence falls furthest below what is usual for "
-            "their class, in percent. Rows are counted from 1, without the header.",
+            "These rows of the same batch have the largest fall in confidence, in percentage "
+            "points. The fall is measured from the usual confidence of all the classes that the "
+            "model finds likely for the row, and not only of its answer. Rows are numbered "
+            "through the whole log, from 1, without the header.",
             _in_percent(rows, ["confidence", "fall"]),
             "",
             worst_first=True,
@@ -103,6 +117,7 @@ def as_html(
     figure = draw_figure(lambda panel: _over_time(panel, batches), "the log", percent="y")
     return render(
         title="Accuracy monitor",
+        purpose=PURPOSE,
         source=listed([path.name for path in log], 4),
         sizes=f"{batches['rows'].sum():,} rows. {' '.join(describe(monitor).split())}",
         verdict=_verdict(monitor, batches),
@@ -123,12 +138,14 @@ def _verdict(monitor: Monitor, batches: pd.DataFrame) -> list[str]:
         )
         subject = "The estimated accuracy"
     else:
-        finding = f"Confidence has clearly fallen in {alarms:,} of {len(judged):,} judged batches."
+        which = "batches" if len(judged) == len(batches) else "batches with enough rows to judge"
+        finding = f"Confidence has clearly fallen in {alarms:,} of {len(judged):,} {which}."
         subject = f"The lowest estimated accuracy, in “{printable(lowest['batch'])}”,"
     return [
         finding,
         f"{subject} is {points(lowest['accuracy'])}% (95% interval {points(lowest['low'])} to "
-        f"{points(lowest['high'])}). The reference's accuracy is {points(monitor.accuracy)}%.",
+        f"{points(lowest['high'])}). On the labelled reference data, accuracy is "
+        f"{points(monitor.accuracy)}%.",
     ]
 
 
@@ -157,7 +174,7 @@ def _over_time(panel: "Axes", batches: pd.DataFrame) -> str:
     places, marker = batches.index, "o" if len(batches) <= MOST_MARKERS else ""
     panel.vlines(places, batches["low"], batches["high"], color="C0", alpha=0.5)
     panel.plot(batches["accuracy"], marker=marker, color="C0", label="Estimate")
-    panel.plot(batches["expected_accuracy"], "_:", color="grey", label="With no new subtypes")
+    panel.plot(batches["expected_accuracy"], "_:", color="grey", label="Expected")
     if (alarms := batches["accuracy"][batches["alarm"].fillna(False)]).size:
         panel.plot(alarms, "s", color="C1", label="Alarm")
     if batches["labelled"].any():
@@ -167,6 +184,6 @@ def _over_time(panel: "Axes", batches: pd.DataFrame) -> str:
     panel.set_xticks(ticks, names, rotation=40, ha="right", rotation_mode="anchor")
     panel.set(xlim=(-0.5, len(places) - 0.5), ylabel="Accuracy (%)")
     return (
-        "Each batch's estimated accuracy, with its 95% interval. The dotted line is what the "
-        "batch's mix of classes would score on seen subtypes."
+        "Each batch's estimated accuracy, with its 95% interval. The dotted line is its expected "
+        "accuracy: what its mix of classes would score on seen subtypes."
     )
