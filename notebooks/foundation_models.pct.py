@@ -25,7 +25,8 @@
 # overconfident in this way too. We ask that of **DINOv2** (Oquab et al. 2024), in its smallest
 # size, ViT-S/14, and of **ResNet-50** pretrained on ImageNet-1K. Each is used as a **backbone**:
 # its weights stay frozen, it sees CIFAR-100 enlarged to 112 px, and we train only a linear layer on
-# its features, the **head**. Then we ask whether DINOv2 can repair another network's confidence.
+# its features, the **head**. Then we ask whether DINOv2 can repair the confidence of **ResNet-9**,
+# a small network that we train from scratch.
 
 # %% tags=["parameters"]
 # Parameters. This page always shows the shipped runs, so only these change it.
@@ -58,7 +59,7 @@ from subtype_shift.study import Study
 from subtype_shift.study.controls import opinion_study, remedy_base
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.shipped import frozen_backbones
-from subtype_shift.study.tidy import collect
+from subtype_shift.study.tidy import RUN, collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
@@ -66,31 +67,43 @@ fewer_resamples = min(study.resamples, 100)
 shipped = [Study(split_seed=seed, runs_dir=SHIPPED_RESULTS) for seed in range(3)]
 networks = [Training.find(remedy_base(each)) for each in shipped]
 backbones = [Training.find(opinion_study(each)) for each in shipped]
-frozen = frozen_backbones()
+backbone_study = frozen_backbones()  # DINOv2 and ResNet-50, on split 0
 ten_splits = files.read_json(SHIPPED_RESULTS / "cifar100-backbones.json")
+RUN_DETAILS = [name for name in RUN if name != "model"]  # the same in every row of a table
+
+
+def gap_first(rows: pd.DataFrame) -> pd.DataFrame:
+    """Order the rows so that a table shows the gap before the seen and unseen values."""
+    return rows.sort_values("split", key=lambda split: split != "gap", kind="stable")
+
+
 say(
-    banner([*frozen.runs(), *(each.run for each in [*networks, *backbones])]).data,
-    "This page always shows the runs that come with the project, whatever parameters you choose. On it, a numbered **split** is one random choice of which subtypes are seen. The runs go beyond the paper, and do not count as reproducing it.",
+    banner([*backbone_study.runs(), *(each.run for each in [*networks, *backbones])]).data,
+    "This page always shows the runs that come with the project, which go beyond the paper and do "
+    "not count as reproducing it. A **split** is one random choice of which subtypes are seen, and "
+    "is numbered by its seed. Each section says which splits it uses.",
 )
 
 # %% [markdown]
-# ## What have they seen?
+# ## What did the backbones see in pretraining?
 #
-# "Unseen" means unseen by the head. DINOv2 was pretrained without labels on 142 million images. By
-# Table 15 of its paper, they are all of ImageNet-22K, two collections of places, and web images
-# that resemble those of some two dozen datasets. That table does not list CIFAR-100, though its
-# Table 18 marks CIFAR-100 as used to retrieve images. The authors removed near-copies of their
-# benchmarks' images, CIFAR-100 among them, from the web images. We cannot check that, but we can
-# compare the names of classes. ResNet-50 was trained with labels on ImageNet-1K's 1,000 classes.
+# Here "unseen" means unseen by the head: a backbone may have met the subtype in pretraining.
+# ResNet-50 was trained with labels on ImageNet-1K's 1,000 classes. DINOv2 was trained without
+# labels on 142 million images: ImageNet-22K, two collections of places, and web images chosen to
+# resemble some two dozen datasets. Its paper is unclear on whether CIFAR-100 is one of those
+# datasets (Table 15 omits it, and Table 18 marks it). Its authors removed near-copies of
+# CIFAR-100's images from the web images. We cannot check that, but we can compare the names of
+# classes.
 
 # %%
 subtypes = {*backbones[0].run.seen.subtypes, *backbones[0].run.unseen.subtypes}
 named = subtypes & set(ten_splits["named_in_imagenet_22k"])
+in_imagenet_1k = subtypes - set(class_list("outside_imagenet")["cifar100"])
 say(
-    f"{len(named)} of CIFAR-100's {len(subtypes)} subtypes share a name with a class of ImageNet-22K. "
-    f"The others are {listed(map(readable, sorted(subtypes - named)))}.",
-    f"ImageNet-1K has a class for {len(subtypes - set(class_list('outside_imagenet')['cifar100']))} of "
-    "them. That count is model-labelled: a language model judged from the class names.",
+    f"{len(named)} of CIFAR-100's {len(subtypes)} subtypes share a name with a class of "
+    f"ImageNet-22K: all but {listed(map(readable, sorted(subtypes - named)))}. ImageNet-1K has a "
+    f"class for {len(in_imagenet_1k)} of the {len(subtypes)}, as a language model judged from the "
+    "class names.",
 )
 
 # %% [markdown]
@@ -101,39 +114,42 @@ say(
 #
 # ## The three gaps
 #
-# As in [RQ1](rq1_calibration.ipynb), a **gap** is how much worse a metric is on unseen subtypes:
-# the fall in accuracy, the fall in confidence, or the rise in the expected calibration error (ECE),
-# which is the **calibration gap**. We trained a head on each of ten splits, and give the mean with
-# a 95% *t* interval. The splits share their 100 subtypes, so the interval describes only the luck
-# of the split.
+# A [**gap**](rq1_calibration.ipynb) is how much worse a metric is on unseen subtypes: the fall in
+# accuracy, the fall in confidence, or the rise in the expected calibration error (ECE), which is
+# the **calibration gap**. ECE is the mean distance between confidence and accuracy, over bins of
+# confidence. We trained a head on each of ten splits, and give the mean with a 95% *t* interval.
+# All ten divide the same 100 subtypes, so the interval says nothing about other datasets.
 
 # %%
 # | code-fold: show
+# The column "split" says what a row measures: "seen", "unseen", or the "gap" between them.
 each_split = pd.DataFrame(ten_splits["estimates"])
-found = each_split.groupby(["model", "metric", "split"], sort=False)["value"]
-margin = stdtrit(found.size() - 1, 0.975) * found.sem()
-means = pd.DataFrame(
-    {"value": found.mean(), "low": found.mean() - margin, "high": found.mean() + margin}
-).reset_index()
+values = each_split.groupby(["model", "metric", "split"], sort=False)["value"]
+mean = values.mean()
+margin = stdtrit(values.size() - 1, 0.975) * values.sem()  # the t quantile × the standard error
+means = pd.DataFrame({"value": mean, "low": mean - margin, "high": mean + margin}).reset_index()
+means = gap_first(means)
 caption = "Accuracy, confidence and ECE over ten splits, in percentage points, with 95% intervals."
 table(means, caption, columns="split", points=True)
 
 # %% [markdown]
-# The failure stays. On unseen subtypes each backbone's confidence falls by much less than its accuracy,
-# as that of the networks trained from scratch does.
+# Pretraining does not remove the overconfidence. On unseen subtypes, each backbone's confidence
+# falls by much less than its accuracy, just as in networks trained from scratch.
 #
 # ## Corruption at equal accuracy
 #
-# [RQ2](rq2_corruption.ipynb) damages images of *seen* subtypes, with noise or blur for example, until
-# that costs as much accuracy as the unseen subtypes do. The **excess** is how much more confidence the
-# damage then costs, averaged over the corruptions that can cost exactly that accuracy. From here on we
-# use split 0. Each backbone answers 1,000 images under each corruption, which is half of RQ2's sample.
+# As in [the corruption experiment](rq2_corruption.ipynb), we **corrupt** images of *seen* subtypes,
+# with noise or blur for example, until the model loses as much accuracy as it does on unseen
+# subtypes. The **excess** is the confidence lost to corruption, minus that lost to unseen subtypes.
+# We average it over the corruptions that can match the loss of accuracy. Each is applied to 1,000
+# images, half as many as in that experiment. This section and the next use split 0 alone, so their
+# intervals are wider than those above.
 
 # %%
 # | code-fold: show
 matched = collect(
-    frozen.runs(),
-    lambda run: match(run.sweep(frozen.sweep), run.seen, run.unseen, fewer_resamples),
+    backbone_study.runs(),
+    lambda run: match(run.sweep(backbone_study.sweep), run.seen, run.unseen, fewer_resamples),
 )
 headings = {
     ("subtype", "confidence_loss"): "confidence lost to unseen subtypes",
@@ -142,18 +158,20 @@ headings = {
 }
 keys = zip(matched["shift"], matched["metric"], strict=True)
 corruption = matched.assign(metric=[headings.get(key) for key in keys]).dropna(subset="metric")
-corruption = corruption.drop(columns="shift")
+corruption = corruption.drop(columns=["shift", *RUN_DETAILS])
 caption = "Confidence lost at equal accuracy, in percentage points, with 95% intervals."
 table(corruption, caption, columns="metric", points=True)
 
 # %% [markdown]
-# Both backbones lose more confidence to visible damage than to new subtypes, as the paper finds for
-# networks trained from scratch. Their excess is larger than that of our own such networks.
+# Both backbones lose more confidence to corruption than to unseen subtypes, as the paper finds for
+# networks trained from scratch. Their estimated excess is larger than that of [our AlexNet and
+# ResNet-18](rq2_corruption.ipynb) on CIFAR-100.
 #
 # ## Recalibration and detection
 #
-# [RQ3a](rq3a_recalibration.ipynb) asks whether a calibrator that is fitted on `seen_val`, the
-# validation images of seen subtypes, closes the gap.
+# A [**calibrator**](rq3a_recalibration.ipynb) adjusts a model's confidence, and is fitted on
+# validation images of seen subtypes. A **temperature** divides all the logits by one number.
+# **Vector scaling** gives each class's logit its own scale and offset.
 
 
 # %%
@@ -163,17 +181,20 @@ def recalibrated_ece(run: Run) -> pd.DataFrame:
     return found.query("metric == 'ece'").drop(columns="metric")
 
 
-recalibrated = collect(frozen.runs(), recalibrated_ece)
+recalibrated = gap_first(collect(backbone_study.runs(), recalibrated_ece).drop(columns=RUN_DETAILS))
 caption = "ECE under each calibrator, in percentage points, with 95% intervals."
 table(recalibrated, caption, columns="split", points=True)
 
 # %% [markdown]
-# Neither calibrator closes the gap. [RQ3b](rq3b_detection.ipynb) asks whether a **novelty score**
-# can flag unseen subtypes. Its **novelty AUROC** is the chance that it ranks an unseen image above
-# a seen one, so 0.5 is guessing. The paper's scores are the first three, and we try only those on
-# ResNet-50. [The remedies](remedies.ipynb) define the others, and the **folds** on which the
-# combined score is fitted: each holds out a third of the seen subtypes from training, so that these
-# **held-out subtypes** can imitate unseen ones.
+# Neither calibrator closes the gap. Can a **novelty score**, which rates how unfamiliar an image
+# looks, flag the unseen subtypes instead? Its **novelty AUROC** is the chance that it ranks an
+# unseen image above a seen one, so 0.5 is guessing. [The paper's three
+# scores](rq3b_detection.ipynb) are MSP (maximum softmax probability), energy and Mahalanobis
+# distance. For DINOv2 we add [six more](remedies.ipynb#are-there-better-novelty-scores).
+#
+# The last of those, Combined, is fitted by **cross-validation over subtypes**. We train three more
+# heads, each without a third of the seen subtypes, so that these **held-out subtypes** imitate
+# unseen ones.
 
 # %%
 dino, dino_folds = outputs([backbones[0].run]), backbones[0].seen_side()
@@ -184,64 +205,68 @@ detection = with_intervals(
     *dino[1:],
     resamples=fewer_resamples,
 ).reset_index(names="score")
-resnet = frozen.runs()[1]
+resnet = backbone_study.runs()[1]
 papers_scores = estimate_detection(resnet.seen, resnet.unseen, fewer_resamples)
 papers_scores = papers_scores.query("metric == 'novelty_auroc'").drop(columns="metric")
 detection = pd.concat([detection.assign(model="DINOv2"), papers_scores.assign(model=resnet.title)])
 table(detection, "Novelty AUROC, with 95% intervals.", columns="model")
 
 # %% [markdown]
-# Unlike ResNet-9, whose best score reaches about 0.69, DINOv2 does notice unseen subtypes, though
-# far from reliably. The paper's Mahalanobis distance is the weakest score for both backbones. The
-# best single scores use the labels of the seen *subtypes*, and the combination beats them all.
+# DINOv2 flags unseen subtypes better than ResNet-9, whose best score reaches [about
+# 0.69](remedies.ipynb#are-there-better-novelty-scores), but still far from reliably. The paper's
+# Mahalanobis distance is the weakest score for both backbones. The best single scores use the
+# labels of the seen *subtypes*, and the combination beats them all.
 #
 # ## A second opinion
 #
-# The paper finds that no rescaling of a network's outputs restores its **failure AUROC**: the
-# chance that a right answer gets more confidence than a wrong one. That takes new information,
-# which a backbone has. The **second opinion** is a logistic regression that predicts whether the
-# network's answer is right from
+# **Failure AUROC** is the chance that a right answer gets more confidence than a wrong one. The
+# paper finds that it falls on unseen subtypes, and that rescaling the confidence cannot restore it.
+# A repair needs new information, which a backbone has. Our **second opinion** is a logistic
+# regression that predicts whether ResNet-9's answer is right, from
 #
-# 1. the network's confidence in its answer,
-# 2. the probability that the backbone's head gives to that same answer, and
-# 3. the backbone's novelty scores.
+# 1. ResNet-9's confidence in its answer,
+# 2. the probability that DINOv2's head gives to that same answer, and
+# 3. DINOv2's novelty scores.
 #
-# Its prediction becomes the confidence, and no answer changes. It is fitted on the folds, with both the
-# network and the head trained again for each, so it never meets an unseen subtype. An early trial on
-# split 0 suggested the method and its target. We then fixed its form on that split's folds, where four
-# richer forms did no better. Splits 1 and 2 are the confirmation, though they draw on the same images.
+# Its prediction becomes the confidence, and no answer changes. It is fitted by the same
+# cross-validation, of both ResNet-9 and the head, so it never meets an unseen subtype.
 #
-# The network is ResNet-9. Our target, set beforehand, was an ECE of at most 7 points on both seen
-# and unseen subtypes, ideally 5, and a failure AUROC of at least 0.84 on unseen ones. The
-# obvious rival is to drop the network and use the backbone's head. We give each model its usual
-# temperature, **seen T**, and give the rival the remedies' **per-image T** too, which follows its
-# novelty scores.
+# Our target is an ECE of at most 7 points (ideally 5) on both seen and unseen subtypes, and a
+# failure AUROC of at least 0.84 on unseen ones. An early trial on split 0 suggested both the method
+# and the target. In that split's cross-validation, four more complex versions did no better. So the
+# real test is on splits 1 and 2, though they draw on the same images.
+#
+# The obvious alternative is to replace ResNet-9 with DINOv2's head. We show both models with **seen
+# T**, a temperature fitted on seen subtypes. We also show DINOv2 with [**per-image
+# T**](remedies.ipynb#the-methods), a temperature that depends on each image's novelty scores.
 
 # %%
 # | code-fold: show
-OPINION, RIVAL = "ResNet-9, second opinion", "DINOv2, per-image T"
-tables = {}
+BASELINE, OPINION = "ResNet-9, seen T", "ResNet-9, second opinion"
+REPLACEMENT = "DINOv2, per-image T"
+share, metrics, tables = study.unseen_share, ["ece", "auroc", "accuracy"], {}
 for seed, (network, backbone) in enumerate(zip(networks, backbones, strict=True)):
-    ours, theirs = network.seen_side(), backbone.seen_side()  # seen subtypes only
-    opinion = SecondOpinion.fit(ours.folds, theirs.folds, ours.val, theirs.val, study.unseen_share)
-    per_image = StandInTemperature.fit(theirs.folds, study.unseen_share, theirs.names)
-    own, other = outputs([network.run])[1:], outputs([backbone.run])[1:]  # the two test splits
+    # Fit on seen subtypes only: validation images (val) and cross-validation (folds).
+    resnet9, dinov2 = network.seen_side(), backbone.seen_side()
+    opinion = SecondOpinion.fit(resnet9.folds, dinov2.folds, resnet9.val, dinov2.val, share)
+    per_image_t = StandInTemperature.fit(dinov2.folds, share, dinov2.names)
+
+    # Test on two sets of images: those of seen subtypes, and those of unseen ones.
+    _, *resnet9_tests = outputs([network.run])
+    _, *dinov2_tests = outputs([backbone.run])
     answers = {
-        "ResNet-9, seen T": [seen_temperature(split, ours.val) for split in own],
-        OPINION: list(map(opinion, own, other)),
-        "DINOv2, seen T": [seen_temperature(split, theirs.val) for split in other],
-        RIVAL: [per_image(split, theirs.val) for split in other],
+        BASELINE: [seen_temperature(test, resnet9.val) for test in resnet9_tests],
+        OPINION: list(map(opinion, resnet9_tests, dinov2_tests)),
+        "DINOv2, seen T": [seen_temperature(test, dinov2.val) for test in dinov2_tests],
+        REPLACEMENT: [per_image_t(test, dinov2.val) for test in dinov2_tests],
     }
-    for method, pair in answers.items():
-        metrics = ["ece", "auroc", "accuracy"]
-        tables[f"Split {seed}", method] = estimate_metrics(
-            *pair, metrics, study.bins, fewer_resamples
-        )
+    for method, tests in answers.items():
+        tables[seed, method] = estimate_metrics(*tests, metrics, study.bins, fewer_resamples)
 
 # %%
 # | label: second-opinion
 # | fig-alt: "ECE, failure AUROC and accuracy of four methods, as dots with intervals for seen and unseen subtypes on each of three splits. The table that follows has the values."
-results = pd.concat(tables, names=["run", "method", None]).reset_index(["run", "method"])
+results = pd.concat(tables, names=["split_seed", "method", None]).reset_index([0, 1])
 results = results.query("split != 'gap'").reset_index(drop=True)
 shown = results.assign(method=pd.Categorical(results["method"], list(answers)))
 looks = {"marker": MARKERS, "offset": [-0.18, 0.18]}
@@ -252,33 +277,37 @@ grid.map_dataframe(dots_with_intervals, y="method").set_axis_labels("Percent", "
 for metric, target in {"ece": 0.07, "auroc": 0.84}.items():
     grid.axes_dict[metric].axvline(target, color="black", ls="--", lw=0.8, label="our target")
 finish(grid, ["CIFAR-100, splits 0 to 2"], percent="x")
+grid.axes_dict["auroc"].set_xlabel("Probability")
+grid.axes_dict["auroc"].xaxis.set_major_formatter("{x:g}")
 
 # %% [markdown]
 # Each method has three dots of each kind, for splits 0, 1 and 2 from the top, with 95% intervals.
 # **The second opinion misses its ECE target on split 0**, and meets it on the other two. It meets
-# the AUROC target on all three, though most of the intervals include their targets. As with every
-# calibrator that prepares for unseen subtypes, seen ECE rises.
+# the AUROC target, which is for unseen subtypes, on all three. Most of these verdicts are
+# uncertain, because the interval includes the target. The lower ECE on unseen subtypes costs a
+# higher one on seen subtypes.
 #
-# The rival is nearly as well calibrated, and far more accurate. Its failure AUROC is lower, but the
-# two are scored on different mistakes. ResNet-9 makes many obvious ones, which are easy to flag.
-# DINOv2 makes fewer, harder ones. So **if you are free to replace the network with the backbone's
-# head, do that**. A second opinion is for a network whose answers must stay. We have not tried a
-# backbone that is weaker than the network.
+# DINOv2 with per-image T is nearly as well calibrated, and far more accurate. Its failure AUROC is
+# lower, but the two are scored on different mistakes. ResNet-9 makes many obvious ones, which are
+# easy to flag. DINOv2 makes fewer, harder ones. So **if you are free to replace the network with
+# the backbone's head, do that**. A second opinion is for a network whose answers must stay. We have
+# not tried a backbone that is weaker than the network.
 
 # %%
 caption = (
     "The methods on each split, with 95% intervals. ECE and accuracy are in percentage points."
 )
+results = results.assign(subtypes=results.pop("split"))
 table(results, caption, columns="metric", points=True)
 
 # %% [markdown]
 # ## What it costs
 #
-# The three cross-validation networks bring ResNet-9's training to 2.8 times its usual cost. The
-# backbone must also see every training image once, and then every input that the network answers.
-# It is much the larger of the two: on one core of an x86 server, CIFAR-100's 60,000 images took it
-# about 12 minutes. A head then trains in about ten seconds. The rival needs no ResNet-9 at all, so
-# it costs less.
+# Cross-validation trains ResNet-9 three more times, on fewer images, which brings its training to
+# 2.8 times the usual cost. The backbone must also see every training image once, and then every
+# input that the network answers. It is much the larger of the two: on one core of an x86 server,
+# CIFAR-100's 60,000 images took it about 12 minutes. A head then trains in about ten seconds.
+# Replacing ResNet-9 with the head costs less than a second opinion, which needs both.
 
 # %%
 costs = pd.DataFrame(
@@ -288,43 +317,52 @@ costs = pd.DataFrame(
 table(costs, "The size of the two networks.", digits={"parameters": 0})
 
 # %% [markdown]
-# [The manual](../docs/monitor.md#a-second-opinion) shows how to fit a second opinion to your own model.
-# `subtype-shift train -p controls second_opinion` trains the runs of a split again, and
-# `python scripts/backbone_splits.py --out FILE` remakes the ten splits and the list of names. For the
-# corruptions, give `subtype-shift train` and then `subtype-shift corrupt` the options
-# `-p models resnet50.a1_in1k -p backbone_size 112 -p corruption_images 1000`.
+# [The manual](../docs/monitor.md#a-second-opinion) shows how to fit a second opinion to your own
+# model. To remake this page's data:
+#
+# - **The second opinion's runs on one split:** `subtype-shift train -p controls second_opinion`.
+# - **The ten splits, and the names shared with ImageNet-22K:**
+#   `python scripts/backbone_splits.py --out FILE`.
+# - **The corruptions:** `subtype-shift train` and then `subtype-shift corrupt`, each with
+#   `-p models resnet50.a1_in1k -p backbone_size 112 -p corruption_images 1000`.
 #
 # ## Answer
 
 # %%
 gaps = means.query("split == 'gap'").set_index(["model", "metric"])
 excess = corruption.query("metric == 'excess'").set_index("model")
-value = results.set_index(["method", "metric", "split", "run"])["value"].sort_index()
-worse_ece = {method: value[method, "ece"].groupby("run").max() for method in answers}
-ranking = {method: value[method, "auroc", "unseen"] for method in answers}
-met = (worse_ece[OPINION] <= 0.07) & (ranking[OPINION] >= 0.84)
-gain = value[RIVAL, "accuracy", "unseen"] - value[OPINION, "accuracy", "unseen"]
+value = results.set_index(["method", "metric", "subtypes", "split_seed"])["value"].sort_index()
+worse_ece = {method: value[method, "ece"].groupby("split_seed").max() for method in answers}
+auroc = {method: value[method, "auroc", "unseen"] for method in answers}
+met = (worse_ece[OPINION] <= 0.07) & (auroc[OPINION] >= 0.84)
+gain = value[REPLACEMENT, "accuracy", "unseen"] - value[OPINION, "accuracy", "unseen"]
+verdict = "Yes, both are" if gaps["low"][:, "ece"].min() > 0 else "They may be"
 
 
-def three(values: pd.Series, digits: int | None = None) -> str:
+def by_split(values: pd.Series, digits: int | None = None) -> str:
     return listed(points(each) if digits is None else number(each, digits) for each in values)
 
 
 say(
-    f"**{'They do not' if gaps['low'][:, 'ece'].min() > 0 else 'They may'} remove the failure, "
-    "but DINOv2 can repair another network's confidence.**",
+    f"**{verdict} overconfident on unseen subtypes. But DINOv2 can repair another network's "
+    "confidence.**",
     *(
-        f"- **{model}.** Over ten splits, its accuracy falls by {estimate(gaps.loc[model, 'accuracy'])} "
-        f"points and its confidence by {estimate(gaps.loc[model, 'confidence'])}. Its calibration gap "
-        f"is {estimate(gaps.loc[model, 'ece'])}. Corruption's excess is {estimate(excess.loc[model])}."
+        f"- **{model}.** Over ten splits, its accuracy falls by "
+        f"{estimate(gaps.loc[model, 'accuracy'])} points and its confidence by "
+        f"{estimate(gaps.loc[model, 'confidence'])}. Its calibration gap is "
+        f"{estimate(gaps.loc[model, 'ece'])}. On split 0, at equal accuracy, corruption costs it "
+        f"{estimate(excess.loc[model])} points more confidence than unseen subtypes do."
         for model in excess.index
     ),
-    f"- **Second opinion.** On splits 0, 1 and 2, it takes the larger of ResNet-9's two ECEs from "
-    f"{three(worse_ece['ResNet-9, seen T'])} points to {three(worse_ece[OPINION])}. Failure AUROC on "
-    f"unseen subtypes goes from {three(ranking['ResNet-9, seen T'], 3)} to {three(ranking[OPINION], 3)}.",
-    f"- **Target.** The estimates meet both parts on {met.sum()} of {len(met)} splits, and reach an ECE "
-    f"of 5 on {(worse_ece[OPINION] <= 0.05).sum()}.",
-    f"- **Rival.** With a per-image T, the larger ECE of the backbone's own head is {three(worse_ece[RIVAL])} "
-    f"points, and its unseen failure AUROC is {three(ranking[RIVAL], 3)}. On unseen subtypes it is more accurate "
-    f"than ResNet-9 by {three(gain)} points.",
+    "- **Second opinion.** On splits 0, 1 and 2, it lowers the worse of ResNet-9's seen and unseen "
+    f"ECE from {by_split(worse_ece[BASELINE])} points to {by_split(worse_ece[OPINION])}. Failure "
+    f"AUROC on unseen subtypes goes from {by_split(auroc[BASELINE], 3)} to "
+    f"{by_split(auroc[OPINION], 3)}.",
+    f"- **Target.** The second opinion meets both the ECE and the AUROC target on {met.sum()} of "
+    f"the {len(met)} splits. It reaches the ideal ECE, at most 5 points, on "
+    f"{(worse_ece[OPINION] <= 0.05).sum()} of them.",
+    "- **Replacing ResNet-9.** For DINOv2 with per-image T, the worse of the two ECEs is "
+    f"{by_split(worse_ece[REPLACEMENT])} points. On unseen subtypes its failure AUROC is "
+    f"{by_split(auroc[REPLACEMENT], 3)}, and it is more accurate than ResNet-9 by "
+    f"{by_split(gain)} points.",
 )

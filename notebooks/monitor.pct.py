@@ -22,15 +22,14 @@
 # to divide the logits by a fitted **temperature**. The paper notes that no temperature suits both
 # seen and unseen subtypes, and that nobody knows which of the two an input is.
 #
-# A **batch** of inputs says more than one input does: on unseen subtypes its mean confidence does
-# fall, only by too little. If we knew by what factor, we could estimate the batch's accuracy
-# without labels, and calibrate the batch to that. We call our estimator the **monitor**.
+# A **batch** of inputs says more than one input does. On unseen subtypes its mean confidence does
+# fall, though by less than its accuracy. If we knew the ratio of the two falls, we could estimate
+# the batch's accuracy without labels, and choose a temperature to match. We call our estimator the
+# **monitor**.
 #
-# The [cross-validation models](remedies.ipynb) give that factor. Each was trained without one
-# group, or **fold**, of the seen subtypes, which we call its **held-out subtypes**. The monitor's
-# rule was chosen on those models alone. We made one change after seeing results on the test sets
-# below: a simulation with a rare class gave too many false alarms, so the rule's standard error
-# allows for confidence that varies more in some classes than in others.
+# The [cross-validation models](remedies.ipynb) give that ratio. Each was trained without one group,
+# or **fold**, of the seen subtypes, which we call its **held-out subtypes**. A network without
+# cross-validation models of its own borrows those of `cheap_model`, by default ResNet-9.
 #
 # A **run** is one trained model, on one choice of seen subtypes. The text describes the **shipped
 # runs**, which come with the project.
@@ -56,7 +55,7 @@ from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.trainings import folds_command, outputs, runs_with_folds
 from subtype_shift.report.display import banner, require, say, stop, table
 from subtype_shift.report.figures import THEME, finish
-from subtype_shift.report.text import number, points
+from subtype_shift.report.text import escape, number, points
 from subtype_shift.runs import Run
 from subtype_shift.study.controls import remedy_base
 from subtype_shift.study.other_benchmarks import with_other_benchmarks
@@ -77,14 +76,14 @@ for other in with_other_benchmarks(study)[1:]:
     folds |= runs_with_folds(other)
 
 runs = list(folds)
-tested = {run: outputs([run]) for run in runs}
+tested = {run: outputs([run]) for run in runs}  # on validation, seen and unseen images
 try:
     monitors = {run: Monitor.fit(folds[run], tested[run].val) for run in runs}
 except SubtypeShiftError as error:
     stop(banner(runs).data, f"**No monitor can be fitted.** {error}")
 if min(len(split) for model in tested.values() for split in model) < FEWEST_ROWS:
     stop(banner(runs).data, f"**A batch needs {FEWEST_ROWS} images,** and a test split has fewer.")
-banner(runs)
+say(banner(runs).data, f"The page uses {len(runs)} {'runs' if len(runs) > 1 else 'run'} in all.")
 
 # %% [markdown]
 # ## The rule, by hand
@@ -100,28 +99,37 @@ banner(runs)
 # %%
 # | code-fold: show
 def calibrated(split: Predictions, val: Predictions) -> Predictions:
+    """Scale `split` by a temperature that is fitted on the validation images `val`."""
     return natural_temperature(val)(split)
 
 
-val, seen, unseen = (calibrated(split, tested[runs[0]].val) for split in tested[runs[0]])
-slope = plain_slope(folds[runs[0]], calibrated)
-fall = val.confidence.mean() - unseen.confidence.mean()
-by_hand = val.correct.mean() - slope * fall
+run = runs[0]
+reference = calibrated(tested[run].val, tested[run].val)
+batch = calibrated(tested[run].unseen, tested[run].val)
+slope = plain_slope(folds[run], calibrated)  # measured on the cross-validation models
+accuracy, fall = reference.correct.mean(), reference.confidence.mean() - batch.confidence.mean()
+by_hand = accuracy - slope * fall
+
+# %%
 say(
-    f"For the first model listed above, the slope is {number(slope, 2)} and the reference's accuracy is "
-    f"{points(val.correct.mean())}%. On its unseen test images, confidence falls by {points(fall)} "
-    f"points, to {points(unseen.confidence.mean())}%. So we estimate an accuracy of "
-    f"{points(by_hand)}%. The truth is {points(unseen.correct.mean())}%."
+    f"For {escape(run.title)} on {escape(run.source)} (split seed {run.record.split.seed}), the "
+    f"slope is {number(slope, 2)} and the reference's accuracy is {points(accuracy)}%. On the "
+    f"unseen test images, confidence falls by {points(fall)} points, to "
+    f"{points(batch.confidence.mean())}%. So we estimate an accuracy of {points(accuracy)} − "
+    f"{number(slope, 2)} × {points(fall)} = {points(by_hand)}%. The truth is "
+    f"{points(batch.correct.mean())}%."
 )
 
 # %% [markdown]
 # We call that rule **DoC with slope**. It has a weakness: some classes are harder than others, so a
 # batch with a different **class mix** (the proportions of its classes) has a different confidence,
 # even with no unseen subtypes. The slope multiplies that difference too. The **monitor** adds three
-# things, which [the manual](../docs/monitor.md#the-method) states exactly. It compares the batch's
-# confidence with the confidence expected of its class mix on seen subtypes. It applies the slope
-# only to the part of a fall that chance does not explain. And it does not apply the slope beyond
-# the largest fall that any cross-validation model showed.
+# things, which [the manual](../docs/monitor.md#the-method) states exactly:
+#
+# - It infers the batch's class mix from its mean probabilities, and measures the fall from the
+#   confidence that this mix would have on seen subtypes.
+# - It applies the slope only to the part of a fall that chance does not explain.
+# - It does not apply the slope beyond the largest fall that any cross-validation model showed.
 #
 # ## Against other estimators
 #
@@ -135,8 +143,6 @@ say(
 #   equals the accuracy.
 # - **COT**, confidence optimal transport (Lu et al. 2023), labels the batch so that it has the
 #   reference's class mix, and takes the mean probability of those labels.
-#
-# Each estimate also gives a temperature: the one that makes the batch's mean confidence equal it.
 
 # %%
 # | code-fold: show
@@ -148,13 +154,13 @@ trials = collect(runs, lambda run: run_trials(monitors[run], tested[run], slope=
 def averaged(rows: pd.DataFrame, measure: str, *keys: str) -> pd.DataFrame:
     """Average a measure over batches and runs, at each unseen share and over all of them."""
     at_each = rows.assign(share=rows["share"].map("{:.0%} unseen".format))
-    both = pd.concat([at_each, rows.assign(share="mean")])
+    both = pd.concat([rows.assign(share="Mean"), at_each])
     return both.groupby([*keys, "share"], sort=False)[measure].mean().reset_index(name="value")
 
 
 caption = (
     "The mean absolute error of the estimated accuracy, in percentage points, by the batch's share "
-    "of unseen subtypes. The last column is the mean over the four shares."
+    "of unseen subtypes. “Mean” averages the four shares."
 )
 errors = averaged(trials, "error", "benchmark", "method")
 table(errors, caption, columns="share", points=True)
@@ -181,14 +187,17 @@ grid.set_axis_labels("Unseen share of the batch (%)", "Accuracy (%)")
 finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
-# Each line is a mean over the runs, and the black one is the truth. In the shipped runs, only DoC
-# with slope and the monitor follow the true accuracy as it falls. The others have no way to learn
-# that confidence falls too little, and stay far above it. With the class mix unchanged, the simpler
-# DoC with slope is slightly better than the monitor. New subtypes also move the model's predictions
-# between classes, and the monitor mistakes some of that for a change of class mix.
+# Each line is a mean over the runs, and the black one is the truth. Errors of opposite sign cancel
+# in the figure, but not in the table. In the shipped runs, only DoC with slope and the monitor
+# follow the true accuracy as it falls. (On CIFAR-100 the black line all but hides the monitor's.)
+# The other four methods have no way to learn that confidence falls too little, and stay far above
+# it. In the table, the simpler DoC with slope is slightly better than the monitor, because new
+# subtypes also move the model's predictions between classes, and the monitor mistakes some of that
+# for a change of class mix.
 #
-# The next table gives the batch's **expected calibration error (ECE)**: the mean distance between
-# confidence and accuracy, over bins of confidence.
+# Each method also gives a temperature: the one that makes the batch's mean confidence equal the
+# estimated accuracy. With that temperature, the next table gives the batch's **expected calibration
+# error (ECE)**: the mean distance between confidence and accuracy, over bins of confidence.
 
 # %%
 caption = "The batch's ECE under each method's temperature, in percentage points."
@@ -204,7 +213,7 @@ table(batch_ece, caption, columns="share", points=True)
 # %%
 ours = trials[trials["method"] == MONITOR]
 errors_by_run = averaged(ours, "error", "benchmark", "model", "split_seed")
-caption = "The monitor's error for each run. A model without cross-validation models of its own uses those of `cheap_model`, by default ResNet-9."
+caption = "The monitor's mean absolute error for each run, in percentage points."
 table(errors_by_run, caption, columns="share", points=True, collapsed=True)
 
 # %% [markdown]
@@ -213,6 +222,11 @@ table(errors_by_run, caption, columns="share", points=True, collapsed=True)
 # The monitor gives a 95% interval for the batch's accuracy. It raises an **alarm** when confidence
 # has fallen by more than chance and the class mix explain. With no unseen images, any alarm is
 # false.
+#
+# We designed the monitor on the cross-validation models alone, and made one change after seeing
+# results on the test sets. A simulation with a rare class gave too many false alarms, so the
+# monitor's standard error, which says how large a fall chance can explain, takes into account that
+# confidence varies more in some classes than in others.
 
 # %%
 by_size = pd.concat(
@@ -230,9 +244,23 @@ measures = {
 summary = pd.concat(
     averaged(by_size, key, "rows").assign(measure=name) for key, name in measures.items()
 )
-caption = "The monitor by batch size. Errors and widths are in percentage points, and the rest in percent of batches."
+caption = (
+    "The monitor by batch size, over 8 batches for each run and share. Errors and widths are in "
+    "percentage points, and the rest in percent of batches."
+)
 batch_sizes = summary[["measure", "rows", "share", "value"]].rename(columns={"rows": "batch size"})
 table(batch_sizes, caption, columns="share", points=True)
+
+# %% [markdown]
+# In the shipped runs, false alarms are rare, and batches of 500 or more nearly always raise an
+# alarm once half of their images are unseen. Small batches are noisy, because the slope multiplies
+# the noise in their mean confidence. Large ones still have wide intervals when they are mostly
+# unseen: some subtypes are much harder than others, and more images of the same subtypes do not
+# average that out. All the batches of a run share one reference and one test set, so these rates
+# are less precise than the number of batches suggests.
+#
+# The next table adds the other methods. It draws its own batches, so the monitor's errors differ by
+# chance from those above.
 
 # %%
 with_rivals = [trials.assign(rows=2000)] + [
@@ -242,22 +270,15 @@ with_rivals = [trials.assign(rows=2000)] + [
     for size in (500, 100)
 ]
 errors_by_size = pd.concat(with_rivals).groupby(["method", "rows"], sort=False)["error"].mean()
-errors_by_size = errors_by_size.reset_index(name="value")
-caption = "Every method's mean error by the number of images in a batch, in percentage points."
+errors_by_size = errors_by_size.reset_index(name="value").sort_values("rows", kind="stable")
+errors_by_size["rows"] = errors_by_size["rows"].map("{:,} images".format)
+caption = (
+    "Every method's mean absolute error by batch size, in percentage points, over 5 batches for "
+    "each run and share."
+)
 table(errors_by_size, caption, columns="rows", points=True)
 
 # %% [markdown]
-# Small batches are noisy, because the slope multiplies the noise in their mean confidence. Large
-# ones still have wide intervals when they are mostly unseen, because some subtypes are much harder
-# than others and more images of the same subtypes do not average that out. All the batches of a run
-# share one reference and one test set, so these rates are less precise than the number of batches
-# suggests.
-#
-# Each table draws its own batches, so one measure can differ between tables. For each run and
-# share, this section's first table draws 8 batches and its second draws 5. The false alarms under
-# [Answer](#answer) come from 25. In the shipped runs, the false alarm rate at 500 images is 2.8%
-# with 8 batches and 0.9% with 25.
-#
 # ## When the class mix changes
 #
 # Now each batch holds only a random quarter of the classes, and so may have fewer than 2,000
@@ -275,8 +296,8 @@ table(mixed_errors, caption, columns="share", points=True, if_empty=too_few)
 # %% [markdown]
 # The "0% unseen" column is a change of class mix alone. In the shipped runs, the monitor halves the
 # error of DoC with slope there, and is about level with ATC. COT assumes that the mix is fixed, so
-# it fails. When those few classes hold only unseen subtypes, every method but COT is worse, since
-# the batch then rests on a handful of subtypes.
+# it fails. At "100% unseen", every method but COT has a larger error than it had with all the
+# classes, since the batch now holds only a handful of subtypes.
 #
 # ## Where it fails: corruption
 #
@@ -284,10 +305,10 @@ table(mixed_errors, caption, columns="share", points=True, if_empty=too_few)
 # closely than it does on a new subtype, so the slope from held-out subtypes is too steep for them.
 #
 # Our [results on corrupted images](rq2_corruption.ipynb) store only each image's uncalibrated
-# confidence. COT and the monitor need every class's probability, so neither can be run here. Every
-# rule works on uncalibrated confidence, and **DoC with slope, capped** takes the monitor's place.
-# Like the monitor, it does not apply the slope beyond the largest fall in confidence that any
-# cross-validation model showed.
+# confidence. COT and the monitor need every class's probability, so neither can be run here. In
+# this section the other methods use uncalibrated confidence, and **DoC with slope, capped** takes
+# the monitor's place. Like the monitor, it does not apply the slope beyond the largest fall in
+# confidence that any cross-validation model showed.
 
 
 # %%
@@ -335,8 +356,8 @@ false_alarms = [
 ]
 targets = pd.DataFrame(
     [
-        ("Mean error", error[MONITOR], "at most", 0.025),
-        ("Mean error (limit: half of ATC's)", error[MONITOR], "at most", error["ATC"] / 2),
+        ("Mean error, against a fixed target", error[MONITOR], "at most", 0.025),
+        ("Mean error, against half of ATC's", error[MONITOR], "at most", error["ATC"] / 2),
         (
             "ECE at the worst unseen share",
             ours.groupby("share")["ece"].mean().max(),
@@ -347,23 +368,25 @@ targets = pd.DataFrame(
         ("False alarms, batches of 500", false_alarms[0], "at most", 0.07),
         ("False alarms under a changed class mix", false_alarms[1], "at most", 0.07),
     ],
-    columns=["measure", "found", "should_be", "limit"],
+    columns=["measure", "result", "must_be", "target_value"],
 ).dropna()
-above = targets["found"] > targets["limit"]
-targets["met"] = above == (targets["should_be"] == "at least")
-table(
-    targets,
-    "The monitor against the targets that we set beforehand. Errors and ECE are in percentage points, and the rest in percent.",
-    points=True,
-)
-
-# %%
+above = targets["result"] > targets["target_value"]
+targets["met"] = above == (targets["must_be"] == "at least")
 say(
     f"**{'Yes, for a batch' if targets['met'].all() else 'Only in part'}.** Over {len(runs)} "
-    f"{'runs' if len(runs) > 1 else 'run'} and four unseen shares, the monitor's estimate is off by "
-    f"{points(error[MONITOR])} points on average. Mean confidence is off by "
+    f"{'runs' if len(runs) > 1 else 'run'} and four unseen shares, the monitor's estimate is off "
+    f"by {points(error[MONITOR])} points on average. Mean confidence is off by "
     f"{points(error['Mean confidence'])}, ATC by {points(error['ATC'])}, and DoC with slope by "
-    f"{points(error['DoC with slope'])}. The monitor meets {targets['met'].sum()} of {len(targets)} targets.",
+    f"{points(error['DoC with slope'])}. Unlike DoC with slope, the monitor allows for a changed "
+    f"class mix, and gives an interval and an alarm. It meets {targets['met'].sum()} of the "
+    f"{len(targets)} targets that we set beforehand.",
     "It does not say which inputs are unseen, and it assumes that new subtypes are the cause of a "
     "fall in confidence. [The manual](../docs/monitor.md) shows how to run it on your own model.",
 )
+
+# %%
+caption = (
+    "The monitor against its targets. Errors and ECE are in percentage points, and the rest in "
+    "percent. The false alarms are counted on a larger sample than above: 25 batches for each run."
+)
+table(targets, caption, points=True)

@@ -24,6 +24,7 @@
 # A **gap** is the change from seen to unseen subtypes. The accuracy gap and the confidence gap are
 # the falls in those two. The **calibration gap** is the rise in **expected calibration error
 # (ECE)**, which is the mean distance between confidence and accuracy, over bins of confidence.
+# **Overconfidence** is mean confidence minus accuracy.
 #
 # Before deployment, nobody has unseen subtypes on which to measure a gap or tune a remedy. But we
 # can imitate them by **cross-validation over subtypes**:
@@ -33,17 +34,17 @@
 # 3. Test that model on the fold that it left out. To that model, these **held-out subtypes** are as
 #    new as unseen ones.
 #
-# All of this uses only the training set and the validation set of seen subtypes (`seen_val`, or
-# seen-val). We use the held-out subtypes to forecast the gaps, to recalibrate the model's
-# confidence, and to choose among methods. The real unseen subtypes serve only to evaluate the
-# result. The experiment takes many training runs, so it uses a small network: ResNet-9, unless you
-# set the [parameter](../docs/parameters.md) `cheap_model`. The text describes the **shipped runs**,
-# which are the trained models' outputs that come with the project.
+# All of this uses only the training set and the validation set of seen subtypes (`seen_val`). We
+# use the held-out subtypes to forecast the gaps, to recalibrate the model's confidence, and to
+# choose among methods. The real unseen subtypes serve only to evaluate the result. The experiment
+# takes many training runs, so it uses a small network: ResNet-9, unless you set the
+# [parameter](../docs/parameters.md) `cheap_model`. The text describes the **shipped runs**, which
+# are the trained models' outputs that come with the project.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
 benchmark = "cifar100"  # the dataset
-models = ["alexnet", "resnet18"]  # the networks to compare
+models = ["alexnet", "resnet18"]  # change these and not cheap_model, and the last is used
 split_seed = 0  # draws the seen and the unseen subtypes
 seed = 0  # the training seed
 cheap_model = "resnet9"  # the model that every method is tried on
@@ -83,7 +84,7 @@ comparison = Comparison(study)  # fits and chooses, without opening a test split
 reasons = [
     reason for reason in dict.fromkeys(map(comparison.lacking, comparison.methods)) if reason
 ]
-if not comparison.sides["plain"].folds:
+if not comparison.sides["plain"].folds:  # the plain model has no cross-validation models
     stop(
         banner([comparison.run]).data, "**This page needs the cross-validation models.**", *reasons
     )
@@ -96,42 +97,42 @@ say(
 # ## Forecasting one gap
 #
 # A cross-validation model knows fewer subtypes than the real model, so its gap is usually too
-# large. The paper proposes that overconfidence falls as $1/\sqrt{n}$, for $n$ seen subtypes of a
-# supertype, and we assume the same of each gap. If the cross-validation model knows $m$ of them, we
-# therefore multiply its gap by $\sqrt{m/n}$. We call that the **√(m/n) correction**. Nothing in it
-# is fitted.
+# large. The paper proposes that overconfidence shrinks like $1/\sqrt{n}$, where $n$ is a
+# supertype's number of seen subtypes. We assume the same of each gap. If the cross-validation model
+# knows $m$ of them, we therefore multiply its gap by $\sqrt{m/n}$. We call that the **√(m/n)
+# correction**. Nothing in it is fitted.
 #
-# In this made-up fold, a model knows two subtypes of three. It is always right on those, and right
-# half of the time on the third.
+# In this made-up example, a model knows $m = 2$ of each supertype's $n = 3$ subtypes. It is always
+# right on those, and right half of the time on the third.
 
 # %%
 # | code-fold: show
-labels, kinds = np.array([0, 0, 1, 1]), ["fish", "tree"]
-known = Predictions(np.eye(2)[labels], labels, np.array(["trout", "ray", "oak", "palm"]), kinds)
-held_out = Predictions(
-    np.eye(2)[[0, 1, 1, 0]], labels, np.array(["shark"] * 2 + ["pine"] * 2), kinds
-)
+classes, labels = ["fish", "tree"], np.array([0, 0, 1, 1])
+all_right, half_right = np.eye(2)[labels], np.eye(2)[[0, 1, 1, 0]]  # logits for four images
+known = Predictions(all_right, labels, np.array(["trout", "ray", "oak", "palm"]), classes)
+held_out = Predictions(half_right, labels, np.array(["shark", "shark", "pine", "pine"]), classes)
+fold = Outputs(val=known, seen=known, unseen=held_out)
 
 by_hand = (1 - 0.5) * np.sqrt(2 / 3)
-assert np.isclose(by_hand, forecast([Outputs(known, known, held_out)])["value"]["accuracy"])
-say(
-    f"The held-out subtypes lose 50 points of accuracy, so we forecast a loss of {points(by_hand)}."
-)
+assert np.isclose(by_hand, forecast([fold])["value"]["accuracy"])  # the library agrees
+say(f"Accuracy falls by 50 points, so we forecast a gap of 50 × √(2/3) = {points(by_hand)}.")
 
 # %% [markdown]
 # ## Forecasts against the truth
 #
-# We now compare the forecasts with the true gaps, which are measured on the unseen subtypes. Each
-# **split seed** is another random choice of which subtypes are seen. A supertype with one seen
-# subtype has none to hold out, so it is left out of both the forecast and the truth. A forecast's
-# 95% interval allows for two sources of random variation: which subtypes were held out, and which
-# unseen ones the model will meet. It also allows for an error in the √(m/n) correction. We added
-# the term for that error after the interval missed the true gap on split 0, so this table is not an
-# independent check of the interval.
+# We now compare the forecasts with the true gaps, which are measured on the unseen subtypes, before
+# any recalibration. Each **split seed** is another random choice of which subtypes are seen. A
+# supertype with one seen subtype has none to hold out, so it is left out of both the forecast and
+# the truth. A forecast's 95% interval allows for two sources of random variation: which subtypes
+# were held out, and which unseen ones the model will meet. It also allows for an error in the
+# √(m/n) correction. We added the term for that error after the interval missed the true gap on
+# split 0, so this table is not an independent check of the interval.
 
 # %%
-bases = [*forecast_bases(comparison.study), *map(remedy_base, with_other_benchmarks(study)[1:])]
-trainings = [found for base in bases if (found := Training.find(base)) and found.folds]
+# The plain model on each split of this benchmark, and on each other benchmark.
+_, *other_benchmarks = with_other_benchmarks(study)
+studies = [*forecast_bases(comparison.study), *map(remedy_base, other_benchmarks)]
+trainings = [found for each in studies if (found := Training.find(each)) and found.folds]
 folds_of = {found.run: found.seen_side().folds for found in trainings}
 banner(list(folds_of))
 
@@ -142,25 +143,24 @@ def forecast_and_truth(run: Run) -> pd.DataFrame:
     tested = (split.select(np.isin(split.labels, covered)) for split in (run.seen, run.unseen))
     found = forecast(folds_of[run], study.bins, study.resamples)
     versions = {
-        "on held-out subtypes": found["raw"].to_frame("value"),
         "forecast": found[["value", "low", "high"]],
         "true": compare(*tested, study.bins, resamples=0).loc["gaps"].loc[found.index],
+        "uncorrected forecast": found["raw"].to_frame("value"),
     }
     return pd.concat(versions, names=["version", "gap"]).reset_index()
 
 
-forecasts = collect(folds_of, forecast_and_truth).drop(columns=["seed", "repeat"])
+forecasts = collect(folds_of, forecast_and_truth).drop(columns=["model", "seed", "repeat"])
 caption = (
-    "Each gap in percentage points: on held-out subtypes before the √(m/n) correction, as forecast "
-    "after it (with a 95% interval), and as measured on unseen subtypes."
+    "Each gap in percentage points: its forecast with a 95% interval, its true value, and the "
+    "forecast without the √(m/n) correction, which is the gap on held-out subtypes."
 )
 table(forecasts, caption, columns="version", points=True)
 
 # %% [markdown]
 # In the shipped runs, every true gap lies inside its forecast's interval, though the intervals are
 # wide. Those gaps are averages over all supertypes. Does the forecast also say *which* supertypes
-# will suffer most? We forecast each one's rise in **overconfidence**, which is mean confidence
-# minus accuracy.
+# will suffer most? We forecast each one's rise in overconfidence.
 
 
 # %%
@@ -186,8 +186,8 @@ finish(grid, shown["benchmark"], percent="xy")
 # %% [markdown]
 # Each point is one supertype. In the shipped runs the cloud is centred near the dotted line, but it
 # does not follow it. The forecast gets the average about right, and says little about any one
-# supertype. The table confirms that, by comparing it with a **constant forecast**, which gives
-# every supertype the mean of the forecasts.
+# supertype. In the table, its error is about as large as that of a **constant forecast**, which
+# gives every supertype the mean of the forecasts.
 
 # %%
 supertype_errors = (
@@ -204,7 +204,10 @@ supertype_errors = (
     )
     .reset_index()
 )
-caption = "Forecasts by supertype: their rank correlation with the truth (ρ), and their mean absolute error beside a constant forecast's, in percentage points."
+caption = (
+    "Forecasts by supertype: their rank correlation with the truth (ρ), and their mean absolute "
+    "error beside a constant forecast's, in percentage points."
+)
 table(supertype_errors, caption, points=True, digits={"supertypes": 0, "rho": 2})
 
 # %%
@@ -218,11 +221,11 @@ table(
 # %% [markdown]
 # ## The methods
 #
-# From here on, the page uses the one model and split that are named at its top. A method is a way
-# to train, followed by a way to choose a [temperature](rq3a_recalibration.ipynb): a number that
-# divides the logits, and so changes the confidence but not the predicted class. Three ways to train
-# use the same network and number of steps. The fourth replaces that network with a pretrained one,
-# the **backbone**.
+# From here on we use one network and one split: by default, ResNet-9 on CIFAR-100's split 0. A
+# method is a way to train, followed by a way to choose a [temperature](rq3a_recalibration.ipynb): a
+# number that divides the logits, and so changes the confidence but not the predicted class. Three
+# ways to train use the same network and number of steps. The fourth replaces that network with a
+# pretrained one, the **backbone**.
 #
 # | Training | What it does |
 # |---|---|
@@ -242,8 +245,8 @@ table(
 # One more method uses both the plain network and the backbone. The **second opinion** keeps the
 # plain network's predicted class. A logistic regression then estimates the chance that this class
 # is right, from the network's confidence, the backbone's probability for the class, and the
-# backbone's novelty scores. [The page on foundation models](foundation_models.ipynb) explains it,
-# and tests it on two more splits.
+# backbone's novelty scores. [The page on foundation models](foundation_models.ipynb) explains it.
+# We designed it after a trial on split 0, so that page tests it on two more splits.
 #
 # ## Choosing without unseen data
 #
@@ -253,9 +256,9 @@ table(
 # on the third.
 #
 # We choose the method with the lowest worse-of-two ECE, among those that are at least as accurate
-# as the baseline in all three accuracy columns below. The first is the accuracy on seen-val of the
-# model that was trained on every seen subtype. The other two are the cross-validation models'
-# accuracies, on the subtypes that they were trained on and on those held out.
+# as the baseline in all three accuracy columns below. The first is the validation accuracy of the
+# final model, which is trained on every seen subtype. The other two are those of the
+# cross-validation (CV) models, on the subtypes that they were trained on and on those held out.
 
 # %%
 TRAININGS = {
@@ -278,16 +281,16 @@ chosen, baseline = titles[comparison.recommended.name], titles["temperature"]
 
 choice = pd.DataFrame(
     [
-        (titles[m.name], fit.worse_ece, *fit.accuracies, titles[m.name] == chosen)
+        (titles[m.name], titles[m.name] == chosen, fit.worse_ece, *fit.accuracies)
         for m, fit in comparison.fitted.items()
     ],
     columns=[
         "method",
-        "worse-of-two ece",
-        "accuracy on seen_val",
-        "accuracy on the folds' seen subtypes",
-        "accuracy on held-out subtypes",
         "chosen",
+        "worse-of-two ece",
+        "final model's accuracy",
+        "CV accuracy, trained-on subtypes",
+        "CV accuracy, held-out subtypes",
     ],
 ).dropna()
 table(choice, "The choice, made on seen subtypes alone, in percentage points.", points=True)
@@ -337,17 +340,19 @@ finish(grid, [f"{comparison.run.source}, with {comparison.run.title}"], percent=
 
 # %% [markdown]
 # Each row is one method on the real test sets, with 95% intervals. The grey band marks the chosen
-# method. A method meets the ECE target if both of its dots lie left of the dashed line. In the
-# shipped runs, the held-out temperatures bring the two dots together: unseen ECE falls, and seen
-# ECE rises to pay for it. Smoothing and the subtype loss change little by comparison. The backbone
-# helps more, whether it gives a second opinion or replaces the network. As a replacement it is also
-# far more accurate, but our rule for choosing gives no credit for accuracy above the baseline's.
-# Most of each interval's width comes from which subtypes happen to be tested. All methods share
-# those subtypes, so the differences between methods are more certain than the intervals suggest.
+# method. A method meets the ECE target if both of its dots lie left of the dashed line. Most of
+# each interval's width comes from which subtypes happen to be tested. All methods share those
+# subtypes, so the differences between methods are more certain than the intervals suggest.
 #
-# The full table adds the Brier score and the negative log-likelihood (NLL), for which lower is
-# better, and **failure AUROC**: the chance that a right prediction is more confident than a wrong
-# one.
+# In the shipped runs, held-out T and per-image T bring the two dots together: unseen ECE falls, and
+# seen ECE rises. Smoothing and the subtype loss change little by comparison. The backbone helps
+# more, whether it gives a second opinion or replaces the network. As a replacement it is also far
+# more accurate, which our rule for choosing does not reward. So replace the network if you can, and
+# use the second opinion if its answers must stay.
+#
+# The full table adds the Brier score (the squared error of the probabilities) and the negative
+# log-likelihood (NLL), for which lower is better, and **failure AUROC**: the chance that a right
+# prediction is more confident than a wrong one.
 
 # %%
 caption = (
@@ -379,8 +384,13 @@ against_baseline = pd.concat(
         costs.melt("method", var_name="metric"),
     ]
 )
+headings = {f"accuracy_change_{on}": f"change in {on} accuracy" for on in ("seen", "unseen")}
+against_baseline = against_baseline.replace({"metric": headings})
 digits = {"ece_ratio": 3, "training_cost": 1, "inference_cost": 0}
-caption = "Each method's worse-of-two ECE as a ratio to the baseline's, and its change in accuracy in percentage points."
+caption = (
+    "Each method's worse-of-two ECE as a ratio to the baseline's, and its change in accuracy in "
+    "percentage points, with 95% intervals."
+)
 table(against_baseline, caption, columns="metric", points=True, digits=digits)
 
 # %% [markdown]
@@ -405,11 +415,12 @@ table(against_baseline, caption, columns="metric", points=True, digits=digits)
 # | Subtype Mahalanobis | It is far from every seen *subtype* |
 # | Early Mahalanobis | It is far from every seen subtype in an earlier layer, two thirds of the way through the network |
 # | Subtype head | A linear classifier is unsure which seen subtype it is |
-# | Relative subtype Mahalanobis | Its distance to the nearest seen subtype, minus its distance to the whole training set, is large. The backbone has this score in place of the early one. |
+# | Relative subtype Mahalanobis | Its distance to the nearest seen subtype, minus its distance to the whole training set, is large. Only the backbone uses this score, in place of Early Mahalanobis. |
 # | Combined | A logistic regression on all the other scores, fitted on the held-out subtypes, predicts that it is novel |
 
 # %%
 detection = comparison.detection(fewer_resamples).rename_axis(["training", "score"]).reset_index()
+# The library calls held-out subtypes "stand-ins".
 detection = detection.rename(columns={"stand_ins": "on held-out subtypes"}).replace(
     {"training": TRAININGS}
 )
@@ -417,7 +428,10 @@ best_of_each = detection.groupby("training")["on held-out subtypes"].transform("
 is_best = detection["on held-out subtypes"] == best_of_each
 detectors = detection[(detection["training"] == "Plain") | is_best]
 detectors = detectors.assign(metric="on unseen subtypes")
-caption = "Novelty AUROC: every score with plain training, and the best on held-out subtypes for each other training."
+caption = (
+    "Novelty AUROC, with 95% intervals. Plain training has a row for every score. The other ways "
+    "to train show only the score that did best on held-out subtypes."
+)
 table(detectors, caption, columns="metric", digits={"on held-out subtypes": 3})
 
 # %% [markdown]
@@ -440,43 +454,61 @@ coverage = comparison.coverage(fewer_resamples).rename(
     index={0: "seen", 1: "unseen"}, level="split"
 )
 coverage = coverage.reset_index().rename(columns={"share": "held-out share"})
-caption = f"The plain model's sets, at a target coverage of {100 * (1 - study.alpha):g}%. Shares and coverage are in percent, and set sizes in classes."
+caption = (
+    f"The plain model's sets, at a target coverage of {100 * (1 - study.alpha):g}%, with 95% "
+    "intervals. Shares and coverage are in percent, and set sizes in classes."
+)
 table(coverage, caption, columns=["metric", "split"], points=True)
 
 # %% [markdown]
 # In the shipped runs, a larger held-out share brings coverage on unseen subtypes closer to the
-# target without reaching it, and makes the sets much larger.
+# target, and makes the sets much larger. Even at a share of 100% the estimate falls short, though
+# its interval includes the target.
 #
 # ## Answer
 
 # %%
 gap = forecasts.query("gap == 'calibration'").groupby("version")
-raw, predicted, true = (
-    gap.get_group(name).reset_index() for name in ("on held-out subtypes", "forecast", "true")
+uncorrected, predicted, true = (
+    gap.get_group(name).reset_index() for name in ("uncorrected forecast", "forecast", "true")
 )
 misses = (predicted["value"] - true["value"]).abs()
-ours, usual = results.loc[chosen], results.loc[baseline]
-ratio, changes = ours.loc["ece_ratio"], ours.loc[compared[1:]]
+uncorrected_misses = (uncorrected["value"] - true["value"]).abs()
+inside = true["value"].between(predicted["low"], predicted["high"])
+
+ours, usual, oracle = (
+    results.loc[title]["value"] for title in (chosen, baseline, titles["oracle_temperature"])
+)
+ratio, on_seen, on_unseen = (results.loc[chosen].loc[name] for name in compared)
+changes = np.array([on_seen["value"], on_unseen["value"]])
+accuracy_change = (
+    "Accuracy does not change"
+    if np.allclose(changes, 0)
+    else f"Accuracy changes by {estimate(on_seen)} points on seen subtypes and "
+    f"{estimate(on_unseen)} on unseen ones"
+)
 best = detection.loc[detection["on held-out subtypes"].idxmax()]
+msp = detection.query("training == 'Plain' and score == 'msp'")["value"].item()
 say(
-    f"**Partly. Forecasts of the calibration gap are off by {points(misses.mean())} points on average, and by "
-    f"{points(misses.max())} at worst. The chosen method takes the worse-of-two ECE from {points(usual['value']['worse_ece'])} points to "
-    f"{points(ours['value']['worse_ece'])}.**",
-    f"- **Forecast.** Its 95% interval holds the true calibration gap on "
-    f"{true['value'].between(predicted['low'], predicted['high']).sum()} of {len(true)} splits. Without the "
-    f"√(m/n) correction, the mean error would be {points((raw['value'] - true['value']).abs().mean())} points. For "
-    f"a single supertype the error is {points(supertype_errors['mean error'].mean())} points, against "
+    f"**Partly. Forecasts of the calibration gap are off by {points(misses.mean())} points on "
+    f"average, and by {points(misses.max())} at worst. The chosen method, *{chosen}*, takes the "
+    f"worse-of-two ECE from {points(usual['worse_ece'])} points to {points(ours['worse_ece'])}.**",
+    "- **Forecast.** The forecast's 95% interval contains the true calibration gap on "
+    f"{inside.sum()} of {len(inside)} splits. Without the √(m/n) correction, the mean error would "
+    f"be {points(uncorrected_misses.mean())} points. Forecasts of a single supertype's rise in "
+    f"overconfidence are off by {points(supertype_errors['mean error'].mean())} points, against "
     f"{points(supertype_errors['mean error of a constant'].mean())} for a constant forecast.",
-    f"- **Remedy.** On held-out subtypes, we chose *{chosen}*. Its ECE is {points(ours['value']['ece_seen'])} points "
-    f"on seen subtypes and {points(ours['value']['ece_unseen'])} on unseen ones, where the baseline has "
-    f"{points(usual['value']['ece_seen'])} and {points(usual['value']['ece_unseen'])}. The plain model's oracle T leaves a worse-of-two ECE of {points(results['value'][titles['oracle_temperature'], 'worse_ece'])}.",
-    f"- **Target.** The ratio of the worse-of-two ECEs is {estimate(ratio, 3)}, so its estimate "
-    f"{'meets' if ratio['value'] <= 0.6 else '**misses**'} 0.6. Accuracy changes by {estimate(changes.iloc[0])} "
-    f"points on seen subtypes and {estimate(changes.iloc[1])} on unseen ones. Judged strictly by these estimates, it "
-    f"{'meets' if changes['value'].min() > -1e-9 else '**misses**'} the target of no loss.",
-    f"- **Detection.** The best novelty score on held-out subtypes is *{label(best['score'])}*, with "
-    f"*{best['training']}* training. On unseen subtypes its AUROC is {estimate(best, 3)}, against "
-    f"{number(detection['value'][0])} for the plain model's confidence (MSP).",
+    f"- **Remedy.** The chosen method's ECE is {points(ours['ece_seen'])} points on seen subtypes "
+    f"and {points(ours['ece_unseen'])} on unseen ones, where the baseline has "
+    f"{points(usual['ece_seen'])} and {points(usual['ece_unseen'])}. The plain model's oracle T "
+    f"leaves a worse-of-two ECE of {points(oracle['worse_ece'])}.",
+    f"- **Target.** The chosen method's worse-of-two ECE is {estimate(ratio, 3)} times the "
+    f"baseline's, which {'meets' if ratio['value'] <= 0.6 else '**misses**'} the target of at "
+    f"most 0.6. {accuracy_change}, which {'meets' if changes.min() > -1e-9 else '**misses**'} the "
+    "target of no loss. Both verdicts go by the estimate, and ignore its interval.",
+    f"- **Detection.** The best novelty score on held-out subtypes is *{label(best['score'])}*, "
+    f"with *{best['training']}* training. On unseen subtypes its AUROC is {estimate(best, 3)}, "
+    f"against {number(msp)} for the plain model's confidence (MSP).",
 )
 
 # %% [markdown]

@@ -19,9 +19,10 @@
 # **This page is our extension of the paper.** The paper trains image classifiers to predict
 # **supertypes**, such as fish, from some **seen subtypes** of each, such as trout. On **unseen
 # subtypes**, such as shark, accuracy falls by much more than confidence, so the models become
-# overconfident without showing it. The paper leaves language and tabular models untested. It also
-# proposes that overconfidence falls as $1/\sqrt{k}$ with the number $k$ of seen subtypes, but its
-# experiment stops at $k = 4$. We test a text dataset and a tabular one, and larger $k$.
+# overconfident. The paper leaves language and tabular models untested. It also proposes that
+# overconfidence shrinks like $1/\sqrt{k}$, where $k$ is the number of seen subtypes in each
+# supertype, but its experiment stops at $k = 4$. We test a text dataset and a tabular one, and
+# larger $k$.
 #
 # - **CLINC150** (Larson et al. 2019) has requests to a voice assistant. Its supertypes are 10
 #   *domains*, such as banking, and each has 15 subtypes, or *intents*, such as freezing an account.
@@ -34,8 +35,8 @@
 #   **Boosting**, is gradient-boosted trees. Normal traffic has no unseen subtype, so it is trained
 #   on but left out of both the seen and the unseen test set.
 #
-# No setting was tuned. [Three short scripts](../docs/examples.md) train the models, and save the
-# outputs that this page reads. Such runs are labelled "imported".
+# No setting was tuned. [Three short scripts](../docs/examples.md) train the models outside our
+# library, and import their outputs into it, which is why they are labelled "imported" below.
 
 # %% tags=["parameters"]
 # Parameters. This page always shows the shipped runs, so only these two change it.
@@ -61,7 +62,7 @@ from subtype_shift.report.figures import MARKERS, THEME, dots_with_intervals, fi
 from subtype_shift.report.text import estimate, listed, number, points
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.shipped import text_and_tables
-from subtype_shift.study.tidy import collect
+from subtype_shift.study.tidy import RUN, collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
@@ -69,11 +70,12 @@ folds = {each.runs()[0]: list(map(outputs, find_folds(each))) for each in text_a
 runs = list(folds)
 ten_splits = files.read_json(SHIPPED_RESULTS / "clinc150-diversity.json")
 sweep, forecasts = (pd.DataFrame(ten_splits[name]) for name in ("sweep", "forecasts"))
+RUN_DETAILS = [name for name in RUN if name != "model"]  # left out of the tables
 say(
     banner(runs).data,
-    "This page always shows the runs that come with the project, whatever parameters you "
-    "choose. Those runs go beyond the paper, and do not count as reproducing it. On this page, a "
-    "**split** is one random choice of which subtypes are seen.",
+    "This page always shows the runs that come with the project, which go beyond the paper and do "
+    "not count as reproducing it. A **split** is one random choice of which CLINC150 intents are "
+    "seen. NSL-KDD's files fix its seen subtypes, so its split seed chooses none of them.",
 )
 
 # %% [markdown]
@@ -88,14 +90,19 @@ say(
 # | code-fold: show
 estimates = collect(
     runs, lambda run: estimate_metrics(run.seen, run.unseen, HEADLINE, study.bins, study.resamples)
+).drop(columns=RUN_DETAILS)
+estimates = estimates.sort_values("split", key=lambda split: split != "gap", kind="stable")
+caption = (
+    "Accuracy, confidence and ECE, in percentage points, with 95% intervals. TF-IDF and MiniLM are "
+    "tested on CLINC150, and Boosting on NSL-KDD."
 )
-caption = "Accuracy, confidence and ECE, in percentage points, with 95% intervals."
 table(estimates, caption, columns="split", points=True)
 
 # %% [markdown]
 # The text models are well calibrated on seen intents, and overconfident on unseen ones. The
 # pretrained MiniLM is more accurate there, but also more confident, so its calibration gap is no
-# smaller. Boosting is badly calibrated even on *seen* attacks, for a reason that we come to below.
+# smaller. Boosting is badly calibrated even on *seen* attacks, because those also [differ between
+# NSL-KDD's two files](#the-monitor).
 #
 # That is one split of CLINC150's intents. We also trained on ten splits, and give the mean of each
 # result over them with a 95% *t* interval. The splits share their 150 intents, so such an interval
@@ -108,15 +115,18 @@ def over_splits(rows: pd.DataFrame, *keys: str) -> pd.DataFrame:
     """Average `value` within each split, and then over the splits, with a 95% interval."""
     each = rows.groupby([*keys, "split_seed"], sort=False)["value"].mean()
     found = each.groupby(list(keys), sort=False).agg(["mean", "sem", "size"])
-    value, margin = found["mean"], stdtrit(found["size"] - 1, 0.975) * found["sem"]
+    t_quantile = stdtrit(found["size"] - 1, 0.975)
+    value, margin = found["mean"], t_quantile * found["sem"]
     return pd.DataFrame(
         {"value": value, "low": value - margin, "high": value + margin}
     ).reset_index()
 
 
+# `forecasts` holds each split's measured gaps ("truth"), for n seen intents in each domain.
 nine_seen = forecasts.query("n == 9")
 mean_gaps = over_splits(nine_seen.assign(value=nine_seen["truth"]), "model", "metric")
-caption = "The gaps on CLINC150 over ten splits, in percentage points."
+mean_gaps["metric"] += " gap"
+caption = "The gaps on CLINC150 over ten splits, in percentage points, with 95% intervals."
 table(mean_gaps, caption, columns="metric", points=True)
 
 # %% [markdown]
@@ -133,7 +143,7 @@ table(mean_gaps, caption, columns="metric", points=True)
 # %%
 predicted = collect(
     runs, lambda run: forecast(folds[run], study.bins, study.resamples).reset_index()
-).drop(columns="raw")
+).drop(columns=["raw", *RUN_DETAILS])
 measured = estimates.query("split == 'gap'").drop(columns="split")
 measured = measured.replace({"metric": {"ece": "calibration"}})
 both = pd.concat([predicted.assign(split="forecast"), measured.assign(split="measured")])
@@ -150,13 +160,13 @@ grid.map_dataframe(dots_with_intervals, y="metric")
 for panel in grid.axes.flat:
     panel.axvline(0, color="grey", ls=":", lw=1, label="no gap")
 grid.set_axis_labels("Gap (points)", "")
-finish(grid, shown["benchmark"], percent="x")
+finish(grid, ["CLINC150", "NSL-KDD"], percent="x")
 
 # %% [markdown]
 # The horizontal lines are 95% intervals, and the dotted line marks a gap of zero. Every measured
 # gap lies inside its forecast's interval. On text, the forecast is too low for accuracy and for
-# calibration. On NSL-KDD the intervals are too wide to be of much use, since a few large types of
-# attack make up each category.
+# calibration. On NSL-KDD the intervals are too wide to be of much use, since most of a category's
+# rows belong to just a few types of attack.
 #
 # ## The monitor
 #
@@ -183,16 +193,18 @@ measures = {
 monitored = trials.groupby(["model", "share"], sort=False)[list(measures)].mean()
 monitored = monitored.rename(columns=measures).reset_index(names=["model", "unseen share"])
 caption = (
-    "The monitor's estimate of accuracy and its 95% interval, as means over the batches. Errors "
-    "and widths are in percentage points, and the rest in percent."
+    "The monitor's estimate of accuracy and its 95% interval, as means over the five batches. The "
+    "last two columns are percentages of those batches. Errors and widths are in percentage "
+    "points, and the rest in percent."
 )
 table(monitored, caption, points=True)
 
 # %% [markdown]
-# On text the estimate follows the truth. **On NSL-KDD the monitor fails.** With no unseen attacks
-# at all, its estimate is far too high, its interval misses the truth in every batch, and it raises
-# an alarm every time. With unseen attacks the interval holds the truth only by being very wide. The
-# cause is that the *seen* types of attack differ between the training file and the test file too:
+# On text the estimate follows the truth. **For Boosting on NSL-KDD, the monitor fails.** With no
+# unseen attacks at all, its estimate is far too high, its interval misses the truth in every batch,
+# and it raises an alarm every time. With unseen attacks the interval holds the truth only by being
+# very wide. The cause is that the *seen* types of attack differ between the training file and the
+# test file too:
 
 # %%
 drift = pd.DataFrame(
@@ -203,36 +215,37 @@ drift = pd.DataFrame(
         strict=True,
     )
 )
-table(
-    drift,
-    "Boosting on NSL-KDD, in percent. Every row of data counts equally here, whereas the table of the three gaps weighs every supertype equally.",
-    points=True,
+caption = (
+    "Boosting on NSL-KDD, in percent. Every row of data counts equally here, whereas the table of "
+    "the three gaps weighs every supertype equally."
 )
+table(drift, caption, points=True)
 
 # %% [markdown]
 # Accuracy on seen attacks falls by over 20 points, and confidence by about one. Nearly all of those
 # errors are on two types, `guess_passwd` and `warezmaster`, which have 17 rows in the training file
-# and 2,175 in the test file. The monitor relies on a fall in confidence, so it cannot measure a
-# loss of accuracy that comes without one.
+# and 2,175 in the test file. That small fall in confidence is enough for an alarm, but the monitor
+# estimates accuracy from the size of the fall, and misses most of the loss.
 #
 # ## How overconfidence falls with the number of seen subtypes
 #
 # In the **k-sweep**, we train on $k$ = 1 to 12 intents of each domain, always with 96 sentences for
 # each domain. The seen intents at each $k$ include those at $k - 1$, and the same three intents of
-# each domain stay unseen. We do so on each of ten splits. **Overconfidence** is mean confidence
-# minus accuracy on unseen intents.
+# each domain stay unseen. We do so on each of ten splits. The models above had about 900 sentences
+# for each domain, so their gaps are not comparable with those at $k = 9$ here. **Overconfidence**
+# is mean confidence minus accuracy on unseen intents.
 #
 # The paper fits $a + b/\sqrt{k}$ to overconfidence. The forecast's correction assumes more: that
-# each gap is $b/\sqrt{k}$, so that four times the subtypes halve it. The code defines those two
-# curves and five alternatives, and the figure draws three of the seven.
+# each gap is $b/\sqrt{k}$, and so halves when $k$ is four times as large. The code defines those
+# two curves and five alternatives, and the figure draws three of the seven.
 
 # %%
 # | code-fold: show
-PAPERS, CORRECTIONS, POWER = "a + b/√k", "b/√k", "b/k^p"
+PAPER_CURVE, FORECAST_CURVE, POWER_CURVE = "a + b/√k", "b/√k", "b/k^p"
 CURVES = {  # each with a first guess at its parameters
-    PAPERS: (lambda k, a, b: a + b / np.sqrt(k), [0.1, 0.3]),
-    CORRECTIONS: (lambda k, b: b / np.sqrt(k), [0.3]),
-    POWER: (lambda k, b, p: b / k**p, [0.3, 0.5]),
+    PAPER_CURVE: (lambda k, a, b: a + b / np.sqrt(k), [0.1, 0.3]),
+    FORECAST_CURVE: (lambda k, b: b / np.sqrt(k), [0.3]),
+    POWER_CURVE: (lambda k, b, p: b / k**p, [0.3, 0.5]),
     "a + b/k": (lambda k, a, b: a + b / k, [0.1, 0.3]),
     "a − b log k": (lambda k, a, b: a - b * np.log(k), [0.3, 0.1]),
     "a + b exp(−ck)": (lambda k, a, b, c: a + b * np.exp(-c * k), [0.1, 0.3, 0.3]),
@@ -261,7 +274,7 @@ sweep_means = over_splits(by_k, "model", "quantity", "k")
 def means_and_curves(data: pd.DataFrame, **_: object) -> None:
     margins = data["high"] - data["value"]
     plt.errorbar(k, data["value"], margins, fmt="ko", ms=3, lw=0.8, label="mean of ten splits")
-    for name, style in {PAPERS: "-", CORRECTIONS: "--", "a − b log k": ":"}.items():
+    for name, style in {PAPER_CURVE: "-", FORECAST_CURVE: "--", "a − b log k": ":"}.items():
         plt.plot(k, fit(name, data["value"])[0], style, label=f"fit of {name}")
 
 
@@ -271,49 +284,55 @@ grid.set(xticks=[1, 4, 8, 12], ylim=(0, None)).set_axis_labels("Seen intents, k"
 finish(grid, ["CLINC150"], percent="y")
 
 # %% [markdown]
-# All three quantities fall as $k$ grows, though the number of sentences does not: the paper's
-# finding holds well past $k = 4$. But the dashed curve, $b/\sqrt{k}$, mostly starts too high and
-# ends too low. The lines through the dots are 95% intervals. They are wide because a split with
-# hard unseen intents is hard at every $k$.
+# All three quantities fall as $k$ grows, even with a fixed number of training sentences: the
+# paper's finding holds well past $k = 4$. But the dashed curve, $b/\sqrt{k}$, mostly starts too
+# high and ends too low. The lines through the dots are 95% intervals. They are wide because a split
+# with hard unseen intents is hard at every $k$.
 
 # %%
 caption = "The k-sweep's means over ten splits, in percentage points, with 95% intervals."
 table(sweep_means, caption, columns="quantity", points=True, collapsed=True)
 
 # %% [markdown]
-# A curve with more parameters always fits better, so we compare them by **held-out-split error**:
-# fit a curve to nine splits, and take its mean absolute error on the tenth, for each split in turn.
-# Most of that error comes from how easy or hard the tenth split happens to be, which affects all
-# curves alike. So we also subtract the error of the paper's curve on the same split. A negative
-# **difference** means that the alternative is better.
+# A curve with more parameters tends to fit better, so we compare the curves by their **prediction
+# error**: fit a curve to nine splits, and take its mean absolute error on the tenth, for each split
+# in turn. Most of that error comes from how easy or hard the tenth split happens to be, which
+# affects all curves alike. So we also subtract the error of the paper's curve on the same split. A
+# negative **difference** means that the alternative is better.
 
 # %%
 # | code-fold: show
 errors, exponents = [], []
 for (model, quantity), rows in by_k.groupby(["model", "quantity"], sort=False):
     values = rows.pivot(index="split_seed", columns="k", values="value").to_numpy()
-    for split, held_out in enumerate(values):
-        others = np.delete(values, split, axis=0).mean(axis=0)
-        error = {name: np.abs(fit(name, others)[0] - held_out).mean() for name in CURVES}
+    for split, tenth in enumerate(values):
+        other_nine = np.delete(values, split, axis=0).mean(axis=0)
+        error = {name: np.abs(fit(name, other_nine)[0] - tenth).mean() for name in CURVES}
         labels = {"model": model, "quantity": quantity, "split_seed": split}
         for name in CURVES:
-            found = {"error": error[name], "difference": error[name] - error[PAPERS]}
+            found = {"difference": error[name] - error[PAPER_CURVE], "error": error[name]}
             errors.append(labels | {"curve": name} | found)
-        exponents.append(labels | {"value": fit(POWER, held_out)[1][1]})
+        _, (_, p) = fit(POWER_CURVE, tenth)  # the parameters of b/k^p
+        exponents.append(labels | {"value": p})
 
 # %%
 errors = pd.DataFrame(errors).melt(["model", "quantity", "curve", "split_seed"], var_name="measure")
 curve_errors = over_splits(
     errors.assign(value=100 * errors["value"]), "quantity", "curve", "model", "measure"
-).query("measure == 'error' or curve != @PAPERS")
-caption = "Each curve's held-out-split error, in percentage points, with 95% intervals."
+)
+curve_errors.loc[curve_errors["value"] == 0, ["low", "high"]] = np.nan  # the paper's, minus itself
+caption = (
+    "Each curve's prediction error, and its difference from that of the paper's a + b/√k, in "
+    "percentage points, with 95% intervals."
+)
 table(curve_errors, caption, columns=["model", "measure"], digits={"value": 2})
 
 # %% [markdown]
 # For overconfidence and the calibration gap, no alternative clearly beats the paper's curve. That
-# is weak support, since even a straight line cannot be told from it. The accuracy gap separates the
-# curves better, and for TF-IDF the logarithm and the power $b/k^p$ both beat the paper's. The
-# exponent $p$ says how fast each quantity falls. It would be 0.5 if $b/\sqrt{k}$ were the law.
+# is weak support, since even the straight line $a - bk$ predicts about as well. The accuracy gap
+# separates the curves better, and for TF-IDF the logarithm and the power $b/k^p$ both beat the
+# paper's. The exponent $p$ says how fast each quantity falls. It would be 0.5 if $b/\sqrt{k}$ were
+# the law.
 
 # %%
 powers = over_splits(pd.DataFrame(exponents), "model", "quantity")
@@ -323,16 +342,18 @@ table(powers, caption, columns="quantity", digits={"value": 2})
 # %% [markdown]
 # ## Should the forecast's √(m/n) correction change?
 #
-# An exponent below 0.5 suggests that the correction shrinks the forecast too much. But the sweep
-# holds the number of sentences fixed, and a cross-validation model also has fewer of those. So we
-# test the correction directly. On each split we made the forecast with $n$ = 3, 6, 9 and 12 seen
-# intents, and measured the true gaps on the other $15 - n$. Each forecast's interval is computed
-# for that number of unseen intents. With two models and ten splits, that makes 80 forecasts of each
-# gap.
+# Five of the six exponents above are below 0.5, which suggests that the correction shrinks the
+# forecast too much. But the k-sweep holds the number of training sentences fixed, whereas a
+# cross-validation model has both fewer intents and fewer sentences. So we test the correction
+# directly. On each split we made the forecast with $n$ = 3, 6, 9 and 12 seen intents in each
+# domain, and measured the true gaps on the other $15 - n$. Each forecast's interval allows for that
+# number of unseen intents, since fewer make the true gap noisier. With two models and ten splits,
+# that makes 80 forecasts of each gap.
 #
 # Here $m/n$ is always 2/3, so the correction is a factor of 0.82. We compare it with three
 # alternatives: no correction, one fitted factor, and a fitted factor for each gap. The factors are
-# fitted to nine splits and evaluated on the tenth. No image benchmark takes part in this choice.
+# fitted to nine splits and evaluated on the tenth. The comparison uses CLINC150 alone, and no image
+# benchmark.
 
 
 # %%
@@ -345,24 +366,25 @@ def best_factors(rows: pd.DataFrame) -> tuple[float, pd.Series]:
 
 
 rivals = []
-for split, held_out in forecasts.groupby("split_seed"):
+for split, tenth in forecasts.groupby("split_seed"):
     one, each = best_factors(forecasts[forecasts["split_seed"] != split])
     factors = {
         "no correction": 1,
         "one fitted factor": one,
-        "a factor for each gap": held_out["metric"].map(each),
+        "a factor for each gap": tenth["metric"].map(each),
     }
-    usual_error = (held_out["value"] - held_out["truth"]).abs()
-    rivals.append(held_out.assign(correction="Error with √(m/n)", value=usual_error))
+    usual_error = (tenth["value"] - tenth["truth"]).abs()
+    rivals.append(tenth.assign(correction="Error with √(m/n)", value=usual_error))
     for name, factor in factors.items():
-        error = (factor * held_out["raw"] - held_out["truth"]).abs()
+        error = (factor * tenth["raw"] - tenth["truth"]).abs()
         rivals.append(
-            held_out.assign(correction=f"Change in error with {name}", value=error - usual_error)
+            tenth.assign(correction=f"Change in error with {name}", value=error - usual_error)
         )
 
 # %%
 rivals = pd.concat(rivals)
-with_overall = pd.concat([rivals.assign(metric="all three"), rivals])
+in_order = rivals.sort_values("metric", key=lambda name: name != "calibration", kind="stable")
+with_overall = pd.concat([rivals.assign(metric="all three"), in_order])
 correction_errors = over_splits(with_overall, "correction", "model", "metric")
 caption = (
     "The forecast's mean absolute error for each gap, and how each alternative changes it, in "
@@ -378,15 +400,15 @@ by_gap = forecasts.assign(
 ).groupby("metric", sort=False)
 coverage = pd.DataFrame(
     {
-        "best factor": each,
         "forecast minus truth": by_gap["bias"].mean(),
         "95% interval holds the truth": by_gap["covered"].mean(),
+        "best factor": each,
     }
 ).reset_index()
 caption = (
-    "Over the 80 forecasts of each gap: the least-squares factor that could replace √(m/n), the "
-    "mean of forecast minus truth in percentage points, and the percentage of intervals that "
-    "contain the true gap."
+    "The 80 forecasts of each gap, made with √(m/n): their mean error with its sign, in percentage "
+    "points, and the percentage of their intervals that contain the true gap. The best factor is "
+    "the one that would replace 0.82, by least squares."
 )
 table(coverage, caption, points=True, digits={"best factor": 2})
 
@@ -394,7 +416,7 @@ table(coverage, caption, points=True, digits={"best factor": 2})
 # **We keep the correction.** Over all three gaps, no alternative is clearly better for either
 # model. A factor nearer 1 would improve the forecast of the calibration gap, which is too low here,
 # but worsen that of the confidence gap. Dropping the correction for the calibration gap alone would
-# help both models, but we picked that out of many comparisons on one dataset, and the sweep shows
+# help both models, but we picked that out of many comparisons on one dataset, and the k-sweep shows
 # that this gap does fall with $k$. So on text, read the forecasts of the accuracy and calibration
 # gaps as low, and their intervals as too narrow.
 #
@@ -402,7 +424,7 @@ table(coverage, caption, points=True, digits={"best factor": 2})
 
 # %%
 gaps = measured.pivot(index="model", columns="metric")
-silent = (gaps["low"][["accuracy", "calibration"]].min(axis=1) > 0) & (
+overconfident = (gaps["low"][["accuracy", "calibration"]].min(axis=1) > 0) & (
     gaps["value", "confidence"] < gaps["value", "accuracy"]
 )
 monitor_error = trials.groupby("model", sort=False)["error"].mean()
@@ -416,14 +438,16 @@ lines = [
 falls = powers.query("quantity == 'overconfidence'").to_dict("records")
 rates = listed(f"{estimate(row, 2)} for {row['model']}" for row in falls)
 say(
-    f"**{'Yes' if silent.all() else 'Not in every case'}.** For {silent.sum()} of {len(silent)} "
-    "models, accuracy falls, confidence falls by less, and ECE rises, with 95% intervals that exclude "
-    "zero for accuracy and ECE. The monitor works on text, and fails on NSL-KDD, whose seen subtypes "
-    "shift too.",
+    f"**{'Yes' if overconfident.all() else 'Not in every case'}.** For {overconfident.sum()} of "
+    f"{len(overconfident)} models, accuracy falls, confidence falls by less, and ECE rises, with "
+    "95% intervals that exclude zero for accuracy and ECE. The monitor works on text. It fails on "
+    "NSL-KDD, where even the seen subtypes differ between training and test.",
     "\n".join(lines),
-    f"Overconfidence falls with the number of seen intents, with an exponent of {rates}, where "
-    "b/√k has 0.5. The paper's a + b/√k fits that fall, and so do other curves. The forecast keeps "
-    f"its √(m/n) correction. Replacing it with the best single factor, {number(one, 2)}, would "
-    "raise a forecast from three cross-validation models by "
-    f"{number(100 * (one / np.sqrt(2 / 3) - 1), 0)}%.",
+    "On text, overconfidence falls as the number k of seen intents grows, but more slowly than "
+    f"b/√k: the fitted exponent is {rates}, where b/√k would give 0.5. The paper's a + b/√k "
+    "fits that fall, and so do other curves.",
+    "On text, the forecasts of the accuracy and calibration gaps are too low. One factor fitted to "
+    f"all three gaps would be {number(one, 2)} in place of √(2/3), and would raise each forecast "
+    f"by {number(100 * (one / np.sqrt(2 / 3) - 1), 0)}%. It is not clearly more accurate, so we "
+    "keep the √(m/n) correction.",
 )
