@@ -28,9 +28,10 @@
 # code to a LaTeX table, without changing the `subtype_shift` library.
 #
 # It uses `glyphs`, a **synthetic** benchmark that needs no download: ten letters are the classes,
-# and each letter's typefaces are its subtypes. It runs in about a minute, and says nothing about
-# the paper's benchmarks. [The guide to extending the library](../../docs/extending.md) is the
-# reference for each step.
+# and each letter's typefaces are its subtypes. The notebook runs in about a minute, and says
+# nothing about the benchmarks of [the paper that this project
+# reproduces](../../site/introduction.qmd). [The guide to extending the
+# library](../../docs/extending.md) is the reference for each step.
 
 # %%
 import os
@@ -54,7 +55,8 @@ from subtype_shift.study import Study
 from subtype_shift.study.tidy import collect
 
 sns.set_theme(**THEME)
-folder = tempfile.TemporaryDirectory()  # stands for your project's folder
+# To keep the files and the trained models, delete these two lines.
+folder = tempfile.TemporaryDirectory()
 os.chdir(folder.name)
 
 # %% [markdown]
@@ -74,13 +76,15 @@ from torch import nn
 
 def network(classes: int) -> nn.Module:
     layers = []
-    for inputs, outputs, stride in [(3, 16, 2), (16, 32, 2), (32, 48, 2), (48, 48, 1)]:
+    shapes = [(3, 16, 2), (16, 32, 2), (32, 48, 2), (48, 48, 1)]
+    for inputs, outputs, stride in shapes:
         layers += [
             nn.Conv2d(inputs, outputs, 3, stride, padding=1),
             nn.BatchNorm2d(outputs),
             nn.ReLU(),
         ]
-    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(48, classes))
+    layers += [nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(48, classes)]
+    return nn.Sequential(*layers)
 
 
 def focal(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
@@ -94,10 +98,10 @@ def focal(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 # Each is a function that is fitted on some data, and returns another function. This example's
 # calibrator scales every row of logits to the same length, and then divides it by a
 # **temperature**: one number, fitted on `seen_val`, the validation set of seen subtypes. The
-# example's score is the distance from an input's features to the nearest training image's.
+# example's score compares **features**, the input of the network's last layer: it is the distance
+# from an image's features to those of the nearest training image.
 #
-# They get a file of their own, because any edit to `mine.py` makes it a new network, to be trained
-# again.
+# Both get a file of their own, because a change to the code in `mine.py` means training again.
 
 # %%
 # %%writefile methods.py
@@ -113,9 +117,8 @@ from subtype_shift.predictions import Predictions
 
 def unit_length(val: Predictions) -> Callable[[Predictions], Predictions]:
     def rescaled(split: Predictions) -> Predictions:
-        return replace(
-            split, logits=split.logits / np.linalg.norm(split.logits, axis=1, keepdims=True)
-        )
+        lengths = np.linalg.norm(split.logits, axis=1, keepdims=True)
+        return replace(split, logits=split.logits / lengths)
 
     temperature = Temperature.fit(rescaled(val))
     return lambda split: temperature(rescaled(split))
@@ -132,8 +135,9 @@ def nearest(features: np.ndarray, labels: np.ndarray) -> Callable[[np.ndarray], 
 # A **study** is a set of [parameters](../../docs/parameters.md) that says what to train, and a
 # **run** is one trained model. Here each loss gets three runs, with different random seeds. A
 # parameter names your code by its import path: `mine:network` is `network` in `mine.py`. The
-# parameter `grid` adds a second study that differs only in its loss. The same command takes
-# `--executor slurm` on a cluster.
+# parameter `grid` adds a second study that differs only in its loss. `subtype-shift train` trains
+# both studies, and `members` lists them. Their runs are marked *scaled down*, because they train for
+# fewer epochs than the default. On a Slurm cluster, add `--executor slurm` to the command.
 
 # %%
 parameters = {
@@ -153,25 +157,39 @@ subprocess.run(shlex.split("subtype-shift train -f study.yml"), check=True, capt
 
 plain, with_focal = Study.from_values(parameters).members
 studies = {"cross-entropy": plain, "focal": with_focal}
-banner(plain.runs())
+banner(plain.runs())  # says where the results come from
 
 # %% [markdown]
 # ## Measure the gaps
 #
-# `collect` calls a function on each run, and stacks the results in one long DataFrame. `table`
-# turns the three seeds into a mean and a standard deviation. A gap is the fall in accuracy or
-# confidence, or the rise in ECE, from seen to unseen subtypes.
+# A gap is the fall in accuracy or confidence, or the rise in ECE, from seen to unseen subtypes.
+# `collect` calls a function on each run, and stacks the results in one long DataFrame. `table` turns
+# the three seeds into a mean and a standard deviation. We compare seeds in place of bootstrap
+# intervals, so `resamples` is 0.
+
 
 # %% tags=["nbval-ignore-output"]
+def measured(run: Run) -> pd.DataFrame:
+    return estimate_metrics(run.seen, run.unseen, resamples=0)
+
+
 gaps = pd.concat(
-    collect(study.runs(), lambda run: estimate_metrics(run.seen, run.unseen, resamples=0)).assign(
-        loss=loss
-    )
-    for loss, study in studies.items()
+    collect(study.runs(), measured).assign(loss=loss) for loss, study in studies.items()
 )
-assert gaps.groupby(["loss", "metric", "split"])["seed"].nunique().eq(3).all()
-assert gaps.query("metric == 'accuracy' and split == 'seen'")["value"].min() > 0.5  # chance is 0.1
-table(gaps, "Both losses on glyphs, in percentage points.", columns="split", points=True)
+
+# Check that every seed is there, and has learnt far more than chance.
+seeds = gaps.groupby(["loss", "metric", "split"])["seed"].nunique()
+assert seeds.eq(len(parameters["seeds"])).all()
+accuracy = gaps.query("metric == 'accuracy' and split == 'seen'")["value"]
+assert accuracy.min() > 5 / len(plain.runs()[0].seen.classes)
+
+same_in_every_row = ["benchmark", "model"]
+table(
+    gaps.drop(columns=same_in_every_row).sort_values("metric", kind="stable"),
+    "Results with each loss, in percentage points.",
+    columns="split",
+    points=True,
+)
 
 # %% tags=["nbval-ignore-output"]
 # | fig-alt: "Three panels, for the accuracy, confidence and calibration gaps, with a point for each seed of each loss. The table above has the means."
@@ -186,14 +204,13 @@ grid = sns.catplot(
     aspect=0.8,
 )
 grid.set_axis_labels("", "Gap (points)")
-finish(grid, gaps["benchmark"], percent="y")
+finish(grid, gaps["benchmark"], percent="y")  # adds the "Computed on" note
 grid.savefig("gaps.pdf")
 
 # %% [markdown]
 # Each point is one seed, and the ECE panel shows the calibration gap. Focal loss shrinks that gap,
 # and changes the other two little. A difference between the losses means something only if it is
-# larger than the spread between the seeds of one loss. The saved PDF keeps the note that names the
-# benchmark.
+# larger than the spread between the seeds of one loss.
 #
 # ## Compare your methods with the built-in ones
 #
@@ -213,18 +230,19 @@ def recalibrated(run: Run) -> pd.DataFrame:
 recalibration = collect(plain.runs(), recalibrated).query("metric == 'ece'")
 assert "methods:unit_length" in set(recalibration["calibrator"])
 table(
-    recalibration,
-    "ECE under each calibrator, for the networks trained with cross-entropy, in percentage points.",
+    recalibration.drop(columns=[*same_in_every_row, "metric"]),
+    "ECE of the cross-entropy networks, in percentage points.",
     columns="split",
     points=True,
 )
 
 
 # %% [markdown]
-# All three calibrators are fitted on seen subtypes. They lower ECE there, and raise it on unseen
-# ones.
+# On glyphs, your calibrator does about as well as a temperature alone. All three calibrators are
+# fitted on seen subtypes, where these networks are underconfident. So they raise confidence, which
+# lowers ECE on seen subtypes and raises it on unseen ones.
 #
-# The study's `predictions` adds your novelty score to a run's outputs. [The built-in
+# `plain.predictions` gives a run's outputs with your novelty score added. [The built-in
 # scores](../rq3b_detection.ipynb) call an image novel when its maximum softmax probability
 # (**MSP**) is low, when all its logits are low (**energy**), or when its features are far from
 # every class's mean (**Mahalanobis** distance). **Novelty AUROC** is the chance that a score ranks
@@ -234,48 +252,62 @@ table(
 
 # %% tags=["nbval-ignore-output"]
 def detected(run: Run) -> pd.DataFrame:
-    seen, unseen = (plain.predictions(run, split) for split in ("test_seen", "test_unseen"))
+    seen = plain.predictions(run, "test_seen")
+    unseen = plain.predictions(run, "test_unseen")
     return estimate_detection(seen, unseen, resamples=0)
 
 
-detection = collect(plain.runs(), detected).query("metric != 'correct_only_auroc'")
+detection = collect(plain.runs(), detected)
+detection = detection.query("metric in ['novelty_auroc', 'tpr']")
 assert "methods:nearest" in set(detection["score"])
-table(detection, "How well each score flags unseen typefaces.", columns="metric", points=True)
+table(
+    detection.drop(columns=same_in_every_row),
+    "How well each score flags unseen subtypes.",
+    columns="metric",
+    points=True,
+)
 
 # %% [markdown]
-# At that threshold, every score misses most of the unseen images.
+# On glyphs, your score has a higher AUROC than the Mahalanobis distance, and a lower one than MSP.
+# At 5% FPR, every score misses most of the unseen images.
 #
 # ## Write the LaTeX table
 #
-# Any table becomes a `tabular` for the booktabs package.
+# `to_latex` turns any table into a `tabular` for the booktabs package. This one has the three gaps.
 
 # %% tags=["nbval-ignore-output"]
 for_the_paper = gaps.query("split == 'gap'").drop(columns=["model", "split"])
+names = {"accuracy": "Accuracy gap", "confidence": "Confidence gap", "ece": "Calibration gap"}
+for_the_paper["metric"] = for_the_paper["metric"].map(names)
 latex = table(for_the_paper, columns="metric", points=True).to_latex()
 Path("gaps.tex").write_text(latex)
 assert r"\toprule" in latex and "focal" in latex
-say(f"```latex\n{latex}```")
+say(f"```latex\n{latex}```")  # shows Markdown
 
 # %% [markdown]
 # ## Answer
 
 # %% tags=["nbval-ignore-output"]
-gap = (
-    gaps.query("metric == 'ece' and split == 'gap'")
-    .groupby("loss")["value"]
-    .agg(["mean", "min", "max"])
-)
-on_seen = gaps.query("metric == 'ece' and split == 'seen'").groupby("loss")["value"].mean()
-overlap = gap["min"].max() <= gap["max"].min()
+ece = gaps.query("metric == 'ece'").groupby(["split", "loss"])["value"]
+mean = ece.mean().map(points)  # as text, in percentage points
+shrinks = ece.max()["gap", "focal"] < ece.min()["gap", "cross-entropy"]
+if shrinks:
+    verdict = "Yes: focal loss shrinks the calibration gap"
+else:
+    verdict = "No: focal loss does not shrink the calibration gap"
 say(
-    f"On glyphs, the calibration gap is {points(gap['mean']['focal'])} points with focal loss, and "
-    f"{points(gap['mean']['cross-entropy'])} with cross-entropy. The three seeds of one loss "
-    f"{'overlap' if overlap else 'do not overlap'} those of the other.",
-    f"A smaller gap need not mean a better model, since lowering confidence everywhere can shrink it too. On seen subtypes, ECE is {points(on_seen['focal'])} points "
-    f"with focal loss and {points(on_seen['cross-entropy'])} with cross-entropy, so report ECE on both seen and unseen subtypes.",
+    f"**{verdict}** beyond the range of the seeds. "
+    f"The mean gap is {mean['gap', 'focal']} points with focal loss, "
+    f"and {mean['gap', 'cross-entropy']} with cross-entropy. "
+    f"On seen subtypes, ECE is {mean['seen', 'focal']} points with focal "
+    f"loss, and {mean['seen', 'cross-entropy']} with cross-entropy."
 )
 
 # %% [markdown]
+# A smaller gap need not mean a better model. On glyphs, focal loss lowers confidence everywhere. That
+# helps on unseen subtypes, but leaves the network so underconfident on seen ones that its ECE is
+# higher there, and the gap is negative. So report ECE on both seen and unseen subtypes.
+#
 # To ask the same of real images, change `benchmark` to `cifar100` and train for longer. To get
-# every chapter of this site for your study, with its tables and figures as files, run
-# `subtype-shift reproduce -f study.yml --out my-site`.
+# every chapter of this site for the cross-entropy study, keep the notebook's files (see its first
+# cell) and run `subtype-shift reproduce -f study.yml --out my-site`.
