@@ -21,16 +21,16 @@
 # [Temperature scaling](learn/1_calibration.ipynb) divides a model's logits by one number. A
 # temperature above 1 lowers the confidence of every answer, and changes none of the answers.
 #
-# Move the temperature, and try to put the first two curves on the diagonal. The other slider sets the
-# **share** of inputs that are of unseen subtypes, and the third diagram shows that mixture. Each button
-# sets the temperature that one method chooses for that share:
+# Below are three diagrams: for seen subtypes, for unseen ones, and for a mixture of the two. One slider
+# sets the **share** of the mixture that is unseen. The other sets the temperature of all three. Try to put
+# the first two curves on the diagonal at once. Or press a button, and let a method choose the temperature:
 #
-# - **Validation** is the usual method. It is fitted on labelled images of seen subtypes, so it ignores
-#   the share.
-# - **Monitor** is chosen by [the monitor](monitor.ipynb) from a batch of the mixture's logits. It is
-#   given neither the batch's labels nor the share. It has learnt how confidence falls from networks
-#   (by default, smaller ones) that were trained without some of the seen subtypes.
-# - **Oracle** is fitted on the mixture's test labels, so nobody could deploy it.
+# - **Validation**, the usual method, fits it on labelled images of seen subtypes, so it ignores the share.
+# - **Monitor** estimates the mixture's accuracy from how far confidence has fallen, and makes mean
+#   confidence equal to that. It is given neither the mixture's labels nor the share.
+#   [Lesson 5](learn/5_monitor.ipynb) explains how it learns this from cross-validation models, which by
+#   default are smaller networks than the one shown. [The monitor's chapter](monitor.ipynb) tests it.
+# - **Oracle** fits it on the mixture's own test labels, which no deployed model has.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -83,15 +83,27 @@ errors["share"] = errors["share"].map("{:.0%}".format)
 errors = errors.rename(columns={"temperature": "T"})
 table(
     errors,
-    "Each method's temperature T at three shares, and the ECE (%) that it gives in each diagram.",
+    "Each method's temperature T at three shares of unseen subtypes. "
+    "The last three columns are the ECE (%) that it gives in each diagram.",
     points=True,
     digits={"T": 2},
 )
 
 # %% [markdown]
+# The oracle minimises the negative log-likelihood, not ECE, so another method's ECE can be a little lower.
+#
 # ## Things to try
 #
 # 1. Find the temperature that suits the unseen subtypes. What has it done to the seen ones?
 # 2. Set the share to 50%, and press Oracle. The mixture should look calibrated. Is either of its parts?
 # 3. Move the share. How closely does the monitor's temperature follow the oracle's, without labels?
 # 4. Why does no temperature change the accuracy?
+#
+# <details><summary>Answers, for the shipped ResNet-18 on CIFAR-100</summary>
+#
+# 1. It has made them underconfident. So no one temperature calibrates both seen and unseen subtypes.
+# 2. Neither is. The seen part is underconfident, the unseen part is overconfident, and their errors cancel.
+# 3. Closely: compare the numbers on their two buttons.
+# 4. Dividing every logit by the same positive number leaves the largest one the largest.
+#
+# </details>

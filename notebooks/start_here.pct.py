@@ -16,13 +16,14 @@
 # %% [markdown]
 # # Start here
 #
-# These notebooks reproduce and extend the paper *Subtype Robustness Is Not Just Accuracy*. Its subject is a
-# classifier that meets a new kind, or **subtype**, of a class that it knows, such as a shark after training
-# on trout. Its accuracy falls, and its confidence falls by much less.
+# These notebooks reproduce and extend the paper *Subtype Robustness Is Not Just Accuracy*. A
+# classifier learns "fish" from trout, and then meets a shark: a new kind, or **subtype**, of a class
+# that it knows. On such inputs its accuracy falls, and its confidence falls by much less.
 #
-# Click a title to open it. Each notebook already shows its results. To compute them again, choose Run, then
-# Run All Cells. That needs no dataset and no GPU. The manuals are Markdown files: if one opens as source
-# text, right-click in it and choose Show Markdown Preview.
+# Click a title to open it. Each notebook already shows its results. To compute them again, choose
+# Run, then Run All Cells. That needs no dataset and no GPU. In the file list, open the `.ipynb`
+# files: each `.pct.py` is the same notebook as a plain script. The manuals are Markdown files: if one
+# opens as source text, right-click in it and choose Show Markdown Preview.
 #
 # ## Learn
 #

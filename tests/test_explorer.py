@@ -85,7 +85,7 @@ def test_the_sliders_in_a_browser(tmp_path, kind):
     states = json.loads(re.search("<title>(.*)</title>", dom)[1])
 
     labels = [state["labels"] for state in states]
-    assert labels[:5] == [[0, 1], [0, 8], [100, 8], [30, 8], [30, 1.71]] and len(labels) == 6
+    assert labels[:5] == [[50, 1], [50, 8], [100, 8], [30, 8], [30, 1.71]] and len(labels) == 6
     for state in states:  # the last is after Back
         share, temperature = SHARES[state["sliders"][0]], state["labels"][1]
         assert state["labels"][0] == approx(100 * share)

@@ -35,6 +35,7 @@
 
 # %%
 from fractions import Fraction
+from itertools import cycle
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -50,7 +51,7 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return np.exp(logits) / np.exp(logits).sum(axis=-1, keepdims=True)
 
 
-softmax(np.array([2.0, 0.5, -1.0])).round(2)
+softmax(np.array([2.0, 0.5, -1.0])).round(3)
 
 # %% [markdown]
 # This model answers with the first class, and is 79% sure: its confidence is 0.79. That is a claim about
@@ -83,13 +84,12 @@ say(f"Accuracy is {accuracy}, and the calibration error is {error}.")
 # %%
 generator = np.random.default_rng(0)
 true_logits = generator.normal(0, 1.5, (5000, 3))
-# For each picture, draw one class with the softmax's probabilities.
-labels = (softmax(true_logits).cumsum(axis=1) < generator.random((5000, 1))).sum(axis=1)
+labels = np.array([generator.choice(3, p=chances) for chances in softmax(true_logits)])
 
-model = Predictions(2 * true_logits, labels, subtypes=labels, classes=["fish", "tree", "bird"])
-say(
-    f"Its mean confidence is {model.confidence.mean():.0%}, and its accuracy is {model.correct.mean():.0%}."
-)
+classes = ["fish", "tree", "bird"]
+model = Predictions(2 * true_logits, labels, subtypes=labels, classes=classes)
+confidence, accuracy = model.confidence.mean(), model.correct.mean()
+say(f"Its mean confidence is {confidence:.0%}, and its accuracy is {accuracy:.0%}.")
 
 # %% [markdown]
 # Group the answers into ten **bins** by their confidence: up to 0.1, from 0.1 to 0.2, and so on. For each
@@ -99,29 +99,35 @@ say(
 
 # %%
 def binned(model: Predictions) -> np.ndarray:
+    """Return three arrays: each bin's share, mean confidence and accuracy."""
     bin_of = np.ceil(model.confidence * 10)
-    bins = [bin_of == number for number in np.unique(bin_of)]  # a mask of each bin's answers
-    return np.array(
-        [[b.mean(), model.confidence[b].mean(), model.correct[b].mean()] for b in bins]
-    ).T
+    rows = []
+    for number in np.unique(bin_of):
+        inside = bin_of == number
+        answers = model.select(inside)
+        rows.append([inside.mean(), answers.confidence.mean(), answers.correct.mean()])
+    return np.transpose(rows)
 
 
-def diagram(**models: Predictions) -> None:
+def diagram(models: dict[str, Predictions]) -> None:
     _, panel = plt.subplots(figsize=(4.5, 4), layout="constrained")
     panel.plot([0, 1], [0, 1], ":", color="grey", label="perfect calibration")
-    for (name, model), marker in zip(models.items(), "os", strict=False):
-        panel.plot(*binned(model)[1:], marker=marker, label=name.replace("_", " "))
+    markers = cycle(["o", "s"])
+    for name, model in models.items():
+        _, confidence, accuracy = binned(model)
+        panel.plot(confidence, accuracy, marker=next(markers), label=name)
     panel.set(xlabel="Confidence", ylabel="Accuracy")
     panel.legend()
 
 
 # %%
 # | fig-alt: "A reliability diagram whose curve lies below the diagonal in every bin."
-diagram(model=model)
+diagram({"our model": model})
 
 # %% [markdown]
-# Below the diagonal, confidence is higher than accuracy: the model is **overconfident**. Above it, a model
-# would be **underconfident**.
+# Below the diagonal, confidence is higher than accuracy: the model is **overconfident**. Above it, a
+# model would be **underconfident**. The three lowest bins are empty, since the largest of three
+# probabilities is at least 1/3.
 #
 # ## Expected calibration error
 #
@@ -130,25 +136,30 @@ diagram(model=model)
 #
 # $$\mathrm{ECE} = \sum_b \frac{n_b}{n} \, |c_b - a_b|$$
 #
-# It is the answers' mean distance from the diagonal, so lower is better.
+# It is the answers' mean distance from the diagonal, so lower is better. The library's `ece` uses 15
+# bins unless you give it another number.
 
 # %%
-share, sure, right = binned(model)
-by_hand = share @ abs(sure - right)
+share, confidence, accuracy = binned(model)
+by_hand = np.sum(share * abs(confidence - accuracy))
 
 assert np.isclose(by_hand, ece(model.confidence, model.correct, bins=10))
 say(f"ECE is {by_hand:.3f}, or {100 * by_hand:.1f} percentage points (points, for short).")
 
 # %% [markdown]
-# ## ECE is never quite zero
+# ## Chance alone gives some ECE
 #
 # Toss a fair coin ten times, and you will seldom get exactly five heads. In the same way, a bin's
 # accuracy misses its confidence by chance, and the absolute value makes every miss count. `ece_floor`
 # simulates a *perfectly calibrated* model, and gives the ECE that chance alone causes.
 
 # %%
-sure = softmax(true_logits).max(axis=1)
-say(*(f"- With {n:,} answers: {100 * ece_floor(sure[:n]):.1f} points" for n in (50, 500, 5000)))
+true_confidence = softmax(true_logits).max(axis=1)
+lines = []
+for count in (50, 500, 5000):
+    floor = ece_floor(true_confidence[:count])
+    lines.append(f"- With {count:,} answers: {100 * floor:.1f} points")
+say(*lines)
 
 # %% [markdown]
 # So do not compare the ECEs of test sets of very different sizes, and do not trust a change that is
@@ -171,15 +182,17 @@ say(*(f"- With {n:,} answers: {100 * ece_floor(sure[:n]):.1f} points" for n in (
 #
 # $$\mathrm{NLL} = -\frac{1}{n} \sum_i \ln q_i$$
 #
-# Take a model that gives the logits $(\ln 9, 0)$ to each of four pictures, of which three are in the
-# first class. Its **odds** for that class, $p_1 / p_2$, are $e^{(\ln 9) / T}$. That is 9 to 1 at $T = 1$, and
-# 3 to 1 at $T = 2$.
+# Here is a case small enough to work by hand. A model of two classes gives the logits $(\ln 9, 0)$ to
+# each of four pictures, of which three are in the first class. Its **odds** for that class,
+# $p_1 / p_2$, are $e^{(\ln 9) / T}$. That is 9 to 1 at $T = 1$, and 3 to 1 at $T = 2$: a confidence
+# of 9/10, and of 3/4.
 
 # %%
 lines = []
 for temperature, odds in {1: 9, 2: 3}.items():
     sure = Fraction(odds, odds + 1)
-    likelihood, error = sure**3 * (1 - sure), abs(sure - Fraction(3, 4))
+    likelihood = sure**3 * (1 - sure)  # three right answers, and one wrong
+    error = abs(sure - Fraction(3, 4))
 
     assert np.isclose(float(error), ece([float(sure)] * 4, [1, 1, 1, 0], bins=1))
     lines.append(
@@ -191,12 +204,13 @@ say(*lines)
 # So $T = 2$ is the better of the two. The answer is still the first class: a temperature changes how
 # sure a model is, and never what it says.
 #
-# `Temperature.fit` searches every $T$. It gives each class the same total weight, however many pictures
-# it has. So we add four pictures with the classes swapped, which makes the two classes equal in size.
+# The library's `Temperature.fit` finds the best $T$ of all. It weights the classes equally, so it
+# minimises the NLL above only when they are equal in size. To make them so, we add a mirror image of
+# our four pictures, with the two classes swapped.
 
 # %%
-logits = np.log(9) * np.repeat(np.eye(2), 4, axis=0)
-truth = np.array([0, 0, 0, 1, 1, 1, 1, 0])
+logits = np.array([[np.log(9), 0]] * 4 + [[0, np.log(9)]] * 4)
+truth = np.array([0, 0, 0, 1, 1, 1, 1, 0])  # three of each four answers are right
 fitted = Temperature.fit(Predictions(logits, truth, subtypes=truth, classes=["fish", "tree"]))
 
 assert np.isclose(fitted.value, 2)
@@ -204,24 +218,27 @@ say(f"The library finds T = {fitted.value:.3f}.")
 
 # %% [markdown]
 # Now back to the model whose logits are twice too large. We fit $T$ on one half of the pictures, the
-# **validation set**, and judge it on the other half, the **test set**. A fit looks better than it is on
-# the data that it was fitted on.
+# **validation set**, and judge it on the other half, the **test set**. Judging it on the pictures
+# that chose it would flatter it.
 
 # %%
 validation, test = model.select(np.arange(2500)), model.select(np.arange(2500, 5000))
 fitted = Temperature.fit(validation)
-before, after = (100 * ece(each.confidence, each.correct) for each in (test, fitted(test)))
+scaled = fitted(test)  # the same pictures, with their logits divided by T
+before = ece(test.confidence, test.correct)
+after = ece(scaled.confidence, scaled.correct)
 say(
-    f"T is {fitted.value:.2f}, near the 2 that we built in. ECE falls from {before:.1f} points to {after:.1f}."
+    f"T is {fitted.value:.2f}, near the 2 that we built in. "
+    f"ECE falls from {100 * before:.1f} points to {100 * after:.1f}."
 )
 
 # %%
 # | fig-alt: "Two reliability curves: below the diagonal before temperature scaling, and along it afterwards."
-diagram(before_scaling=test, after_scaling=fitted(test))
+diagram({"before scaling": test, "after scaling": scaled})
 
 # %% [markdown]
-# It worked because the validation pictures were like the test pictures. Lessons 3 and 4 show what
-# happens when they are not.
+# It worked because the validation pictures were like the test pictures. [Lesson 4](4_audit.ipynb)
+# shows what happens when they are not.
 #
 # ## Exercises
 #

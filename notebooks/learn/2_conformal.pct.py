@@ -59,9 +59,12 @@ assert threshold_by_hand(scores, Fraction(1, 4)) == threshold(scores, 0.25)
 say(f"For these seven scores and a target of 75%, the threshold is {threshold(scores, 0.25)}.")
 
 # %% [markdown]
-# Why does it work? Sort the $m$ scores together with the score of a new input's true label. If the new
-# input is drawn in the same way as the others, its score is equally likely to have any of the $m + 1$
-# ranks. The inputs are then called **exchangeable**. The threshold admits the lowest
+# The rank was 8 × 3/4 = 6, so that is the sixth smallest score. A label with probability 0.4 scores
+# 0.92, and joins the set. One with probability 0.2 scores 1.61, and is left out.
+#
+# Why does the method work? Sort the $m$ scores together with the score of a new input's true label.
+# If the new input is drawn in the same way as the others, its score is equally likely to have any of
+# the $m + 1$ ranks. The inputs are then called **exchangeable**. The threshold admits the lowest
 # $\lceil (m + 1)(1 - \alpha) \rceil$ ranks, which is at least $1 - \alpha$ of them.
 #
 # We can check that by counting. Each of 100 scores takes a turn as the new one, with the other 99 as
@@ -78,10 +81,12 @@ say(f"The target is 90%, and {covered} of the 100 are covered.")
 #
 # ## It holds only on average
 #
-# Suppose that one input in ten is *rare*, and the rest are *common*. A rare input's true label scores 1,
-# and a common one's scores 0. With a calibration set of one input and a target of 50%, the threshold is
-# that input's score. It is rare or common, and so is the new input, so we can add up the four cases
-# exactly.
+# Any score will do, so the next two examples use made-up scores in place of $-\ln p$.
+#
+# Suppose that one input in ten is *rare*, and the rest are *common*. A rare input's true label scores
+# 1, and a common one's scores 0. With a calibration set of one input and a target of 50%, the
+# threshold is that input's score. A common input is then always covered. A rare one is covered only
+# if the calibration input was rare too.
 
 # %%
 chance = {"common": Fraction(9, 10), "rare": Fraction(1, 10)}
@@ -89,17 +94,16 @@ score = {"common": 0, "rare": 1}
 
 
 def coverage_of(new: str) -> Fraction:
-    return sum(chance[old] for old in chance if score[new] <= threshold([score[old]], 0.5))
+    """Add up the chances of the calibration inputs whose threshold covers `new`."""
+    cuts = {kind: threshold([score[kind]], alpha=0.5) for kind in chance}
+    return sum(chance[kind] for kind in chance if score[new] <= cuts[kind])
 
 
-for old in chance:
-    assert threshold([score[old]], 0.5) == threshold_by_hand([score[old]], Fraction(1, 2))
+common, rare = coverage_of("common"), coverage_of("rare")
+overall = chance["common"] * common + chance["rare"] * rare
 
-overall = sum(chance[new] * coverage_of(new) for new in chance)
-assert (overall, coverage_of("rare")) == (Fraction(91, 100), Fraction(1, 10))
-say(
-    f"Overall, coverage is {overall}. For common inputs it is {coverage_of('common')}, and for rare ones {coverage_of('rare')}."
-)
+assert (overall, rare) == (Fraction(91, 100), Fraction(1, 10))
+say(f"Overall, coverage is {overall}. For common inputs it is {common}, and for rare ones {rare}.")
 
 # %% [markdown]
 # The target of 50% is easily met, and yet a rare input's set misses its label nine times in ten. The
@@ -116,11 +120,11 @@ clean, damaged = {"fish": 0, "tree": 1}, {"fish": 1, "tree": 2}
 
 cut = threshold([clean["fish"]], alpha=0.5)
 answer_set = [label for label, value in damaged.items() if value <= cut]
+coverage = int("fish" in answer_set)
 
-assert cut == threshold_by_hand([clean["fish"]], Fraction(1, 2)) == 0 and answer_set == []
-say(
-    f"The threshold is {cut:g} and the set is empty, so coverage is {Fraction('fish' in answer_set)}."
-)
+assert cut == threshold_by_hand([clean["fish"]], Fraction(1, 2)) == 0
+assert answer_set == []
+say(f"The threshold is {cut:g} and the set is empty, so coverage is {coverage}.")
 
 # %% [markdown]
 # The model still prefers the true label. But the new score is always above the calibration score, so
@@ -128,41 +132,47 @@ say(
 #
 # ## Both limits, on a real model
 #
-# The project comes with the answers of a ResNet-18, a convolutional network, on the small photographs of
-# CIFAR-100. It names 20 broad classes, such as *fish*. Each class has five kinds, or **subtypes**, such as
-# trout and shark. The network was trained on three of them, the **seen** subtypes. The other two are
-# **unseen**.
+# The project comes with the answers of a ResNet-18, a convolutional network, on the small photographs
+# of CIFAR-100. The network predicts one of 20 broad classes, such as *fish*. Each class has five
+# kinds, or **subtypes**, such as trout and shark. The network was trained on three of them, the
+# **seen** subtypes. The other two are **unseen**.
 #
-# The calibration set, `seen_val`, has seen subtypes only. We set a target of 90%, and test on new pictures
-# of each kind. `outcomes` takes the three steps above.
+# The calibration set is the validation pictures, which are all of seen subtypes. We set a target of
+# 90%, and test on seen and on unseen subtypes. `outcomes` takes the three steps above, and gives each
+# test picture's set size and whether it was covered.
 
 # %%
-(run,) = Study(models=["resnet18"]).runs()
+run = Study(models=["resnet18"]).runs()[0]  # the network's stored answers
 calibration_set = run.predictions("seen_val")
-sides = {"seen subtypes": run.seen, "unseen subtypes": run.unseen}
-found = {name: outcomes(calibration_set, split, alpha=0.1) for name, split in sides.items()}
+test_sets = {"seen subtypes": run.seen, "unseen subtypes": run.unseen}
 
-say(
-    *(
-        f"- On {k}: coverage {v['coverage'].mean():.1%}, with {v['size'].mean():.1f} labels in a set on average"
-        for k, v in found.items()
+found, lines = {}, []
+for name, test in test_sets.items():
+    found[name] = outcomes(calibration_set, test, alpha=0.1)
+    mean = found[name].mean()
+    lines.append(
+        f"- On {name}: coverage {mean['coverage']:.1%}, "
+        f"with {mean['size']:.1f} labels in a set on average"
     )
-)
+say(*lines)
 
 # %%
 # | fig-alt: "Coverage of each subtype, in rising order. Seen subtypes lie around the target of 90%, and most unseen subtypes lie far below it."
 _, panel = plt.subplots(figsize=(4.5, 3.5), layout="constrained")
-for (name, split), marker in zip(sides.items(), "os", strict=True):
-    by_subtype = found[name]["coverage"].groupby(split.subtypes).mean().sort_values()
-    panel.plot(np.linspace(0, 1, len(by_subtype)), by_subtype, marker, markersize=4, label=name)
+for name, marker in [("seen subtypes", "o"), ("unseen subtypes", "s")]:
+    subtypes = test_sets[name].subtypes
+    coverage = found[name]["coverage"].groupby(subtypes).mean().sort_values()
+    position = np.linspace(0, 1, len(coverage))
+    panel.plot(position, coverage, marker, markersize=4, label=name)
 panel.axhline(0.9, linestyle=":", color="grey", label="target")
 panel.set(xlabel="Subtypes, from lowest coverage to highest", ylabel="Coverage", xticks=[])
 _ = panel.legend()
 
 # %% [markdown]
-# Each marker is one subtype. On seen subtypes the average is at the target, although some fall well short:
-# that is the first limit. On unseen subtypes even the average fails: that is the second. The sets grow
-# by less than one label, so their size gives little warning.
+# Each marker is one subtype. On seen subtypes the average is within chance of the target, as any one
+# test lands a little above or below it. Yet some subtypes fall well short: that is the first limit.
+# On unseen subtypes even the average fails: that is the second. The sets grow by less than one label,
+# so their size gives little warning.
 #
 # ## Exercises
 #

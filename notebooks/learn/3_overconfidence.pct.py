@@ -17,12 +17,13 @@
 # # Lesson 3: overconfidence on unseen subtypes
 #
 # **You will learn** to split a dataset by subtype, to train a small network, and to see its accuracy
-# fall much further than its confidence. Then you will damage the pictures, and compare. It uses
-# confidence and ECE from [lesson 1](1_calibration.ipynb), and trains in under a minute on a CPU.
+# fall much further than its confidence. Then you will damage the pictures, and compare. Confidence
+# and the expected calibration error (ECE) are from [lesson 1](1_calibration.ipynb), and "points" are
+# percentage points. Training takes under a minute on a CPU.
 #
-# The pictures are **synthetic**, so this shows how the failure comes about, and not how large it is on
-# photographs. Your numbers may differ a little from those printed here. The text describes the settings
-# below; at the end, you will change them.
+# The pictures are **synthetic**, so this shows how the failure comes about, and not how large it is
+# on photographs. Your numbers may differ a little from those printed here. The text assumes these
+# three settings, which you will change at the end.
 
 # %%
 seen_per_supertype = 3  # typefaces of each letter to train on, from 1 to 5
@@ -32,9 +33,10 @@ learning_rate = 0.002  # the size of each step of training
 # %% [markdown]
 # ## Split by subtype
 #
-# The task is to name ten letters. A letter is a **supertype**: a class that the model predicts. Its six
-# typefaces are its **subtypes**. For each letter, we draw three **seen** typefaces to train on. The other
-# three are **unseen**. That gives four sets of pictures, called **splits**:
+# The task is to name ten letters. A letter is a **supertype**: a class that the model predicts. Its
+# six typefaces, one of them capitals, are its **subtypes**. For each letter, we pick three **seen**
+# typefaces at random to train on. The other three are **unseen**. That gives four sets of pictures,
+# called **splits**:
 #
 # - `train`: seen typefaces, to train on.
 # - `seen_val`: other pictures of seen typefaces, for validation. This lesson does not need them.
@@ -70,24 +72,22 @@ say(*(f"- `{split}`: {size:,} pictures" for split, size in sizes.items()))
 # | fig-alt: "The letters a, g and k, a row each: on the left in their seen typefaces, and on the right in their unseen ones."
 widths = [seen_per_supertype, 6 - seen_per_supertype]
 _, panels = plt.subplots(1, 2, figsize=(4.5, 2.5), width_ratios=widths, layout="constrained")
-for panel, (name, split) in zip(
-    panels, {"Seen": "train", "Unseen": "test_unseen"}.items(), strict=True
-):
+for column, (name, split) in enumerate([("Seen", "train"), ("Unseen", "test_unseen")]):
+    # One picture of each typeface, side by side, for each of three letters.
     first = manifest.rows(split).groupby(["supertype", "subtype"])["source"].first()
-    panel.imshow(np.vstack([np.hstack(catalog.read(first[letter])) for letter in "agk"]))
-    panel.set(title=name, xticks=[], yticks=[])
+    strips = [np.hstack(catalog.read(first[letter])) for letter in ["a", "g", "k"]]
+    panels[column].imshow(np.vstack(strips))
+    panels[column].set(title=name, xticks=[], yticks=[])
 
 # %% [markdown]
-# Each row is one letter: a, g or k. The pictures on the right are not damaged. They are only new to the
-# model.
+# Each row is one letter: a, g or k. Every picture has a random tilt, colours and grain. The two sides
+# differ only in their typefaces.
 #
 # ## Train
 #
-# The network has three convolutional layers. It is trained to lower the cross-entropy, which is lesson 1's
-# negative log-likelihood. It is told each picture's letter, and never its typeface.
-#
-# With too high a learning rate, training **diverges**: the weights grow until the logits are no longer
-# numbers. `answers` reads such logits as zeros, which give each letter the same probability.
+# The network has three convolutional layers. It is trained to lower the cross-entropy, which is
+# lesson 1's negative log-likelihood. It is told each picture's letter, and never its typeface. First
+# we write two helpers: `load` reads a split, and `answers` runs the network on it.
 
 
 # %%
@@ -100,12 +100,13 @@ def load(split: str) -> tuple[torch.Tensor, torch.Tensor]:
 def answers(split: str, pictures: torch.Tensor | None = None) -> Predictions:
     """The model's answers on a split, or on other pictures with the same labels."""
     clean, labels = load(split)
+    if pictures is None:
+        pictures = clean
+    model.eval()
     with torch.no_grad():
-        logits = torch.cat(
-            [model.eval()(batch) for batch in (clean if pictures is None else pictures).split(200)]
-        )
+        logits = torch.cat([model(batch) for batch in pictures.split(200)])
     return Predictions(
-        logits.nan_to_num(0, 0, 0).numpy(),
+        logits.nan_to_num(0, 0, 0).numpy(),  # zeros, if training has overflowed
         labels.numpy(),
         manifest.rows(split)["subtype"].to_numpy(),
         manifest.supertypes,
@@ -118,7 +119,8 @@ model = network("small_cnn", class_count=10)
 optimizer = torch.optim.AdamW(model.parameters(), lr=learning_rate)
 pictures, labels = load("train")
 
-history = [[answers("test_seen"), answers("test_unseen")]]  # epoch 0 is before training
+# Epoch 0 is before training.
+history = [{"Seen": answers("test_seen"), "Unseen": answers("test_unseen")}]
 for _ in range(epochs):
     model.train()
     for batch in torch.randperm(len(labels)).split(64):
@@ -126,50 +128,57 @@ for _ in range(epochs):
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-    history.append([answers("test_seen"), answers("test_unseen")])
+    history.append({"Seen": answers("test_seen"), "Unseen": answers("test_unseen")})
 
 # %% [markdown]
-# We measured both test sets after each epoch, but only to draw them. Nothing was chosen from them.
+# We measured both test sets after each epoch, only for this figure: no setting was chosen from them.
 
 # %%
 # | fig-alt: "Accuracy and confidence by epoch. On seen typefaces they rise together. On unseen ones confidence rises far above accuracy."
 _, panels = plt.subplots(2, figsize=(4.5, 4.8), sharex=True, layout="constrained")
-for panel, name, steps in zip(panels, ["Seen", "Unseen"], zip(*history, strict=True), strict=True):
-    panel.plot([each.confidence.mean() for each in steps], "s--", label="mean confidence")
-    panel.plot([each.correct.mean() for each in steps], "o-", label="accuracy")
-    panel.set(title=f"{name} typefaces", ylim=(0, 1.05))
+for row, name in enumerate(["Seen", "Unseen"]):
+    confidence = [100 * epoch[name].confidence.mean() for epoch in history]
+    accuracy = [100 * epoch[name].correct.mean() for epoch in history]
+    panels[row].plot(confidence, "s--", label="mean confidence")
+    panels[row].plot(accuracy, "o-", label="accuracy")
+    panels[row].set(title=f"{name} typefaces", ylabel="Percent", ylim=(0, 105))
 panels[1].set_xlabel("Epoch")
 panels[1].locator_params("x", integer=True)
 _ = panels[0].legend()
 
+# %% [markdown]
+# On seen typefaces, confidence and accuracy rise together. On unseen ones, accuracy soon stops rising,
+# and confidence goes on. Now measure the fall from seen to unseen, after the last epoch.
+
 # %% tags=["nbval-ignore-output"]
-seen, unseen = history[-1]
+seen, unseen = history[-1]["Seen"], history[-1]["Unseen"]
 
 
 def lost(shifted: Predictions) -> tuple[float, float]:
-    """How much lower accuracy and confidence are than on clean pictures of seen typefaces."""
+    """The falls in accuracy and in confidence from `seen`, in points."""
     return (
-        seen.correct.mean() - shifted.correct.mean(),
-        seen.confidence.mean() - shifted.confidence.mean(),
+        100 * (seen.correct.mean() - shifted.correct.mean()),
+        100 * (seen.confidence.mean() - shifted.confidence.mean()),
     )
 
 
 accuracy_lost, confidence_lost = lost(unseen)
-seen_ece, unseen_ece = (ece(each.confidence, each.correct) for each in (seen, unseen))
+seen_ece = 100 * ece(seen.confidence, seen.correct)
+unseen_ece = 100 * ece(unseen.confidence, unseen.correct)
 say(
-    f"From seen to unseen typefaces, the model loses {100 * accuracy_lost:z.0f} points of accuracy "
-    f"and {100 * confidence_lost:z.0f} of confidence. "
-    f"Its ECE goes from {100 * seen_ece:.0f} to {100 * unseen_ece:.0f} points."
+    f"From seen to unseen typefaces, the model loses {round(accuracy_lost)} points "
+    f"of accuracy and {round(confidence_lost)} of confidence. "
+    f"Its ECE goes from {seen_ece:.0f} to {unseen_ece:.0f} points."
 )
 
 # %%
 if seen.correct.mean() < 0.5:
     result = (
-        "**The network has not learnt even the seen typefaces,** so the rest of this lesson will "
-        "show little. Either training diverged, or it was too short or too slow. Try a "
-        "`learning_rate` nearer 0.002, or more `epochs`."
+        "**The network has not learnt even the seen typefaces,** so the rest "
+        "of this lesson will show little. Either training diverged, or it was "
+        "too short or too slow. Try a `learning_rate` nearer 0.002, or more `epochs`."
     )
-elif accuracy_lost > 0.05 and confidence_lost < 0.75 * accuracy_lost:
+elif accuracy_lost > 5 and confidence_lost < 0.75 * accuracy_lost:
     result = "**In this run, accuracy fell much further than confidence.**"
 else:
     result = "**In this run, accuracy did not fall much further than confidence.**"
@@ -188,21 +197,19 @@ say(result)
 
 # %%
 clean, _ = load("test_seen")
-paths = {
-    name: np.array(
-        [lost(answers("test_seen", corrupt(clean, name, severity))) for severity in range(1, 6)]
-    )
-    for name in ["contrast", "fog", "impulse_noise"]
-}
+losses = {}  # for each corruption, the accuracy and confidence lost at each severity
+for name in ["contrast", "fog", "impulse_noise"]:
+    damaged = [corrupt(clean, name, severity) for severity in range(1, 6)]
+    losses[name] = np.array([lost(answers("test_seen", each)) for each in damaged])
 
 # %%
 # | fig-alt: "Confidence lost against accuracy lost. The star of the unseen typefaces lies well below the line for contrast and just below that for fog. The line for impulse noise ends far to its left."
 _, panel = plt.subplots(figsize=(4.5, 4.8), layout="constrained")
-for (name, path), marker in zip(paths.items(), "os^", strict=True):
-    panel.plot(*100 * path.T, marker=marker, label=f"{name.replace('_', ' ')}, severities 1 to 5")
-star = 100 * accuracy_lost, 100 * confidence_lost
-panel.plot(*star, "k*", markersize=15, label="unseen typefaces")
-panel.axvline(star[0], linestyle="--", color="grey", label="same accuracy lost as the star")
+for name, marker in zip(losses, ["o", "s", "^"], strict=True):
+    label = name.replace("_", " ") + ", severities 1 to 5"
+    panel.plot(losses[name][:, 0], losses[name][:, 1], marker=marker, label=label)
+panel.plot(accuracy_lost, confidence_lost, "k*", markersize=15, label="unseen typefaces")
+panel.axvline(accuracy_lost, linestyle="--", color="grey", label="same accuracy lost as the star")
 panel.axline(
     (0, 0), slope=1, linestyle=":", color="grey", label="confidence falls as far as accuracy"
 )
@@ -210,26 +217,28 @@ panel.set(xlabel="Accuracy lost (points)", ylabel="Confidence lost (points)")
 _ = panel.figure.legend(loc="outside upper center", frameon=False)
 
 # %% [markdown]
-# The higher a point is, the more the model's confidence shows its trouble. A fair comparison is between
-# changes that cost the same accuracy, so look along the dashed line. Which corruptions reach it? Do they
-# cross it above the star, or below? The next cell reads that off the figure.
+# The higher a marker is, the more warning the model's confidence gives. A fair comparison is between
+# changes that cost the same accuracy, so look along the dashed line. Which corruptions reach it? Do
+# they cross it above the star, or below? The next cell reads that off the figure.
 
 # %% tags=["nbval-ignore-output"]
-lines = [f"- unseen typefaces: {100 * confidence_lost:z.0f} points"]
-for name, path in paths.items():
-    points = np.vstack([[0, 0], path])  # with no damage, nothing is lost
-    points = points[points[:, 0].argsort()]
-    crossing = np.interp(accuracy_lost, *points.T, left=np.nan, right=np.nan)
-    found = "does not reach the line" if np.isnan(crossing) else f"{100 * crossing:z.0f} points"
+lines = [f"- unseen typefaces: {round(confidence_lost)} points"]
+for name in losses:
+    curve = np.vstack([[0, 0], losses[name]])  # with no damage, nothing is lost
+    x, y = curve[curve[:, 0].argsort()].T
+    crossing = np.interp(accuracy_lost, x, y, left=np.nan, right=np.nan)
+    found = "does not reach the line" if np.isnan(crossing) else f"{round(crossing)} points"
     lines.append(f"- {name.replace('_', ' ')}: {found}")
-say(f"Confidence lost, where {100 * accuracy_lost:z.0f} points of accuracy are lost:", *lines)
+say(f"Confidence lost, where {round(accuracy_lost)} points of accuracy are lost:", *lines)
 
 # %% [markdown]
-# Low contrast costs far more confidence than the unseen typefaces do, and fog only a little more. Impulse
-# noise is too mild here to compare. A likely reason for the difference: fading a letter weakens every
-# feature that the network looks for, so all the logits shrink. A new typeface has strong, clean strokes,
-# which look like *some* letter. [The chapter on corruptions](../rq2_corruption.ipynb) makes this comparison on
-# photographs, with 15 corruptions.
+# So confidence lags under these corruptions too, but it lags most on unseen typefaces. Low contrast
+# gives far more warning, and fog a little more. Impulse noise is too mild here to compare.
+#
+# Why would low contrast give more warning? Probably because fading a letter weakens every feature
+# that the network looks for, so all the logits shrink. A new typeface has strong, clean strokes,
+# which look like *some* letter. [The chapter on corruptions](../rq2_corruption.ipynb) makes this
+# comparison on photographs, with 15 corruptions.
 #
 # ## Exercises
 #
@@ -276,9 +285,9 @@ check("3.2", answer, unseen)
 # </details>
 
 # %% [markdown]
-# **3.3** Pick one right and one wrong answer on unseen typefaces. What is the chance that the right one is
-# the more confident? This is the **failure AUROC**: the area under the ROC curve, when confidence is
-# used to tell right answers from wrong ones.
+# **3.3** Pick one right and one wrong answer at random, on unseen typefaces. What is the chance that
+# the right one is the more confident? Count a tie as half. This chance is called the **failure
+# AUROC** (area under the receiver operating characteristic curve).
 
 # %%
 answer = None
@@ -287,11 +296,11 @@ check("3.3", answer, unseen)
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
-# At 0.5, confidence would be no guide at all. A tie counts as half.
+# At 0.5, confidence would be no guide at all. `right[:, None] > wrong` compares every pair.
 #
 # ```python
 # right, wrong = unseen.confidence[unseen.correct], unseen.confidence[~unseen.correct]
-# answer = (np.sign(right[:, None] - wrong).mean() + 1) / 2
+# answer = (right[:, None] > wrong).mean() + (right[:, None] == wrong).mean() / 2
 # check("3.3", answer, unseen)
 # ```
 #
@@ -305,7 +314,7 @@ check("3.3", answer, unseen)
 # - Set `seen_per_supertype` to 1, and then to 5. Do more seen typefaces reduce the accuracy lost?
 # - Set `epochs` to 1, and then to 12. Does longer training bring confidence and accuracy together on
 #   unseen typefaces?
-# - Set `learning_rate` to 1000, so that training diverges. How accurate is the network now? Is it
-#   calibrated?
+# - Set `learning_rate` to 1000. Training then **diverges**: the weights grow until they overflow, and
+#   `answers` gives each letter the same probability. How accurate is the network now? Is it calibrated?
 #
 # **Next:** [Lesson 4: audit a model and choose a remedy](4_audit.ipynb).

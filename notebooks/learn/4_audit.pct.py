@@ -17,18 +17,20 @@
 # # Lesson 4: audit a model and choose a remedy
 #
 # **You will learn** to audit a model from a table of its answers, to forecast its trouble without any
-# unseen data, and to choose a remedy without using the test set. It follows [lesson 1](1_calibration.ipynb)
-# and [lesson 3](3_overconfidence.ipynb).
+# unseen data, and to choose a remedy without using the test set. It uses the expected calibration
+# error (ECE) from [lesson 1](1_calibration.ipynb), and the splits from
+# [lesson 3](3_overconfidence.ipynb).
 #
-# The model is a ResNet-9, a small convolutional network, whose answers come with the project. It names the
-# 20 classes of the CIFAR-100 photographs, such as *fish*. Each class has three seen subtypes, such as
-# trout, and two unseen ones, such as shark.
+# The model is a ResNet-9, a small convolutional network, whose answers come with the project. It
+# sorts the CIFAR-100 photographs into 20 broad classes, such as *fish*. Each class has five kinds, or
+# **subtypes**: three **seen** in training, such as trout, and two **unseen**, such as shark.
 #
 # ## The table
 #
-# An **audit** compares a model's accuracy and confidence on seen and on unseen subtypes. It needs no model
-# and no pictures, only a row for each picture: its split, its true label, its subtype and the model's logits.
-# Here is one row of each split, with the first two of the 20 logits.
+# An **audit** compares a model's accuracy and confidence on seen and on unseen subtypes. It needs no
+# model and no pictures, only a row for each picture: its split, its true label, its subtype and the
+# model's logits. The split is `seen_val` (validation), `test_seen` or `test_unseen`. Here is one
+# picture's row, with the first two of its 20 logits.
 
 # %%
 import matplotlib.pyplot as plt
@@ -47,8 +49,9 @@ from subtype_shift.teaching import check
 
 study = Study(models=["resnet9"])
 rows = run_table(study.runs()[0])
-sample = rows.groupby("split").head(1).iloc[:, :5].to_csv(index=False, float_format="%.1f")
-say(f"```\n{sample}```")
+sharks = rows[rows["subtype"] == "shark"].round(1)
+first_row = sharks.iloc[0, :5].astype(str)
+say("\n".join(f"- `{column}`: `{value}`" for column, value in first_row.items()))
 
 # %% [markdown]
 # ## The audit
@@ -59,20 +62,27 @@ say(f"```\n{sample}```")
 result = audit(rows)
 say(result.verdict)
 
+# %% [markdown]
+# A **gap** is the change from seen to unseen subtypes: the fall in accuracy, the fall in confidence, or
+# the rise in ECE. The last of these is the **calibration gap**.
+
 # %%
-table(result.tables["gaps"].round(1), "Seen and unseen subtypes, in percent.")
+table(
+    result.tables["gaps"].round(1),
+    "Seen and unseen subtypes in percent, and the gap in percentage points. "
+    "Low and high are the ends of the gap's 95% confidence interval.",
+)
 
 # %% [markdown]
-# A **gap** is how much changes from seen to unseen subtypes: the fall in accuracy, the fall in confidence,
-# or the rise in ECE. The last of these is the **calibration gap**.
-#
-# The last two columns are the ends of each gap's 95% confidence interval. The intervals are wide, although
-# there are 4,000 unseen pictures, because those come from only 40 *subtypes*, and some subtypes are far
-# harder than others. Below, **overconfidence** is mean confidence minus accuracy.
+# The intervals are wide, although there are 4,000 unseen pictures, because those come from only 40
+# *subtypes*, and some subtypes are far harder than others. These five have the most **overconfidence**,
+# which is mean confidence minus accuracy. The model seldom gets their class right, and is still more than
+# half sure.
 
 # %%
 worst = result.tables["subtypes"].head(5).round(1)
-table(worst.iloc[:, :4], "The five unseen subtypes with the most overconfidence, in percent.")
+columns = ["Subtype", "Overconfidence", "Accuracy", "Confidence"]
+table(worst[columns], "The five most overconfident unseen subtypes, in percent.")
 
 # %% [markdown]
 # ## Forecast the gap by cross-validation
@@ -92,67 +102,70 @@ table(worst.iloc[:, :4], "The five unseen subtypes with the most overconfidence,
 #
 # $$\text{forecast} = \sqrt{m / n} \times \text{gap in the folds}$$
 #
-# In the code, a "stand-in" is a held-out subtype. `outputs` loads a model's answers as `val` (the
-# `seen_val` split), `seen` and `unseen`. For a fold, `unseen` holds the held-out subtypes.
+# The library calls a held-out subtype a "stand-in", so `stand_in_fold` selects a cross-validation
+# model. `outputs` loads a model's answers on its validation set, `val`, and on its test sets, `seen`
+# and `unseen`. For a fold, `unseen` holds the held-out subtypes.
 
 # %%
 folds = [outputs(study.varied(stand_in_fold=fold).runs()) for fold in range(3)]
-expected = forecast(folds).loc["calibration"]
+expected = 100 * forecast(folds).loc["calibration"]
 say(
-    f"From seen subtypes alone, we forecast a calibration gap of {100 * expected['value']:.0f} points, "
-    f"give or take {100 * (expected['high'] - expected['value']):.0f}. The audit found {100 * result.gaps['calibration']:.0f}."
+    "From seen subtypes alone, we forecast a calibration gap of "
+    f"{expected['value']:.0f} points, with a 95% interval from "
+    f"{expected['low']:.0f} to {expected['high']:.0f}. "
+    f"The audit found {100 * result.gaps['calibration']:.0f}."
 )
 
 # %% [markdown]
-# That is a warning of about the right size, and no more. Its interval is wide, because the real
-# unseen subtypes may be easier or harder than the held-out ones.
+# So the forecast gives the rough size of the gap. Its interval is wide, because the real unseen
+# subtypes may be easier or harder than the held-out ones.
 #
 # ## Two remedies
 #
-# Both remedies are temperature scaling: they divide the logits by the $T$ that gives the lowest negative
-# log-likelihood (NLL), as in lesson 1. They differ in the pictures that $T$ is fitted on.
+# Both remedies are temperature scaling. They divide the logits by a temperature, chosen for the lowest
+# negative log-likelihood (NLL), as in lesson 1. They differ in the pictures that it is fitted on.
 #
-# **Ordinary temperature scaling** uses the validation set, which has only seen subtypes. It minimises
+# **Ordinary temperature scaling** fits a temperature $T$ on the model's validation set, which has only
+# seen subtypes.
 #
-# $$\mathrm{NLL}_{\text{val}}(T)$$
+# **Temperature scaling on held-out subtypes** asks how much higher the temperature should be. You state
+# the share $s$ of inputs that you expect to be of unseen subtypes. Each cross-validation model's own $T$
+# is multiplied by one common factor $f$, chosen to minimise this mix of the NLLs on their seen and
+# held-out subtypes:
 #
-# **Temperature scaling on held-out subtypes** uses the cross-validation models. You state the share $s$
-# of inputs that you expect to be of unseen subtypes, and it minimises
+# $$(1 - s) \, \mathrm{NLL}_{\text{seen}}(fT) + s \, \mathrm{NLL}_{\text{held out}}(fT)$$
 #
-# $$(1 - s) \, \mathrm{NLL}_{\text{seen}}(T) + s \, \mathrm{NLL}_{\text{held out}}(T)$$
-#
-# Here $T$ is a factor on each model's ordinary temperature, so that what we learn from the cross-validation
-# models carries over to the real one. We take $s = 0.5$, the `unseen_share` in the code.
+# The real model's $T$ is then multiplied by the same $f$. We take $s = 0.5$, the `unseen_share` in the code.
 #
 # ## Choose before you look at the test set
 #
-# It is tempting to try both remedies on the unseen test set and keep the better. But then the test set has
-# helped to choose, and its score will be too good. So we choose on the folds: we fit on two, and judge on
-# the third. A remedy's score is the higher of its two ECEs there, on seen and on held-out subtypes.
+# It is tempting to try both remedies on the unseen test set and keep the better. But then the test
+# set has helped to choose, and its score will be too good. So we choose on the folds: we fit on two,
+# and judge on the third. There each remedy has two ECEs, on seen and on held-out subtypes. We keep
+# the remedy whose worse ECE is lower.
 
 
 # %%
-def error(split: Predictions) -> float:
+def ece_points(split: Predictions) -> float:
+    """ECE in percentage points, with every class weighted equally."""
     return float(100 * ece(split.confidence, split.correct, split.weights))
 
 
+# allow=False turns off the √(m/n) correction, since we judge on a fold too.
+factor = StandInTemperature.fit(folds[:2], unseen_share=0.5, allow=False)
 third = folds[2]
 candidates = {
-    "ordinary temperature scaling": lambda split, val: Temperature.fit(val)(split),
-    "temperature scaling on held-out subtypes": StandInTemperature.fit(
-        folds[:2],
-        unseen_share=0.5,
-        allow=False,  # no √(m/n) correction, since we judge on a cross-validation model too
-    ),
+    "ordinary temperature scaling": Temperature.fit(third.val),  # T
+    "temperature scaling on held-out subtypes": factor.for_model(third.val),  # f times T
 }
-higher_ece = {
-    name: max(error(calibrate(split, third.val)) for split in (third.seen, third.unseen))
-    for name, calibrate in candidates.items()
-}
-say(
-    *(f"- {name}: an ECE of {value:.1f} points" for name, value in higher_ece.items()),
-    f"We choose **{min(higher_ece, key=higher_ece.get)}**.",
-)
+worse_ece, lines = {}, []
+for name, scale in candidates.items():
+    on_seen = ece_points(scale(third.seen))
+    on_held_out = ece_points(scale(third.unseen))
+    worse_ece[name] = max(on_seen, on_held_out)
+    lines.append(f"- {name}: {on_seen:.1f} on seen, {on_held_out:.1f} on held-out")
+choice = min(worse_ece, key=worse_ece.get)
+say("ECE on the third fold, in points:", *lines, f"We choose **{choice}**.")
 
 # %% [markdown]
 # The choice is made, so we fit it on all three folds and try it on the real model's test sets. This time
@@ -160,14 +173,17 @@ say(
 
 # %%
 val, seen, unseen = outputs(study.runs())
-remedy = StandInTemperature.fit(folds, unseen_share=0.5)
-scaled_seen, scaled_unseen = remedy(seen, val), remedy(unseen, val)
+ordinary = Temperature.fit(val)
+remedy = StandInTemperature.fit(folds, unseen_share=0.5).for_model(val)
+scaled_seen, scaled_unseen = remedy(seen), remedy(unseen)
 
-usual = Temperature.fit(val)
-say(
-    f"- The ordinary remedy: an ECE of {error(usual(seen)):.1f} points on seen subtypes, and {error(usual(unseen)):.1f} on unseen ones",
-    f"- The chosen remedy: {error(scaled_seen):.1f} on seen subtypes, and {error(scaled_unseen):.1f} on unseen ones",
-)
+lines = []
+for name, scale in zip(candidates, [ordinary, remedy], strict=True):
+    lines.append(
+        f"- {name}, at a temperature of {scale.value:.2f}: "
+        f"{ece_points(scale(seen)):.1f} on seen, {ece_points(scale(unseen)):.1f} on unseen"
+    )
+say("The real model's ECE, in points:", *lines)
 
 # %% [markdown]
 # ## What the remedy costs
@@ -178,11 +194,11 @@ say(
 # %%
 # | fig-alt: "As the stated share of unseen inputs rises, ECE rises on seen subtypes and falls on unseen ones. The two lines cross."
 shares = [0, 0.2, 0.4, 0.6, 0.8, 1]
-fits = [StandInTemperature.fit(folds, share) for share in shares]
+fits = [StandInTemperature.fit(folds, share).for_model(val) for share in shares]
 
 _, panel = plt.subplots(figsize=(4.5, 3.5), layout="constrained")
-panel.plot(shares, [error(fit(seen, val)) for fit in fits], "o-", label="seen subtypes")
-panel.plot(shares, [error(fit(unseen, val)) for fit in fits], "s-", label="unseen subtypes")
+panel.plot(shares, [ece_points(fit(seen)) for fit in fits], "o-", label="seen subtypes")
+panel.plot(shares, [ece_points(fit(unseen)) for fit in fits], "s-", label="unseen subtypes")
 panel.set(xlabel="Stated share of unseen subtypes, s", ylabel="ECE (points)", ylim=(0, None))
 _ = panel.legend()
 
@@ -218,8 +234,8 @@ check("4.1", answer, scaled_seen, scaled_unseen)
 # </details>
 
 # %% [markdown]
-# **4.2** Suppose that answers that are more than 90% sure skip a human check. After the remedy, what share of the *seen*
-# pictures still skips it?
+# **4.2** Suppose that answers that are more than 90% sure skip a human check. After the remedy, what
+# share of the *seen* pictures still skips it?
 
 # %%
 answer = None

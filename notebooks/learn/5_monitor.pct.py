@@ -17,14 +17,15 @@
 # # Lesson 5: monitor a model without labels
 #
 # **You will learn** to estimate a deployed model's accuracy from its confidence alone, to calibrate a
-# batch of its answers, and to say when not to trust that. It follows [lesson 4](4_audit.ipynb), and uses
-# the same ResNet-9 on CIFAR-100.
+# batch of its answers, and to say when not to trust that. It follows [lesson 4](4_audit.ipynb), and
+# uses the same network, a ResNet-9 on the CIFAR-100 photographs. As there, an **unseen subtype** is a
+# kind of a known class that was not in training, such as a shark among fish.
 #
 # ## Five weeks in service
 #
 # A deployed model writes a **log**: its logits for each input, with no label. We look at the log a
-# **batch** at a time, here a week. Let us make five weeks of 2,000 pictures, in which the share of unseen
-# subtypes is 0%, 25%, 50%, 75% and 100%. We keep the labels aside, to check our estimates.
+# **batch** at a time, here a week. Let us make five weeks of 2,000 pictures each, in which the share
+# of unseen subtypes is 0%, 25%, 50%, 75% and 100%. We keep the labels aside, to check our estimates.
 
 # %%
 import matplotlib.pyplot as plt
@@ -42,17 +43,19 @@ from subtype_shift.study import Study
 from subtype_shift.teaching import check
 
 study = Study(models=["resnet9"])
-val, seen, unseen = outputs(study.runs())
+val, seen, unseen = outputs(study.runs())  # the validation set and the two test sets
 generator = np.random.default_rng(0)
 
 
 def draw(split: Predictions, count: int) -> Predictions:
+    """Pick `count` pictures at random."""
     return split.select(generator.permutation(len(split))[:count])
 
 
 weeks = {1: draw(seen, 2000)}
-for week, new in {2: 500, 3: 1000, 4: 1500}.items():
-    weeks[week] = pooled([draw(seen, 2000 - new), draw(unseen, new)])
+for week, count in {2: 500, 3: 1000, 4: 1500}.items():
+    # `pooled` joins the two parts, with the seen pictures first.
+    weeks[week] = pooled([draw(seen, 2000 - count), draw(unseen, count)])
 weeks[5] = draw(unseen, 2000)
 
 # %% [markdown]
@@ -60,11 +63,11 @@ weeks[5] = draw(unseen, 2000)
 # fit a temperature on it, as in [lesson 1](1_calibration.ipynb), and watch each week's mean confidence.
 
 # %%
-usual = Temperature.fit(val)
+ordinary = Temperature.fit(val)
 watched = pd.DataFrame(
     {
         "week": list(weeks),
-        "confidence": [usual(batch).confidence.mean() for batch in weeks.values()],
+        "confidence": [ordinary(batch).confidence.mean() for batch in weeks.values()],
         "true_accuracy": [batch.correct.mean() for batch in weeks.values()],
     }
 )
@@ -76,9 +79,10 @@ table(watched, "Mean confidence and true accuracy, in percent.", points=True)
 #
 # ## From lost confidence to lost accuracy
 #
-# We can learn the ratio of the two before deployment, from lesson 4's **cross-validation models**. Each is
-# a copy of the model that was trained without one seen subtype of each class. Those **held-out subtypes**
-# are new to it, and we have their labels. With $a$ for accuracy and $c$ for mean confidence, the **slope** is
+# How much accuracy is lost for each percentage point of confidence? We can learn that before
+# deployment, from lesson 4's **cross-validation models**. Each is a copy of the model that was
+# trained without one seen subtype of each class. Those **held-out subtypes** are new to it, and we
+# have their labels. With $a$ for accuracy and $c$ for mean confidence, the **slope** is
 #
 # $$\text{slope} = \frac{a_{\text{seen}} - a_{\text{held out}}}{c_{\text{seen}} - c_{\text{held out}}}$$
 #
@@ -99,23 +103,31 @@ slope = accuracy_fall / confidence_fall
 say(f"Each point of confidence that is lost costs **{slope:.1f}** points of accuracy.")
 
 # %% [markdown]
-# To estimate a batch's accuracy, start from the reference's, and subtract the slope times the batch's fall
-# in confidence:
+# To estimate a batch's accuracy, start from the reference's accuracy, and subtract the slope times
+# the batch's fall in confidence:
 #
 # $$\hat a_{\text{batch}} = a_{\text{ref}} - \text{slope} \times (c_{\text{ref}} - c_{\text{batch}})$$
 #
 # No label of the batch is used. With a slope of 1, this is known as the **difference of confidences**.
 
 # %%
-fall = usual(val).confidence.mean() - watched["confidence"]
-watched["estimate"] = val.correct.mean() - slope * fall
-table(watched, "The estimate beside the truth, in percent.", points=True)
+a_ref, c_ref = val.correct.mean(), ordinary(val).confidence.mean()
+watched["estimate"] = a_ref - slope * (c_ref - watched["confidence"])
+table(
+    watched,
+    "Estimated and true accuracy, in percent. The reference has an accuracy of "
+    f"{a_ref:.1%} and a mean confidence of {c_ref:.1%}.",
+    points=True,
+)
 
 # %% [markdown]
+# The estimate is within two points of the truth in every week.
+#
 # ## The monitor
 #
-# The library's `Monitor` does the same, and adds a 95% interval. It also allows for the **class mix**, the share of
-# each class in the batch: a week full of a hard class has lower confidence with nothing new in it. It
+# The library's `Monitor` refines this rule, so its estimates differ a little from ours. It allows for
+# chance, and for the **class mix**, the share of each class in the batch: a week with many pictures
+# of a hard class has lower confidence even if no subtype is new. The monitor adds a 95% interval, and
 # raises an **alarm** when confidence falls by more than chance and the class mix explain.
 
 # %%
@@ -167,28 +179,29 @@ parts = {
     "its seen half": week.select(np.arange(1000)),
     "its unseen half": week.select(np.arange(1000, 2000)),
 }
-halves = pd.DataFrame(
-    [
-        (
-            name,
-            part.confidence.mean(),
-            part.correct.mean(),
-            float(ece(part.confidence, part.correct)),
-        )
-        for name, part in parts.items()
-    ],
-    columns=["pictures", "confidence", "accuracy", "ece"],
+rows = []
+for name, part in parts.items():
+    error = float(ece(part.confidence, part.correct))
+    rows.append([name, part.confidence.mean(), part.correct.mean(), error])
+halves = pd.DataFrame(rows, columns=["pictures", "confidence", "accuracy", "ece"])
+table(
+    halves,
+    f"Week 3 at the monitor's temperature of {temperature:.2f}, in percent. "
+    "ECE is lesson 1's expected calibration error.",
+    points=True,
 )
-table(halves, f"Week 3 at the monitor's temperature of {temperature:.2f}, in percent.", points=True)
 
 # %% [markdown]
 # The week is well calibrated, and neither half is. The seen half is underconfident, the unseen half is
 # overconfident, and the errors cancel. So use the monitor to plan how many answers need review, and not to
 # decide whether one answer is right.
 #
-# The monitor also assumes that new subtypes caused the fall. Damage to the pictures, as in lesson 3, tends
-# to cost more confidence for the same loss of accuracy. Its true slope is lower, so the estimate would be
-# too low. After an alarm, label a sample of the batch to find out.
+# ## When the cause is not new subtypes
+#
+# The monitor assumes that new subtypes caused the fall. Damage to the pictures, as in lesson 3, tends
+# to cost more confidence for the same loss of accuracy. On damaged pictures the monitor's slope is
+# therefore too steep, and its estimate too low. After an alarm, label a sample of the batch to
+# measure the real accuracy.
 #
 # ## Exercises
 #

@@ -6,6 +6,11 @@ function explore(root, data) {
     mixture: { title: "The mixture", colour: "#009E73" },
   };
 
+  // Otherwise JupyterLab takes the arrow keys for its own shortcuts.
+  root.addEventListener("keydown", (event) => {
+    if (event.key.startsWith("Arrow")) event.stopPropagation();
+  });
+
   // No text may wrap differently as its numbers change, or the sliders would move under a finger.
   root.classList.add("explorer");
   root.innerHTML = `
@@ -13,8 +18,9 @@ function explore(root, data) {
       .explorer { max-width: 46rem; font-variant-numeric: tabular-nums; line-height: 1.4 }
       .explorer label, .explorer input { display: block; width: 100%; margin: 0 0 0.6rem }
       .explorer .choices, .explorer .panels { display: grid; gap: 0.6rem; margin-bottom: 0.6rem }
-      .explorer .choices { grid-auto-flow: column; grid-auto-columns: 1fr }
+      .explorer .choices { grid-auto-flow: column; grid-auto-columns: minmax(0, 6.5rem) }
       .explorer .panels { grid-template-columns: repeat(auto-fit, minmax(9rem, 1fr)) }
+      .explorer .panels { border-top: 1px solid #bbb; padding-top: 0.6rem }
       .explorer button { font: inherit; font-size: 0.9rem; padding: 0.3rem 0; cursor: pointer }
       .explorer button output { display: block }
       .explorer figure { margin: 0 }
@@ -23,10 +29,12 @@ function explore(root, data) {
       .explorer svg text { font-size: 9px; fill: currentColor }
     </style>
     <label>Share of unseen subtypes: <output class="share"></output>
-      <input type="range" max="${data.shares.length - 1}" value="0" autocomplete="off"></label>
-    <label>Temperature: <output class="temperature"></output>
+      <input type="range" max="${data.shares.length - 1}"
+        value="${Math.floor(data.shares.length / 2)}" autocomplete="off"></label>
+    <label>Temperature T: <output class="temperature"></output>
       <input type="range" max="${data.temperatures.length - 1}"
         value="${data.temperatures.indexOf(1)}" autocomplete="off"></label>
+    <div>Or let a method choose T:</div>
     <div class="choices"></div>
     <div class="panels">${Object.entries(PANELS).map(([name, { title }]) => `
       <figure class="${name}"><figcaption><b>${title}</b><br><span></span></figcaption>
@@ -46,7 +54,8 @@ function explore(root, data) {
   });
 
   const total = (values) => values.reduce((sum, value) => sum + value, 0);
-  const percent = (fraction) => `${(100 * fraction).toFixed(1)}%`;
+  // The sums come rounded, so they can add up to an exact half, which should round up.
+  const percent = (fraction) => `${(100 * fraction + 1e-9).toFixed(1)}%`;
 
   function mixture(seen, unseen) {
     const part = data.shares[share.value];
@@ -83,7 +92,7 @@ function explore(root, data) {
     const written = (step) => data.temperatures[step].toFixed(2);
     show(share, "share", `${Math.round(100 * data.shares[share.value])}%`);
     show(temperature, "temperature", written(temperature.value));
-    for (const { output, steps } of choices) output.value = written(steps[share.value]);
+    for (const { output, steps } of choices) output.value = `T = ${written(steps[share.value])}`;
 
     const [seen, unseen] = [data.seen[temperature.value], data.unseen[temperature.value]];
     const sums = { seen, unseen, mixture: mixture(seen, unseen) };
