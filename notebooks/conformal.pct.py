@@ -113,7 +113,8 @@ coverages = collect(runs, coverage_of)
 
 # %%
 # | label: coverage
-# | fig-alt: "For each model and benchmark, coverage against target coverage on seen and unseen subtypes, beside the diagonal. The table that follows has the values."
+# | fig-alt: "For each model and benchmark, coverage against target coverage on seen and unseen
+# |   subtypes, beside the diagonal. The table that follows has the values."
 shown = coverages.query("metric == 'coverage'")
 grid = sns.FacetGrid(
     shown,
@@ -152,7 +153,8 @@ table(coverages, caption, columns=["metric", "split"], points=True)
 
 # %%
 # | label: coverage-by-supertype
-# | fig-alt: "For each model and benchmark, a strip of points for the coverage of each supertype, on seen and on unseen subtypes. The table that follows has the values."
+# | fig-alt: "For each model and benchmark, a strip of points for the coverage of each supertype, on
+# |   seen and on unseen subtypes. The table that follows has the values."
 def sets_of(run: Run) -> pd.DataFrame:
     val = run.predictions("seen_val")
     return pd.concat(outcomes(val, split, study.alpha) for split in (run.seen, run.unseen))

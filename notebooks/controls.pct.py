@@ -202,7 +202,8 @@ say(missing_runs(repeats(study)))
 
 # %%
 # | label: repeats
-# | fig-alt: "For each benchmark, a dot with an interval for each run's calibration gap, grouped by model. The table that follows has the values."
+# | fig-alt: "For each benchmark, a dot with an interval for each run's calibration gap, grouped by
+# |   model. The table that follows has the values."
 repeat_gaps = collect(repeated, lambda run: gaps_of(run, study.resamples))
 shown = repeat_gaps.query("metric == 'calibration gap'").sort_values([*MODEL, "repeat"])
 shown["run"] = pd.Categorical(shown["model"] + ", " + shown["repeat"])

@@ -68,7 +68,8 @@ banner(runs)
 
 # %%
 # | label: supertypes
-# | fig-alt: "For each model and benchmark, a scatter of supertypes: unseen accuracy against seen accuracy, beside the diagonal. Table 11 has the values."
+# | fig-alt: "For each model and benchmark, a scatter of supertypes: unseen accuracy against seen
+# |   accuracy, beside the diagonal. Table 11 has the values."
 supertypes = collect(runs, lambda run: supertypes_of(run, study.bins))
 supertypes["supertype"] = supertypes["supertype"].map(readable)
 grid = sns.relplot(
@@ -160,7 +161,8 @@ say(banner(uneven_runs).data, "" if has_own else missing_runs(uneven(study)))
 
 # %%
 # | label: figure-5
-# | fig-alt: "For each model and benchmark, a point for each supertype and a fitted curve, as trained and with the class prior corrected. The tables that follow have the values."
+# | fig-alt: "For each model and benchmark, a point for each supertype and a fitted curve, as
+# |   trained and with the class prior corrected. The tables that follow have the values."
 if uneven_runs:
     shown = counts.assign(panel=counts["model"] + "\n" + counts["benchmark"])
     looks = {"marker": MARKERS, "linestyle": ["-", "--"]}

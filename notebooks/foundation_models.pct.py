@@ -265,7 +265,8 @@ for seed, (network, backbone) in enumerate(zip(networks, backbones, strict=True)
 
 # %%
 # | label: second-opinion
-# | fig-alt: "ECE, failure AUROC and accuracy of four methods, as dots with intervals for seen and unseen subtypes on each of three splits. The table that follows has the values."
+# | fig-alt: "ECE, failure AUROC and accuracy of four methods, as dots with intervals for seen and
+# |   unseen subtypes on each of three splits. The table that follows has the values."
 results = pd.concat(tables, names=["split_seed", "method", None]).reset_index([0, 1])
 results = results.query("split != 'gap'").reset_index(drop=True)
 shown = results.assign(method=pd.Categorical(results["method"], list(answers)))

@@ -167,7 +167,8 @@ table(errors, caption, columns="share", points=True)
 
 # %%
 # | label: monitor-estimates
-# | fig-alt: "For each benchmark, true accuracy and each method's estimate as the unseen share rises. The table before it has the errors."
+# | fig-alt: "For each benchmark, true accuracy and each method's estimate as the unseen share
+# |   rises. The table before it has the errors."
 truth = trials[trials["method"] == MONITOR].assign(method="True accuracy")
 shown = pd.concat([trials, truth.assign(estimate=truth["truth"])], ignore_index=True)
 grid = sns.relplot(

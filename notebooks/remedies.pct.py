@@ -97,9 +97,9 @@ say(
 # ## Forecasting one gap
 #
 # A cross-validation model knows fewer subtypes than the real model, so its gap is usually too
-# large. The paper proposes that overconfidence shrinks like $1/\sqrt{n}$, where $n$ is a
+# large. The paper proposes that overconfidence shrinks like 1/√*n*, where $n$ is a
 # supertype's number of seen subtypes. We assume the same of each gap. If the cross-validation model
-# knows $m$ of them, we therefore multiply its gap by $\sqrt{m/n}$. We call that the **√(m/n)
+# knows $m$ of them, we therefore multiply its gap by √(*m*/*n*). We call that the **√(m/n)
 # correction**. Nothing in it is fitted.
 #
 # In this made-up example, a model knows $m = 2$ of each supertype's $n = 3$ subtypes. It is always
@@ -165,7 +165,8 @@ table(forecasts, caption, columns="version", points=True)
 
 # %%
 # | label: forecast-by-supertype
-# | fig-alt: "A scatter plot with a point for each supertype of each split, beside the diagonal. The tables that follow have the values."
+# | fig-alt: "A scatter plot with a point for each supertype of each split, beside the diagonal. The
+# |   tables that follow have the values."
 def by_supertype(run: Run) -> pd.DataFrame:
     found = forecast_by_supertype(folds_of[run])["overconfidence"].to_frame("forecast")
     found["true"] = gaps_by_supertype(run.seen, run.unseen)["overconfidence"]
@@ -308,7 +309,8 @@ table(choice, "The choice, made on seen subtypes alone, in percentage points.", 
 
 # %%
 # | label: remedies
-# | fig-alt: "Two panels, ECE and accuracy, with a row for each method and a dot for seen and for unseen subtypes. The table that follows has the values."
+# | fig-alt: "Two panels, ECE and accuracy, with a row for each method and a dot for seen and for
+# |   unseen subtypes. The table that follows has the values."
 fewer_resamples = min(study.resamples, MOST_RESAMPLES)
 results = comparison.estimates(fewer_resamples).rename(index=titles, level=0).sort_index()
 estimates = results.loc[list(titles.values())].rename_axis(["method", "name"]).reset_index()

@@ -140,7 +140,8 @@ table(table_1, caption, columns="split", points=True)
 
 # %%
 # | label: figure-2
-# | fig-alt: "For each model and benchmark, dots with intervals for accuracy, confidence and ECE, on seen and on unseen subtypes. Table 1 has the values."
+# | fig-alt: "For each model and benchmark, dots with intervals for accuracy, confidence and ECE, on
+# |   seen and on unseen subtypes. Table 1 has the values."
 shown = table_1.query("split in ['seen', 'unseen']")
 shown = shown.assign(metric=pd.Categorical(shown["metric"], ["accuracy", "confidence", "ece"]))
 looks = {"marker": MARKERS, "offset": [-0.12, 0.12]}
@@ -186,7 +187,8 @@ table(ece_floors, caption, columns="split", points=True)
 
 # %%
 # | label: figure-6
-# | fig-alt: "For each model and benchmark, accuracy against confidence on seen and on unseen subtypes, beside the diagonal of perfect calibration. The table that follows has the values."
+# | fig-alt: "For each model and benchmark, accuracy against confidence on seen and on unseen
+# |   subtypes, beside the diagonal of perfect calibration. The table that follows has the values."
 curves = collect_splits(
     with_five_architectures(runs), lambda split: reliability(split, study.bins, study.resamples)
 )
@@ -220,7 +222,8 @@ table(curves, caption, points=True, collapsed=True)
 
 # %%
 # | label: accuracy-by-subtype
-# | fig-alt: "For each model and benchmark, a scatter of subtypes, accuracy against mean confidence, beside the diagonal. The table that follows has the values."
+# | fig-alt: "For each model and benchmark, a scatter of subtypes, accuracy against mean confidence,
+# |   beside the diagonal. The table that follows has the values."
 by_subtype = answers.groupby([*RUN, "split", "subtype"], sort=False, as_index=False).agg(
     confidence=("confidence", "mean"), accuracy=("correct", "mean")
 )
@@ -280,7 +283,8 @@ table(table_8, caption, columns="split", points=True)
 
 # %%
 # | label: risk-coverage
-# | fig-alt: "For each model and benchmark, the error rate among the answered images as more are answered, on seen and unseen subtypes. Table 9 has the areas."
+# | fig-alt: "For each model and benchmark, the error rate among the answered images as more are
+# |   answered, on seen and unseen subtypes. Table 9 has the areas."
 risks = collect_splits(runs, risk_coverage_curve)
 grid = sns.relplot(
     risks,

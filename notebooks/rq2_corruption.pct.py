@@ -80,7 +80,8 @@ banner(runs)
 
 # %%
 # | label: gallery
-# | fig-alt: "Sixteen labelled strips: the clean image, then each of the 15 corruptions applied to it at five rising severities."
+# | fig-alt: "Sixteen labelled strips: the clean image, then each of the 15 corruptions applied to
+# |   it at five rising severities."
 if credit := benchmark_of(runs[0]).credit:
     clean = next(iter(study.runs()[-1].thumbnails().values()))
 else:  # we may not publish this benchmark's images, so draw one
@@ -146,7 +147,8 @@ say(
 
 # %%
 # | label: paths
-# | fig-alt: "For each model and benchmark, confidence lost against accuracy lost: 15 lines marked by family, and a star for the subtype shift. The table that follows has the values."
+# | fig-alt: "For each model and benchmark, confidence lost against accuracy lost: 15 lines marked
+# |   by family, and a star for the subtype shift. The table that follows has the values."
 grid = sns.FacetGrid(losses, row="benchmark", col="model", height=3.2)
 for (benchmark, model, _, family, _), path in losses.groupby(
     [*MODEL, "repeat", "family", "corruption"], sort=False
@@ -202,7 +204,9 @@ table(headline, caption, columns="metric", points=True)
 
 # %%
 # | label: figure-3
-# | fig-alt: "For each model and benchmark, a dot with an interval for the confidence lost to subtype shift, to the mean corruption and to each matched corruption. The tables above and below have the values."
+# | fig-alt: "For each model and benchmark, a dot with an interval for the confidence lost to
+# |   subtype shift, to the mean corruption and to each matched corruption. The tables above and
+# |   below have the values."
 shown = matched.query("metric == 'confidence_loss' and shift not in @families").dropna(
     subset="value"
 )

@@ -167,7 +167,8 @@ say(
 
 # %%
 # | label: figure-4
-# | fig-alt: "For each model and benchmark, accuracy against confidence on unseen subtypes under each calibrator, beside the diagonal. The table that follows has the values."
+# | fig-alt: "For each model and benchmark, accuracy against confidence on unseen subtypes under
+# |   each calibrator, beside the diagonal. The table that follows has the values."
 def unseen_curves(run: Run) -> pd.DataFrame:
     each = {
         name: reliability(fitted[run][name](run.unseen), study.bins, study.resamples)
@@ -218,7 +219,9 @@ table(oracle, caption, columns="metric", points=True)
 
 # %%
 # | label: temperatures
-# | fig-alt: "For each model and benchmark, two V-shaped curves of ECE against temperature, one for each split, with the seen_val and oracle temperatures marked. The table that follows samples them."
+# | fig-alt: "For each model and benchmark, two V-shaped curves of ECE against temperature, one for
+# |   each split, with the seen_val and oracle temperatures marked. The table that follows samples
+# |   them."
 def ece_by_temperature(split: Predictions) -> pd.DataFrame:
     scaled = {value: Temperature(value)(split) for value in np.geomspace(0.5, 8, 81)}
     errors = [ece(s.confidence, split.correct, split.weights, study.bins) for s in scaled.values()]

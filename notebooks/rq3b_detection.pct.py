@@ -128,7 +128,8 @@ table(table_3, caption, columns="metric", points=True)
 
 # %%
 # | label: score-distributions
-# | fig-alt: "For each model and score, a histogram for seen subtypes and one for unseen subtypes, with the alarm's threshold. Table 3 measures their overlap."
+# | fig-alt: "For each model and score, a histogram for seen subtypes and one for unseen subtypes,
+# |   with the alarm's threshold. Table 3 measures their overlap."
 def histograms(run: Run) -> pd.DataFrame:
     sides = dict(zip(["seen", "unseen"], tested[run], strict=True))
     values = {side: novelty_scores(split) for side, split in sides.items()}

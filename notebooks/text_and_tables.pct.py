@@ -20,7 +20,7 @@
 # **supertypes**, such as fish, from some **seen subtypes** of each, such as trout. On **unseen
 # subtypes**, such as shark, accuracy falls by much more than confidence, so the models become
 # overconfident. The paper leaves language and tabular models untested. It also proposes that
-# overconfidence shrinks like $1/\sqrt{k}$, where $k$ is the number of seen subtypes in each
+# overconfidence shrinks like 1/√*k*, where $k$ is the number of seen subtypes in each
 # supertype, but its experiment stops at $k = 4$. We test a text dataset and a tabular one, and
 # larger $k$.
 #
@@ -137,7 +137,7 @@ table(mean_gaps, caption, columns="metric", points=True)
 #
 # The [forecast](remedies.ipynb) predicts the gaps from seen subtypes alone. Each of three
 # **cross-validation models** is trained on $m$ of a supertype's $n$ seen subtypes, and tested on
-# the rest, its **held-out subtypes**. Their gaps are multiplied by $\sqrt{m/n}$, the **√(m/n)
+# the rest, its **held-out subtypes**. Their gaps are multiplied by √(*m*/*n*), the **√(m/n)
 # correction**, because the full model knows more subtypes.
 
 # %%
@@ -152,7 +152,8 @@ table(both, caption, columns="split", points=True)
 
 # %%
 # | label: forecast-on-text-and-tables
-# | fig-alt: "For each model, the forecast and the measured gap in accuracy, confidence and calibration, as dots with intervals. The table before it has the values."
+# | fig-alt: "For each model, the forecast and the measured gap in accuracy, confidence and
+# |   calibration, as dots with intervals. The table before it has the values."
 shown = both.assign(metric=pd.Categorical(both["metric"], both["metric"].unique()))
 looks = {"marker": MARKERS, "offset": [-0.12, 0.12]}
 grid = sns.FacetGrid(shown, col="model", hue="split", hue_kws=looks, height=2.3, aspect=1.15)
@@ -235,8 +236,8 @@ table(drift, caption, points=True)
 # for each domain, so their gaps are not comparable with those at $k = 9$ here. **Overconfidence**
 # is mean confidence minus accuracy on unseen intents.
 #
-# The paper fits $a + b/\sqrt{k}$ to overconfidence. The forecast's correction assumes more: that
-# each gap is $b/\sqrt{k}$, and so halves when $k$ is four times as large. The code defines those
+# The paper fits *a* + *b*/√*k* to overconfidence. The forecast's correction assumes more: that
+# each gap is *b*/√*k*, and so halves when $k$ is four times as large. The code defines those
 # two curves and five alternatives, and the figure draws three of the seven.
 
 # %%
@@ -263,7 +264,8 @@ def fit(name: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 # %%
 # | label: diversity-law
-# | fig-alt: "For each model, overconfidence, the accuracy gap and the calibration gap against k from 1 to 12, with intervals and three fitted curves. The table that follows has the values."
+# | fig-alt: "For each model, overconfidence, the accuracy gap and the calibration gap against k
+# |   from 1 to 12, with intervals and three fitted curves. The table that follows has the values."
 quantities = {"accuracy": "accuracy gap", "calibration": "calibration gap"}
 by_k = sweep.rename(columns=quantities).melt(
     ["model", "split_seed", "k"], ["overconfidence", *quantities.values()], "quantity"
@@ -285,7 +287,7 @@ finish(grid, ["CLINC150"], percent="y")
 
 # %% [markdown]
 # All three quantities fall as $k$ grows, even with a fixed number of training sentences: the
-# paper's finding holds well past $k = 4$. But the dashed curve, $b/\sqrt{k}$, mostly starts too
+# paper's finding holds well past $k = 4$. But the dashed curve, *b*/√*k*, mostly starts too
 # high and ends too low. The lines through the dots are 95% intervals. They are wide because a split
 # with hard unseen intents is hard at every $k$.
 
@@ -331,7 +333,7 @@ table(curve_errors, caption, columns=["model", "measure"], digits={"value": 2})
 # For overconfidence and the calibration gap, no alternative clearly beats the paper's curve. That
 # is weak support, since even the straight line $a - bk$ predicts about as well. The accuracy gap
 # separates the curves better, and for TF-IDF the logarithm and the power $b/k^p$ both beat the
-# paper's. The exponent $p$ says how fast each quantity falls. It would be 0.5 if $b/\sqrt{k}$ were
+# paper's. The exponent $p$ says how fast each quantity falls. It would be 0.5 if *b*/√*k* were
 # the law.
 
 # %%

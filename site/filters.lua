@@ -37,9 +37,22 @@ local function with_group_rows(t)
   return t
 end
 
-if quarto.doc.is_format("html") then
-  return { { Table = function(t) return pandoc.Div(with_group_rows(t), { class = "table-scroll" }) end } }
+local function unbroken(inline) return pandoc.Span(inline, { class = "text-nowrap" }) end
+
+-- A browser would break a line after the dashes of `--json`, and in the middle of ResNet-18.
+local function whole_option(code)
+  if code.text:match("^%-") and #code.text <= 24 then return unbroken(code) end
 end
+
+local function whole_name(word)
+  if word.text:match("^%u%w+%-%d+$") then return unbroken(word) end
+end
+
+local function scrolling(t)
+  return pandoc.Div(with_group_rows(t):walk({ Str = whole_name }), { class = "table-scroll" })
+end
+
+if quarto.doc.is_format("html") then return { { Code = whole_option, Table = scrolling } } end
 
 -- Paper cannot fold, so the PDF leaves out what the site folds away. Worked examples stay.
 local function without_details(blocks)

@@ -182,3 +182,6 @@ def test_a_banner_names_the_runs_behind_its_tables():
     text = display.banner([*Study().runs(), *runs]).data
     assert "AlexNet (40 epochs) and ResNet-18 (24 epochs) on **CIFAR-100**" in text
     assert "of ResNet-9 (20 epochs) on" in text and "seed 0 and training seeds 0 and 1" in text
+    assert text.count("a split seed draws") == 1 and "Not every model" not in text
+    uneven = [*Study().runs(), *Study(models=["alexnet"], split_seed=1).runs()]
+    assert "Not every model has every seed." in display.banner(uneven).data

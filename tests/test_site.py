@@ -7,6 +7,7 @@ import zipfile
 
 import nbformat
 import pytest
+from bs4 import BeautifulSoup
 from hatchling.builders.wheel import WheelBuilder
 
 from miniatures import own_folders
@@ -16,6 +17,8 @@ from subtype_shift.locations import PROJECT
 from subtype_shift.report import site, site_checks
 from subtype_shift.report.exports import read_tables
 from subtype_shift.study import Study
+
+BIBLIOGRAPHY = PROJECT / "site/references.bib"
 
 
 def run(*command, **options):
@@ -65,6 +68,9 @@ def test_a_wheel_takes_a_users_folders_to_their_site(tmp_path):
     for fold in ("the parameters", "the imports and setup", "the code that draws this figure"):
         assert f"<summary>Show {fold}</summary>" in pages["rq1_calibration.html"]
     assert '<div id="explorer">' in pages["explorer.html"]
+    references = BeautifulSoup(pages["references.html"], "html.parser")
+    assert len(references.select("main .csl-entry")) == BIBLIOGRAPHY.read_text().count("\n@") + 1
+    assert not references.select('main :is([style*="none"], .hidden) .csl-entry')
 
 
 def test_papermill_writes_rq2_to_stdout_from_any_folder(tmp_path):

@@ -192,7 +192,8 @@ table(
 )
 
 # %% tags=["nbval-ignore-output"]
-# | fig-alt: "Three panels, for the accuracy, confidence and calibration gaps, with a point for each seed of each loss. The table above has the means."
+# | fig-alt: "Three panels, for the accuracy, confidence and calibration gaps, with a point for each
+# |   seed of each loss. The table above has the means."
 grid = sns.catplot(
     gaps.query("split == 'gap'"),
     x="loss",

@@ -233,7 +233,8 @@ say(
 )
 
 # %%
-# | fig-alt: "Two reliability curves: below the diagonal before temperature scaling, and along it afterwards."
+# | fig-alt: "Two reliability curves: below the diagonal before temperature scaling, and along it
+# |   afterwards."
 diagram({"before scaling": test, "after scaling": scaled})
 
 # %% [markdown]

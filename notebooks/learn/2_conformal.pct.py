@@ -157,7 +157,8 @@ for name, test in test_sets.items():
 say(*lines)
 
 # %%
-# | fig-alt: "Coverage of each subtype, in rising order. Seen subtypes lie around the target of 90%, and most unseen subtypes lie far below it."
+# | fig-alt: "Coverage of each subtype, in rising order. Seen subtypes lie around the target of 90%,
+# |   and most unseen subtypes lie far below it."
 _, panel = plt.subplots(figsize=(4.5, 3.5), layout="constrained")
 for name, marker in [("seen subtypes", "o"), ("unseen subtypes", "s")]:
     subtypes = test_sets[name].subtypes

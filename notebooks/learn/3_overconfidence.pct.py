@@ -69,7 +69,8 @@ sizes = manifest.table.groupby("split").size()
 say(*(f"- `{split}`: {size:,} pictures" for split, size in sizes.items()))
 
 # %%
-# | fig-alt: "The letters a, g and k, a row each: on the left in their seen typefaces, and on the right in their unseen ones."
+# | fig-alt: "The letters a, g and k, a row each: on the left in their seen typefaces, and on the
+# |   right in their unseen ones."
 widths = [seen_per_supertype, 6 - seen_per_supertype]
 _, panels = plt.subplots(1, 2, figsize=(4.5, 2.5), width_ratios=widths, layout="constrained")
 for column, (name, split) in enumerate([("Seen", "train"), ("Unseen", "test_unseen")]):
@@ -134,7 +135,8 @@ for _ in range(epochs):
 # We measured both test sets after each epoch, only for this figure: no setting was chosen from them.
 
 # %%
-# | fig-alt: "Accuracy and confidence by epoch. On seen typefaces they rise together. On unseen ones confidence rises far above accuracy."
+# | fig-alt: "Accuracy and confidence by epoch. On seen typefaces they rise together. On unseen ones
+# |   confidence rises far above accuracy."
 _, panels = plt.subplots(2, figsize=(4.5, 4.8), sharex=True, layout="constrained")
 for row, name in enumerate(["Seen", "Unseen"]):
     confidence = [100 * epoch[name].confidence.mean() for epoch in history]
@@ -203,7 +205,9 @@ for name in ["contrast", "fog", "impulse_noise"]:
     losses[name] = np.array([lost(answers("test_seen", each)) for each in damaged])
 
 # %%
-# | fig-alt: "Confidence lost against accuracy lost. The star of the unseen typefaces lies well below the line for contrast and just below that for fog. The line for impulse noise ends far to its left."
+# | fig-alt: "Confidence lost against accuracy lost. The star of the unseen typefaces lies well
+# |   below the line for contrast and just below that for fog. The line for impulse noise ends far
+# |   to its left."
 _, panel = plt.subplots(figsize=(4.5, 4.8), layout="constrained")
 for name, marker in zip(losses, ["o", "s", "^"], strict=True):
     label = name.replace("_", " ") + ", severities 1 to 5"

@@ -100,7 +100,7 @@ table(worst[columns], "The five most overconfident unseen subtypes, in percent."
 # A cross-validation model learns from only $m = 2$ of a class's $n = 3$ seen subtypes, so its gaps are
 # larger than the real model's. The forecast shrinks them by a rule of thumb, the **√(m/n) correction**:
 #
-# $$\text{forecast} = \sqrt{m / n} \times \text{gap in the folds}$$
+# > forecast = √(*m*/*n*) × gap in the folds
 #
 # The library calls a held-out subtype a "stand-in", so `stand_in_fold` selects a cross-validation
 # model. `outputs` loads a model's answers on its validation set, `val`, and on its test sets, `seen`
@@ -192,7 +192,8 @@ say("The real model's ECE, in points:", *lines)
 # share $s$ sets the balance.
 
 # %%
-# | fig-alt: "As the stated share of unseen inputs rises, ECE rises on seen subtypes and falls on unseen ones. The two lines cross."
+# | fig-alt: "As the stated share of unseen inputs rises, ECE rises on seen subtypes and falls on
+# |   unseen ones. The two lines cross."
 shares = [0, 0.2, 0.4, 0.6, 0.8, 1]
 fits = [StandInTemperature.fit(folds, share).for_model(val) for share in shares]
 

@@ -145,7 +145,8 @@ table(
 )
 
 # %%
-# | fig-alt: "Over five weeks, true accuracy falls steeply and mean confidence gently. The monitor's estimate and its band follow the true accuracy."
+# | fig-alt: "Over five weeks, true accuracy falls steeply and mean confidence gently. The monitor's
+# |   estimate and its band follow the true accuracy."
 _, panel = plt.subplots(figsize=(4.5, 3.8), layout="constrained")
 percent = 100 * found[["accuracy", "low", "high"]]
 panel.plot(

@@ -1,4 +1,4 @@
-"""RQ3a: calibrators fitted on seen-val, and carried over to unseen subtypes."""
+"""RQ3a: calibrators fitted on `seen_val`, and carried over to unseen subtypes."""
 
 from collections.abc import Callable, Mapping
 
@@ -12,7 +12,7 @@ from subtype_shift.analysis.resampling import RESAMPLES
 from subtype_shift.predictions import Predictions
 
 Calibrator = Callable[[Predictions], Predictions]
-# Each takes seen-val's predictions, and returns a calibrator.
+# Each takes the validation predictions, and returns a calibrator.
 CALIBRATOR_FITS: dict[str, Callable[[Predictions], Calibrator]] = {
     "none": lambda _: Temperature(1.0),
     "temperature": Temperature.fit,

@@ -220,8 +220,8 @@ def audit(
             only to fit the Mahalanobis score.
         subtypes: each example's subtype.
         classes: the classes' names, in the order of the model's outputs.
-        features: examples × dimensions, for the Mahalanobis score.
-        bins: of ECE and the reliability diagrams, from 1 to 1,000.
+        features: examples × dimensions, for the Mahalanobis novelty score.
+        bins: the number of confidence bins for ECE and the reliability diagrams, from 1 to 1,000.
         weights: "seen" weighs the classes of every split as they occur in "test_seen". "balanced"
             counts every class equally, as the paper does.
 

@@ -52,7 +52,7 @@ class CrossValidated:
         }
 
     def calibrator(self, val: Predictions) -> Temperature | NoveltyTemperature:
-        """Fit the recommended calibrator for the model whose seen-val answers are `val`."""
+        """Fit the recommended calibrator for the model whose validation answers are `val`."""
         if self.recommended == BASELINE:
             return Temperature.fit(val)
         names = self.recommended_scores

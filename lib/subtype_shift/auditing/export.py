@@ -14,7 +14,7 @@ from subtype_shift.runs import Run
 
 
 def run_table(run: Run, features: Mapping[str, np.ndarray] | None = None) -> pd.DataFrame:
-    """A row for each image of `seen_val` and the two test splits.
+    """Make a table that `audit` reads, with a row for each validation and test image of a run.
 
     `features`, from `Study.features`, adds a column for each feature, and the rows of `train`.
     """

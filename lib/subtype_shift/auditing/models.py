@@ -43,7 +43,7 @@ def audit_model(
             classes, as `ImageFolder` does, labels are matched by name. Otherwise a label is the
             true class's position among the model's outputs, or its name in `classes`.
         test_unseen: the same, of subtypes that the model was not trained on.
-        seen_val: the same, held out from training, for recalibration and conformal sets.
+        seen_val: validation examples of seen subtypes, for recalibration and conformal sets.
         classes: the name of each of the model's outputs. By default, those of `test_seen`.
         outputs: "probs" if the model ends in a softmax or a sigmoid.
         head: the model's last layer. Its input is then used for the Mahalanobis score.

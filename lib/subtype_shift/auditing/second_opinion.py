@@ -62,7 +62,10 @@ class FeatureHead:
 
 @dataclass(frozen=True, eq=False)
 class FeatureSecondOpinion(SecondOpinion, FeatureHead):
-    """A `SecondOpinion` with a head of its own, so that it needs only outputs and features."""
+    """A `SecondOpinion` with a head of its own, so that it needs only outputs and features.
+
+    Make one with `fit_second_opinion` or `FeatureSecondOpinion.load`.
+    """
 
     classes: list[str]
     feature_names: list[str]

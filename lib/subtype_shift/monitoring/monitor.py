@@ -126,7 +126,8 @@ class Monitor(Frozen):
 
         Args:
             log: an array of logits in the order of `classes`, or a table or its path, with the
-                columns `logit_<class>` or `prob_<class>`. Any `label` checks the estimate.
+                columns `logit_<class>` or `prob_<class>`. An optional `label` column is used only
+                to check the estimate.
             by: a column whose values name the batches, or "hour", "day", "week" or "month". By
                 default the whole log is one batch.
             time: the column of times, if it is not `time`, `timestamp`, `datetime` or `date`.
@@ -173,7 +174,8 @@ class Monitor(Frozen):
         """Return each row's `batch`, any `id`, and `prob_<class>` under its batch's temperature.
 
         The arguments are those of `check`. A batch that is too small to judge gets the
-        reference's temperature. No row's top class changes, and a DataFrame keeps its index.
+        temperature that was fitted on `reference`. No row's top class changes, and a DataFrame
+        keeps its index.
         """
         rows = pd.concat(calibrated_blocks(self, self.check(log, by, time), log, by, time))
         if isinstance(log, pd.DataFrame) and len(log) == len(rows):  # empty rows are skipped
@@ -186,8 +188,10 @@ class Monitor(Frozen):
         """Rank one batch's predicted classes, and its rows, by how far confidence fell.
 
         Returns:
-            For each `class`: its `rows`, their `confidence`, and the `reference`'s. And for `count`
-            rows: the `row` (from 1), any `id`, the `class`, its `confidence` and its `fall`.
+            Two DataFrames. The first has each predicted `class`, its number of `rows`, their mean
+            `confidence`, and the same mean in the `reference`. The second has the `count` rows
+            whose confidence is furthest below what was expected: the `row` (from 1), any `id`, the
+            `class`, its `confidence` and that `fall`.
         """
         sums, worst = np.zeros((2, len(self.classes))), pd.DataFrame()
         for block in read_blocks(log, self.classes, by, time, keep=["id"]):

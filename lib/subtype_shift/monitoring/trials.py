@@ -1,6 +1,6 @@
 """Trying the monitor beside other estimators of accuracy, on labelled outputs drawn into batches.
 
-Every estimator sees only a batch's probabilities, under the seen-val temperature.
+Every estimator sees only a batch's probabilities, under the validation temperature.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -35,7 +35,7 @@ def confidence_estimators(
 
 def plain_slope(folds: Sequence[Outputs], calibrate: Callable[..., Predictions]) -> float:
     """Divide the folds' fall in accuracy by their fall in confidence, ignoring the class mix.
-    `calibrate` takes a split and its model's seen-val."""
+    `calibrate` takes a split and its model's `seen_val`."""
     pairs = [[calibrate(split, fold.val) for split in fold.paired()[1:]] for fold in folds]
     seen, held_out = map(pooled, zip(*pairs, strict=True))
     loss = seen.correct.mean() - held_out.correct.mean()

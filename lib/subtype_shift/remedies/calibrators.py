@@ -27,7 +27,7 @@ UNSEEN_SHARE = 0.5
 
 
 def seen_temperature(split: Predictions, val: Predictions) -> Predictions:
-    """Calibrate `split` by the temperature that is fitted on the same model's seen-val."""
+    """Calibrate `split` by the temperature that is fitted on the same model's `seen_val`."""
     return Temperature.fit(val)(split)
 
 
@@ -44,7 +44,7 @@ def corrected_share(folds: Sequence[Outputs], unseen_share: float, allow: bool) 
 class NoveltyTemperature(Saveable):
     """One model's temperature for each input, which rises with the input's novelty scores.
 
-    `StandInTemperature.for_model` makes one. `reference` holds the model's sorted seen-val scores.
+    `StandInTemperature.for_model` makes one. `reference` is the model's sorted validation scores.
     """
 
     temperature: float
@@ -70,11 +70,11 @@ class NoveltyTemperature(Saveable):
 
 @dataclass(frozen=True, eq=False)
 class StandInTemperature(Saveable):
-    """A temperature for inputs of which some are of unseen subtypes. It never changes an answer.
+    """A temperature for a mixture of seen and unseen subtypes. It never changes an answer.
 
-    It is a factor on each model's own seen-val temperature, so that a fit on the cross-validation
-    models carries over to another model. If a fold's seen-val gives no temperature, as when it has
-    no error, `relative` is false and the factor divides every model's raw logits instead. With
+    It is a factor on each model's own validation temperature, so that a fit on the cross-validation
+    models carries over to another model. If a fold's validation rows give no temperature, as when
+    none is wrong, `relative` is false and the factor divides every model's raw logits instead. With
     `names`, the factor's logarithm is linear in those novelty scores, so each input gets its own.
     """
 
@@ -118,12 +118,12 @@ class StandInTemperature(Saveable):
         return cls(list(names), minimise(loss, len(names) + 1), relative)
 
     def __call__(self, split: Predictions, val: Predictions) -> Predictions:
-        """Calibrate `split`. `val` holds the same model's answers on seen-val."""
+        """Calibrate `split`. `val` holds the same model's answers on `seen_val`."""
         return self.for_model(val)(split)
 
     def for_model(self, val: Predictions) -> Temperature | NoveltyTemperature:
-        """Make the calibrator to ship with the model whose seen-val answers are `val`. It no longer
-        needs them: `save` it, and `apply` it to raw logits."""
+        """Make the calibrator to deploy with one model, from that model's validation `Predictions`.
+        The result needs no data: `save` it, and `apply` it to raw logits."""
         start = Temperature.fit(val).value if self.relative else 1.0
         if not self.names:
             return Temperature(start * float(np.exp(self.weights[0])))
@@ -131,7 +131,7 @@ class StandInTemperature(Saveable):
 
 
 def stand_in_threshold(folds: Sequence[Outputs], alpha: float, unseen_share: float) -> float:
-    """Find a conformal threshold on -log p, after each model's seen-val temperature, that covers
+    """Find a conformal threshold on -log p, after each model's validation temperature, that covers
     1 - alpha of the folds' seen and held-out rows, mixed by `unseen_share`. Held-out subtypes are
     not exchangeable with unseen ones, so unlike the usual threshold it has no guarantee."""
     sides = mixture(folds, unseen_share)

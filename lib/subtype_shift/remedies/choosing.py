@@ -16,11 +16,11 @@ from subtype_shift.remedies.stand_ins import Outputs, pooled
 PLAIN, BACKBONE, BASELINE = "plain", "backbone", "temperature"
 CALIBRATIONS = (BASELINE, "stand_in_temperature", "novelty_temperature")
 SEEN_TOLERANCE = 0.01  # of ECE: a smaller rise on seen subtypes is taken for noise
-Calibrate = Callable[[Predictions, Predictions], Predictions]  # a split, and its model's seen-val
+Calibrate = Callable[[Predictions, Predictions], Predictions]  # a split, and its model's `seen_val`
 
 
 class SeenSide(NamedTuple):
-    """One way of training: the full model's seen-val answers, and its cross-validation folds."""
+    """One way of training: the full model's validation answers, and its cross-validation folds."""
 
     val: Predictions
     folds: list[Outputs]
@@ -43,9 +43,9 @@ SECOND_OPINION = Method(PLAIN, "second_opinion")
 
 
 class Fitted(NamedTuple):
-    calibrate: Calibrate  # a second opinion takes the backbone's answers in place of seen-val
+    calibrate: Calibrate  # a second opinion takes the backbone's answers in place of `seen_val`
     worse_ece: float  # max(seen ECE, held-out ECE), each fold under a fit on the other folds
-    accuracies: np.ndarray  # on seen-val, and on the folds' seen and held-out rows
+    accuracies: np.ndarray  # on `seen_val`, and on the folds' seen and held-out rows
 
 
 def fit_calibration(
@@ -84,7 +84,7 @@ def fit_methods(trainings: Mapping[str, SeenSide], share: float, bins: int) -> d
 
 
 def _judged(calibrate: Calibrate, tried: list[Predictions], bins: int) -> Fitted:
-    """`tried` holds seen-val, and then the folds' calibrated seen and held-out rows."""
+    """`tried` holds `seen_val`, and then the folds' calibrated seen and held-out rows."""
     scores = [split_metrics(split, bins, ["accuracy", "ece"]) for split in tried]
     accuracies = np.array([score["accuracy"] for score in scores]).round(9)
     return Fitted(calibrate, max(float(score["ece"]) for score in scores[1:]), accuracies)
@@ -108,7 +108,7 @@ def cross_fitted(
 
 def recommend(fitted: Mapping[Method, Fitted]) -> Method:
     """Choose the method with the lowest max(seen ECE, held-out ECE), among those that are at least
-    as accurate as the baseline on seen-val and on the folds' seen and held-out rows."""
+    as accurate as the baseline on `seen_val` and on the folds' seen and held-out rows."""
     baseline = Method(PLAIN, BASELINE)
     least = fitted[baseline].accuracies
     safe = [method for method, found in fitted.items() if (found.accuracies >= least).all()]
@@ -120,7 +120,7 @@ def judge_calibrations(
 ) -> pd.DataFrame:
     """Compute each calibration's `seen` and `held_out` ECE, and mark one as `recommended`.
 
-    That is the one with the lowest held-out ECE, among those that are no worse than the seen-val
+    That is the one with the lowest held-out ECE, among those that are no worse than the `seen_val`
     temperature on seen subtypes. Unlike `recommend`, it is safe at any share of unseen inputs.
     """
     errors = {

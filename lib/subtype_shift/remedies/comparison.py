@@ -46,7 +46,11 @@ Pair = tuple[np.ndarray, np.ndarray]  # a score on the seen and on the unseen im
 
 
 class Comparison:
-    """The remedies for a study. Making one fits and chooses, on seen subtypes alone."""
+    """Compare the remedies on a study's runs.
+
+    Creating one fits every method and chooses the `recommended` one, from seen subtypes alone.
+    A `method` is one of its `methods`: a way of training, together with a calibrator.
+    """
 
     def __init__(self, study: Study) -> None:
         if not controls.remedy_base(study).finished():
@@ -116,7 +120,8 @@ class Comparison:
         return calibrate(seen, val), calibrate(unseen, val)
 
     def estimates(self, resamples: int) -> pd.DataFrame:
-        """By method name and metric. All meet the same resamples, and the fits are held fixed."""
+        """Estimate each method's metrics, indexed by method name and metric. The intervals share
+        their bootstrap resamples, and leave out the uncertainty of fitting."""
         answers = {m: self.calibrated(m) for m in self.methods if not self.lacking(m)}
         novelty = {method: self._novelty(method, *pair) for method, pair in answers.items()}
         names = (*HEADLINE, "nll", "brier", "auroc")
@@ -153,8 +158,9 @@ class Comparison:
         return -seen.log_odds, -unseen.log_odds
 
     def cost(self, method: Method) -> dict[str, float]:
-        """Images trained on, and networks run for an answer, relative to the plain model's.
-        A frozen backbone sees each image once. Its pretraining and its size are not counted."""
+        """Return `training_cost` (images trained on) and `inference_cost` (networks run for an
+        answer), relative to the plain model's. A frozen backbone sees each image once. Its
+        pretraining and its size are not counted."""
         plain, folded = self.trainings[PLAIN], method.calibration in CALIBRATIONS[1:]
         if self.run.imported:  # nothing is known of its training, so count the models
             return {"training_cost": 1.0 + (len(plain.folds) if folded else 0), "inference_cost": 1}
@@ -183,7 +189,8 @@ class Comparison:
         return pairs
 
     def detection(self, resamples: int) -> pd.DataFrame:
-        """Each detector's AUROC by training and name. `stand_ins` is that on held-out subtypes."""
+        """Estimate each novelty detector's AUROC, indexed by way of training and detector. The
+        column `stand_ins` has its AUROC on the held-out subtypes of cross-validation."""
         pairs = {
             (t, k): v
             for t, model in self.tested.items()
@@ -209,8 +216,11 @@ class Comparison:
         )
 
     def coverage(self, resamples: int) -> pd.DataFrame:
-        """The plain model's conformal sets, by the held-out subtypes' share in the threshold,
-        by side (0 for seen) and by measure. A share of 0 is the usual threshold, from seen-val."""
+        """Estimate the coverage and size of the plain model's conformal sets.
+
+        The index is `share` (the held-out subtypes' weight in the threshold), `split` (0 for seen,
+        1 for unseen) and `metric`. A share of 0 is the usual threshold, from validation rows.
+        """
         val, folds, alpha = self.tested[PLAIN].val, self.sides[PLAIN].folds, self.study.alpha
         splits = self.calibrated(Method(PLAIN, BASELINE))
         usual = conformal.threshold(conformal.calibration_scores(seen_temperature(val, val)), alpha)

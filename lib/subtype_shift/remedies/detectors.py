@@ -12,8 +12,8 @@ Score = Callable[[Rows], np.ndarray]
 
 
 def nearest_neighbours(train: Rows) -> Score:
-    """A function that scores features by their cosine distance to the tenth nearest of `train`'s
-    (Sun et al. 2022). A large training set is thinned evenly."""
+    """Return a function that scores features by their cosine distance to the tenth nearest row of
+    `train` (Sun et al. 2022). A large training set is thinned evenly."""
     bank = _directions(np.asarray(train[:: 1 + (len(train) - 1) // MOST_STORED]))
     place = min(NEIGHBOUR, len(bank))
 

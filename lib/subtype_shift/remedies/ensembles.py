@@ -10,10 +10,10 @@ from subtype_shift.predictions import Predictions
 
 
 def ensemble(members: Sequence[Predictions]) -> Predictions:
-    """Average the members' probabilities, with their `disagreement` as a novelty score.
+    """Average several models' `Predictions`, and add their `disagreement` as a novelty score.
 
-    That is the entropy of the mean minus the mean entropy. The mean log-partition is put back
-    into the logits, so that the energy score is the members' mean.
+    Disagreement is the entropy of the mean probabilities minus the mean entropy. Each row's logits
+    are shifted so that its energy score (minus their log-sum-exp) is the mean of the members'.
     """
     each = np.stack([member.log_probabilities for member in members])
     mean = logsumexp(each, axis=0) - np.log(len(members))

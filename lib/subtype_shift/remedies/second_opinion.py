@@ -27,10 +27,10 @@ MOST_LOG_ODDS = 15  # a probability of exactly 0 or 1 counts as this sure
 class SecondOpinion(Saveable):
     """A logistic regression for whether a network's answer is right. It never changes an answer.
 
-    It reads the network's log-odds of its answer, the log-odds that a frozen backbone's head gives
-    to that answer, and the backbone's novelty scores, `names`. The head's `Predictions` on the same
-    rows are called the opinion. `temperatures` are the two models' on seen-val, and `reference`
-    holds the backbone's sorted seen-val scores.
+    It consults a second model: a linear head on a frozen pretrained backbone, whose `Predictions`
+    are called the opinion. Its inputs are each model's log-odds of the network's answer, and the
+    backbone's novelty scores, `names`. `temperatures` holds each model's validation temperature,
+    and `reference` the backbone's sorted validation scores.
     """
 
     names: list[str]
@@ -53,7 +53,7 @@ class SecondOpinion(Saveable):
         Args:
             folds: an `Outputs` for each cross-validation model of the network.
             opinions: the same for the backbone, with its head refitted for each fold.
-            val: the deployed network's answers on seen-val.
+            val: the deployed network's answers on `seen_val`.
             val_opinion: those of the backbone's head that is trained on all the seen subtypes.
             unseen_share: the share of inputs that you expect to be of unseen subtypes.
             allow: whether to apply the √(m/n) correction to that share.

@@ -21,7 +21,7 @@ def signal_names(splits: Sequence[Predictions]) -> list[str]:
 
 
 def signals(split: Predictions, val: Predictions, names: Sequence[str]) -> np.ndarray:
-    """Rank each row's novelty scores among the same model's seen-val rows. See `normal_ranks`."""
+    """Rank each row's novelty scores among the same model's validation rows. See `normal_ranks`."""
     return normal_ranks(split, names, sorted_scores(val, names))
 
 
@@ -46,9 +46,9 @@ def normal_ranks(split: Predictions, names: Sequence[str], reference: np.ndarray
 def mixture(
     folds: Sequence[Outputs], share: float
 ) -> list[tuple[Predictions, Predictions, np.ndarray]]:
-    """List each fold's seen rows and then its held-out rows, with the fold's seen-val and the rows'
-    weights. The held-out rows weigh `share` in all. A fold's weight is in proportion to its number
-    of classes with a held-out subtype."""
+    """List each fold's seen rows and then its held-out rows, with the fold's `seen_val` and the
+    rows' weights. The held-out rows weigh `share` in all. A fold's weight is in proportion to its
+    number of classes with a held-out subtype."""
     sizes = np.array([len(np.unique(fold.unseen.labels)) for fold in folds])
     return [
         (split, fold.val, part * size / sizes.sum() * split.weights)

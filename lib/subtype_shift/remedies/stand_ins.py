@@ -15,8 +15,8 @@ from subtype_shift.predictions import Predictions
 
 
 class Outputs(NamedTuple):
-    """One model's `Predictions`. In a cross-validation fold, `unseen` holds the held-out subtypes:
-    seen subtypes that this fold's model was not trained on."""
+    """One model's `Predictions` on the validation split and the two test splits. In a fold of
+    cross-validation, `unseen` holds the held-out subtypes: seen ones that its model never saw."""
 
     val: Predictions
     seen: Predictions
@@ -59,7 +59,7 @@ def correction_by_class(folds: Sequence[Outputs]) -> pd.Series:
 def forecast(
     folds: Sequence[Outputs], bins: int = BINS, resamples: int = RESAMPLES, new_per_class: int = 2
 ) -> pd.DataFrame:
-    """Forecast the three gaps on unseen subtypes, from seen subtypes alone.
+    """Forecast the accuracy, confidence and calibration gaps, from seen subtypes alone.
 
     Args:
         folds: an `Outputs` for each cross-validation model.
@@ -89,7 +89,7 @@ def forecast(
 
 
 def gaps_by_supertype(seen: Predictions, unseen: Predictions) -> pd.DataFrame:
-    """Compute each label's fall in `accuracy` and rise in `overconfidence`."""
+    """Compute each supertype's fall in `accuracy` and rise in `overconfidence`."""
     fall = (by_group(seen, seen.labels) - by_group(unseen, unseen.labels)).dropna()
     return fall[["accuracy"]].assign(overconfidence=fall["accuracy"] - fall["confidence"])
 

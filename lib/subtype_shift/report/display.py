@@ -59,9 +59,15 @@ def banner(runs: Sequence[Run]) -> Markdown:
         models = listed(dict.fromkeys(map(_model_and_recipe, members)))
         splits = _seeds("split", {run.record.split.seed for run in members})
         seeds = _seeds("training", {run.record.spec.seed for run in members})
+        if not lines and not members[0].imported:
+            splits += " (a split seed draws the subtypes that are seen in training)"
         line = (
             f"> Computed from runs of {models} on **{escape(source)}**, with {splits} and {seeds}."
         )
+        repeats = {(run.record.split.seed, run.record.spec.seed) for run in members}
+        present = {(run.title, run.record.split.seed, run.record.spec.seed) for run in members}
+        if len(present) < len(repeats) * len({run.title for run in members}):
+            line += " Not every model has every seed."
         if any(run.synthetic or run.scaled_down for run in members):
             synthetic = any(run.synthetic for run in members)
             reason = "synthetic data" if synthetic else "less data or training than usual"
@@ -71,12 +77,12 @@ def banner(runs: Sequence[Run]) -> Markdown:
         if any(run.auxiliary for run in members):
             line += " **Here “unseen” means seen subtypes that were held out of training.**"
         lines.append(line)
-    return Markdown("\n>\n".join(lines) + " A split seed draws which subtypes are seen.")
+    return Markdown("\n>\n".join(lines))
 
 
 def _model_and_recipe(run: Run) -> str:
     if run.imported:
-        return f"{escape(run.title)} (imported)"
+        return escape(run.title)
     protocol = ", two-stage" if run.record.spec.protocol == "two_stage" else ""
     return f"{escape(run.title)} ({run.record.spec.recipe.epochs} epochs{protocol})"
 

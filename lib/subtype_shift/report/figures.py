@@ -75,7 +75,7 @@ def finish(
         drawing: a seaborn grid, or any figure.
         sources: the benchmarks behind it, such as a frame's `benchmark` column.
         percent: "x", "y" or "xy", for the axes whose fractions are to read as percentages.
-        credit: for any images in the figure.
+        credit: the attribution for any images in the figure.
     """
     figure = drawing if isinstance(drawing, Figure) else drawing.figure
     entries: dict[str, Any] = {}

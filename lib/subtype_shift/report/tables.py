@@ -34,6 +34,7 @@ NAMED_BY_US = ("metric", "split", "calibrator", "score", "shift", "predictor", "
 # At the left of a table, these name a group of rows once, in its first row.
 GROUP_HEADINGS = ("Benchmark", "Model", "Finding", "Topic", "Method")
 NOT_LABELS = (*ESTIMATE, "sd_seeds", "sd_splits", "digits")
+REPEATS = {"seeds": "training seeds", "splits": "splits, which are choices of the seen subtypes"}
 MOST_ROWS_SHOWN = 1000
 METADATA_KEY = "subtype_shift"
 
@@ -138,8 +139,9 @@ class Table:
         caption, rows = self.caption, self.to_markdown(MOST_ROWS_SHOWN)
         if len(self.cells) > MOST_ROWS_SHOWN:
             caption += f" These are the first {MOST_ROWS_SHOWN:,} of {len(self.cells):,} rows."
-        if "sd_seeds" not in self.frame and self.cells.map(lambda c: "±" in c).any(axis=None):
-            caption += " After ± comes the standard deviation over training seeds or over splits."
+        repeats = [meaning for mark, meaning in REPEATS.items() if f"\u00a0({mark})" in rows]
+        if repeats and "sd_seeds" not in self.frame:
+            caption += f" After ± comes the standard deviation over {' or '.join(repeats)}."
         if self.collapsed:
             page = f"<details><summary>{caption}</summary>\n\n{rows}\n\n</details>"
         else:
@@ -185,8 +187,8 @@ def table(
         caption: Markdown, shown above the table.
         columns: for a frame with a `value` column, the labels to spread across the top.
         points: whether to show fractions as percentage points. Scores such as AUROC never are.
-        digits: the decimals of other columns or metrics that are to stay unscaled. A column
-            `digits` in the frame does the same row by row.
+        digits: decimal places by column or metric. Those named here are never shown as points. A
+            column `digits` in the frame does the same row by row.
         collapsed: whether the table is hidden until its caption is clicked.
         if_empty: what to say in place of a table without rows.
     """

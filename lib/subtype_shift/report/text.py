@@ -53,7 +53,7 @@ def label(name: object) -> str:
     if text in LABELS or ":" in text:  # a colon marks a user's import path
         return LABELS.get(text, text)
     text = re.sub(r"\b(ece|auroc|nll|msp)\b", lambda word: word[0].upper(), text.replace("_", " "))
-    text = text.replace("mahalanobis", "Mahalanobis").replace("seen val", "seen-val")
+    text = text.replace("mahalanobis", "Mahalanobis").replace("seen val", "validation")
     return text[:1].upper() + text[1:]
 
 

@@ -58,7 +58,7 @@ class Claim(NamedTuple):
         where = "all five benchmarks" if len(titles) == 5 else ", ".join(titles)
         if len(titles) == 4 and "cifar100" not in self.benchmarks:
             where = "the four large benchmarks"
-        primary = "ResNet-50, or ResNet-18 on CIFAR-100"
+        primary = "ResNet-50 (ResNet-18 for CIFAR-100)"
         models = {"all": "every model", "primary": primary, **ARCHITECTURES}
         return f"{where}; {models[self.models]}" if self.models in models else where
 

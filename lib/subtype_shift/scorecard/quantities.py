@@ -59,7 +59,7 @@ QUANTITIES = {
     "subtype_loss": Quantity("Confidence lost to subtype shift", null=0, needs="sweep"),
     "mean_corruption_loss": Quantity("Mean confidence lost to corruption", null=0, needs="sweep"),
     "mean_subtype_loss": Quantity("Mean confidence lost to subtype shift", null=0, needs="sweep"),
-    "temperature": Quantity("Temperature fitted on seen-val", RATIO, 1),
+    "temperature": Quantity("Temperature fitted on seen subtypes", RATIO, 1),
     "temperature_seen_ece": Quantity("Seen ECE after temperature"),
     "temperature_unseen_ece": Quantity("Unseen ECE after temperature"),
     "temperature_gap": Quantity("Calibration gap after temperature", null=0),
@@ -86,7 +86,7 @@ QUANTITIES = {
     "energy_correct_only_fall": Quantity(
         "Energy's AUROC on all images minus that on right answers", AUROC
     ),
-    "diversity_rho": Quantity("Spearman of seen subtypes and overconfidence", RHO, 0),
+    "diversity_rho": Quantity("Rank correlation of subtype count and overconfidence", RHO, 0),
     "diversity_t": Quantity("Regression t statistic for 1/√n", T_STATISTIC, 0),
     "seen_accuracy_t": Quantity("Regression t statistic for seen accuracy", T_STATISTIC),
     "overconfidence": Quantity("Overconfidence, all supertypes", null=0),

@@ -14,7 +14,9 @@ from subtype_shift.runs import Run
 from subtype_shift.training.user_code import check_shape, expecting, load, source_digest
 
 Calibrate = Callable[[Predictions], Predictions]
-CALIBRATOR = "take seen-val's Predictions, and return a function from Predictions to Predictions"
+CALIBRATOR = (
+    "take the validation Predictions, and return a function from Predictions to Predictions"
+)
 SCORE = "take features and labels, and return a function from features to a score for each row"
 
 

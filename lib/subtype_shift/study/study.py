@@ -72,7 +72,10 @@ class Study(StudyFields):
         spec, imported = missing[0][1], imported_names(self.store, self.benchmark)
         opening = "No run has these settings yet. Train with:"
         if spec.protocol == "imported":
-            opening = "No imported run has these settings. Import one with:"
+            opening = (
+                "No imported run has these settings. If you imported it with --seed, give the same "
+                "value as -p seed. Or import one with:"
+            )
             if spec.model not in imported:
                 opening = f"{unknown('model', spec.model, sorted(imported))} Or import it with:"
         if absent := [name for name, digest in spec.sources or () if not digest]:

@@ -81,7 +81,7 @@ class ImageTrainer(Trainer):
 
 
 def fit(trainer: Trainer, train: Labelled, val: Labelled, resume_file: Path) -> History:
-    """Train, and leave the model at the epoch with the best balanced seen-val accuracy."""
+    """Train, and leave the model at the epoch with the best balanced validation accuracy."""
     model, spec = trainer.model, trainer.spec
     best, history = _resume(trainer, resume_file) if resume_file.exists() else ({}, [])
     per_epoch = steps(epoch_size(len(train.labels), spec.recipe), spec.recipe)
@@ -116,7 +116,7 @@ def seed_everything(seed: int) -> None:
 
 
 def selected_epoch(history: History) -> int:
-    """The best epoch by seen-val accuracy; of equals, the latest."""
+    """The best epoch by validation accuracy; of equals, the latest."""
     return int(max(reversed(history), key=lambda row: row["val_accuracy"])["epoch"])
 
 
