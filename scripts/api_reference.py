@@ -46,22 +46,29 @@ any release.
 
 A model predicts **supertypes** (its classes, such as fish), each made of **subtypes** (such as
 trout) that are **seen** in training or **unseen**. The splits `train`, `seen_val` (validation) and
-`test_seen` have the seen subtypes, and `test_unseen` has the others. A **novelty score** rates how
-unlike the training data an input is. Metrics are fractions: [Methods](methods.md#metrics) defines
-them, including ECE (expected calibration error), NLL (negative log-likelihood) and the seen-unseen
-**gaps**. "The paper" is [the one that this project reproduces](../site/introduction.qmd)."""
+`test_seen` have the seen subtypes, and `test_unseen` has the others. A **calibrator** adjusts
+probabilities so that confidence matches accuracy, as by dividing the logits by a **temperature**.
+A **conformal set** lists an input's plausible labels. A **novelty score** rates how unlike the
+training data an input is.
+
+[Methods](methods.md) defines the novelty scores (MSP, energy, Mahalanobis) and the metrics, such as
+ECE (expected calibration error), NLL (negative log-likelihood) and the seen-unseen **gaps**.
+Metrics are fractions. "The paper" is [the one that we reproduce](../site/introduction.qmd)."""
 INTRODUCTIONS = {
     "Auditing": "`audit` and `audit_model` return an `Audit`. The guide has "
     "[examples](audit.md#from-python), and\nexplains [each finding](audit.md#the-verdict).",
     "Cross-validation and monitoring": "Each fold's model is trained without some **held-out** "
-    "seen subtypes, which imitate unseen ones.\n[The guide](monitor.md) has examples.",
+    "seen subtypes, which imitate unseen ones\nand so **forecast** the gaps. [`Outputs`](#outputs) "
+    "holds one fold's results. [The guide](monitor.md) has examples.",
     "Runs": "A **run** is one trained model with its predictions. Its **split seed** decides which "
     "subtypes are\nseen. [Extending](extending.md) has examples.",
     "Tidy results": "These make and show long DataFrames, in which `low` and `high` are the ends "
     "of a `value`'s 95% interval.",
-    "Calibrators and conformal sets": "A [calibrator](../notebooks/learn/1_calibration.ipynb) "
-    "adjusts probabilities so that confidence matches\naccuracy. A [conformal set]"
-    "(../notebooks/learn/2_conformal.ipynb) lists an input's plausible labels.",
+    "Metrics": "`seen` and `unseen` are `Predictions`. Arrays have a value for each example: "
+    "`correct` and\n`positive` are booleans, and `weights` are equal by default.",
+    "Calibrators and conformal sets": "The lessons explain [calibrators]"
+    "(../notebooks/learn/1_calibration.ipynb) and\n[conformal sets]"
+    "(../notebooks/learn/2_conformal.ipynb).",
     "Remedies": "The [remedies](../notebooks/remedies.ipynb) forecast and reduce overconfidence on "
     "unseen subtypes,\nwithout any unseen data. They are fitted on the held-out subtypes of "
     "cross-validation, which the\nPython names call *stand-ins*. A fold's model is trained on only "

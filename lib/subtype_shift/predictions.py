@@ -189,13 +189,13 @@ class Predictions:
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """Row weights that sum to one. They follow `class_mix` among the classes with rows."""
+        """Row weights that sum to one. Each class's total is in proportion to `class_mix`."""
         sizes = np.bincount(self.labels, minlength=len(self.classes))
         mix = np.ones(len(sizes)) if self.class_mix is None else self.class_mix
         return (mix / (sizes.clip(1) * mix[sizes > 0].sum()))[self.labels]
 
     def with_class_mix(self, class_mix: np.ndarray | None) -> Self:
-        """Weigh the classes differently, without reading the logits again."""
+        """Return a copy with other class weights, without rereading the logits."""
         other = copy.copy(self)
         vars(other).pop("weights", None)
         vars(other)["class_mix"] = class_mix

@@ -18,8 +18,8 @@ from subtype_shift.predictions import Predictions, by_blocks
 def threshold(scores: ArrayLike, alpha: float) -> float:
     """Return the conformal threshold for prediction sets that miss a share `alpha` of true labels.
 
-    `scores` is -log(the true label's probability) for each of m validation examples. The threshold
-    is the score of rank ceil((m + 1)(1 - alpha)) from the lowest, or infinity if that exceeds m.
+    `scores` is `-log(probability)` of the true label of m validation examples. The threshold is
+    the score of rank ceil((m + 1)(1 - alpha)) from the lowest, or infinity if that exceeds m.
     """
     if not 0 < alpha < 1:
         raise SubtypeShiftError(f"alpha is {alpha}, but must lie between 0 and 1. Try 0.1.")
@@ -45,9 +45,9 @@ def outcomes(val: Predictions, test: Predictions, alpha: float) -> pd.DataFrame:
 
 
 def outcomes_at(test: Predictions, cut: float) -> pd.DataFrame:
-    """Evaluate the conformal prediction sets of `test` at `cut`, a result of `threshold`.
+    """Evaluate conformal sets on the `Predictions` `test`, at the `cut` that `threshold` gave.
 
-    A set has every label whose -log(probability) is at most `cut`. Each example gets a row, with
+    A set has every label whose `-log(probability)` is at most `cut`. Each example gets a row, with
     `coverage` (whether its set has the true label) and the set's `size`.
     """
     return pd.DataFrame({name: values[0] for name, values in _outcomes(test, [cut]).items()})

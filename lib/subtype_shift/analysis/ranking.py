@@ -67,8 +67,7 @@ def aurc(score: ArrayLike, correct: ArrayLike, weights: ArrayLike | None = None)
     """The area under the risk-coverage curve. Lower is better.
 
     Examples are answered from the highest `score` down. Coverage is the share answered, and risk is
-    the error rate among those. The integral is exact, so doubling a row's weight has the same
-    effect as duplicating the row.
+    the error rate among those. The integral is exact.
     """
     # Among tied scores, errors accrue at a steady rate. So the risk at coverage c is
     # rate + (errors - rate * start) / c, where `errors` and `start` are the totals before them.

@@ -42,7 +42,7 @@ def corrected_share(folds: Sequence[Outputs], unseen_share: float, allow: bool) 
 
 @dataclass(frozen=True, eq=False)
 class NoveltyTemperature(Saveable):
-    """One model's temperature for each input, which rises with the input's novelty scores.
+    """One model's temperature for each input, which depends on the input's novelty scores.
 
     `StandInTemperature.for_model` makes one. `reference` is the model's sorted validation scores.
     """
@@ -72,10 +72,10 @@ class NoveltyTemperature(Saveable):
 class StandInTemperature(Saveable):
     """A temperature for a mixture of seen and unseen subtypes. It never changes an answer.
 
-    It is a factor on each model's own validation temperature, so that a fit on the cross-validation
-    models carries over to another model. If a fold's validation rows give no temperature, as when
-    none is wrong, `relative` is false and the factor divides every model's raw logits instead. With
-    `names`, the factor's logarithm is linear in those novelty scores, so each input gets its own.
+    Make one with `fit`. It multiplies a model's own validation temperature by a factor, so it
+    carries over from the folds to another model. With `names`, the factor varies by input: its
+    logarithm is linear in those novelty scores, with `weights`. If a fold has no validation
+    temperature, as when every answer is right, `relative` is false and the factor is used alone.
     """
 
     names: list[str]
@@ -96,8 +96,7 @@ class StandInTemperature(Saveable):
             folds: an `Outputs` for each cross-validation model.
             unseen_share: the share of inputs that you expect to be of unseen subtypes.
             names: the novelty scores to use: "msp", "energy" and keys of `Predictions.scores`.
-            allow: whether to multiply the held-out subtypes' share by the √(m/n) correction, since
-                a cross-validation model is trained on only m of a class's n seen subtypes.
+            allow: whether to multiply that share by the √(m/n) correction.
         """
         sides = mixture(folds, corrected_share(folds, unseen_share, allow))
         relative = not any(Temperature.fit(fold.val).caveat for fold in folds)
@@ -118,12 +117,12 @@ class StandInTemperature(Saveable):
         return cls(list(names), minimise(loss, len(names) + 1), relative)
 
     def __call__(self, split: Predictions, val: Predictions) -> Predictions:
-        """Calibrate `split`. `val` holds the same model's answers on `seen_val`."""
+        """Return the `Predictions` `split`, calibrated. `val` is the same model's on `seen_val`."""
         return self.for_model(val)(split)
 
     def for_model(self, val: Predictions) -> Temperature | NoveltyTemperature:
-        """Make the calibrator to deploy with one model, from that model's validation `Predictions`.
-        The result needs no data: `save` it, and `apply` it to raw logits."""
+        """Return the `Temperature` or `NoveltyTemperature` to deploy with one model, from that
+        model's validation `Predictions`."""
         start = Temperature.fit(val).value if self.relative else 1.0
         if not self.names:
             return Temperature(start * float(np.exp(self.weights[0])))
@@ -131,9 +130,12 @@ class StandInTemperature(Saveable):
 
 
 def stand_in_threshold(folds: Sequence[Outputs], alpha: float, unseen_share: float) -> float:
-    """Find a conformal threshold on -log p, after each model's validation temperature, that covers
-    1 - alpha of the folds' seen and held-out rows, mixed by `unseen_share`. Held-out subtypes are
-    not exchangeable with unseen ones, so unlike the usual threshold it has no guarantee."""
+    """Find the conformal threshold whose sets miss a share `alpha` of the folds' true labels.
+
+    Held-out rows get `unseen_share` of the weight, and seen rows the rest. Use it on
+    temperature-scaled `Predictions`. Unlike `threshold`, it has no guarantee, since unseen subtypes
+    may differ from held-out ones.
+    """
     sides = mixture(folds, unseen_share)
     scores = np.concatenate([log_losses(seen_temperature(split, val)) for split, val, _ in sides])
     return float(alarm_threshold(scores, np.concatenate([weights for *_, weights in sides]), alpha))

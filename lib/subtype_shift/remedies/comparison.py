@@ -49,7 +49,7 @@ class Comparison:
     """Compare the remedies on a study's runs.
 
     Creating one fits every method and chooses the `recommended` one, from seen subtypes alone.
-    A `method` is one of its `methods`: a way of training, together with a calibrator.
+    The attribute `methods` lists them. Each is a way of training, together with a calibrator.
     """
 
     def __init__(self, study: Study) -> None:

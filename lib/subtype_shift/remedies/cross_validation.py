@@ -20,7 +20,7 @@ Inputs = Any  # whatever the estimator takes: an array, a DataFrame, a sparse ma
 class SubtypeKFold(BaseCrossValidator):
     """A scikit-learn splitter that tests on held-out subtypes, and trains on every class.
 
-    Each class's subtypes take turns to be held out. A class's only subtype never is.
+    Each class's subtypes take turns to be held out. A class with one subtype always keeps it.
 
     Args:
         n_splits: the number of folds.
@@ -45,8 +45,8 @@ class SubtypeKFold(BaseCrossValidator):
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield each fold's training rows and its held-out rows.
 
-        `cross_val_score` and its relatives hand a splitter only `groups`, so without `subtypes`,
-        `groups` are the subtypes. With both, no group is in both the training and the test rows.
+        With `cross_val_score`, pass the subtypes as `groups`. If you give `subtypes` as well,
+        `groups` are patients or the like, and no group is both trained and tested on.
         """
         if subtypes is None:
             subtypes, groups = groups, None

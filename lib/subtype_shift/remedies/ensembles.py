@@ -12,8 +12,8 @@ from subtype_shift.predictions import Predictions
 def ensemble(members: Sequence[Predictions]) -> Predictions:
     """Average several models' `Predictions`, and add their `disagreement` as a novelty score.
 
-    Disagreement is the entropy of the mean probabilities minus the mean entropy. Each row's logits
-    are shifted so that its energy score (minus their log-sum-exp) is the mean of the members'.
+    Disagreement is the entropy of the mean probabilities minus the mean entropy. The result's
+    energy score is the mean of the members' energy scores.
     """
     each = np.stack([member.log_probabilities for member in members])
     mean = logsumexp(each, axis=0) - np.log(len(members))

@@ -28,9 +28,9 @@ class SecondOpinion(Saveable):
     """A logistic regression for whether a network's answer is right. It never changes an answer.
 
     It consults a second model: a linear head on a frozen pretrained backbone, whose `Predictions`
-    are called the opinion. Its inputs are each model's log-odds of the network's answer, and the
-    backbone's novelty scores, `names`. `temperatures` holds each model's validation temperature,
-    and `reference` the backbone's sorted validation scores.
+    are called the opinion. The regression's inputs are each model's log-odds of the network's
+    answer, and the backbone's novelty scores, `names`. `temperatures` holds each model's validation
+    temperature, and `reference` the backbone's sorted validation scores. Make one with `fit`.
     """
 
     names: list[str]
@@ -78,8 +78,8 @@ class SecondOpinion(Saveable):
         return replace(deployed, weights=fit_logistic(np.vstack(inputs), correct, mass))
 
     def __call__(self, split: Predictions, opinion: Predictions) -> Predictions:
-        """Calibrate `split`. Among K classes, the top one cannot have a probability under 1/K, so
-        the confidence stops there."""
+        """Return the network's `Predictions` `split`, calibrated with the backbone's `opinion`.
+        With K classes, confidence stays above 1/K."""
         chance = expit((self._inputs(split, opinion) @ self.weights).clip(-20, 20))
         floor = (1 + chance / 100) / len(split.classes)  # it rises a little, to keep the ranking
         rivals = softmax(_rival_logits(split, split.predicted, self.temperatures[0]), axis=1)

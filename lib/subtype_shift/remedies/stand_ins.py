@@ -63,15 +63,15 @@ def forecast(
 
     Args:
         folds: an `Outputs` for each cross-validation model.
-        bins: of ECE.
-        resamples: behind the 95% intervals.
+        bins: the number of ECE's bins.
+        resamples: the number of bootstrap resamples.
         new_per_class: how many new subtypes of each class the interval is for. Fewer give a wider
             interval, since some subtypes are much harder than others.
 
     Returns:
         For each gap: the `raw` value on the held-out subtypes, the `value` after the √(m/n)
-        correction, and the 95% prediction interval `low` to `high`. It covers the classes that
-        have a held-out subtype.
+        correction, and the 95% prediction interval `low` to `high`. Classes without a held-out
+        subtype are left out.
     """
     seen, unseen = _pooled_pairs(folds)
     raw = estimate_metrics(seen, unseen, HEADLINE, bins, resamples).query("split == 'gap'")
@@ -95,8 +95,8 @@ def gaps_by_supertype(seen: Predictions, unseen: Predictions) -> pd.DataFrame:
 
 
 def forecast_by_supertype(folds: Sequence[Outputs]) -> pd.DataFrame:
-    """Forecast each label's fall in `accuracy` and rise in `overconfidence`. A supertype with one
-    seen subtype has no row."""
+    """Forecast each supertype's fall in `accuracy` and rise in `overconfidence`, indexed by its
+    position in `classes`. One with a single seen subtype has no row."""
     return gaps_by_supertype(*_pooled_pairs(folds)).mul(correction_by_class(folds), axis=0)
 
 

@@ -38,7 +38,7 @@ class Training(NamedTuple):
 
 
 def outputs(members: Sequence[Run]) -> Outputs:
-    """Load a run's `Outputs`, with every stored novelty score. Several runs make an ensemble."""
+    """Load the `Outputs` of `[run]`, with its novelty scores. Several runs make an ensemble."""
     splits = ([run.with_detectors(split) for run in members] for split in SPLITS[1:])
     return Outputs(*(ensemble(each) if len(each) > 1 else each[0] for each in splits))
 

@@ -69,7 +69,7 @@ def diagonal(grid: sns.FacetGrid, meaning: str) -> None:
 def finish(
     drawing: sns.FacetGrid | Figure, sources: Iterable[str], percent: str = "", credit: str = ""
 ) -> None:
-    """Lay a figure out with one legend above it and its sources below, where `savefig` keeps both.
+    """Put one legend above a figure and its sources below. A saved figure includes both.
 
     Args:
         drawing: a seaborn grid, or any figure.

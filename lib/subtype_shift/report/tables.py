@@ -185,9 +185,9 @@ def table(
     Args:
         frame: the numbers. Its index is not shown.
         caption: Markdown, shown above the table.
-        columns: for a frame with a `value` column, the labels to spread across the top.
-        points: whether to show fractions as percentage points. Scores such as AUROC never are.
-        digits: decimal places by column or metric. Those named here are never shown as points. A
+        columns: the columns, such as "split", whose entries become headers. It needs `value`.
+        points: whether to show fractions as percentage points, except scores such as AUROC.
+        digits: decimal places by column or metric, as in `{"size": 2}`. It overrides `points`. A
             column `digits` in the frame does the same row by row.
         collapsed: whether the table is hidden until its caption is clicked.
         if_empty: what to say in place of a table without rows.

@@ -54,7 +54,7 @@ class Run:
 
     @cached_property
     def spec(self) -> RunSpec:
-        """Its training settings, with any that an earlier release did not record filled in."""
+        """Its training settings. For a run of an older release, unrecorded ones are filled in."""
         spec, recipe = self.record.spec, self.record.spec.recipe
         if spec.protocol == "two_stage" and not spec.head:
             head = UNRECORDED_HEAD.model_copy(update=self._unrecorded_steps(UNRECORDED_HEAD))
@@ -79,7 +79,7 @@ class Run:
 
     @property
     def has_images(self) -> bool:
-        """Whether its images are known, as examples and corruptions need. False if imported."""
+        """Whether its images can be shown or corrupted. False if imported."""
         return not self.imported
 
     @property
