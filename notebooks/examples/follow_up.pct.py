@@ -18,8 +18,8 @@
 #
 # A classifier becomes overconfident on **unseen subtypes**: kinds of a known class that were not
 # among the **seen** ones in training. The **calibration gap** is the rise in expected calibration
-# error (ECE) from seen to unseen subtypes. ECE is the mean distance between confidence and
-# accuracy, over bins of confidence.
+# error (ECE) from seen to unseen subtypes. ECE is the mean distance between accuracy and
+# **confidence** (the predicted class's probability), over bins of confidence.
 #
 # Suppose that you are writing the next paper on this. Your question: does **focal loss**, which is
 # known to make networks less confident, shrink the calibration gap? You also have three things of
@@ -35,7 +35,7 @@
 
 # %%
 import os
-import shlex
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -95,13 +95,12 @@ def focal(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 # %% [markdown]
 # ## Write the calibrator and the novelty score
 #
-# Each is a function that is fitted on some data, and returns another function. This example's
-# calibrator scales every row of logits to the same length, and then divides it by a
-# **temperature**: one number, fitted on `seen_val`, the validation set of seen subtypes. The
-# example's score compares **features**, the input of the network's last layer: it is the distance
-# from an image's features to those of the nearest training image.
+# For each, write a function that fits it and returns a function that applies it. This calibrator
+# scales every row of logits to unit length, and then divides it by a **temperature**: one number,
+# fitted on `seen_val`, the validation images of seen subtypes. This score is the distance from an
+# image's **features** (the input of the network's last layer) to the nearest training image's.
 #
-# Both get a file of their own, because a change to the code in `mine.py` means training again.
+# They go in a second file, because editing `mine.py` means training again.
 
 # %%
 # %%writefile methods.py
@@ -136,8 +135,8 @@ def nearest(features: np.ndarray, labels: np.ndarray) -> Callable[[np.ndarray], 
 # **run** is one trained model. Here each loss gets three runs, with different random seeds. A
 # parameter names your code by its import path: `mine:network` is `network` in `mine.py`. The
 # parameter `grid` adds a second study that differs only in its loss. `subtype-shift train` trains
-# both studies, and `members` lists them. Their runs are marked *scaled down*, because they train for
-# fewer epochs than the default. On a Slurm cluster, add `--executor slurm` to the command.
+# both studies. Their runs are marked *scaled down*, because they train for fewer epochs than the
+# default. On a Slurm cluster, add `--executor slurm` to the command.
 
 # %%
 parameters = {
@@ -153,19 +152,21 @@ parameters = {
     "grid": [{"loss": "mine:focal"}],
 }
 Path("study.yml").write_text(yaml.safe_dump(parameters))
-subprocess.run(shlex.split("subtype-shift train -f study.yml"), check=True, capture_output=True)
+command = "subtype-shift train -f study.yml"
+training = subprocess.run(command.split(), capture_output=True, text=True)
+assert training.returncode == 0, training.stderr
 
-plain, with_focal = Study.from_values(parameters).members
-studies = {"cross-entropy": plain, "focal": with_focal}
-banner(plain.runs())  # says where the results come from
+baseline, with_focal = Study.from_values(parameters).members  # the two studies
+studies = {"cross-entropy": baseline, "focal": with_focal}
+banner(baseline.runs())  # says where the results come from
 
 # %% [markdown]
 # ## Measure the gaps
 #
 # A gap is the fall in accuracy or confidence, or the rise in ECE, from seen to unseen subtypes.
-# `collect` calls a function on each run, and stacks the results in one long DataFrame. `table` turns
-# the three seeds into a mean and a standard deviation. We compare seeds in place of bootstrap
-# intervals, so `resamples` is 0.
+# `collect` calls a function on each run, and stacks the results in one DataFrame, with a `value` for
+# each `seed`, `metric` and `split` ("seen", "unseen" or "gap"). `table` averages the seeds.
+# `resamples=0` skips the bootstrap intervals.
 
 
 # %% tags=["nbval-ignore-output"]
@@ -181,18 +182,19 @@ gaps = pd.concat(
 seeds = gaps.groupby(["loss", "metric", "split"])["seed"].nunique()
 assert seeds.eq(len(parameters["seeds"])).all()
 accuracy = gaps.query("metric == 'accuracy' and split == 'seen'")["value"]
-assert accuracy.min() > 5 / len(plain.runs()[0].seen.classes)
+chance = 1 / len(baseline.runs()[0].seen.classes)
+assert accuracy.min() > 5 * chance
 
 same_in_every_row = ["benchmark", "model"]
 table(
     gaps.drop(columns=same_in_every_row).sort_values("metric", kind="stable"),
     "Results with each loss, in percentage points.",
     columns="split",
-    points=True,
+    points=True,  # shows 0.5 as 50.0
 )
 
 # %% tags=["nbval-ignore-output"]
-# | fig-alt: "Three panels, for the accuracy, confidence and calibration gaps, with a point for each
+# | fig-alt: "Three panels, for the accuracy, confidence and calibration gaps, with a dot for each
 # |   seed of each loss. The table above has the means."
 grid = sns.catplot(
     gaps.query("split == 'gap'"),
@@ -200,27 +202,26 @@ grid = sns.catplot(
     y="value",
     hue="loss",
     col="metric",
-    jitter=False,
+    kind="swarm",
     height=3,
     aspect=0.8,
 )
-grid.set_axis_labels("", "Gap (points)")
+grid.set_axis_labels("", "Gap (percentage points)")
 finish(grid, gaps["benchmark"], percent="y")  # adds the "Computed on" note
 grid.savefig("gaps.pdf")
 
 # %% [markdown]
-# Each point is one seed, and the ECE panel shows the calibration gap. Focal loss shrinks that gap,
+# Each dot is one seed, and the ECE panel shows the calibration gap. Focal loss shrinks that gap,
 # and changes the other two little. A difference between the losses means something only if it is
 # larger than the spread between the seeds of one loss.
 #
-# ## Compare your methods with the built-in ones
+# ## Compare your calibrator with the built-in ones
 #
-# `own_calibrators()` returns your calibrator, ready to fit. The table compares it with no
-# calibration, a temperature alone, and **vector scaling**, which fits a scale and a bias for each
-# class's logit.
+# The table compares yours with no calibration, a temperature alone, and **vector scaling**, which
+# fits a scale and a bias for each class's logit.
 
 # %% tags=["nbval-ignore-output"]
-fits = CALIBRATOR_FITS | plain.own_calibrators()
+fits = CALIBRATOR_FITS | baseline.own_calibrators()  # built-in and yours
 
 
 def recalibrated(run: Run) -> pd.DataFrame:
@@ -228,7 +229,7 @@ def recalibrated(run: Run) -> pd.DataFrame:
     return estimate_recalibration(fitted, run.seen, run.unseen, resamples=0)
 
 
-recalibration = collect(plain.runs(), recalibrated).query("metric == 'ece'")
+recalibration = collect(baseline.runs(), recalibrated).query("metric == 'ece'")
 assert "methods:unit_length" in set(recalibration["calibrator"])
 table(
     recalibration.drop(columns=[*same_in_every_row, "metric"]),
@@ -243,22 +244,24 @@ table(
 # fitted on seen subtypes, where these networks are underconfident. So they raise confidence, which
 # lowers ECE on seen subtypes and raises it on unseen ones.
 #
-# `plain.predictions` gives a run's outputs with your novelty score added. [The built-in
-# scores](../rq3b_detection.ipynb) call an image novel when its maximum softmax probability
-# (**MSP**) is low, when all its logits are low (**energy**), or when its features are far from
-# every class's mean (**Mahalanobis** distance). **Novelty AUROC** is the chance that a score ranks
-# an unseen image above a seen one, so 0.5 is no better than guessing. **TPR at 5% FPR** is the
-# percentage of unseen images that are flagged, at a threshold that flags 5% of seen ones.
+# ## Compare your novelty score with the built-in ones
+#
+# [The built-in scores](../rq3b_detection.ipynb) call an image novel when its maximum softmax
+# probability (**MSP**) is low, when all its logits are low (**energy**), or when its features are
+# far from every class's mean (**Mahalanobis** distance). **Novelty AUROC** is the chance that a
+# score ranks an unseen image above a seen one, so 0.5 is no better than guessing. **TPR at 5% FPR**
+# (true and false positive rate) is the percentage of unseen images that are flagged, at a threshold
+# that flags 5% of seen ones.
 
 
 # %% tags=["nbval-ignore-output"]
 def detected(run: Run) -> pd.DataFrame:
-    seen = plain.predictions(run, "test_seen")
-    unseen = plain.predictions(run, "test_unseen")
+    seen = baseline.predictions(run, "test_seen")  # adds your score
+    unseen = baseline.predictions(run, "test_unseen")
     return estimate_detection(seen, unseen, resamples=0)
 
 
-detection = collect(plain.runs(), detected)
+detection = collect(baseline.runs(), detected)
 detection = detection.query("metric in ['novelty_auroc', 'tpr']")
 assert "methods:nearest" in set(detection["score"])
 table(
@@ -274,13 +277,14 @@ table(
 #
 # ## Write the LaTeX table
 #
-# `to_latex` turns any table into a `tabular` for the booktabs package. This one has the three gaps.
+# `table(...).to_latex()` gives a `tabular` for the booktabs package.
 
 # %% tags=["nbval-ignore-output"]
 for_the_paper = gaps.query("split == 'gap'").drop(columns=["model", "split"])
 names = {"accuracy": "Accuracy gap", "confidence": "Confidence gap", "ece": "Calibration gap"}
 for_the_paper["metric"] = for_the_paper["metric"].map(names)
 latex = table(for_the_paper, columns="metric", points=True).to_latex()
+latex = re.sub(" +", " ", latex)  # drops the padding
 Path("gaps.tex").write_text(latex)
 assert r"\toprule" in latex and "focal" in latex
 say(f"```latex\n{latex}```")  # shows Markdown
@@ -293,11 +297,11 @@ ece = gaps.query("metric == 'ece'").groupby(["split", "loss"])["value"]
 mean = ece.mean().map(points)  # as text, in percentage points
 shrinks = ece.max()["gap", "focal"] < ece.min()["gap", "cross-entropy"]
 if shrinks:
-    verdict = "Yes: focal loss shrinks the calibration gap"
+    verdict = "Yes: every focal run has a smaller calibration gap"
 else:
-    verdict = "No: focal loss does not shrink the calibration gap"
+    verdict = "No: not every focal run has a smaller calibration gap"
 say(
-    f"**{verdict}** beyond the range of the seeds. "
+    f"**{verdict}** than all the cross-entropy runs. "
     f"The mean gap is {mean['gap', 'focal']} points with focal loss, "
     f"and {mean['gap', 'cross-entropy']} with cross-entropy. "
     f"On seen subtypes, ECE is {mean['seen', 'focal']} points with focal "
@@ -306,8 +310,8 @@ say(
 
 # %% [markdown]
 # A smaller gap need not mean a better model. On glyphs, focal loss lowers confidence everywhere. That
-# helps on unseen subtypes, but leaves the network so underconfident on seen ones that its ECE is
-# higher there, and the gap is negative. So report ECE on both seen and unseen subtypes.
+# lowers ECE on unseen subtypes, but raises it on seen ones, where the network is underconfident.
+# The gap even turns negative. So report ECE on both seen and unseen subtypes.
 #
 # To ask the same of real images, change `benchmark` to `cifar100` and train for longer. To get
 # every chapter of this site for the cross-entropy study, keep the notebook's files (see its first
