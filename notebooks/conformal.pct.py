@@ -24,8 +24,8 @@
 #
 # **Conformal prediction** answers with a *set* of labels. Its **coverage** is how often the set
 # holds the true label. We use *split* conformal prediction, the form that is fitted on validation
-# images. For any error rate $\alpha$ that you choose, it guarantees a coverage of at least
-# $1 - \alpha$, however badly the model is calibrated (Angelopoulos and Bates 2021).
+# images. For any error rate $\alpha$ that you choose, it guarantees at least the **target
+# coverage** $1 - \alpha$, however badly the model is calibrated (Angelopoulos and Bates 2021).
 #
 # The guarantee has one condition: test images must come from the same distribution as those
 # validation images. Images of unseen subtypes do not. Coverage could still survive, if the sets
@@ -70,10 +70,11 @@ banner(runs)
 # ## Building a prediction set: a worked example
 #
 # A label's score is $-\log p$, where $p$ is its probability, so an unlikely label scores high. Sort
-# the scores of the true labels on $m$ validation images. The score of a new image's true label is
-# equally likely to take any of the $m + 1$ ranks among them. So the **threshold** is the validation
-# score of rank $(m + 1)(1 - \alpha)$, rounded up: with a probability of at least $1 - \alpha$, the
-# new score is no higher. The set is every label that scores no higher than the threshold.
+# the scores of the true labels on $m$ validation images, lowest first. The score of a new image's
+# true label is equally likely to take any of the $m + 1$ ranks among them. Round
+# $(m + 1)(1 - \alpha)$ up, and take the score of that rank as the **threshold**. The set is every
+# label that scores no higher, so it holds the true label with a probability of at least
+# $1 - \alpha$.
 #
 # Here are seven made-up validation images and one new image, with a target coverage of 75%.
 
@@ -94,7 +95,7 @@ say(
 # %% [markdown]
 # ## Coverage and set size on seen and unseen subtypes
 #
-# For the real models, the threshold comes from `seen_val`, the validation images of seen subtypes.
+# For the real models, the threshold comes from the validation images of seen subtypes (`seen_val`).
 # We sample equally many of each supertype, because our test metrics weight the supertypes equally.
 # The [95% intervals](intervals.ipynb) below ignore the uncertainty of the threshold itself.
 
@@ -131,18 +132,18 @@ diagonal(grid, "the guarantee")
 finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
-# The figure shows the coverage that each target delivers, with 95% bands. The guarantee is the
-# dotted line. It holds on average over validation and test sets, so one curve can dip a little
-# below it. In the [shipped runs](../site/introduction.qmd#the-benchmarks) the seen curve lies
-# almost on top of that line, and the unseen curve falls far below.
+# The bands are 95% intervals, and the dotted line is the guarantee. It holds on average over
+# validation and test sets, so even the seen curve can dip a little below it. In the
+# [shipped runs](../site/introduction.qmd#the-benchmarks) the seen curve lies almost on top of that
+# line, and the unseen curve falls far below.
 #
-# The table's set sizes show why: the sets grow too little on unseen subtypes, and at low targets
-# they can even shrink. A set can hold anything from no label to every supertype (20 on CIFAR-100,
-# 17 on Tiny-ImageNet).
+# The table's set sizes show why: the sets grow too little on unseen subtypes. At low targets they
+# can even shrink, because a set is empty when no label is likely enough. The largest possible set
+# has 20 labels on CIFAR-100, and 17 on Tiny-ImageNet.
 
 # %%
 caption = "Coverage in percent, and the mean number of labels in a set, with 95% intervals."
-table(coverages, caption, columns=["metric", "split"], points=True)
+table(coverages, caption, columns=["metric", "split"], points=True, digits={"size": 1})
 
 # %% [markdown]
 # ## Coverage of each supertype
@@ -164,6 +165,7 @@ answers = answers_of(runs).join(collect(runs, sets_of)[["coverage", "size"]])
 answers["supertype"] = answers["supertype"].map(
     {n: readable(n) for n in answers["supertype"].unique()}
 )
+# RUN lists the columns that identify a run: its benchmark, model and seeds.
 by_supertype = answers.groupby([*RUN, "supertype", "split"], sort=False, as_index=False)[
     ["coverage", "size"]
 ].mean()
@@ -206,11 +208,11 @@ for (title, found), (_, each) in zip(overall, worst, strict=True):
     lines.append(
         f"- {title}: coverage is {points(found['value']['coverage', 'seen'])}% on seen subtypes "
         f"and {points(found['value']['coverage', 'unseen'])}% on unseen ones. The mean set size "
-        f"goes from {sizes[0]} labels to {sizes[1]}. The worst supertype, "
-        f"{escape(each['value'].idxmin())}, is covered {points(each['value'].min())}% of the time."
+        f"goes from {sizes[0]} labels to {sizes[1]}. Unseen coverage is lowest for "
+        f"*{escape(each['value'].idxmin())}*, at {points(each['value'].min())}%."
     )
 say(
-    f"**{'No' if broken else 'No failure is shown'}.** In {broken} of {len(lines)} cases, the whole 95% "
-    f"interval of unseen coverage lies below the target of {100 * target:g}%.",
+    f"**{'No' if broken else 'No failure is shown'}.** In {broken} of {len(lines)} cases, the "
+    f"whole 95% interval of unseen coverage lies below the target of {100 * target:g}%.",
     "\n".join(lines),
 )

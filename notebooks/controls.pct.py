@@ -61,18 +61,20 @@ sns.set_theme(**THEME)
 study = notebook_study(globals())
 require(study.runs(), "images")
 studies = with_other_benchmarks(study)
-by_protocol = [pair for each in studies for pair in protocol_pairs(each)]
-by_start = [pair for each in studies for pair in pretraining_pairs(each)]
+# Each pair is a run with our usual training, and its control.
+two_stage_pairs = [pair for each in studies for pair in protocol_pairs(each)]
+pretrained_pairs = [pair for each in studies for pair in pretraining_pairs(each)]
 repeated = [run for each in studies for run in [*with_next_splits(each), *finished(repeats(each))]]
-repeated = list(dict.fromkeys(repeated))
-banner([*(run for pair in by_protocol + by_start for run in pair), *repeated])
+repeated = list(dict.fromkeys(repeated))  # each run once
+banner([*(run for pair in two_stage_pairs + pretrained_pairs for run in pair), *repeated])
 
 # %% [markdown]
 # ## Comparing two models on the same images
 #
-# Two models that answer the same images are compared image by image, so what is hard for both
-# cancels. That is a **paired** comparison. In this made-up case both models are perfect on the seen
-# images. On the four unseen ones, the second model repairs one of the first one's two mistakes.
+# We report the *change* in each gap from one model to another. Its [95% interval](intervals.ipynb)
+# is **paired**: both models are scored on the same images, so what is hard for both cancels. In
+# this made-up case both are perfect on the seen images. Of four unseen ones, the first gets two
+# wrong and the second only one.
 
 # %%
 # | code-fold: show
@@ -96,13 +98,13 @@ say(f"The accuracy gap changes by {points(change)} percentage points.")
 # %% [markdown]
 # ## Table 6: direct against two-stage training
 #
-# Our usual, **direct** training uses supertype labels alone, which lets a network forget what tells
-# its subtypes apart. Perhaps that is why it cannot notice a new one. In **two-stage** training, the
-# same network with the same recipe first learns the seen *subtypes*. It is then frozen, BatchNorm
+# Our usual, **direct** training uses supertype labels alone, so a network need not tell subtypes
+# apart. Perhaps that is why it cannot notice a new subtype. In **two-stage** training, the same
+# network with the same recipe first learns the seen *subtypes*. It is then frozen, BatchNorm
 # statistics included, and a linear layer learns the supertypes from its features. The paper reports
 # that this changes almost nothing, and the same is true in the
-# [shipped runs](../site/introduction.qmd#the-benchmarks). That AlexNet's two calibration gaps there
-# equal the paper's is a coincidence.
+# [shipped runs](../site/introduction.qmd#the-benchmarks). By coincidence, AlexNet's two calibration
+# gaps even equal the paper's.
 
 # %%
 GAPS = {"accuracy": "accuracy gap", "confidence": "confidence gap", "ece": "calibration gap"}
@@ -111,16 +113,16 @@ GAPS = {"accuracy": "accuracy gap", "confidence": "confidence gap", "ece": "cali
 def gaps_of(run: Run, resamples: int = 0) -> pd.DataFrame:
     """A run's seen accuracy and its three gaps."""
     found = estimate_metrics(run.seen, run.unseen, bins=study.bins, resamples=resamples)
-    seen_accuracy = found[:1].assign(metric="seen accuracy")
+    seen_accuracy = found.query("split == 'seen' and metric == 'accuracy'")
     gaps = found.query("split == 'gap'").replace({"metric": GAPS})
-    return pd.concat([seen_accuracy, gaps]).drop(columns="split")
+    return pd.concat([seen_accuracy.assign(metric="seen accuracy"), gaps]).drop(columns="split")
 
 
-say(missing_runs(protocols(study)))
+say(missing_runs(protocols(study)))  # the commands for missing runs, if any
 
 # %%
-direct, two_stage = [pair[0] for pair in by_protocol], [pair[1] for pair in by_protocol]
-protocol_changes = paired_changes(by_protocol, study.bins, study.resamples).replace(
+direct, two_stage = [pair[0] for pair in two_stage_pairs], [pair[1] for pair in two_stage_pairs]
+protocol_changes = paired_changes(two_stage_pairs, study.bins, study.resamples).replace(
     {"metric": GAPS}
 )
 parts = {
@@ -141,26 +143,27 @@ table(table_6, caption, columns="version", points=True, if_empty="No model has b
 # %% [markdown]
 # ## Table 7: a pretrained backbone
 #
-# Does pretraining help? We freeze a ResNet that was pretrained on the 1,000 classes of ImageNet-1K,
-# and train a linear layer on top of this **backbone**. Small images are enlarged to 96 px for it.
-# The paper's version of this control is a ResNet-50 on IN-25, its benchmark of 25 supertypes from
-# ImageNet, so **on CIFAR-100 ours is an extension** of the paper. ImageNet also holds many of
-# CIFAR-100's "unseen" subtypes, and [we test whether that matters](second_look.ipynb).
-# Tiny-ImageNet's images themselves come from ImageNet, so we do not run this control there.
+# We freeze a ResNet that was pretrained on the 1,000 classes of ImageNet-1K, and train a linear
+# layer on top of this **backbone**. Small images are enlarged to 96 px for it. The paper's version
+# of this control is a ResNet-50 on IN-25, its benchmark of 25 supertypes from ImageNet, so **on
+# CIFAR-100 ours is an extension** of the paper. ImageNet also holds many of CIFAR-100's "unseen"
+# subtypes, and [we test whether that matters](second_look.ipynb). Tiny-ImageNet's images themselves
+# come from ImageNet, so we do not run this control there.
 #
 # Table 7 has two more measures. A **matched ratio** is the confidence lost for each point of
 # accuracy lost. There is one for unseen subtypes (*subtype shift*), and one for seen images that
-# are [corrupted until they lose as much accuracy](rq2_corruption.ipynb). Both use a sample of the
-# seen images, so the first differs a little from the ratio of the table's gaps. **Mahalanobis
-# AUROC** says how well an image's distance from the training features
-# [detects unseen subtypes](rq3b_detection.ipynb): 0.5 is guessing and 1 is perfect.
+# are [corrupted until they lose as much accuracy](rq2_corruption.ipynb). Equal ratios would mean
+# that confidence reacts to both alike. (They use a sample of the seen images, so the first is not
+# exactly confidence gap ÷ accuracy gap.) **Mahalanobis AUROC** says how well an image's distance
+# from the training features [detects unseen subtypes](rq3b_detection.ipynb): 0.5 is guessing and 1
+# is perfect.
 #
 # Pretraining lowers the calibration gap without closing it, in the paper and in the shipped runs.
 # The paper also reports that it brings the two ratios close together, and makes unseen subtypes
 # detectable. In the shipped runs the ratios move apart, and detection stays weak.
 
 # %%
-say(missing_runs(pretrained(study), sweep=True))
+say(missing_runs(pretrained(study), sweep=True))  # the commands for missing runs, if any
 
 
 # %%
@@ -168,13 +171,15 @@ def pretraining_measures(run: Run) -> pd.DataFrame:
     more = {"Mahalanobis AUROC": evidence.novelty(run)["mahalanobis_auroc"]}
     if run.has_sweep(study.sweep):
         loss = summary(match(run.sweep(study.sweep), run.seen, run.unseen, resamples=0))
+        # A loss within rounding error (TIE) of zero gives no ratio.
         accuracy_loss = loss["accuracy_loss"] if loss["accuracy_loss"] > TIE else np.nan
         more["matched ratio, subtype shift"] = loss["subtype_loss"] / accuracy_loss
         more["matched ratio, corruption"] = loss["corruption_loss"] / accuracy_loss
     return pd.concat([gaps_of(run), pd.DataFrame({"metric": list(more), "value": more.values()})])
 
 
-ours = collect([run for pair in by_start for run in pair], pretraining_measures)
+ours = collect([run for pair in pretrained_pairs for run in pair], pretraining_measures)
+# A claim's span is the range that the paper gives, here one number. Its gaps are in points.
 theirs = pd.DataFrame(
     {"benchmark": "IN-25, in the paper", "model": model, "metric": metric}
     | {"value": paper.claim(prefix + name, "imagenet25", "resnet50").span[0] / scale}
@@ -187,7 +192,10 @@ theirs = pd.DataFrame(
 )
 table_7 = pd.concat([ours, theirs])
 digits = {"Mahalanobis AUROC": 3, "matched ratio, subtype shift": 2, "matched ratio, corruption": 2}
-caption = "Table 7. From scratch against pretrained. Accuracy and gaps are in percentage points."
+caption = (
+    "Table 7. From scratch against pretrained. Accuracy and gaps are in percentage points. "
+    "A dash marks a value that we do not have."
+)
 table(table_7, caption, columns=["model", "benchmark"], points=True, digits=digits)
 
 # %% [markdown]
@@ -198,13 +206,14 @@ table(table_7, caption, columns=["model", "benchmark"], points=True, digits=digi
 # weights and the batches.
 
 # %%
-say(missing_runs(repeats(study)))
+say(missing_runs(repeats(study)))  # the commands for missing runs, if any
 
 # %%
 # | label: repeats
 # | fig-alt: "For each benchmark, a dot with an interval for each run's calibration gap, grouped by
 # |   model. The table that follows has the values."
 repeat_gaps = collect(repeated, lambda run: gaps_of(run, study.resamples))
+# MODEL lists the columns that identify a model: its benchmark and its name.
 shown = repeat_gaps.query("metric == 'calibration gap'").sort_values([*MODEL, "repeat"])
 shown["run"] = pd.Categorical(shown["model"] + ", " + shown["repeat"])
 shown["panel"] = shown["benchmark"].str.replace(" (", "\n(")
@@ -216,17 +225,13 @@ grid.set(xlim=(min(0, shown["low"].min()), None)).set_axis_labels("Calibration g
 finish(grid, shown["benchmark"], percent="x")
 
 # %% [markdown]
-# Each marker is one run's calibration gap, labelled with its split seed and its training seed. An
-# empty row was not run. The line is the [95% interval](intervals.ipynb), from resampling that run's
-# own test subtypes and images. In the shipped runs, each interval contains the same model's gaps on
-# the other splits, as it should. The choice of subtypes moves the gap more than the training seed
-# does, and the gap is never near zero.
+# Each marker is one run's calibration gap. An empty row was not run. The line is its 95% interval.
+# In the shipped runs, each interval contains the same model's gaps on the other splits, and none is
+# near zero. Only ResNet-9 on CIFAR-100 varies both seeds, and there the split moves the gap more
+# than the training seed does.
 
 # %%
 each_run = repeat_gaps.sort_values([*MODEL, "repeat"]).drop(columns="repeat")
-each_run = each_run.sort_values(
-    "metric", key=lambda names: names != "calibration gap", kind="stable"
-)
 table(
     each_run,
     "Each run, in percentage points, with 95% intervals. Seed is the training seed.",
@@ -263,7 +268,8 @@ for title, change in by_model(protocol_changes, "metric"):
         f"- {title}: the calibration gap changes by {estimate(gap)} points, which is "
         f"{'within' if abs(gap['value']) < limit else 'beyond'} that bound."
     )
-for title, change in by_model(paired_changes(by_start, study.bins, study.resamples), "metric"):
+pretraining_changes = paired_changes(pretrained_pairs, study.bins, study.resamples)
+for title, change in by_model(pretraining_changes, "metric"):
     agreement = "also" if change["low"]["confidence"] > 0 else "**do not**"
     pretraining_lines.append(
         f"- {title}: the calibration gap changes by {estimate(change.loc['ece'])} points, the "
@@ -287,8 +293,8 @@ for (benchmark_title, model), rows in shown.groupby(MODEL):
         )
 
 sections = {
-    "With two-stage training, the paper's calibration gaps all change by less than "
-    f"{100 * limit:g} points. In our runs:": two_stage_lines,
+    "With two-stage training, the paper's calibration gaps change by less than "
+    f"{100 * limit:g} points over its three benchmarks. In our runs:": two_stage_lines,
     "With pretraining, against training from scratch:": pretraining_lines,
     "With other seeds and splits, the calibration gap is:": repeat_lines,
 }

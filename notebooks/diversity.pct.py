@@ -100,19 +100,20 @@ finish(grid, supertypes["benchmark"], percent="xy")
 
 # %%
 measures = ["seen_accuracy", "unseen_accuracy", "seen_ece", "unseen_ece", "overconfidence"]
+# RUN lists the columns that identify a run: its benchmark, model and seeds.
 table_11 = supertypes.melt([*RUN, "supertype"], ["seen_subtypes", *measures], "metric")
 caption = "Table 11. Each supertype, in percentage points; the largest fall in accuracy first."
 table(table_11, caption, columns="metric", points=True, digits={"seen_subtypes": 0}, collapsed=True)
 
 # %%
-say(
-    "\n".join(
-        f"- {title}: overconfidence runs from {points(over.min())} points ({escape(over.idxmin())}) "
-        f"to {points(over.max())} ({escape(over.idxmax())})."
-        for title, found in by_model(table_11.query("metric == 'overconfidence'"), "supertype")
-        for over in [found["value"]]
+lines = []
+for title, found in by_model(table_11.query("metric == 'overconfidence'"), "supertype"):
+    values = found["value"]
+    lines.append(
+        f"- {title}: overconfidence runs from {points(values.min())} points "
+        f"({escape(values.idxmin())}) to {points(values.max())} ({escape(values.idxmax())})."
     )
-)
+say("\n".join(lines))
 
 # %% [markdown]
 # ## Rank correlation: a worked example
@@ -156,8 +157,8 @@ def with_and_without_prior(run: Run) -> pd.DataFrame:
 
 
 counts = collect(uneven_runs, with_and_without_prior)
-has_own = bool(runs_of_uneven_diversity(study))
-say(banner(uneven_runs).data, "" if has_own else missing_runs(uneven(study)))
+still_to_run = "" if runs_of_uneven_diversity(study) else missing_runs(uneven(study))
+say(banner(uneven_runs).data, still_to_run)
 
 # %%
 # | label: figure-5
@@ -200,7 +201,8 @@ table(figure_5, "Figure 5's numbers, in percentage points.", points=True, collap
 # and seen accuracy never does.
 #
 # Second, it tries a **triage** rule: trust only the half of the supertypes that have the most seen
-# subtypes. In the shipped runs, triage lowers overconfidence, but by less than in the paper.
+# subtypes, and average their overconfidence. Supertypes tied at the cut share the remaining places
+# equally. In the shipped runs, triage helps less than in the paper.
 
 # %%
 quantities = [
@@ -210,14 +212,18 @@ quantities = [
     "overconfidence",
     "triaged_overconfidence",
 ]
-beside_paper = pd.concat(
-    evidence.beside_paper(
+
+
+def checks(version: str, corrected: bool) -> pd.DataFrame:
+    return evidence.beside_paper(
         [run for run in uneven_runs if not (corrected and run.imported)],
-        lambda run, c=corrected: evidence.count_statistics(supertypes_of(run, study.bins, c)),
+        lambda run: evidence.count_statistics(supertypes_of(run, study.bins, corrected)),
         quantities,
-    ).assign(version="prior-corrected" if corrected else "as trained")
-    for corrected in (False, True)
-).drop(columns="measured in the paper on", errors="ignore")
+    ).assign(version=version)
+
+
+beside_paper = pd.concat([checks("as trained", False), checks("prior-corrected", True)])
+beside_paper = beside_paper.drop(columns="measured in the paper on", errors="ignore")
 caption = (
     "Spearman's ρ, the regression and the triage rule. Overconfidence is in percentage points. "
     "The paper's values are for ResNet-50 on IN-25."
@@ -230,9 +236,9 @@ table(beside_paper, caption, columns="version")
 # Could anything else warn us about a supertype, without unseen data? **Dispersion** is the
 # root-mean-square distance of its training images' feature vectors from their mean. **Margin** is
 # the mean difference between the two largest probabilities, on its validation images. The paper
-# finds that neither predicts overconfidence, and in the shipped runs neither does so consistently.
-# With this many tests, expect a small p-value now and then by chance. A predictor that is the same
-# for every supertype has an undefined correlation.
+# finds that neither predicts overconfidence. In the shipped runs neither does so consistently, nor
+# does seen accuracy. With this many tests, expect a small p-value now and then by chance. A
+# constant predictor has an undefined correlation.
 
 
 # %%
@@ -245,18 +251,18 @@ def correlations(run: Run) -> pd.DataFrame:
     )
 
 
-predictors = collect(dict.fromkeys([*runs, *uneven_runs]), correlations)
-caption = "Spearman's ρ of each predictor with a supertype's overconfidence."
+predictors = collect(dict.fromkeys([*runs, *uneven_runs]), correlations)  # each run once
+caption = "Spearman's ρ of each predictor, taken alone, with a supertype's overconfidence."
 table(predictors, caption, columns="metric", digits={"rho": 2, "p-value": 4})
 
 # %% [markdown]
 # ## Table 12: more seen subtypes, with the same number of images
 #
-# The **k-sweep** tests the effect of the number of seen subtypes directly. We train on $k$ = 1, 2,
-# 3 and 4 subtypes of every supertype, with the same number of images and steps each time. Each
-# supertype gets only as many training images as one subtype has in our other runs, so these runs
-# are labelled *scaled down*. Each step in $k$ adds one subtype to those already seen, unless the
-# supertype has none left. The unseen subtypes stay the same: one of each supertype.
+# The **k-sweep** trains on $k$ = 1, 2, 3 and 4 subtypes of every supertype, adding one at a time.
+# The unseen subtypes stay the same: one of each supertype. So do the training time and the number
+# of images, which is what a single subtype per supertype can supply. That is fewer than usual, so
+# these runs are labelled *scaled down*. On Tiny-ImageNet, most supertypes run out of subtypes
+# before $k$ = 4, which weakens the test.
 #
 # The **calibration gap** is unseen ECE minus seen ECE. In the paper, on IN-25, it falls from 31
 # percentage points at $k$ = 1 to 23 at $k$ = 4. But the gap also shrinks when *seen* ECE rises, as
@@ -264,36 +270,33 @@ table(predictors, caption, columns="metric", digits={"rho": 2, "p-value": 4})
 # *change in overconfidence*, which compares the models on the same unseen images.
 
 # %%
-first_of = {
-    run: found[0] for each in studies for found in [finished(k_sweep(each))] for run in found
-}
+sweeps = [finished(k_sweep(each)) for each in studies]
+baseline = {run: sweep[0] for sweep in sweeps for run in sweep}  # the run with the smallest k
 
 
 def at_k(run: Run) -> pd.DataFrame:
-    found = estimate_metrics(run.seen, run.unseen, ["accuracy", "ece"], study.bins, resamples=0)
+    found = estimate_metrics(run.seen, run.unseen, ["ece", "accuracy"], study.bins, resamples=0)
     found["metric"] = found.pop("split") + " " + found["metric"]
     found = found.query("metric != 'gap accuracy'").replace({"gap ece": "calibration gap"})
     change = {"value": 0.0}
-    if run != first_of[run]:
-        before, after = (by_supertype(each.seen, each.unseen) for each in (first_of[run], run))
+    if run != baseline[run]:
+        before, after = (by_supertype(each.seen, each.unseen) for each in (baseline[run], run))
         change = paired_change(before, after).to_dict()
-    found.loc[-1] = change | {"metric": "change in overconfidence"}
-    return found.assign(
-        k=run.record.split.seen_per_supertype, images=len(run.manifest.rows("train"))
-    )
+    rows = found.to_dict("records")
+    rows.insert(3, change | {"metric": "change in overconfidence"})  # after the calibration gap
+    rows.append({"metric": "training images", "value": len(run.manifest.rows("train"))})
+    return pd.DataFrame(rows).assign(k=run.record.split.seen_per_supertype)
 
 
-table_12 = collect(first_of, at_k)
-say(banner(list(first_of)).data, missing_runs(k_sweep(study)))
+table_12 = collect(baseline, at_k)
+say(banner(list(baseline)).data, missing_runs(k_sweep(study)))
 
 # %%
 caption = (
     "Table 12. The k-sweep, in percentage points. The change is from k = 1, on the same unseen "
     "images, with a 95% interval over supertypes."
 )
-leading = {"change in overconfidence": 0, "calibration gap": 1}
-in_order = table_12.sort_values("metric", key=lambda names: names.map(leading), kind="stable")
-table(in_order, caption, columns="metric", points=True)
+table(table_12, caption, columns="metric", points=True, digits={"training images": 0})
 
 # %% [markdown]
 # ## Taxonomic distance from an unseen subtype to the seen ones
@@ -301,29 +304,29 @@ table(in_order, caption, columns="metric", points=True)
 # The paper's iNat-25 benchmark has species from iNaturalist as its subtypes. There the taxonomy
 # says how new an unseen species is, without asking any model: its nearest seen relative is in the
 # same genus, in the same family, or only in the same order. The paper describes this measure and
-# never reports it, so **this section is our extension**. In this example the raven (*Corvus corax*)
-# and the great tit are seen. The carrion crow, the magpie and the blackbird are unseen.
+# never reports it, so **this section is our extension**. In this example the raven and the great
+# tit are seen, and three other birds are unseen.
 
 # %%
 # | code-fold: show
 # iNaturalist names a species as number_kingdom_phylum_class_order_family_genus_species.
 birds = "00000_Animalia_Chordata_Aves_Passeriformes_"
 known = [birds + "Corvidae_Corvus_corax", birds + "Paridae_Parus_major"]
-new = ["Corvidae_Corvus_corone", "Corvidae_Pica_pica", "Turdidae_Turdus_merula"]
+new = {
+    birds + "Corvidae_Corvus_corone": "carrion crow",
+    birds + "Corvidae_Pica_pica": "magpie",
+    birds + "Turdidae_Turdus_merula": "blackbird",
+}
 
-ranks = shared_ranks(known, [birds + name for name in new])
+ranks = shared_ranks(known, list(new))
 assert list(ranks.values()) == ["genus", "family", "order"]
-say(
-    "\n".join(
-        f"- *{readable(name)}* shares its {rank} with a seen species."
-        for name, rank in ranks.items()
-    )
-)
+lines = [f"- The {new[name]} shares its {ranks[name]} with a seen bird." for name in new]
+say("\n".join(lines))
 
 # %% [markdown]
-# With a run on iNat-25, a table here gives the gaps for each of those three groups of unseen
-# species. Each supertype is a taxonomic order, and some orders have no species in a group. So we
-# compare each group only with the seen images of the orders that it contains.
+# With a run on iNat-25, a table here gives the accuracy, confidence and calibration
+# [gaps](rq1_calibration.ipynb) at each of those three distances. It compares the unseen species at
+# a distance only with seen images of the same supertypes.
 
 # %%
 by_distance = collect(
@@ -342,6 +345,7 @@ table(by_distance, caption, columns=["metric", "split"], points=True, if_empty=n
 
 # %%
 correlation_lines, negative, significant = [], 0, 0
+# MODEL lists the columns that identify a model: its benchmark and its name.
 for (benchmark_title, model, repeat), rows in counts.groupby([*MODEL, "repeat"], sort=False):
     rows = rows.query("version == 'as trained'")
     rho, p_value = spearman(rows, "seen_subtypes")
@@ -356,7 +360,7 @@ for (benchmark_title, model, repeat), rows in counts.groupby([*MODEL, "repeat"],
     )
 
 sweep_lines = []
-for title, found in by_model(table_12, "metric", "k") if first_of else ():
+for title, found in by_model(table_12, "metric", "k") if baseline else ():
     gap = found["value"]["calibration gap"]
     if len(gap) > 1:
         change = found.loc["change in overconfidence"].iloc[-1]

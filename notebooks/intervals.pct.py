@@ -24,22 +24,21 @@
 # The [paper](https://arxiv.org/abs/2608.00928) that this book reproduces gives no confidence
 # intervals. The obvious way to add them is a **bootstrap**: draw the test images again with
 # replacement, many times, and see how much the result moves. But that misses the larger source of
-# chance. Which *subtypes* happened to be unseen matters far more than which pictures of them were
-# taken, and they are few: on CIFAR-100, two in each supertype.
+# chance. Few *subtypes* are unseen, two per supertype on CIFAR-100, and which ones matters far more
+# than which pictures of them were taken.
 #
-# So we resample both subtypes and images, in three steps:
+# So we resample both subtypes and images, separately in the seen and the unseen test set:
 #
-# 1. From a supertype with $n$ subtypes, we draw $n - 1$ of them with replacement. Drawing $n$ would
-#    give only $(n - 1)/n$ of the right variance, which is half when $n = 2$. This is the rescaled
-#    bootstrap of survey sampling (Rao and Wu 1988).
-# 2. In place of drawing images, we give each one a random, exponentially distributed weight, which
-#    is a smooth way to do the same. The weights are rescaled so that every supertype still counts
-#    equally.
+# 1. From a supertype's $n$ subtypes in that set, we draw $n - 1$ with replacement. Drawing $n$
+#    would give only $(n - 1)/n$ of the right variance, which is half when $n = 2$. This is the
+#    rescaled bootstrap of survey sampling (Rao and Wu 1988).
+# 2. We give each image a random, exponentially distributed weight, which acts like drawing images
+#    with replacement. The weights are rescaled so that every supertype still counts equally.
 # 3. The interval is the estimate ± $t$ × the standard deviation over resamples. Here $t$ is about
 #    2: the 97.5th percentile of Student's distribution, whose degrees of freedom are the number of
-#    subtypes minus the number of supertypes. We do not use the resamples' own percentiles, because
-#    resampling inflates the [expected calibration error](rq1_calibration.ipynb) (ECE), the average
-#    mismatch between confidence and accuracy.
+#    subtypes minus the number of supertypes. The resamples' own percentiles would sit too high,
+#    because resampling inflates the [expected calibration error](rq1_calibration.ipynb) (ECE), the
+#    average mismatch between confidence and accuracy.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -74,7 +73,8 @@ accuracy = unseen_answers.groupby([*RUN, "supertype", "subtype"], sort=False)["c
 variance = accuracy.groupby([*RUN, "supertype"], sort=False).var().groupby(RUN, sort=False).mean()
 spread = (variance**0.5).reset_index(name="value").assign(metric="standard deviation")
 caption = (
-    "How much accuracy varies between the unseen subtypes of one supertype, in percentage points."
+    "How much accuracy varies between a supertype's unseen subtypes, pooled over supertypes, "
+    "in percentage points."
 )
 table(spread, caption, columns="metric", points=True)
 
@@ -96,7 +96,7 @@ coverage = interval_coverage(supertypes=20, subtypes=2, images=25, spread=0.25, 
 coverage["metric"] = "interval for " + coverage["metric"]
 caption = (
     "How often a 95% interval contained the true value, in percent of 300 simulated test sets. "
-    "With so few, even a perfect method can miss 95 by about 2.5."
+    "By chance, a perfect method would score about 92.5 to 97.5."
 )
 table(coverage, caption, columns="metric", points=True)
 
@@ -120,5 +120,5 @@ say(
 #   between subtypes, so only its images vary, and the interval is too narrow.
 # - **Bias in calibration errors.** The simulation has a clearly overconfident model. Near perfect
 #   calibration, ECE is biased upwards, and no interval around it removes that. The maximum
-#   calibration error (MCE) is the error of the worst bin of confidence, which is often a nearly
-#   empty one, so trust its interval less.
+#   calibration error (MCE) groups images by confidence and takes the worst group, often a tiny one,
+#   so trust its interval less.

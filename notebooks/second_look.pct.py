@@ -69,9 +69,10 @@ banner(runs)
 # chance that a right answer is more confident than a wrong one, so higher is better. **AURC** is
 # the error rate among the most confident answers, averaged over every cut-off, so lower is better.
 #
-# The paper argues that a temperature preserves order, and so cannot repair this ranking. It does
-# preserve the order of the *classes* within an image. With three or more classes, it need not
-# preserve the order of *images* by confidence, as two made-up images show.
+# Both get worse on unseen subtypes. The paper argues that a temperature preserves order, and so
+# cannot repair them. It does preserve the order of the *classes* within an image. With three or
+# more classes, it need not preserve the order of *images* by confidence, as two made-up images
+# show.
 
 # %%
 # | code-fold: show
@@ -86,9 +87,9 @@ say(
 )
 
 # %% [markdown]
-# How often does that happen in real models? We count the pairs of unseen images that swap places.
-# One temperature is fitted on the validation images of seen subtypes. The **oracle** temperature is
-# fitted on the unseen labels, so nobody could deploy it.
+# In real models, we count the pairs of unseen images that swap places. One temperature is fitted on
+# validation images of seen subtypes, and the **oracle** on the unseen test images, so nobody could
+# deploy it. Both are fitted for likelihood, not for ranking.
 
 
 # %%
@@ -103,14 +104,14 @@ def reordering_of(run: Run) -> pd.DataFrame:
         scaled = temperature(run.unseen)
         # Kendall's tau is the share of pairs that keep their order, minus the share that swap.
         swapped = (1 - kendalltau(run.unseen.log_odds, scaled.log_odds).statistic) / 2
-        found = {"pairs reordered (%)": swapped} | split_metrics(scaled, names=["auroc", "aurc"])
-        found["temperature"] = temperature.value
+        found = {"temperature": temperature.value, "pairs reordered (%)": swapped}
+        found |= split_metrics(scaled, names=["auroc", "aurc"])
         rows += [{"calibrator": name, "metric": k, "value": float(v)} for k, v in found.items()]
     return pd.DataFrame(rows)
 
 
 reordering = collect(runs, reordering_of)
-caption = "The unseen split's ranking by confidence, under three temperatures."
+caption = "The ranking of unseen images by confidence, under three temperatures."
 table(reordering, caption, columns="metric", points=True, digits={"auroc": 4, "aurc": 4})
 
 # %%
@@ -134,12 +135,13 @@ say(
 # %% [markdown]
 # ## AURC mostly counts errors
 #
-# The paper cites a manyfold rise in AURC as a sign that confidence ranks errors worse. But AURC
-# also rises when errors simply become more common. To separate the two, we reweight the right and
-# the wrong answers of the *seen* split until it is wrong as often as the unseen one. That leaves
-# its ranking, and so its AUROC, untouched. In the table, the step from a model's first row to its
-# second is due to the error rate, and the step to its third is due to the ranking. Excess AURC and
-# AUGRC are [variants of AURC](rq1_calibration.ipynb).
+# The paper cites AURC's rise on unseen subtypes as a sign that confidence ranks errors worse. But
+# AURC also rises when errors simply become more common. To separate the two, we reweight the
+# answers on *seen* subtypes until they are wrong as often as those on unseen ones. That leaves
+# their ranking, and so their AUROC, untouched. In the table, the step from a model's first row to
+# its second is due to the error rate, and the step to its third is due to the ranking. Two
+# [variants of AURC](rq1_calibration.ipynb) also rise with the error rate in the shipped runs: AUGRC
+# a lot, and excess AURC much less.
 
 
 # %%
@@ -190,13 +192,13 @@ say("The error rate alone explains this share of the rise in AURC:", "\n".join(l
 # From seen to unseen subtypes, the **accuracy gap** and the **confidence gap** are the falls in
 # accuracy and in mean confidence. The **calibration gap** is the rise in expected calibration error
 # (ECE). ECE sorts images into bins by confidence, and averages the absolute difference between each
-# bin's confidence and its accuracy. The paper supports its calibration gap by redrawing the bins,
-# and with two losses that need no bins: negative log-likelihood and the Brier score, the squared
-# error of the probabilities.
+# bin's confidence and its accuracy. The paper checks its calibration gap with a second choice of
+# bins, and with two losses that need no bins: negative log-likelihood and the Brier score, the
+# squared error of the probabilities.
 #
 # Those checks add little. If every bin is overconfident, ECE is just mean confidence minus
 # accuracy, so the calibration gap is the accuracy gap minus the confidence gap, as the paper itself
-# notes. Other bins can then hardly change it, and the two losses rise with the error rate anyway.
+# notes. The choice of bins then hardly matters, and the two losses rise with the error rate anyway.
 # The real evidence is the accuracy gap and the confidence gap. In the shipped runs, their
 # difference is almost exactly the calibration gap, whether the bins have equal width or equal mass
 # (equal shares of the images).
@@ -227,14 +229,14 @@ table(routes, caption, columns="metric", points=True)
 # The paper finds that supertypes with more seen subtypes are less **overconfident**: on unseen
 # subtypes, their mean confidence exceeds their accuracy by less. But on IN-25, its benchmark of 25
 # supertypes from ImageNet, such a supertype also has more training images, while the test set is
-# balanced. A model that has learnt which classes are common will assign images of small classes to
-# large ones, however many subtypes they have.
+# balanced. A model then mistakes rare classes for common ones, which alone could make the rare ones
+# overconfident.
 #
 # Tiny-ImageNet and our [uneven split of CIFAR-100](diversity.ipynb), whose supertypes differ in
 # their number of seen subtypes, have the same confound. To see how much it explains, the
 # **prior-corrected** version subtracts the log of each class's number of training images from its
-# logit. In the shipped runs, that weakens the relation and does not remove it. The experiment that
-# adds subtypes at a fixed number of images, [the k-sweep](diversity.ipynb), avoids the confound.
+# logit. In the shipped runs, that weakens the relation and does not remove it. The paper's
+# [k-sweep](diversity.ipynb), which adds subtypes at a fixed number of images, avoids the confound.
 
 
 # %%
@@ -285,7 +287,7 @@ benchmarks = {"living17": "Living-17", "nonliving26": "Nonliving-26"}
 papers_gaps = pd.DataFrame({"model": paper.ARCHITECTURES.values()})
 for name, title in benchmarks.items():
     claims = [paper.claim("calibration_gap", name, model) for model in paper.ARCHITECTURES]
-    papers_gaps[title] = [claim.span[0] for claim in claims]  # a span's two ends are equal here
+    papers_gaps[title] = [claim.span[0] for claim in claims]  # a claim is a range: here, one number
 caption = (
     "The paper's calibration gaps for models trained directly on supertypes, in percentage points."
 )
@@ -301,19 +303,19 @@ table(papers_gaps, caption, digits=dict.fromkeys(benchmarks.values(), 1))
 #
 # ## The pretrained backbone has met the "unseen" subtypes
 #
-# [One control](controls.ipynb) trains only a last layer, on a frozen network, the **backbone**,
-# that was pretrained on the 1,000 classes of ImageNet-1K. A subtype can be unseen by that layer and
-# well known to the backbone. According to WordNet, the hierarchy of nouns behind ImageNet, 566 of
-# IN-25's 3,872 unseen subtypes are kinds of an ImageNet-1K class, so the paper's backbone was
-# trained on a broader class that contains each of them. The overlap is larger still on CIFAR-100,
-# so there we can look for its effect.
+# [One control](controls.ipynb) trains only a last layer on a **backbone**, a frozen network
+# pretrained on the 1,000 classes of ImageNet-1K. The paper finds that this narrows the calibration
+# gap and makes unseen subtypes detectable. But the backbone may know them already. According to
+# WordNet, the hierarchy of nouns behind ImageNet, 566 of IN-25's 3,872 unseen subtypes are kinds of
+# an ImageNet-1K class. The overlap is larger still on CIFAR-100, so there we can look for its
+# effect.
 #
 # We divide the unseen subtypes by whether ImageNet-1K has them. For each group, the table gives the
 # accuracy gained over training from scratch, and the **novelty AUROC**: how well an image's
 # Mahalanobis distance from the training features
 # [tells unseen subtypes from seen ones](rq3b_detection.ipynb), where 0.5 is guessing. A language
 # model judged from the class names which subtypes ImageNet-1K lacks. The two groups also differ in
-# other ways, so this is a hint and no more.
+# other ways, so this is only a hint. In the shipped runs, detection is weak in both.
 
 
 # %%
@@ -346,13 +348,15 @@ table(
     overlap,
     caption,
     points=True,
-    if_empty="This needs a pretrained run, on a benchmark that has such a list.",
+    if_empty="This needs a pretrained run, and a list of the subtypes that ImageNet-1K lacks.",
 )
 
 # %%
 sentence = ""
 if len(overlap) == 2:
-    extra, error = overlap["accuracy gained"].diff().iloc[1], np.hypot(*overlap["standard error"])
+    gain_if_absent, gain_if_present = overlap["accuracy gained"]
+    extra = gain_if_present - gain_if_absent
+    error = np.hypot(*overlap["standard error"])  # independent errors add in squares
     sign = "a sign" if extra > 2 * error else "no clear sign"
     sentence = (
         "The gain on subtypes that ImageNet-1K has, minus the gain on the others, is "
