@@ -16,21 +16,21 @@
 # %% [markdown]
 # # Explore temperature scaling
 #
-# Can one temperature calibrate a model on both the **seen subtypes**, the kinds of each class that it
-# was trained on, and the **unseen subtypes**, which are new kinds of the same classes?
-# [Temperature scaling](learn/1_calibration.ipynb) divides a model's logits by one number. A
-# temperature above 1 lowers the confidence of every answer, and changes none of the answers.
+# A model's **confidence** is the probability that it gives its answer. It is **calibrated** if answers
+# that are 80% sure are right 80% of the time, and so on.
+# [Temperature scaling](learn/1_calibration.ipynb) divides its logits by a temperature T. A higher T lowers
+# confidence, and changes no answer. Can one T calibrate it both on **seen subtypes**, the kinds of each class
+# that it was trained on (trout, for "fish"), and on **unseen** ones (shark)?
 #
-# Below are three diagrams: for seen subtypes, for unseen ones, and for a mixture of the two. One slider
-# sets the **share** of the mixture that is unseen. The other sets the temperature of all three. Try to put
-# the first two curves on the diagonal at once. Or press a button, and let a method choose the temperature:
+# One slider sets T. The other sets the **share** of unseen subtypes in a mixture of both. Try to put the
+# first two curves on the diagonal at once. Or let a method choose T:
 #
-# - **Validation**, the usual method, fits it on labelled images of seen subtypes, so it ignores the share.
+# - **Validation**, the usual method, fits T on labelled images of seen subtypes, so it ignores the share.
 # - **Monitor** estimates the mixture's accuracy from how far confidence has fallen, and makes mean
 #   confidence equal to that. It is given neither the mixture's labels nor the share.
-#   [Lesson 5](learn/5_monitor.ipynb) explains how it learns this from cross-validation models, which by
-#   default are smaller networks than the one shown. [The monitor's chapter](monitor.ipynb) tests it.
-# - **Oracle** fits it on the mixture's own test labels, which no deployed model has.
+#   [Lesson 5](learn/5_monitor.ipynb) explains it, and [its chapter](monitor.ipynb) tests it. By default,
+#   it learns from the cross-validation of a smaller network.
+# - **Oracle** fits T on the mixture's own test labels, which no deployed model has.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -54,6 +54,7 @@ from subtype_shift.study.parameters import notebook_study
 study = notebook_study(globals())
 run = study.runs()[-1]
 
+# Each method's temperature, at each share.
 choices, note = pd.DataFrame(index=SHARES), ""
 try:
     val = run.predictions("seen_val")
@@ -72,7 +73,7 @@ say(banner([run]).data, note)
 explorer(run.seen, run.unseen, study.bins, choices)
 
 # %% [markdown]
-# These are **reliability diagrams**. A dot is a bin of answers with similar confidence, and is larger
+# In these **reliability diagrams**, a dot is a bin of answers with similar confidence, and is larger
 # the more answers it holds. On the dotted diagonal, accuracy equals confidence. Below it, the model is
 # overconfident. The **expected calibration error** (ECE) is the answers' mean distance from the
 # diagonal, so lower is better.
@@ -80,11 +81,17 @@ explorer(run.seen, run.unseen, study.bins, choices)
 # %%
 errors = mixture_errors(run.seen, run.unseen, study.bins, choices.loc[[0, 0.5, 1]])
 errors["share"] = errors["share"].map("{:.0%}".format)
-errors = errors.rename(columns={"temperature": "T"})
+errors = errors.rename(
+    columns={
+        "temperature": "T",
+        "seen": "Seen ECE",
+        "unseen": "Unseen ECE",
+        "mixture": "Mixture ECE",
+    }
+)
 table(
     errors,
-    "Each method's temperature T at three shares of unseen subtypes. "
-    "The last three columns are the ECE (%) that it gives in each diagram.",
+    "Each method's T at three shares of unseen subtypes, and the resulting ECE (%).",
     points=True,
     digits={"T": 2},
 )
@@ -99,7 +106,7 @@ table(
 # 3. Move the share. How closely does the monitor's temperature follow the oracle's, without labels?
 # 4. Why does no temperature change the accuracy?
 #
-# <details><summary>Answers, for the shipped ResNet-18 on CIFAR-100</summary>
+# <details><summary>Answers, for the default ResNet-18 on CIFAR-100</summary>
 #
 # 1. It has made them underconfident. So no one temperature calibrates both seen and unseen subtypes.
 # 2. Neither is. The seen part is underconfident, the unseen part is overconfident, and their errors cancel.

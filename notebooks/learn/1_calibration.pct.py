@@ -182,10 +182,9 @@ say(*lines)
 #
 # $$\mathrm{NLL} = -\frac{1}{n} \sum_i \ln q_i$$
 #
-# Here is a case small enough to work by hand. A model of two classes gives the logits $(\ln 9, 0)$ to
-# each of four pictures, of which three are in the first class. Its **odds** for that class,
-# $p_1 / p_2$, are $e^{(\ln 9) / T}$. That is 9 to 1 at $T = 1$, and 3 to 1 at $T = 2$: a confidence
-# of 9/10, and of 3/4.
+# With two classes, the **odds** of the first are $p_1 / p_2 = e^{(z_1 - z_2) / T}$. Suppose that a model
+# gives the logits $(\ln 9, 0)$ to each of four pictures, of which three are in the first class. Its odds
+# are 9 to 1 at $T = 1$, and 3 to 1 at $T = 2$: a confidence of 9/10, and of 3/4.
 
 # %%
 lines = []
@@ -204,9 +203,9 @@ say(*lines)
 # So $T = 2$ is the better of the two. The answer is still the first class: a temperature changes how
 # sure a model is, and never what it says.
 #
-# The library's `Temperature.fit` finds the best $T$ of all. It weights the classes equally, so it
-# minimises the NLL above only when they are equal in size. To make them so, we add a mirror image of
-# our four pictures, with the two classes swapped.
+# The library's `Temperature.fit` finds the best $T$ of all. It gives each class the same total weight,
+# however few its pictures. So that this makes no difference here, we even out the classes: we add four
+# more pictures, like the first four but with the two classes swapped.
 
 # %%
 logits = np.array([[np.log(9), 0]] * 4 + [[0, np.log(9)]] * 4)
@@ -227,9 +226,11 @@ fitted = Temperature.fit(validation)
 scaled = fitted(test)  # the same pictures, with their logits divided by T
 before = ece(test.confidence, test.correct)
 after = ece(scaled.confidence, scaled.correct)
+floor = ece_floor(scaled.confidence)
 say(
     f"T is {fitted.value:.2f}, near the 2 that we built in. "
-    f"ECE falls from {100 * before:.1f} points to {100 * after:.1f}."
+    f"On the test set, ECE falls from {100 * before:.1f} points to {100 * after:.1f}. "
+    f"Chance alone would give about {100 * floor:.1f}."
 )
 
 # %%

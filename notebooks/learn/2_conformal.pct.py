@@ -22,8 +22,8 @@
 # ## The guarantee
 #
 # Instead of one label, **conformal prediction** answers with a **prediction set**, such as "fish or
-# bird". Its **coverage** is the chance that the set $C(x)$ for an input $x$ holds the true label $y$. You
-# choose an error rate $\alpha$, such as 0.1, and the method guarantees that
+# bird". An input $x$ is **covered** if its set $C(x)$ holds its true label $y$, and **coverage** is the
+# chance of that. You choose an error rate $\alpha$, such as 0.1, and the method guarantees that
 #
 # $$\text{coverage} = P(y \in C(x)) \ge 1 - \alpha$$
 #
@@ -64,8 +64,8 @@ say(f"For these seven scores and a target of 75%, the threshold is {threshold(sc
 #
 # Why does the method work? Sort the $m$ scores together with the score of a new input's true label.
 # If the new input is drawn in the same way as the others, its score is equally likely to have any of
-# the $m + 1$ ranks. The inputs are then called **exchangeable**. The threshold admits the lowest
-# $\lceil (m + 1)(1 - \alpha) \rceil$ ranks, which is at least $1 - \alpha$ of them.
+# the $m + 1$ ranks. The inputs are then called **exchangeable**. The new input is covered if its rank
+# is at most $\lceil (m + 1)(1 - \alpha) \rceil$, and the chance of that is at least $1 - \alpha$.
 #
 # We can check that by counting. Each of 100 scores takes a turn as the new one, with the other 99 as
 # the calibration set.
@@ -138,8 +138,8 @@ say(f"The threshold is {cut:g} and the set is empty, so coverage is {coverage}."
 # **seen** subtypes. The other two are **unseen**.
 #
 # The calibration set is the validation pictures, which are all of seen subtypes. We set a target of
-# 90%, and test on seen and on unseen subtypes. `outcomes` takes the three steps above, and gives each
-# test picture's set size and whether it was covered.
+# 90%, and test on seen and on unseen subtypes. `outcomes` builds each test picture's set, and
+# reports its size and whether it holds the true label.
 
 # %%
 run = Study(models=["resnet18"]).runs()[0]  # the network's stored answers
@@ -170,10 +170,10 @@ panel.set(xlabel="Subtypes, from lowest coverage to highest", ylabel="Coverage",
 _ = panel.legend()
 
 # %% [markdown]
-# Each marker is one subtype. On seen subtypes the average is within chance of the target, as any one
-# test lands a little above or below it. Yet some subtypes fall well short: that is the first limit.
-# On unseen subtypes even the average fails: that is the second. The sets grow by less than one label,
-# so their size gives little warning.
+# Each marker is one subtype. On seen subtypes, overall coverage is close to the target. (By chance,
+# any one test lands a little above or below it.) Yet some subtypes fall well short: that is the
+# first limit. On unseen subtypes even the average fails: that is the second. The sets grow by less
+# than one label, so their size gives little warning.
 #
 # ## Exercises
 #

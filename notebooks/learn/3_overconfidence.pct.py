@@ -21,9 +21,8 @@
 # and the expected calibration error (ECE) are from [lesson 1](1_calibration.ipynb), and "points" are
 # percentage points. Training takes under a minute on a CPU.
 #
-# The pictures are **synthetic**, so this shows how the failure comes about, and not how large it is
-# on photographs. Your numbers may differ a little from those printed here. The text assumes these
-# three settings, which you will change at the end.
+# The pictures are **synthetic**, so the sizes of these falls say little about photographs. Your numbers
+# may differ a little from ours. The text assumes these three settings, which you will change at the end.
 
 # %%
 seen_per_supertype = 3  # typefaces of each letter to train on, from 1 to 5
@@ -39,7 +38,7 @@ learning_rate = 0.002  # the size of each step of training
 # called **splits**:
 #
 # - `train`: seen typefaces, to train on.
-# - `seen_val`: other pictures of seen typefaces, for validation. This lesson does not need them.
+# - `seen_val`: other pictures of seen typefaces, for validation (not used here).
 # - `test_seen`: yet other pictures of seen typefaces, for testing.
 # - `test_unseen`: pictures of unseen typefaces, for testing.
 #
@@ -86,9 +85,8 @@ for column, (name, split) in enumerate([("Seen", "train"), ("Unseen", "test_unse
 #
 # ## Train
 #
-# The network has three convolutional layers. It is trained to lower the cross-entropy, which is
-# lesson 1's negative log-likelihood. It is told each picture's letter, and never its typeface. First
-# we write two helpers: `load` reads a split, and `answers` runs the network on it.
+# The network has three convolutional layers. It is trained to lower the cross-entropy, and is told
+# each picture's letter, never its typeface. `load` reads a split, and `answers` runs the network on it.
 
 
 # %%
@@ -132,7 +130,7 @@ for _ in range(epochs):
     history.append({"Seen": answers("test_seen"), "Unseen": answers("test_unseen")})
 
 # %% [markdown]
-# We measured both test sets after each epoch, only for this figure: no setting was chosen from them.
+# The test sets were measured after each epoch only for this figure, not to choose a setting.
 
 # %%
 # | fig-alt: "Accuracy and confidence by epoch. On seen typefaces they rise together. On unseen ones
@@ -168,17 +166,18 @@ accuracy_lost, confidence_lost = lost(unseen)
 seen_ece = 100 * ece(seen.confidence, seen.correct)
 unseen_ece = 100 * ece(unseen.confidence, unseen.correct)
 say(
-    f"From seen to unseen typefaces, the model loses {round(accuracy_lost)} points "
-    f"of accuracy and {round(confidence_lost)} of confidence. "
+    f"From seen to unseen typefaces, the model loses {round(accuracy_lost)} points of accuracy "
+    f"({seen.correct.mean():.0%} to {unseen.correct.mean():.0%}) "
+    f"and {round(confidence_lost)} of confidence. "
     f"Its ECE goes from {seen_ece:.0f} to {unseen_ece:.0f} points."
 )
 
 # %%
+# A rough verdict, for when you change the settings.
 if seen.correct.mean() < 0.5:
     result = (
-        "**The network has not learnt even the seen typefaces,** so the rest "
-        "of this lesson will show little. Either training diverged, or it was "
-        "too short or too slow. Try a `learning_rate` nearer 0.002, or more `epochs`."
+        "**The network has not learnt even the seen typefaces.** Training diverged, "
+        "or was too short or slow. Try a `learning_rate` nearer 0.002, or more `epochs`."
     )
 elif accuracy_lost > 5 and confidence_lost < 0.75 * accuracy_lost:
     result = "**In this run, accuracy fell much further than confidence.**"
@@ -188,8 +187,8 @@ say(result)
 
 # %% [markdown]
 # When accuracy falls and confidence does not follow, we call it **silent overconfidence**. Someone who
-# watched only the confidence would miss most of the trouble. One likely cause is that training never
-# rewarded doubt: the network could learn the answer to every picture that it was shown.
+# watched only the confidence would miss most of the trouble. One likely cause: the network learns to
+# get its training pictures right, so training rewards it for always being sure.
 #
 # ## Would any change do the same?
 #
@@ -198,20 +197,24 @@ say(result)
 # Each has five strengths, called **severities**.
 
 # %%
+# | fig-alt: "One letter under three corruptions, a row each, at five severities."
 clean, _ = load("test_seen")
-losses = {}  # for each corruption, the accuracy and confidence lost at each severity
-for name in ["contrast", "fog", "impulse_noise"]:
+falls = {}  # for each corruption, the accuracy and confidence lost at each severity
+_, panels = plt.subplots(3, figsize=(4.5, 3.4), layout="constrained")
+for row, name in enumerate(["contrast", "fog", "impulse_noise"]):
     damaged = [corrupt(clean, name, severity) for severity in range(1, 6)]
-    losses[name] = np.array([lost(answers("test_seen", each)) for each in damaged])
+    falls[name] = np.array([lost(answers("test_seen", each)) for each in damaged])
+    panels[row].imshow(np.hstack([each[0].permute(1, 2, 0).numpy() for each in damaged]))
+    panels[row].set(title=name.replace("_", " ") + ", severities 1 to 5", xticks=[], yticks=[])
 
 # %%
 # | fig-alt: "Confidence lost against accuracy lost. The star of the unseen typefaces lies well
 # |   below the line for contrast and just below that for fog. The line for impulse noise ends far
 # |   to its left."
 _, panel = plt.subplots(figsize=(4.5, 4.8), layout="constrained")
-for name, marker in zip(losses, ["o", "s", "^"], strict=True):
+for name, marker in zip(falls, ["o", "s", "^"], strict=True):
     label = name.replace("_", " ") + ", severities 1 to 5"
-    panel.plot(losses[name][:, 0], losses[name][:, 1], marker=marker, label=label)
+    panel.plot(falls[name][:, 0], falls[name][:, 1], marker=marker, label=label)
 panel.plot(accuracy_lost, confidence_lost, "k*", markersize=15, label="unseen typefaces")
 panel.axvline(accuracy_lost, linestyle="--", color="grey", label="same accuracy lost as the star")
 panel.axline(
@@ -222,15 +225,15 @@ _ = panel.figure.legend(loc="outside upper center", frameon=False)
 
 # %% [markdown]
 # The higher a marker is, the more warning the model's confidence gives. A fair comparison is between
-# changes that cost the same accuracy, so look along the dashed line. Which corruptions reach it? Do
-# they cross it above the star, or below? The next cell reads that off the figure.
+# changes that cost the same accuracy, so look along the dashed line. The next cell finds where each
+# corruption crosses it.
 
 # %% tags=["nbval-ignore-output"]
 lines = [f"- unseen typefaces: {round(confidence_lost)} points"]
-for name in losses:
-    curve = np.vstack([[0, 0], losses[name]])  # with no damage, nothing is lost
-    x, y = curve[curve[:, 0].argsort()].T
-    crossing = np.interp(accuracy_lost, x, y, left=np.nan, right=np.nan)
+for name in falls:
+    curve = sorted([[0, 0], *falls[name].tolist()])  # with no damage, nothing is lost
+    across, up = np.transpose(curve)
+    crossing = np.interp(accuracy_lost, across, up, left=np.nan, right=np.nan)
     found = "does not reach the line" if np.isnan(crossing) else f"{round(crossing)} points"
     lines.append(f"- {name.replace('_', ' ')}: {found}")
 say(f"Confidence lost, where {round(accuracy_lost)} points of accuracy are lost:", *lines)
@@ -313,12 +316,19 @@ check("3.3", answer, unseen)
 # %% [markdown]
 # ## Change the settings
 #
-# Change one setting in the first cell, and then choose Run, Run All Cells.
+# Change one setting at a time in the first cell, and choose Run, Run All Cells.
 #
 # - Set `seen_per_supertype` to 1, and then to 5. Do more seen typefaces reduce the accuracy lost?
 # - Set `epochs` to 1, and then to 12. Does longer training bring confidence and accuracy together on
 #   unseen typefaces?
 # - Set `learning_rate` to 1000. Training then **diverges**: the weights grow until they overflow, and
 #   `answers` gives each letter the same probability. How accurate is the network now? Is it calibrated?
+#
+# <details><summary>What we found</summary>
+#
+# More seen typefaces reduce the accuracy lost. Longer training widens the distance between confidence
+# and accuracy. The diverged network is 10% sure and 10% right: useless, but calibrated.
+#
+# </details>
 #
 # **Next:** [Lesson 4: audit a model and choose a remedy](4_audit.ipynb).

@@ -16,24 +16,25 @@
 # %% [markdown]
 # # Lesson 4: audit a model and choose a remedy
 #
-# **You will learn** to audit a model from a table of its answers, to forecast its trouble without any
-# unseen data, and to choose a remedy without using the test set. It uses the expected calibration
-# error (ECE) from [lesson 1](1_calibration.ipynb), and the splits from
-# [lesson 3](3_overconfidence.ipynb).
+# **You will learn** to audit a model from a table of its answers, to forecast its overconfidence without
+# unseen data, and to choose a remedy without using the test set. Logits and the expected calibration
+# error (ECE) are from [lesson 1](1_calibration.ipynb), and splits from
+# [lesson 3](3_overconfidence.ipynb). "Points" are percentage points.
 #
 # The model is a ResNet-9, a small convolutional network, whose answers come with the project. It
-# sorts the CIFAR-100 photographs into 20 broad classes, such as *fish*. Each class has five kinds, or
+# sorts the CIFAR-100 photographs into 20 classes, or **supertypes**, such as *fish*. Each has five kinds, or
 # **subtypes**: three **seen** in training, such as trout, and two **unseen**, such as shark.
 #
 # ## The table
 #
-# An **audit** compares a model's accuracy and confidence on seen and on unseen subtypes. It needs no
-# model and no pictures, only a row for each picture: its split, its true label, its subtype and the
+# An **audit** compares a model's accuracy and confidence on seen and on unseen subtypes. It needs
+# only a row for each picture: its split, its true label, its subtype and the
 # model's logits. The split is `seen_val` (validation), `test_seen` or `test_unseen`. Here is one
 # picture's row, with the first two of its 20 logits.
 
 # %%
 import matplotlib.pyplot as plt
+import pandas as pd
 
 from subtype_shift import audit
 from subtype_shift.analysis.calibration import ece
@@ -48,7 +49,7 @@ from subtype_shift.study import Study
 from subtype_shift.teaching import check
 
 study = Study(models=["resnet9"])
-rows = run_table(study.runs()[0])
+rows = run_table(study.runs()[0])  # the network's stored answers
 sharks = rows[rows["subtype"] == "shark"].round(1)
 first_row = sharks.iloc[0, :5].astype(str)
 say("\n".join(f"- `{column}`: `{value}`" for column, value in first_row.items()))
@@ -64,25 +65,25 @@ say(result.verdict)
 
 # %% [markdown]
 # A **gap** is the change from seen to unseen subtypes: the fall in accuracy, the fall in confidence, or
-# the rise in ECE. The last of these is the **calibration gap**.
+# the rise in ECE. The last is the **calibration gap**. Its **95% interval** shows how far chance, in
+# the choice of subtypes and pictures, could move it.
 
 # %%
 table(
     result.tables["gaps"].round(1),
-    "Seen and unseen subtypes in percent, and the gap in percentage points. "
-    "Low and high are the ends of the gap's 95% confidence interval.",
+    "Each metric in percent, and its gap in points, with the ends of the 95% interval.",
 )
 
 # %% [markdown]
-# The intervals are wide, although there are 4,000 unseen pictures, because those come from only 40
-# *subtypes*, and some subtypes are far harder than others. These five have the most **overconfidence**,
-# which is mean confidence minus accuracy. The model seldom gets their class right, and is still more than
-# half sure.
+# The intervals are wide because the 4,000 unseen pictures come from only 40 *subtypes*, some far harder
+# than others. The next table has the five with the most **overconfidence**: mean confidence minus
+# accuracy. The model seldom gets their supertype right, yet is more than half sure.
 
 # %%
 worst = result.tables["subtypes"].head(5).round(1)
-columns = ["Subtype", "Overconfidence", "Accuracy", "Confidence"]
-table(worst[columns], "The five most overconfident unseen subtypes, in percent.")
+worst["Supertype"] = worst["Supertype"].str.replace("_", " ")
+columns = ["Subtype", "Overconfidence", "Confidence", "Accuracy", "Supertype"]
+table(worst[columns], "Overconfidence in points; confidence and accuracy in percent.")
 
 # %% [markdown]
 # ## Forecast the gap by cross-validation
@@ -97,8 +98,8 @@ table(worst[columns], "The five most overconfident unseen subtypes, in percent."
 # Each such round is a **fold**. After three folds, every seen subtype has been held out once. The project
 # comes with all three.
 #
-# A cross-validation model learns from only $m = 2$ of a class's $n = 3$ seen subtypes, so its gaps are
-# larger than the real model's. The forecast shrinks them by a rule of thumb, the **√(m/n) correction**:
+# A cross-validation model learns from only $m = 2$ of a class's $n = 3$ seen subtypes, so we expect
+# its gaps to be too large. The forecast shrinks them by a rule of thumb, the **√(m/n) correction**:
 #
 # > forecast = √(*m*/*n*) × gap in the folds
 #
@@ -110,39 +111,37 @@ table(worst[columns], "The five most overconfident unseen subtypes, in percent."
 folds = [outputs(study.varied(stand_in_fold=fold).runs()) for fold in range(3)]
 expected = 100 * forecast(folds).loc["calibration"]
 say(
-    "From seen subtypes alone, we forecast a calibration gap of "
-    f"{expected['value']:.0f} points, with a 95% interval from "
+    f"The folds' calibration gap is {expected['raw']:.0f} points, so we forecast "
+    f"{expected['value']:.0f}, with a 95% interval from "
     f"{expected['low']:.0f} to {expected['high']:.0f}. "
     f"The audit found {100 * result.gaps['calibration']:.0f}."
 )
 
 # %% [markdown]
-# So the forecast gives the rough size of the gap. Its interval is wide, because the real unseen
-# subtypes may be easier or harder than the held-out ones.
+# Here the correction moved the forecast away from the audit's value. A forecast gives only the rough
+# size of a gap, since unseen subtypes may be easier or harder than held-out ones.
 #
 # ## Two remedies
 #
-# Both remedies are temperature scaling. They divide the logits by a temperature, chosen for the lowest
-# negative log-likelihood (NLL), as in lesson 1. They differ in the pictures that it is fitted on.
+# Both remedies divide the logits by a temperature, chosen for the lowest negative log-likelihood (NLL).
 #
 # **Ordinary temperature scaling** fits a temperature $T$ on the model's validation set, which has only
 # seen subtypes.
 #
-# **Temperature scaling on held-out subtypes** asks how much higher the temperature should be. You state
-# the share $s$ of inputs that you expect to be of unseen subtypes. Each cross-validation model's own $T$
-# is multiplied by one common factor $f$, chosen to minimise this mix of the NLLs on their seen and
-# held-out subtypes:
+# **Temperature scaling on held-out subtypes** multiplies $T$ by a factor $f$, learnt from the folds:
+#
+# 1. State the share $s$ of inputs that you expect to be of unseen subtypes. We take 0.5. The fit
+#    shrinks $s$ by the √(m/n) correction.
+# 2. Fit each cross-validation model's ordinary temperature $T$.
+# 3. Find the one $f$ that minimises this loss, over all the folds:
 #
 # $$(1 - s) \, \mathrm{NLL}_{\text{seen}}(fT) + s \, \mathrm{NLL}_{\text{held out}}(fT)$$
-#
-# The real model's $T$ is then multiplied by the same $f$. We take $s = 0.5$, the `unseen_share` in the code.
 #
 # ## Choose before you look at the test set
 #
 # It is tempting to try both remedies on the unseen test set and keep the better. But then the test
 # set has helped to choose, and its score will be too good. So we choose on the folds: we fit on two,
-# and judge on the third. There each remedy has two ECEs, on seen and on held-out subtypes. We keep
-# the remedy whose worse ECE is lower.
+# and judge on the third. We keep the remedy with the lower max(seen ECE, held-out ECE).
 
 
 # %%
@@ -151,7 +150,7 @@ def ece_points(split: Predictions) -> float:
     return float(100 * ece(split.confidence, split.correct, split.weights))
 
 
-# allow=False turns off the √(m/n) correction, since we judge on a fold too.
+# allow=False turns off the √(m/n) correction, which is only for the real model.
 factor = StandInTemperature.fit(folds[:2], unseen_share=0.5, allow=False)
 third = folds[2]
 candidates = {
@@ -168,8 +167,7 @@ choice = min(worse_ece, key=worse_ece.get)
 say("ECE on the third fold, in points:", *lines, f"We choose **{choice}**.")
 
 # %% [markdown]
-# The choice is made, so we fit it on all three folds and try it on the real model's test sets. This time
-# the fit multiplies $s$ by the √(m/n) correction, since the real model knows more subtypes.
+# Now we fit on all three folds, and try the real model's test sets.
 
 # %%
 val, seen, unseen = outputs(study.runs())
@@ -177,19 +175,21 @@ ordinary = Temperature.fit(val)
 remedy = StandInTemperature.fit(folds, unseen_share=0.5).for_model(val)
 scaled_seen, scaled_unseen = remedy(seen), remedy(unseen)
 
-lines = []
-for name, scale in zip(candidates, [ordinary, remedy], strict=True):
-    lines.append(
-        f"- {name}, at a temperature of {scale.value:.2f}: "
-        f"{ece_points(scale(seen)):.1f} on seen, {ece_points(scale(unseen)):.1f} on unseen"
-    )
-say("The real model's ECE, in points:", *lines)
+scales = {"none": Temperature(1), "ordinary": ordinary, "on held-out subtypes": remedy}
+errors = pd.DataFrame(
+    [
+        [name, scale.value, ece_points(scale(seen)), ece_points(scale(unseen))]
+        for name, scale in scales.items()
+    ],
+    columns=["Scaling", "T", "Seen ECE", "Unseen ECE"],
+)
+table(errors.round({"T": 2, "Seen ECE": 1, "Unseen ECE": 1}), "The real model's ECE, in points.")
 
 # %% [markdown]
 # ## What the remedy costs
 #
-# ECE falls on unseen subtypes, but rises on seen ones, where the model is now underconfident. The stated
-# share $s$ sets the balance.
+# Ordinary scaling barely helps on unseen subtypes. Our remedy lowers their ECE, but raises it on seen
+# ones, where the model is now underconfident. The stated share $s$ sets the balance.
 
 # %%
 # | fig-alt: "As the stated share of unseen inputs rises, ECE rises on seen subtypes and falls on

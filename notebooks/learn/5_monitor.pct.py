@@ -19,7 +19,7 @@
 # **You will learn** to estimate a deployed model's accuracy from its confidence alone, to calibrate a
 # batch of its answers, and to say when not to trust that. It follows [lesson 4](4_audit.ipynb), and
 # uses the same network, a ResNet-9 on the CIFAR-100 photographs. As there, an **unseen subtype** is a
-# kind of a known class that was not in training, such as a shark among fish.
+# new kind of a known class, such as a shark for a model that learnt "fish" from trout.
 #
 # ## Five weeks in service
 #
@@ -86,8 +86,8 @@ table(watched, "Mean confidence and true accuracy, in percent.", points=True)
 #
 # $$\text{slope} = \frac{a_{\text{seen}} - a_{\text{held out}}}{c_{\text{seen}} - c_{\text{held out}}}$$
 #
-# We add up each fall over the three **folds**, one for each cross-validation model, before dividing. As in
-# lesson 4, `fold.unseen` holds a fold's held-out subtypes.
+# Each of the three models is a **fold**. We sum the numerator over the folds, and likewise the
+# denominator. `fold.unseen` holds a fold's held-out subtypes.
 
 # %%
 folds = [outputs(study.varied(stand_in_fold=fold).runs()) for fold in range(3)]
@@ -100,13 +100,13 @@ for fold in folds:
     confidence_fall += known.confidence.mean() - held_out.confidence.mean()
 
 slope = accuracy_fall / confidence_fall
-say(f"Each point of confidence that is lost costs **{slope:.1f}** points of accuracy.")
+say(f"Each point of confidence that is lost costs **{slope:.2f}** points of accuracy.")
 
 # %% [markdown]
 # To estimate a batch's accuracy, start from the reference's accuracy, and subtract the slope times
 # the batch's fall in confidence:
 #
-# $$\hat a_{\text{batch}} = a_{\text{ref}} - \text{slope} \times (c_{\text{ref}} - c_{\text{batch}})$$
+# $$\text{estimate} = a_{\text{ref}} - \text{slope} \times (c_{\text{ref}} - c_{\text{batch}})$$
 #
 # No label of the batch is used. With a slope of 1, this is known as the **difference of confidences**.
 
@@ -128,7 +128,7 @@ table(
 # The library's `Monitor` refines this rule, so its estimates differ a little from ours. It allows for
 # chance, and for the **class mix**, the share of each class in the batch: a week with many pictures
 # of a hard class has lower confidence even if no subtype is new. The monitor adds a 95% interval, and
-# raises an **alarm** when confidence falls by more than chance and the class mix explain.
+# raises an **alarm** when neither chance nor the class mix can explain a fall in confidence.
 
 # %%
 monitor = Monitor.fit(folds, reference=val)
@@ -173,7 +173,7 @@ _ = panel.legend()
 # because we made the log; a real log does not say which pictures are which.
 
 # %%
-temperature = found.set_index("batch").loc["3", "temperature"]
+temperature = found["temperature"].iloc[2]  # week 3 is the third row
 week = Temperature(temperature)(weeks[3])
 parts = {
     "the whole week": week,
@@ -187,7 +187,7 @@ for name, part in parts.items():
 halves = pd.DataFrame(rows, columns=["pictures", "confidence", "accuracy", "ece"])
 table(
     halves,
-    f"Week 3 at the monitor's temperature of {temperature:.2f}, in percent. "
+    f"Week 3 at the monitor's temperature, {temperature:.2f}. All values are in percent. "
     "ECE is lesson 1's expected calibration error.",
     points=True,
 )
@@ -201,8 +201,8 @@ table(
 #
 # The monitor assumes that new subtypes caused the fall. Damage to the pictures, as in lesson 3, tends
 # to cost more confidence for the same loss of accuracy. On damaged pictures the monitor's slope is
-# therefore too steep, and its estimate too low. After an alarm, label a sample of the batch to
-# measure the real accuracy.
+# therefore too steep, and its estimate tends to be too low. After an alarm, label a sample of
+# the batch to measure the real accuracy.
 #
 # ## Exercises
 #

@@ -18,8 +18,8 @@ from subtype_shift.report.figures import SMALLEST_BIN
 SHARES = [tenths / 10 for tenths in range(11)]
 TEMPERATURES = (2 ** np.linspace(-1, 3, 49)).round(2)
 WITHOUT_SCRIPTS = (
-    "<b>The sliders need JavaScript.</b> They work on the web site, and in JupyterLab once you "
-    "choose Run, then Run All Cells. The table below has the main results."
+    "<b>The sliders and their three diagrams need JavaScript.</b> In JupyterLab, choose Run, then "
+    "Run All Cells, and they appear here. The table below has the main results."
 )
 
 
