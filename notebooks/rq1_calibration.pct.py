@@ -30,7 +30,7 @@ benchmark = "cifar100"  # the dataset
 models = ["alexnet", "resnet18"]  # the networks to compare
 split_seed = 0  # draws the seen and the unseen subtypes
 seed = 0  # the training seed
-bins = 15  # of ECE and of reliability diagrams
+bins = 15  # how many confidence bins ECE and the reliability diagrams use
 resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
@@ -82,7 +82,7 @@ toy = pd.DataFrame(
         "correct": [1, 0, 1, 0, 0, 1],
     }
 )
-toy["weight"] = 1 / toy.groupby("supertype")["correct"].transform("size") / 2
+toy["weight"] = 0.5 / toy.groupby("supertype")["correct"].transform("size")  # half for each
 toy["bin"] = np.ceil(toy["confidence"] * 5).astype(int)
 table(toy, "Six made-up answers.")
 
@@ -94,13 +94,21 @@ table(toy, "Six made-up answers.")
 
 # %%
 # | code-fold: show
-def ece_by_hand(rows: pd.DataFrame) -> float:
+def bin_sums(rows: pd.DataFrame) -> pd.Series:
     excess = rows["weight"] * (rows["confidence"] - rows["correct"])
-    return excess.groupby(rows["bin"]).sum().abs().sum()
+    return excess.groupby(rows["bin"]).sum()
+
+
+def ece_by_hand(rows: pd.DataFrame) -> float:
+    return bin_sums(rows).abs().sum()
 
 
 assert np.isclose(ece_by_hand(toy), ece(toy["confidence"], toy["correct"], toy["weight"], bins=5))
-say(f"The ECE is {points(ece_by_hand(toy))} percentage points, by hand and from the library.")
+sums, total = bin_sums(toy), ece_by_hand(toy)
+say(
+    f"Bin 3 sums to {number(sums[3], 5)}, and bin 5 to {number(sums[5], 4)}. Their absolute values "
+    f"add up to {number(total, 5)}, an ECE of {points(total)} percentage points."
+)
 
 # %% [markdown]
 # ## Table 1: the three gaps
@@ -114,8 +122,9 @@ say(f"The ECE is {points(ece_by_hand(toy))} percentage points, by hand and from 
 
 # %%
 # | code-fold: show
-answers = answers_of(runs)  # a row for each model and test image; the RUN columns name the model
+answers = answers_of(runs)  # a row for each run and test image
 answers["bin"] = np.ceil(answers["confidence"] * study.bins)
+# RUN lists the columns that name a run: its benchmark, model and seeds.
 by_hand = answers.groupby([*RUN, "split"], sort=False).apply(ece_by_hand)
 
 estimates = collect(  # measures each run, and stacks the results
@@ -127,11 +136,11 @@ assert np.allclose(
 )
 
 # %%
+# MODEL lists two columns, the benchmark and the model.
 reported = collect(runs, evidence.reported_gaps).dropna().drop_duplicates([*MODEL, "metric"])
 reported = reported.rename(columns={"paper": "value"}).assign(split="the paper's gap")
-estimates = estimates.sort_values("split", kind="stable")  # gap, seen, unseen
 ours = estimates.query("metric in ['accuracy', 'confidence', 'ece']")
-table_1 = pd.concat([ours.query("split == 'gap'"), reported, ours.query("split != 'gap'")])
+table_1 = pd.concat([ours, reported])
 caption = (
     "Table 1. Our accuracy, confidence and ECE, in percentage points with 95% intervals, and the "
     "paper's gap where it has one."
@@ -167,9 +176,9 @@ finish(grid, shown["benchmark"], percent="x")
 # and confidence a short way, and the difference reappears as ECE. The paper's choice of subtypes
 # and its training recipe differ from ours, so exact agreement with its gaps would be luck.
 #
-# ECE is never zero on a finite sample, even for a perfect model. To see how much of ours is that
-# floor, we simulate a perfectly calibrated model with the same confidences and number of images. In
-# the shipped runs, the floor is a small part of the unseen ECE.
+# On a finite sample, even a perfectly calibrated model has some ECE. To measure that floor, we
+# simulate such a model with the same confidences and number of images. In the shipped runs, the
+# floor is a small part of the unseen ECE.
 
 # %%
 ece_floors = collect_splits(
@@ -181,9 +190,10 @@ table(ece_floors, caption, columns="split", points=True)
 # %% [markdown]
 # ## Figure 6: reliability diagrams
 #
-# A **reliability diagram** plots each bin's accuracy against its mean confidence. These are the
-# differences that ECE adds up. For the shipped runs, the Tiny-ImageNet panels cover all five of the
-# paper's architectures, [adapted to small images](training.ipynb). ViT is a vision transformer.
+# A **reliability diagram** plots each bin's accuracy against its mean confidence. ECE is the
+# weighted average distance between the two. For the shipped runs, the Tiny-ImageNet panels cover
+# all five of the paper's architectures, [adapted to small images](training.ipynb). ViT is a vision
+# transformer.
 
 # %%
 # | label: figure-6
@@ -199,14 +209,15 @@ grid = sns.FacetGrid(
 )
 grid.map_dataframe(line_with_band, x="confidence", y="accuracy")
 grid.set(xlim=(0, 1.02), ylim=(0, 1.02)).set_axis_labels("Confidence (%)", "Accuracy (%)")
+grid.tick_params(labelbottom=True)
 diagonal(grid, "perfect calibration")
 finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
-# **Figure 6** has a point for each bin that holds at least 0.5% of the images, in a 95% band. A
-# calibrated model follows the diagonal, and an **overconfident** one lies below it. In the shipped
-# runs, the unseen curve lies well below the diagonal over most of its length, so the error does not
-# come from a few bad bins.
+# **Figure 6** has a point for each bin that holds at least 0.5% of the images. The bands are 95%
+# intervals. A calibrated model follows the diagonal, and an **overconfident** one lies below it. In
+# the shipped runs, the unseen curve lies well below the diagonal over most of its length, so the
+# error does not come from a few bad bins.
 
 # %%
 caption = (
@@ -255,12 +266,12 @@ table(subtypes, "Each subtype's numbers, in percent.", points=True, collapsed=Tr
 # %% [markdown]
 # ## Table 8: is the gap an artefact of the bins?
 #
-# Bins are arbitrary. So we redraw them to hold equal shares of the images (**equal-mass bins**),
-# and we look at the worst single bin, which is the **maximum calibration error** (MCE). Then we
-# drop bins altogether for two **proper scoring rules**, which are losses that the true
-# probabilities minimise (Gneiting and Raftery 2007). The **negative log-likelihood** (NLL) is the
-# mean of −log *p*, where *p* is the probability given to the true class. The **Brier score** (Brier
-# 1950) is the squared error of all the probabilities. Lower is better for each.
+# Bins are arbitrary. So we also try **equal-mass bins**, which hold equal shares of the images, and
+# the **maximum calibration error** (MCE), which is the error of the worst ordinary bin. Two more
+# measures need no bins. Both are **proper scoring rules**: the true probabilities score best on
+# average (Gneiting and Raftery 2007). The **negative log-likelihood** (NLL) is the mean of −log
+# *p*, where *p* is the probability given to the true class. The **Brier score** (Brier 1950) is the
+# squared error of all the probabilities. Lower is better for each.
 #
 # In the shipped runs the gap is no artefact: equal-mass bins hardly change it, and every measure is
 # worse on unseen subtypes.
@@ -277,9 +288,8 @@ table(table_8, caption, columns="split", points=True)
 # ## Table 9: can confidence still pick out the errors?
 #
 # Overconfidence would matter less if the wrong answers were still the *least* confident ones: we
-# could decline to answer those, and keep the rest. **Failure AUROC** (area under the ROC curve) is
-# the chance that a right answer is more confident than a wrong one, so 0.5 is guessing and 1 is
-# perfect.
+# could decline to answer those, and keep the rest. A **risk-coverage curve** shows the error rate
+# (the risk) when we answer only the most confident share of the images (the coverage).
 
 # %%
 # | label: risk-coverage
@@ -293,26 +303,26 @@ grid = sns.relplot(
     y="risk",
     hue="split",
     style="split",
-    units="repeat",
+    units="repeat",  # a line for each split seed and training seed
     estimator=None,
     row="benchmark",
     col="model",
     height=2.7,
     aspect=1.2,
 )
-grid.set_axis_labels("Answered, most confident first (%)", "Errors among them (%)")
+grid.set_axis_labels("Answered, most confident first (%)", "Error rate (%)")
 finish(grid, risks["benchmark"], percent="xy")
 
 # %% [markdown]
-# This **risk-coverage curve** shows the error rate if we answer only the most confident images. In
-# the shipped runs, the error rate on seen subtypes falls almost to zero as we answer fewer. On
-# unseen subtypes, many errors remain even among the most confident answers.
+# In the shipped runs, the error rate on seen subtypes falls almost to zero as we answer fewer
+# images. On unseen subtypes, it stays high unless we decline nearly all of them.
 #
-# **AURC** is the area under the risk-coverage curve (Jaeger et al. 2023). It rises with the error
-# rate even when confidence ranks right answers above wrong ones as well as ever. So we add **excess
-# AURC**, which subtracts the AURC of a perfect ranking (Geifman et al. 2019). **AUGRC** is the area
-# under the *generalised* curve, which counts the accepted wrong answers as a share of all images,
-# answered or not (Traub et al. 2024).
+# **Failure AUROC** (area under the ROC curve) is the chance that a right answer is more confident
+# than a wrong one, so 0.5 is guessing and 1 is perfect. **AURC** is the area under the
+# risk-coverage curve (Jaeger et al. 2023). More errors raise it, even if confidence ranks them
+# perfectly. So we add **excess AURC**, which subtracts the AURC of a perfect ranking (Geifman et
+# al. 2019). **AUGRC** is the area under the *generalised* curve, which counts the errors as a share
+# of all images, answered or not (Traub et al. 2024).
 #
 # In Table 9, the gap is the fall in failure AUROC, and the rise in each of the other three. In the
 # shipped runs, all four are worse on unseen subtypes.
@@ -328,12 +338,15 @@ table(table_9, caption, columns="split")
 # %% [markdown]
 # ## Our values beside the paper's ranges
 #
-# For the quantities below, [our copy of the
-# paper](../site/discussion.qmd#limitations-of-this-reproduction) lacks the tables, so we use the
-# ranges in its text. They span its models and [its five
-# benchmarks](../site/introduction.qmd#the-benchmarks). Those are CIFAR-100, three from ImageNet
-# (IN-25, Living-17 and Nonliving-26) and one from iNaturalist. The *effect of binning* is how much
-# the calibration gap changes with equal-mass bins.
+# [Our copy of the paper](../site/discussion.qmd#limitations-of-this-reproduction) lacks every table
+# but Table 6, which has the gaps quoted above. So here we use the ranges in its text. [Its five
+# benchmarks](../site/introduction.qmd#the-benchmarks) are CIFAR-100, three from ImageNet (IN-25,
+# Living-17 and Nonliving-26) and one from iNaturalist. The *effect of binning* is how much the
+# calibration gap changes with equal-mass bins.
+#
+# In the shipped runs, every CIFAR-100 value is in the paper's range, except that AlexNet's failure
+# AUROC falls slightly less. On Tiny-ImageNet it falls less for both models, and AlexNet's unseen
+# accuracy and AURC ratio are a little low.
 
 # %%
 quantities = ["unseen_accuracy", "unseen_confidence", "seen_ece", "unseen_ece"]
@@ -350,12 +363,13 @@ table(beside_paper, caption, columns=["model", "benchmark"])
 # %%
 lines, lagging = [], 0
 for title, gap in by_model(estimates.query("split == 'gap'"), "metric"):
-    accuracy, confidence, error, ranking = gap["value"][["accuracy", "confidence", "ece", "auroc"]]
-    lagging += gap["low"][["accuracy", "ece"]].min() > 0 and confidence < accuracy
+    accuracy, confidence, calibration = gap["value"][["accuracy", "confidence", "ece"]]
+    if gap["low"][["accuracy", "ece"]].min() > 0 and confidence < accuracy:
+        lagging += 1
     lines.append(
         f"- {title}: the accuracy gap is {points(accuracy)} points, the confidence gap "
-        f"{points(confidence)} and the calibration gap {points(error)}. The gap in failure AUROC "
-        f"is {number(ranking)}."
+        f"{points(confidence)} and the calibration gap {points(calibration)}. The gap in failure "
+        f"AUROC is {number(gap['value']['auroc'])}."
     )
 if lagging == len(lines):
     verdict = "No"

@@ -65,8 +65,8 @@ from subtype_shift.study.tidy import MODEL, RUN, collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-require(study.runs(), "images")
-# A sweep holds a model's answers under every corruption and severity.
+require(study.runs(), "images")  # stops if a run was imported without its images
+# A sweep holds a model's answers under every corruption and severity. study.sweep has its settings.
 study.sweeps()  # computes any that are missing
 sweeps = {run: run.sweep(study.sweep) for run in runs_to_show(study) if run.has_sweep(study.sweep)}
 runs = list(sweeps)
@@ -76,7 +76,7 @@ banner(runs)
 # ## The corruptions
 #
 # We use all 15 corruptions of ImageNet-C (Hendrycks and Dietterich 2019), each at five severities,
-# with their settings for each benchmark's image size.
+# with those authors' settings for each benchmark's image size.
 
 # %%
 # | label: gallery
@@ -99,17 +99,17 @@ finish(figure, [runs[0].source], credit=credit)
 
 # %% [markdown]
 # Each strip is one image under one corruption, from severity 1 on the left to 5 on the right. The
-# corruptions fall into four **families**: noise, blur, weather (snow to brightness) and digital
-# (contrast to JPEG compression). Unlike a new subtype, a corruption leaves visible damage, which a
-# model might react to.
+# corruptions fall into four **families**: noise, blur, weather (the top four on the right) and
+# digital (the bottom four). Unlike a new subtype, a corruption leaves visible damage, which a model
+# might react to.
 #
 # ## Matching one corruption
 #
-# The **target** is the accuracy that subtype shift costs. A severity rarely costs exactly that, so
-# we interpolate between two neighbouring severities, one on either side of the target. That point
-# is the corruption's **match**. The accuracy lost can rise and fall with severity, and then we take
-# the first crossing. A corruption that never crosses the target has no match: we do not
-# extrapolate. Here is a made-up corruption, with a target of 30 percentage points.
+# The **target** is the fall in accuracy under subtype shift. No severity is likely to cause exactly
+# that fall, so we interpolate between two neighbouring severities, one on either side of the
+# target. That point is the corruption's **match**. The accuracy lost can rise and fall with
+# severity, and then we take the first crossing. A corruption that never crosses the target has no
+# match: we do not extrapolate. Here is a made-up corruption, with a target of 30 percentage points.
 
 # %%
 # | code-fold: show
@@ -121,7 +121,7 @@ by_hand = 8 + along * (17 - 8)
 
 assert np.isclose(by_hand, interpolate(accuracy_loss, confidence_loss, target=30))
 assert np.isnan(interpolate(accuracy_loss, confidence_loss, target=40))
-say(f"At 30 points of accuracy, this corruption costs {by_hand:.0f} points of confidence.")
+say(f"When accuracy falls by 30 points, confidence falls by {by_hand:.0f}.")
 
 # %% [markdown]
 # ## Every corruption at every severity
@@ -135,13 +135,18 @@ say(f"At 30 points of accuracy, this corruption costs {by_hand:.0f} points of co
 # %%
 losses = collect(runs, lambda run: corruption_losses(sweeps[run], run.seen))
 families = losses["family"].unique()
+# In `matched`, a shift is "subtype", a corruption, a family, or "all" for the mean corruption.
 matched = collect(runs, lambda run: match(sweeps[run], run.seen, run.unseen, study.resamples))
-subtype_shift = matched.query("shift == 'subtype'")
-subtype_shift = subtype_shift.pivot(index=RUN, columns="metric", values="value").reset_index()
+subtype_losses = matched.query("shift == 'subtype'")
+# RUN lists the columns that name a run: MODEL (the benchmark and the model), and the seeds.
+subtype_losses = subtype_losses.pivot(index=RUN, columns="metric", values="value").reset_index()
 
 sample, whole = len(sweeps[runs[0]].rows), len(runs[0].seen)
+sizes = dict.fromkeys(
+    f"{len(sweeps[run].rows):,} of the {len(run.seen):,} images on {run.source}" for run in runs
+)
 say(
-    f"The sample has {sample:,} of the {whole:,} images in {runs[0].source}'s `test_seen`.",
+    f"The sample has {listed(sizes)}.",
     "**That is fewer images than usual.**" if sample < min(SWEEP_IMAGES, whole) else "",
 )
 
@@ -156,7 +161,7 @@ for (benchmark, model, _, family, _), path in losses.groupby(
     number = list(families).index(family)
     style = {"color": f"C{number}", "marker": MARKERS[number], "label": family, "lw": 1, "ms": 3}
     grid.axes_dict[benchmark, model].plot(path["accuracy_loss"], path["confidence_loss"], **style)
-for key, rows in subtype_shift.groupby(MODEL):
+for key, rows in subtype_losses.groupby(MODEL):
     panel = grid.axes_dict[key]
     panel.plot("accuracy_loss", "confidence_loss", "k*", data=rows, ms=14, label="subtype shift")
 diagonal(grid, "equal losses")
@@ -165,10 +170,10 @@ finish(grid, losses["benchmark"], percent="xy")
 
 # %% [markdown]
 # Each line follows one corruption through its five severities, and the star is the shift to unseen
-# subtypes. On the dotted line, confidence would fall as fast as accuracy. In the **shipped runs**,
-# the trained models whose predictions come with this book, nearly everything lies below it, so
-# confidence lags under corruption too. The paper's question is narrower: do the lines pass *above*
-# the star, so that corruption costs more confidence at the same accuracy?
+# subtypes. On the dotted line, confidence would fall as fast as accuracy. In the [shipped
+# runs](../site/introduction.qmd#the-benchmarks), nearly every point is below that line, so
+# confidence lags under corruption too. But most corruptions that reach the star's loss of accuracy
+# pass *above* the star: they cost more confidence.
 
 # %%
 caption = "Each corruption's losses, in percentage points."
@@ -190,10 +195,10 @@ table(each_severity, caption, points=True, collapsed=True)
 
 # %%
 headings = {
-    ("all", "excess"): "excess",
-    ("all", "confidence_loss"): "confidence lost to corruption",
-    ("subtype", "confidence_loss"): "confidence lost to subtype shift",
     ("subtype", "accuracy_loss"): "accuracy lost",
+    ("subtype", "confidence_loss"): "confidence lost to subtype shift",
+    ("all", "confidence_loss"): "confidence lost to corruption",
+    ("all", "excess"): "excess",
 }
 headline = pd.concat(
     matched[(matched["shift"] == shift) & (matched["metric"] == metric)].assign(metric=heading)
@@ -224,7 +229,7 @@ for (benchmark, model, kind), rows in shown.groupby([*MODEL, "kind"], sort=False
     plt.sca(grid.axes_dict[benchmark, model])
     number = int(kind == "corruption")
     dots_with_intervals(rows, "shift", color=f"C{number}", marker=MARKERS[number], label=kind)
-for key, rows in subtype_shift.groupby(MODEL):
+for key, rows in subtype_losses.groupby(MODEL):
     level = rows["confidence_loss"].mean()
     grid.axes_dict[key].axvline(level, ls="--", lw=0.8, label="subtype shift's level")
 grid.set_axis_labels("Confidence lost (points)", "")
@@ -252,15 +257,14 @@ table(
 # %% [markdown]
 # ## What was left out
 #
-# The mean covers only the corruptions that reach the target, and they are not a random few. The
-# others are either too mild or too harsh at every severity. In the shipped runs, all of them are
-# too mild.
+# The mean covers only the corruptions that reach the target, and may not hold for the others. Those
+# are either too mild or too harsh at every severity. In the shipped runs, all of them are too mild.
 
 # %%
 reach = losses.groupby([*RUN, "family", "corruption"], sort=False, as_index=False).agg(
     least=("accuracy_loss", "min"), most=("accuracy_loss", "max")
 )
-targets = subtype_shift.rename(columns={"accuracy_loss": "subtype shift"})
+targets = subtype_losses.rename(columns={"accuracy_loss": "subtype shift"})
 reach = reach.merge(targets[[*RUN, "subtype shift"]])
 has_match = by_corruption.set_index([*RUN, "shift"]).index
 reach["matched"] = reach.set_index([*RUN, "corruption"]).index.isin(has_match)
@@ -278,12 +282,13 @@ table(left_out, caption, points=True, collapsed=True, if_empty="Every corruption
 # One mean can hide opposite behaviours, so here is each family. The **ratio** needs no matching,
 # and so covers all 15 corruptions. It is the confidence lost for each point of accuracy lost, over
 # all of a family's severities. At 1, confidence would keep up with accuracy. In the shipped runs,
-# every family's ratio is higher than subtype shift's, and well below 1.
+# every family's ratio is higher than subtype shift's, and well below 1. That is weaker evidence
+# than the excess, because it compares shifts of different sizes.
 
 # %%
 both_losses = ["accuracy_loss", "confidence_loss"]
 means = losses.groupby([*RUN, "family"], sort=False, as_index=False)[both_losses].mean()
-means = pd.concat([subtype_shift.assign(family="subtype"), means])
+means = pd.concat([subtype_losses.assign(family="subtype"), means])
 means = means.rename(columns={"family": "shift"})
 loses_accuracy = means["accuracy_loss"] > TIE  # TIE is zero, give or take rounding
 means["value"] = means["confidence_loss"] / means["accuracy_loss"].where(loses_accuracy)
@@ -292,7 +297,7 @@ table_rows = at_match[[*RUN, "shift"]].drop_duplicates()
 ratios = table_rows.merge(means[[*RUN, "shift", "value"]]).assign(metric="ratio")
 by_family = pd.concat([ratios, at_match])
 caption = (
-    "Subtype shift and each family of corruptions. Ratio is confidence lost ÷ accuracy lost. "
+    "Subtype shift and each family of corruptions. The ratio is over all severities. "
     "Confidence loss and excess are at matched accuracy, in percentage points with 95% intervals,"
     " and are undefined for a family without a match."
 )
@@ -309,10 +314,11 @@ table(by_family, caption, columns="metric", points=True, digits={"ratio": 2})
 
 # %%
 names = ["subtype_loss", "corruption_loss", "matched_corruptions"]
-tested_in_paper = paper.widest("mean_subtype_loss").cells  # its (benchmark, model) pairs
+# The (benchmark, model) pairs that the paper's mean is over.
+tested_in_paper = paper.widest("mean_subtype_loss").cells
 theirs = pd.DataFrame(
     {"benchmark": paper.BENCHMARK_TITLES[pair[0]], "model": "ResNet-50", "source": "the paper"}
-    | {name: paper.claim(name, *pair).span[0] for name in names}  # a range of one value
+    | {name: paper.claim(name, *pair).span[0] for name in names}  # the printed value
     for pair in tested_in_paper
 )
 ours = pd.DataFrame(
@@ -350,18 +356,18 @@ for title, found in by_model(matched, "metric", "shift"):
             f"{estimate(excess.loc['all'])} points."
         )
         if unclear := singles.query("low <= 0 <= high").index.map(readable).tolist():
-            line += f" Individually, there is no clear excess for {listed(unclear)}."
+            line += f" Corruptions whose own interval includes zero: {listed(unclear)}."
         if lower := singles.query("high < 0").index.map(readable).tolist():
-            line += f" The excess is negative for {listed(lower)}, unlike in the paper."
+            line += f" The excess is negative for {listed(lower)}."
     lines.append(f"- {title}: {line}")
 if confirmed == len(lines):
-    verdict = "No, it causes less"
+    verdict = "No, corruption causes less overconfidence"
 elif confirmed:
-    verdict = "It causes less, though not clearly in every case"
+    verdict = "Corruption causes less overconfidence, though not clearly in every case"
 else:
-    verdict = "These runs do not show that it causes less"
+    verdict = "These runs do not show that corruption causes less overconfidence"
 say(
-    f"**{verdict}.** In {confirmed} of {len(lines)} cases, corruption costs more confidence than "
-    "subtype shift at the same accuracy, as in the paper, with a 95% interval that excludes zero.",
+    f"**{verdict}.** In {confirmed} of {len(lines)} cases, it lowers confidence more than subtype "
+    "shift does at the same accuracy, as in the paper, with a 95% interval that excludes zero.",
     "\n".join(lines),
 )

@@ -24,12 +24,12 @@
 #
 # The usual cure is **recalibration**: a small function, the **calibrator**, rescales the
 # **logits**, the scores that a model turns into probabilities. The calibrator is fitted on
-# validation data (Guo et al. 2017). But our only validation data, `seen_val`, is of seen subtypes.
+# validation data (Guo et al. 2017). But all of our validation images are of seen subtypes.
 #
 # Whether that is enough is research question 3a of the [paper](https://arxiv.org/abs/2608.00928)
 # that this book reproduces. It reports that the simplest calibrator, temperature scaling,
-# calibrates ResNet-50 on seen subtypes, helps a little on unseen ones, and leaves a calibration gap
-# of 7 to 17 percentage points. It tests that on [four large
+# calibrates ResNet-50 on seen subtypes, lowers ECE on unseen ones, but leaves a calibration gap of
+# 7 to 17 percentage points. It tests that on [four large
 # benchmarks](../site/introduction.qmd#the-benchmarks) from ImageNet and iNaturalist, so **on
 # CIFAR-100 this page is an extension**: it tests the idea, but cannot confirm the paper's result.
 # Tables, figures and the appendix carry [the paper's numbering](../site/map.qmd).
@@ -41,7 +41,7 @@ models = ["alexnet", "resnet18"]  # the networks to compare
 split_seed = 0  # draws the seen and the unseen subtypes
 seed = 0  # the training seed
 calibrators = []  # your own, as import paths such as "mine:fit"; see docs/extending.md
-bins = 15  # of ECE and of reliability diagrams
+bins = 15  # how many confidence bins ECE and the reliability diagrams use
 resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
@@ -102,18 +102,19 @@ say(f"T is {by_hand:.3f}, which makes the model {confidence:.0%} confident.")
 # %% [markdown]
 # ## Table 2: calibrators fitted on seen subtypes, used on unseen ones
 #
-# We fit each calibrator on `seen_val`, by minimising the negative log-likelihood of the true
-# classes, and measure it on the test images. Temperature scaling never changes the predicted class.
-# **Vector scaling** has a scale and a bias for each class, so it can change the prediction, and
-# with it the accuracy. The [95% intervals](intervals.ipynb) ignore the uncertainty of the fitted
-# calibrator itself.
+# We fit each calibrator on the validation images (`seen_val`), by minimising the negative
+# log-likelihood of the true classes, and measure it on the test images. Temperature scaling never
+# changes the predicted class. **Vector scaling** has a scale and a bias for each class, so it can
+# change the prediction, and with it the accuracy. The [95% intervals](intervals.ipynb) ignore the
+# uncertainty of the fitted calibrator itself.
 #
 # In the [shipped runs](../site/introduction.qmd#the-benchmarks), both calibrators nearly remove the
 # ECE on seen subtypes, and leave more than half of the gap.
 
 # %%
 # | code-fold: show
-fits = CALIBRATOR_FITS | study.own_calibrators()  # none, temperature, vector, and yours
+# The calibrators "none", "temperature" and "vector", and any in the `calibrators` parameter.
+fits = CALIBRATOR_FITS | study.own_calibrators()
 fitted = {}
 for run in runs:
     validation = run.predictions("seen_val")
@@ -129,7 +130,6 @@ estimates = collect(  # measures each run, and stacks the results
 
 # %%
 errors = estimates.query("metric == 'ece'").assign(metric=lambda rows: rows["split"] + " ece")
-errors = errors.sort_values("split", kind="stable")  # gap, seen, unseen
 accuracies = estimates.query("metric == 'accuracy' and split == 'unseen'")
 accuracies = accuracies.assign(metric="unseen accuracy", low=np.nan)  # shown without an interval
 temperatures = collect(
@@ -156,10 +156,7 @@ caveats = [
     for name, calibrator in fitted[run].items()
     if getattr(calibrator, "caveat", "")
 ]
-say(
-    "\n".join(dict.fromkeys(caveats))
-    or "The optimiser converged for every calibrator, within the range that it may search."
-)
+say("\n".join(dict.fromkeys(caveats)) or "No fit reported a problem, such as failing to converge.")
 
 # %% [markdown]
 # ## Figure 4: reliability after recalibration
@@ -210,6 +207,9 @@ table(curves, caption, points=True, collapsed=True)
 
 # %%
 oracle = results.query("calibrator not in ['none', 'vector']")
+# Show the temperature first, and keep the rows of each MODEL (benchmark and model) together.
+oracle = oracle.sort_values("metric", key=lambda names: names != "temperature", kind="stable")
+oracle = pd.concat(rows for _, rows in oracle.groupby(MODEL, sort=False))
 caption = (
     "The oracle temperature beside the ordinary one, with 95% intervals. All but the temperature "
     "are in percentage points."
@@ -236,7 +236,7 @@ grid = sns.relplot(
     y="value",
     hue="split",
     style="split",
-    units="repeat",
+    units="repeat",  # a line for each split seed and training seed
     estimator=None,
     row="benchmark",
     col="model",
@@ -264,6 +264,7 @@ finish(grid, sweep["benchmark"], percent="y")
 # because the model is equally miscalibrated on both.
 
 # %%
+# Every tenth temperature. RUN lists the columns that name a run: its benchmark, model and seeds.
 sampled = sweep[sweep.groupby([*RUN, "split"]).cumcount() % 10 == 0]
 caption = "ECE at some of those temperatures, in percentage points."
 table(sampled, caption, columns="split", points=True, collapsed=True)
@@ -271,9 +272,13 @@ table(sampled, caption, columns="split", points=True, collapsed=True)
 # %% [markdown]
 # ## Our values beside the paper's ranges
 #
-# The paper's ranges come from its four large benchmarks. On any other benchmark they show the size
-# to expect, and need not contain our values. Its gap after temperature scaling spans all of its
-# models here, and so is wider than ResNet-50's 7 to 17. A single number is approximate.
+# The paper's ranges come from its four large benchmarks, so they need not contain our values. Its
+# 3.3 to 19.4 for the gap covers all five of its models, and the 7 to 17 above only ResNet-50. Its
+# 10 in the last row is approximate.
+#
+# For the shipped AlexNet and ResNet-18, temperature scaling leaves a larger gap than any in the
+# paper, except for AlexNet on Tiny-ImageNet. The oracle calibrates unseen subtypes as well as the
+# paper's does, at about twice the ECE on seen ones.
 
 # %%
 quantities = ["temperature", "temperature_relief", "temperature_gap", "vector_gap"]
@@ -301,8 +306,8 @@ for (title, gap), compromise in zip(models_gaps, best_compromise, strict=True):
     )
     lines.append(
         f"- {title}: the gap goes from {points(gap['value']['none'])} points to {listed(after)}. "
-        "Of the temperatures plotted above, the best compromise still leaves an ECE of "
-        f"{points(compromise)} points on seen or on unseen subtypes."
+        "No plotted temperature brings both the seen and the unseen ECE below "
+        f"{points(compromise)} points."
     )
 verdict = "No" if still_open == len(lines) else "Possibly"
 say(

@@ -45,7 +45,7 @@ split_seed = 0  # draws the seen and the unseen subtypes
 seed = 0  # the training seed
 scores = []  # your own novelty scores, as import paths such as "mine:fit"; see docs/extending.md
 calibrators = []  # your own calibrators, for Table 10
-bins = 15  # of ECE and of reliability diagrams
+bins = 15  # how many confidence bins ECE uses
 resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
@@ -74,12 +74,13 @@ from subtype_shift.study.tidy import RUN, collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-tested = {
-    run: (each.predictions(run, "test_seen"), each.predictions(run, "test_unseen"))
-    for each in with_other_benchmarks(study)
-    for run in each.runs()
+# Each run's predictions on seen and on unseen subtypes, with any novelty scores of your own.
+test_splits = {
+    run: (variant.predictions(run, "test_seen"), variant.predictions(run, "test_unseen"))
+    for variant in with_other_benchmarks(study)  # the same study on each benchmark
+    for run in variant.runs()
 }
-runs = list(tested)
+runs = list(test_splits)
 banner(runs)
 
 # %% [markdown]
@@ -103,24 +104,27 @@ say(f"The unseen image wins {wins.sum()} of the {wins.size} pairs: an AUROC of {
 #
 # An alarm needs a threshold. We set it where 5% of seen images would be flagged, which is a **false
 # positive rate** (FPR) of 5%. The share of unseen images that it flags is the **true positive
-# rate** (TPR). Every supertype counts equally.
+# rate** (TPR). Every supertype counts equally, and the brackets hold [95%
+# intervals](intervals.ipynb).
 #
 # A score could also look useful merely by noticing mistakes, since the model makes more of them on
 # unseen subtypes. So we also measure the AUROC on *right answers only*, the seen and unseen images
-# that the model classifies correctly. In the **shipped runs**, the trained models whose predictions
-# come with this book, MSP and energy do about as well or better there, so they notice more than
-# mistakes.
+# that the model classifies correctly.
+#
+# In the [shipped runs](../site/introduction.qmd#the-benchmarks) of AlexNet and ResNet-18, MSP and
+# energy are weak, and Mahalanobis is below chance. MSP and energy do about as well or better on
+# right answers, so their signal does not come from mistakes alone.
 
 
 # %%
-def without_lost_scores(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
+def available_scores(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
     """Drop energy for a run imported as probabilities: it needs the original logits."""
     has_logits = not (run.imported and run.record.imported.probabilities)
     return rows if has_logits else rows.query("score != 'energy'")
 
 
 table_3 = collect(
-    runs, lambda run: without_lost_scores(run, estimate_detection(*tested[run], study.resamples))
+    runs, lambda run: available_scores(run, estimate_detection(*test_splits[run], study.resamples))
 )
 caption = "Table 3. Telling unseen subtypes from seen ones, with 95% intervals. TPR is in percent."
 table(table_3, caption, columns="metric", points=True)
@@ -131,7 +135,7 @@ table(table_3, caption, columns="metric", points=True)
 # | fig-alt: "For each model and score, a histogram for seen subtypes and one for unseen subtypes,
 # |   with the alarm's threshold. Table 3 measures their overlap."
 def histograms(run: Run) -> pd.DataFrame:
-    sides = dict(zip(["seen", "unseen"], tested[run], strict=True))
+    sides = dict(zip(["seen", "unseen"], test_splits[run], strict=True))
     values = {side: novelty_scores(split) for side, split in sides.items()}
     frames = []
     for name, seen_values in values["seen"].items():
@@ -144,7 +148,7 @@ def histograms(run: Run) -> pd.DataFrame:
             # The outline starts and ends at zero, so that the outer bins are drawn in full.
             frame = pd.DataFrame({"edge": np.r_[edges[0], edges], "share": np.r_[0, share, 0]})
             frames.append(frame.assign(score=name, split=side, alarm=alarm))
-    return without_lost_scores(run, pd.concat(frames))
+    return available_scores(run, pd.concat(frames))
 
 
 distributions = collect(runs, histograms)
@@ -158,7 +162,7 @@ grid = sns.relplot(
     y="share",
     hue="split",
     style="split",
-    units="repeat",
+    units="repeat",  # a line for each split seed and training seed
     estimator=None,
     sort=False,
     drawstyle="steps-post",
@@ -176,9 +180,8 @@ finish(grid, distributions["benchmark"], percent="y")
 # %% [markdown]
 # Each panel shows how one score is distributed, without the outer 0.5% at each end. MSP is plotted
 # as log((1 − *p*)/*p*), where *p* is the largest probability, so that further right is more novel.
-# That does not change the ranking. An alarm flags what lies to the right of the dotted line, which
-# can be a thin sliver. In the shipped runs the two histograms mostly overlap, so no threshold
-# separates them.
+# An alarm flags the images to the right of the dotted line. In the shipped runs the two histograms
+# mostly overlap, so no threshold separates them.
 #
 # ## Table 10: recalibration and detection across architectures
 #
@@ -189,9 +192,10 @@ finish(grid, distributions["benchmark"], percent="y")
 # model's probabilities, and is fitted on seen subtypes.
 #
 # For the shipped runs, the Tiny-ImageNet rows have all five of the paper's architectures, [adapted
-# to small images](training.ipynb). Each keeps a gap after recalibration, and none detects unseen
-# subtypes well. Mahalanobis is a little below chance for AlexNet and ResNet-18, and, unlike in the
-# paper, a little above for ResNet-50.
+# to small images](training.ipynb), among them a small vision transformer, Narrow ViT. Each keeps a
+# gap after recalibration, and none detects unseen subtypes well. Mahalanobis is a little below
+# chance for AlexNet and ResNet-18, and a little above for the other three. In the paper it is below
+# chance for ResNet-50.
 
 
 # %%
@@ -209,6 +213,7 @@ added = collect(not_in_table_3, lambda run: estimate_detection(run.seen, run.uns
 aurocs = pd.concat([table_3, added] if len(added) else [table_3]).query("metric == 'novelty_auroc'")
 aurocs = aurocs.assign(metric="AUROC: " + aurocs["score"].map(label), digits=3)
 gaps = collect([run for run in compared if run.has_split("seen_val")], gaps_after_recalibration)
+# RUN lists the columns that name a run: its benchmark, model and seeds.
 table_10 = pd.concat([aurocs, gaps])[[*RUN, "metric", "value", "digits"]]
 caption = (
     "Table 10. Novelty AUROC, and the calibration gap under each calibrator in percentage points."
@@ -219,15 +224,13 @@ table(table_10, caption, columns="metric", points=True)
 # ## Is the vision transformer's gap the largest?
 #
 # The paper's Appendix H says that its vision transformer, ViT-B/16, has the largest calibration gap
-# of the five, both before and after temperature scaling. We test that on the five shipped
-# Tiny-ImageNet runs, whatever this notebook's parameters are. Our vision transformer is the narrow
-# ViT. We subtract its gap from each other model's, so the claim needs every difference to be
-# negative. The [95% intervals](intervals.ipynb) compare the models on the same random redraws of
-# the test images.
+# of the five on its three ImageNet benchmarks, before and after temperature scaling. We test that
+# on the five shipped Tiny-ImageNet runs, whichever models the parameters name. We subtract Narrow
+# ViT's gap from each other model's, so the claim needs every difference to be negative. The
+# intervals compare the models on the same random redraws of the test images.
 
 
 # %%
-# | code-fold: show
 *others, vit = five_architectures().runs()
 calibrator_of = {  # for each column of differences
     "calibration gap minus ViT's": "none",
@@ -241,6 +244,7 @@ def calibrated(run: Run, calibrator: str) -> tuple[Predictions, Predictions]:
 
 
 def beside_vit(run: Run) -> pd.DataFrame:
+    """Estimate the columns of one run's row in the table."""
     found = {}
     if run != vit:
         for name, calibrator in calibrator_of.items():
@@ -267,8 +271,8 @@ for name, when in zip(calibrator_of, ["As trained", "After temperature scaling"]
     larger, smaller = rows.query("low > 0").index, rows.query("high < 0").index
     lines.append(
         f"- **{when}, ViT's gap is {'' if (rows['value'] < 0).all() else 'not '}the largest.** "
-        f"Of the other models, the gap is clearly larger for {listed(larger)}, and clearly "
-        f"smaller for {listed(smaller)}."
+        f"Models with a clearly larger gap: {listed(larger)}. With a clearly smaller one: "
+        f"{listed(smaller)}."
     )
 say("\n".join(lines))
 
@@ -278,14 +282,15 @@ say("\n".join(lines))
 # far smaller than the paper's and begins with a convolution, and the five differ in accuracy and in
 # how long they trained, which affects calibration. So this tests whether the claim carries over,
 # and cannot refute it on the paper's own benchmarks. [The paper's own
-# numbers](second_look.ipynb#is-vit-always-the-worst) have one exception to its claim.
+# numbers](second_look.ipynb#is-vit-always-the-worst) have one exception: on its Nonliving-26
+# benchmark, ConvNeXt-T's gap is slightly larger.
 #
 # ## Beside the paper's ranges
 #
 # [The paper's four large benchmarks](../site/introduction.qmd#the-benchmarks) are IN-25, Living-17
 # and Nonliving-26, which group ImageNet's classes into supertypes, and iNat-25, which groups
-# iNaturalist's species. In the last row, the paper's AUROC falls a little on right answers only. In
-# the shipped runs it rises instead, so our differences are negative.
+# iNaturalist's species. The paper's 0.70 is approximate. Keeping only the right answers lowers
+# MSP's AUROC a little in the paper. In the shipped runs it raises it, so our last row is negative.
 
 # %%
 quantities = ["msp_auroc", "energy_auroc", "mahalanobis_auroc", "msp_tpr", "msp_correct_only_fall"]
@@ -311,8 +316,8 @@ for title, found in by_model(table_3, "metric", "score"):
     lines.append(line)
 verdict = "mostly cannot" if most_flagged < 0.5 else "can partly"
 say(
-    f"**Inputs of unseen subtypes {verdict} be flagged.** "
-    "At a false positive rate of 5%, the best score on "
-    f"this page flags {points(most_flagged)}% of the unseen images.",
+    f"**Inputs of unseen subtypes {verdict} be flagged by these scores.** "
+    "At a false positive rate of 5%, the best one in "
+    f"Table 3 flags {points(most_flagged)}% of the unseen images.",
     "\n".join(lines),
 )
