@@ -17,16 +17,17 @@
 # # Are foundation models overconfident on unseen subtypes?
 #
 # A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
-# trout may be *seen* in training, and shark *unseen*. On unseen subtypes
-# [its accuracy falls much further than its confidence](rq1_calibration.ipynb).
+# trout may be *seen* in training, and shark *unseen*. On unseen subtypes [its accuracy falls much
+# further than its confidence](rq1_calibration.ipynb) (its highest probability).
 #
 # **This page is our extension.** A **foundation model** is pretrained on a very large and varied
-# set of data, and then reused for many tasks. The paper leaves open whether such a model is
-# overconfident in this way too. We ask that of **DINOv2** (Oquab et al. 2024), in its smallest
-# size, ViT-S/14, and of **ResNet-50** pretrained on ImageNet-1K. Each is used as a **backbone**:
-# its weights stay frozen, it sees CIFAR-100 enlarged to 112 px, and we train only a linear layer on
-# its features, the **head**. Then we ask whether DINOv2 can repair the confidence of **ResNet-9**,
-# a small network that we train from scratch.
+# set of data, and then reused for many tasks. The [paper](https://arxiv.org/abs/2608.00928) that
+# this book reproduces leaves open whether such a model is overconfident in this way too. We ask
+# that of **DINOv2** (Oquab et al. 2024), in its smallest size, ViT-S/14, and of **ResNet-50**
+# pretrained on ImageNet-1K. Each is used as a **backbone**: its weights stay frozen, it sees
+# CIFAR-100 enlarged to 112 px, and we train only a linear layer on its features, the **head**. Then
+# we ask whether DINOv2 can repair the confidence of **ResNet-9**, a small network that we train
+# from scratch.
 
 # %% tags=["parameters"]
 # Parameters. This page always shows the shipped runs, so only these change it.
@@ -70,18 +71,11 @@ backbones = [Training.find(opinion_study(each)) for each in shipped]
 backbone_study = frozen_backbones()  # DINOv2 and ResNet-50, on split 0
 ten_splits = files.read_json(SHIPPED_RESULTS / "cifar100-backbones.json")
 RUN_DETAILS = [name for name in RUN if name != "model"]  # the same in every row of a table
-
-
-def gap_first(rows: pd.DataFrame) -> pd.DataFrame:
-    """Order the rows so that a table shows the gap before the seen and unseen values."""
-    return rows.sort_values("split", key=lambda split: split != "gap", kind="stable")
-
-
 say(
     banner([*backbone_study.runs(), *(each.run for each in [*networks, *backbones])]).data,
-    "This page always shows the runs that come with the project, which go beyond the paper and do "
-    "not count as reproducing it. A **split** is one random choice of which subtypes are seen, and "
-    "is numbered by its seed. Each section says which splits it uses.",
+    "This page always shows the runs that come with the project, which do not count as reproducing "
+    "the paper. A backbone's epochs are those of its head. A **split** is one random choice of "
+    "which subtypes are seen, numbered by its seed. The first table uses ten splits.",
 )
 
 # %% [markdown]
@@ -89,11 +83,10 @@ say(
 #
 # Here "unseen" means unseen by the head: a backbone may have met the subtype in pretraining.
 # ResNet-50 was trained with labels on ImageNet-1K's 1,000 classes. DINOv2 was trained without
-# labels on 142 million images: ImageNet-22K, two collections of places, and web images chosen to
-# resemble some two dozen datasets. Its paper is unclear on whether CIFAR-100 is one of those
-# datasets (Table 15 omits it, and Table 18 marks it). Its authors removed near-copies of
-# CIFAR-100's images from the web images. We cannot check that, but we can compare the names of
-# classes.
+# labels on 142 million images: ImageNet-22K, two collections of photographs of places, and web
+# images chosen to resemble some two dozen datasets. Oquab et al. are unclear on whether CIFAR-100
+# is one of those (their Tables 15 and 18 disagree). They removed near-copies of CIFAR-100's images
+# from the web images. We cannot check that, but we can compare the names of classes.
 
 # %%
 subtypes = {*backbones[0].run.seen.subtypes, *backbones[0].run.unseen.subtypes}
@@ -108,9 +101,9 @@ say(
 
 # %% [markdown]
 # A shared name may have another sense, and a missing one may have a synonym. Still, DINOv2 has very
-# likely seen pictures of nearly every "unseen" subtype. Neither backbone was told which supertype
-# they belong to. So this is a favourable test, and says nothing of subtypes that are new to the
-# backbone too.
+# likely seen pictures of nearly every "unseen" subtype. So this test favours the backbones,
+# although neither was told the supertypes. It says nothing of subtypes that are new to the backbone
+# too.
 #
 # ## The three gaps
 #
@@ -128,13 +121,12 @@ values = each_split.groupby(["model", "metric", "split"], sort=False)["value"]
 mean = values.mean()
 margin = stdtrit(values.size() - 1, 0.975) * values.sem()  # the t quantile × the standard error
 means = pd.DataFrame({"value": mean, "low": mean - margin, "high": mean + margin}).reset_index()
-means = gap_first(means)
 caption = "Accuracy, confidence and ECE over ten splits, in percentage points, with 95% intervals."
 table(means, caption, columns="split", points=True)
 
 # %% [markdown]
-# Pretraining does not remove the overconfidence. On unseen subtypes, each backbone's confidence
-# falls by much less than its accuracy, just as in networks trained from scratch.
+# Pretraining does not remove the overconfidence. Each backbone's confidence falls by much less than
+# its accuracy, as in networks trained from scratch.
 #
 # ## Corruption at equal accuracy
 #
@@ -143,15 +135,14 @@ table(means, caption, columns="split", points=True)
 # subtypes. The **excess** is the confidence lost to corruption, minus that lost to unseen subtypes.
 # We average it over the corruptions that can match the loss of accuracy. Each is applied to 1,000
 # images, half as many as in that experiment. This section and the next use split 0 alone, so their
-# intervals are wider than those above.
+# values differ from the means above.
 
 # %%
-# | code-fold: show
 matched = collect(
     backbone_study.runs(),
     lambda run: match(run.sweep(backbone_study.sweep), run.seen, run.unseen, fewer_resamples),
 )
-headings = {
+headings = {  # by (shift, metric), where the shift "all" is the mean over the corruptions
     ("subtype", "confidence_loss"): "confidence lost to unseen subtypes",
     ("all", "confidence_loss"): "confidence lost to corruption",
     ("all", "excess"): "excess",
@@ -159,7 +150,7 @@ headings = {
 keys = zip(matched["shift"], matched["metric"], strict=True)
 corruption = matched.assign(metric=[headings.get(key) for key in keys]).dropna(subset="metric")
 corruption = corruption.drop(columns=["shift", *RUN_DETAILS])
-caption = "Confidence lost at equal accuracy, in percentage points, with 95% intervals."
+caption = "Confidence lost at equal accuracy on split 0, in percentage points, with 95% intervals."
 table(corruption, caption, columns="metric", points=True)
 
 # %% [markdown]
@@ -181,8 +172,8 @@ def recalibrated_ece(run: Run) -> pd.DataFrame:
     return found.query("metric == 'ece'").drop(columns="metric")
 
 
-recalibrated = gap_first(collect(backbone_study.runs(), recalibrated_ece).drop(columns=RUN_DETAILS))
-caption = "ECE under each calibrator, in percentage points, with 95% intervals."
+recalibrated = collect(backbone_study.runs(), recalibrated_ece).drop(columns=RUN_DETAILS)
+caption = "ECE under each calibrator on split 0, in percentage points, with 95% intervals."
 table(recalibrated, caption, columns="split", points=True)
 
 # %% [markdown]
@@ -190,32 +181,33 @@ table(recalibrated, caption, columns="split", points=True)
 # looks, flag the unseen subtypes instead? Its **novelty AUROC** is the chance that it ranks an
 # unseen image above a seen one, so 0.5 is guessing. [The paper's three
 # scores](rq3b_detection.ipynb) are MSP (maximum softmax probability), energy and Mahalanobis
-# distance. For DINOv2 we add [six more](remedies.ipynb#are-there-better-novelty-scores).
+# distance. For DINOv2 only, we add [six more](remedies.ipynb#are-there-better-novelty-scores).
 #
-# The last of those, Combined, is fitted by **cross-validation over subtypes**. We train three more
-# heads, each without a third of the seen subtypes, so that these **held-out subtypes** imitate
-# unseen ones.
+# The last, Combined, is a logistic regression on the other eight. It is fitted by
+# **cross-validation over subtypes**: we train three more heads, each without a third of the seen
+# subtypes, so that these **held-out subtypes** imitate unseen ones.
 
 # %%
 dino, dino_folds = outputs([backbones[0].run]), backbones[0].seen_side()
 combined = CombinedDetector.fit(dino_folds.folds, dino_folds.names)
-seen, unseen = (novelty_scores(s) | {"combined": combined(s, dino.val)} for s in dino[1:])
+test_sets = dino.seen, dino.unseen
+seen, unseen = (novelty_scores(s) | {"combined": combined(s, dino.val)} for s in test_sets)
 detection = with_intervals(
     lambda *weights: {name: novelty_auroc(seen[name], unseen[name], *weights) for name in seen},
-    *dino[1:],
+    *test_sets,
     resamples=fewer_resamples,
 ).reset_index(names="score")
 resnet = backbone_study.runs()[1]
 papers_scores = estimate_detection(resnet.seen, resnet.unseen, fewer_resamples)
 papers_scores = papers_scores.query("metric == 'novelty_auroc'").drop(columns="metric")
 detection = pd.concat([detection.assign(model="DINOv2"), papers_scores.assign(model=resnet.title)])
-table(detection, "Novelty AUROC, with 95% intervals.", columns="model")
+table(detection, "Novelty AUROC on split 0, with 95% intervals.", columns="model")
 
 # %% [markdown]
-# DINOv2 flags unseen subtypes better than ResNet-9, whose best score reaches [about
-# 0.69](remedies.ipynb#are-there-better-novelty-scores), but still far from reliably. The paper's
-# Mahalanobis distance is the weakest score for both backbones. The best single scores use the
-# labels of the seen *subtypes*, and the combination beats them all.
+# DINOv2 flags unseen subtypes far from reliably, but better than ResNet-9, whose best AUROC is
+# [about 0.69](remedies.ipynb#are-there-better-novelty-scores). The paper's Mahalanobis distance is
+# the weakest score for both backbones. The two best single scores, Subtype head and Relative
+# subtype Mahalanobis, need subtype labels in training. Combined beats them all.
 #
 # ## A second opinion
 #
@@ -231,13 +223,15 @@ table(detection, "Novelty AUROC, with 95% intervals.", columns="model")
 # Its prediction becomes the confidence, and no answer changes. It is fitted by the same
 # cross-validation, of both ResNet-9 and the head, so it never meets an unseen subtype.
 #
-# Our target is an ECE of at most 7 points (ideally 5) on both seen and unseen subtypes, and a
-# failure AUROC of at least 0.84 on unseen ones. An early trial on split 0 suggested both the method
-# and the target. In that split's cross-validation, four more complex versions did no better. So the
-# real test is on splits 1 and 2, though they draw on the same images.
+# Our target, stricter than [the one for other
+# remedies](remedies.ipynb#testing-on-the-unseen-subtypes), is an ECE of at most 7 points (ideally
+# 5) on both seen and unseen subtypes, and a failure AUROC of at least 0.84 on unseen ones. An early
+# trial on split 0 suggested both the method and the target, and four more complex versions did no
+# better in its cross-validation. Since split 0 shaped the method, the real test is on splits 1 and
+# 2, though they draw on the same images.
 #
-# The obvious alternative is to replace ResNet-9 with DINOv2's head. We show both models with **seen
-# T**, a temperature fitted on seen subtypes. We also show DINOv2 with [**per-image
+# The obvious alternative is to replace ResNet-9 with DINOv2 and its head. We show both models with
+# **seen T**, a temperature fitted on seen subtypes. We add DINOv2 with [**per-image
 # T**](remedies.ipynb#the-methods), a temperature that depends on each image's novelty scores.
 
 # %%
@@ -249,11 +243,13 @@ for seed, (network, backbone) in enumerate(zip(networks, backbones, strict=True)
     # Fit on seen subtypes only: validation images (val) and cross-validation (folds).
     resnet9, dinov2 = network.seen_side(), backbone.seen_side()
     opinion = SecondOpinion.fit(resnet9.folds, dinov2.folds, resnet9.val, dinov2.val, share)
+    # "Stand-ins" are held-out subtypes, and `names` lists the novelty scores.
     per_image_t = StandInTemperature.fit(dinov2.folds, share, dinov2.names)
 
     # Test on two sets of images: those of seen subtypes, and those of unseen ones.
-    _, *resnet9_tests = outputs([network.run])
-    _, *dinov2_tests = outputs([backbone.run])
+    resnet9_all, dinov2_all = outputs([network.run]), outputs([backbone.run])
+    resnet9_tests = resnet9_all.seen, resnet9_all.unseen
+    dinov2_tests = dinov2_all.seen, dinov2_all.unseen
     answers = {
         BASELINE: [seen_temperature(test, resnet9.val) for test in resnet9_tests],
         OPINION: list(map(opinion, resnet9_tests, dinov2_tests)),
@@ -278,7 +274,8 @@ grid.map_dataframe(dots_with_intervals, y="method").set_axis_labels("Percent", "
 for metric, target in {"ece": 0.07, "auroc": 0.84}.items():
     grid.axes_dict[metric].axvline(target, color="black", ls="--", lw=0.8, label="our target")
 finish(grid, ["CIFAR-100, splits 0 to 2"], percent="x")
-grid.axes_dict["auroc"].set_xlabel("Probability")
+grid.axes_dict["ece"].set_xlabel("Points\n(lower is better)")
+grid.axes_dict["auroc"].set_xlabel("Probability\n(higher is better)")
 grid.axes_dict["auroc"].xaxis.set_major_formatter("{x:g}")
 
 # %% [markdown]
@@ -289,26 +286,29 @@ grid.axes_dict["auroc"].xaxis.set_major_formatter("{x:g}")
 # higher one on seen subtypes.
 #
 # DINOv2 with per-image T is nearly as well calibrated, and far more accurate. Its failure AUROC is
-# lower, but the two are scored on different mistakes. ResNet-9 makes many obvious ones, which are
-# easy to flag. DINOv2 makes fewer, harder ones. So **if you are free to replace the network with
-# the backbone's head, do that**. A second opinion is for a network whose answers must stay. We have
-# not tried a backbone that is weaker than the network.
+# lower, but the two are scored on different mistakes. The second opinion has a stronger model to
+# spot ResNet-9's, and DINOv2 must spot its own. So **switch to DINOv2 if you can**, and use a
+# second opinion if you must keep your network's answers. We have not tried a backbone that is
+# weaker than the network.
 
 # %%
 caption = (
-    "The methods on each split, with 95% intervals. ECE and accuracy are in percentage points."
+    "The figure's values. ECE and accuracy are in percentage points. The 95% intervals use only "
+    f"{fewer_resamples} bootstrap resamples, so they differ a little from other pages'."
 )
-results = results.assign(subtypes=results.pop("split"))
+results = shown.sort_values("method", kind="stable").rename(columns={"split": "subtypes"})
+results = results.astype({"method": str})
+results = results[["method", "split_seed", "subtypes", "metric", "value", "low", "high"]]
 table(results, caption, columns="metric", points=True)
 
 # %% [markdown]
-# ## What it costs
+# ## What it costs, and how to run it
 #
 # Cross-validation trains ResNet-9 three more times, on fewer images, which brings its training to
 # 2.8 times the usual cost. The backbone must also see every training image once, and then every
 # input that the network answers. It is much the larger of the two: on one core of an x86 server,
 # CIFAR-100's 60,000 images took it about 12 minutes. A head then trains in about ten seconds.
-# Replacing ResNet-9 with the head costs less than a second opinion, which needs both.
+# DINOv2 alone costs less than a second opinion, which needs both networks.
 
 # %%
 costs = pd.DataFrame(
@@ -319,13 +319,14 @@ table(costs, "The size of the two networks.", digits={"parameters": 0})
 
 # %% [markdown]
 # [The manual](../docs/monitor.md#a-second-opinion) shows how to fit a second opinion to your own
-# model. To remake this page's data:
+# model. To remake the data:
 #
 # - **The second opinion's runs on one split:** `subtype-shift train -p controls second_opinion`.
 # - **The ten splits, and the names shared with ImageNet-22K:**
 #   `python scripts/backbone_splits.py --out FILE`.
 # - **The corruptions:** `subtype-shift train` and then `subtype-shift corrupt`, each with
-#   `-p models resnet50.a1_in1k -p backbone_size 112 -p corruption_images 1000`.
+#   `-p models MODEL -p backbone_size 112 -p corruption_images 1000`. `MODEL` is
+#   `vit_small_patch14_dinov2.lvd142m` or `resnet50.a1_in1k`.
 #
 # ## Answer
 
@@ -337,7 +338,7 @@ worse_ece = {method: value[method, "ece"].groupby("split_seed").max() for method
 auroc = {method: value[method, "auroc", "unseen"] for method in answers}
 met = (worse_ece[OPINION] <= 0.07) & (auroc[OPINION] >= 0.84)
 gain = value[REPLACEMENT, "accuracy", "unseen"] - value[OPINION, "accuracy", "unseen"]
-verdict = "Yes, both are" if gaps["low"][:, "ece"].min() > 0 else "They may be"
+verdict = "Yes, both backbones are" if gaps["low"][:, "ece"].min() > 0 else "The backbones may be"
 
 
 def by_split(values: pd.Series, digits: int | None = None) -> str:
@@ -359,10 +360,11 @@ say(
     f"ECE from {by_split(worse_ece[BASELINE])} points to {by_split(worse_ece[OPINION])}. Failure "
     f"AUROC on unseen subtypes goes from {by_split(auroc[BASELINE], 3)} to "
     f"{by_split(auroc[OPINION], 3)}.",
-    f"- **Target.** The second opinion meets both the ECE and the AUROC target on {met.sum()} of "
-    f"the {len(met)} splits. It reaches the ideal ECE, at most 5 points, on "
+    "- **Target.** The second opinion meets both targets (ECE at most 7 points, AUROC at least "
+    f"0.84) on {met.sum()} of the {len(met)} splits. It reaches the ideal, 5 points, on "
     f"{(worse_ece[OPINION] <= 0.05).sum()} of them.",
-    "- **Replacing ResNet-9.** For DINOv2 with per-image T, the worse of the two ECEs is "
+    "- **Replacing ResNet-9.** On the same splits, the worse of seen and unseen ECE for DINOv2 "
+    "with per-image T is "
     f"{by_split(worse_ece[REPLACEMENT])} points. On unseen subtypes its failure AUROC is "
     f"{by_split(auroc[REPLACEMENT], 3)}, and it is more accurate than ResNet-9 by "
     f"{by_split(gain)} points.",

@@ -16,20 +16,21 @@
 # %% [markdown]
 # # Can accuracy be monitored without labels?
 #
-# **This page is our extension of the paper.** A classifier is trained on some subtypes of each
-# class, such as trout for the class fish. We call those **seen**. On **unseen** subtypes, such as
-# shark, its accuracy falls by much more than its confidence. The usual cure for overconfidence is
-# to divide the logits by a fitted **temperature**. The paper notes that no temperature suits both
-# seen and unseen subtypes, and that nobody knows which of the two an input is.
+# **This page is our extension** of the [paper](https://arxiv.org/abs/2608.00928) that this book
+# reproduces. A classifier is trained on some subtypes of each class, such as trout for the class
+# fish. We call those **seen**. On **unseen** subtypes, such as shark, its accuracy falls by much
+# more than its **confidence** (its highest probability). The usual cure for overconfidence is to
+# divide the logits by a fitted **temperature**. The paper notes that no temperature suits both seen
+# and unseen subtypes, and that nobody knows which of the two an input is.
 #
 # A **batch** of inputs says more than one input does. On unseen subtypes its mean confidence does
 # fall, though by less than its accuracy. If we knew the ratio of the two falls, we could estimate
 # the batch's accuracy without labels, and choose a temperature to match. We call our estimator the
 # **monitor**.
 #
-# The [cross-validation models](remedies.ipynb) give that ratio. Each was trained without one group,
-# or **fold**, of the seen subtypes, which we call its **held-out subtypes**. A network without
-# cross-validation models of its own borrows those of `cheap_model`, by default ResNet-9.
+# The [cross-validation models](remedies.ipynb) give that ratio. Each was trained without some of
+# the seen subtypes, its **held-out subtypes**, which then imitate unseen ones. By default only
+# ResNet-9 has such models, and the other networks borrow its ratio.
 #
 # A **run** is one trained model, on one choice of seen subtypes. The text describes the **shipped
 # runs**, which come with the project.
@@ -37,7 +38,7 @@
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here.
 benchmark = "cifar100"  # the dataset
-models = ["alexnet", "resnet18"]  # more networks to monitor, with the cheap model's folds
+models = ["alexnet", "resnet18"]  # more networks to monitor, which borrow cheap_model's ratio
 cheap_model = "resnet9"  # the network that has cross-validation models
 split_seed = 0  # draws the seen and the unseen subtypes
 seed = 0  # the training seed
@@ -65,7 +66,7 @@ from subtype_shift.study.tidy import collect
 sns.set_theme(**THEME)
 study = notebook_study(globals())
 require(study.runs(), "seen_val")
-folds = runs_with_folds(study)
+folds = runs_with_folds(study)  # for each run, the outputs of its cross-validation models
 if not folds:
     stop(
         banner(study.runs()).data,
@@ -104,17 +105,18 @@ def calibrated(split: Predictions, val: Predictions) -> Predictions:
 
 
 run = runs[0]
-reference = calibrated(tested[run].val, tested[run].val)
-batch = calibrated(tested[run].unseen, tested[run].val)
+val, _, unseen = tested[run]  # its predictions on validation, seen and unseen images
+reference, batch = calibrated(val, val), calibrated(unseen, val)
 slope = plain_slope(folds[run], calibrated)  # measured on the cross-validation models
-accuracy, fall = reference.correct.mean(), reference.confidence.mean() - batch.confidence.mean()
+accuracy = reference.correct.mean()
+fall = reference.confidence.mean() - batch.confidence.mean()
 by_hand = accuracy - slope * fall
 
 # %%
 say(
     f"For {escape(run.title)} on {escape(run.source)} (split seed {run.record.split.seed}), the "
     f"slope is {number(slope, 2)} and the reference's accuracy is {points(accuracy)}%. On the "
-    f"unseen test images, confidence falls by {points(fall)} points, to "
+    f"unseen test images, confidence falls from {points(reference.confidence.mean())}% to "
     f"{points(batch.confidence.mean())}%. So we estimate an accuracy of {points(accuracy)} − "
     f"{number(slope, 2)} × {points(fall)} = {points(by_hand)}%. The truth is "
     f"{points(batch.correct.mean())}%."
@@ -126,26 +128,25 @@ say(
 # even with no unseen subtypes. The slope multiplies that difference too. The **monitor** adds three
 # things, which [the manual](../docs/monitor.md#the-method) states exactly:
 #
-# - It infers the batch's class mix from its mean probabilities, and measures the fall from the
-#   confidence that this mix would have on seen subtypes.
-# - It applies the slope only to the part of a fall that chance does not explain.
-# - It does not apply the slope beyond the largest fall that any cross-validation model showed.
+# - It infers the batch's class mix from its mean probabilities, and compares the batch with seen
+#   subtypes in that same mix.
+# - It uses a slope of 1 for the part of a fall in confidence that chance explains.
+# - It has a **cap**: the slope is also 1 beyond the largest fall of any cross-validation model.
 #
 # ## Against other estimators
 #
-# We draw batches of up to 2,000 test images, with a known **share** of unseen subtypes, and hide
-# the labels. We compare the monitor with DoC, DoC with slope and three other estimators, all on the
-# same probabilities:
+# We draw batches of up to 2,000 test images, and hide the labels. A batch's **unseen share** is the
+# percentage of its images that are of unseen subtypes. We compare the monitor with DoC, DoC with
+# slope and three other estimators, all on the same probabilities:
 #
 # - **Mean confidence** uses the batch's mean confidence as the estimate of its accuracy.
-# - **ATC**, average thresholded confidence (Garg et al. 2022), takes the share of predictions whose
-#   confidence is above a threshold. The threshold is set so that, on the reference, this share
-#   equals the accuracy.
-# - **COT**, confidence optimal transport (Lu et al. 2023), labels the batch so that it has the
-#   reference's class mix, and takes the mean probability of those labels.
+# - **ATC**, average thresholded confidence (Garg et al. 2022), takes the fraction of predictions
+#   whose confidence is above a threshold. The threshold is set so that, on the reference, this
+#   fraction equals the accuracy.
+# - **COT**, confidence optimal transport (Lu et al. 2023), finds the highest mean probability of
+#   any labelling of the batch that has the reference's class mix.
 
 # %%
-# | code-fold: show
 slopes = {run: plain_slope(folds[run], calibrated) for run in runs}
 trials = collect(runs, lambda run: run_trials(monitors[run], tested[run], slope=slopes[run]))
 
@@ -159,8 +160,8 @@ def averaged(rows: pd.DataFrame, measure: str, *keys: str) -> pd.DataFrame:
 
 
 caption = (
-    "The mean absolute error of the estimated accuracy, in percentage points, by the batch's share "
-    "of unseen subtypes. “Mean” averages the four shares."
+    "The mean absolute error of the estimated accuracy, in percentage points, by unseen share. "
+    "“Mean” averages the four shares."
 )
 errors = averaged(trials, "error", "benchmark", "method")
 table(errors, caption, columns="share", points=True)
@@ -188,28 +189,12 @@ grid.set_axis_labels("Unseen share of the batch (%)", "Accuracy (%)")
 finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
-# Each line is a mean over the runs, and the black one is the truth. Errors of opposite sign cancel
-# in the figure, but not in the table. In the shipped runs, only DoC with slope and the monitor
-# follow the true accuracy as it falls. (On CIFAR-100 the black line all but hides the monitor's.)
-# The other four methods have no way to learn that confidence falls too little, and stay far above
-# it. In the table, the simpler DoC with slope is slightly better than the monitor, because new
-# subtypes also move the model's predictions between classes, and the monitor mistakes some of that
-# for a change of class mix.
-#
-# Each method also gives a temperature: the one that makes the batch's mean confidence equal the
-# estimated accuracy. With that temperature, the next table gives the batch's **expected calibration
-# error (ECE)**: the mean distance between confidence and accuracy, over bins of confidence.
-
-# %%
-caption = "The batch's ECE under each method's temperature, in percentage points."
-batch_ece = averaged(trials, "ece", "method")
-table(batch_ece, caption, columns="share", points=True)
-
-# %% [markdown]
-# In the shipped runs, only the temperatures from DoC with slope and from the monitor keep ECE low
-# as the unseen share rises. **They calibrate the batch, and not each input.** In a half-unseen
-# batch, one temperature leaves the seen images underconfident and the unseen ones overconfident,
-# and the two errors cancel. The monitor cannot say which images are which.
+# Each line is a mean over the runs. Errors of opposite sign cancel in the figure, but not in the
+# table. In the shipped runs, only DoC with slope and the monitor follow the true accuracy as it
+# falls. (On CIFAR-100 the black line all but hides the monitor's.) The other four methods do not
+# know that confidence falls too little, and overestimate accuracy. In the table, the simpler DoC
+# with slope is slightly better than the monitor, because new subtypes also move the model's
+# predictions between classes, and the monitor mistakes some of that for a change of class mix.
 
 # %%
 ours = trials[trials["method"] == MONITOR]
@@ -218,16 +203,31 @@ caption = "The monitor's mean absolute error for each run, in percentage points.
 table(errors_by_run, caption, columns="share", points=True, collapsed=True)
 
 # %% [markdown]
+# Each method also gives a temperature: the one that makes the batch's mean confidence equal the
+# estimated accuracy. With that temperature, the next table gives the batch's **expected calibration
+# error (ECE)**: the mean distance between confidence and accuracy, over bins of confidence.
+
+# %%
+caption = "The batch's ECE under each method's temperature, over all runs, in percentage points."
+batch_ece = averaged(trials, "ece", "method")
+table(batch_ece, caption, columns="share", points=True)
+
+# %% [markdown]
+# In the shipped runs, only the temperatures from DoC with slope and from the monitor keep ECE low
+# as the unseen share rises. **They calibrate the batch, and not each input.** In a half-unseen
+# batch, one temperature leaves the seen images underconfident and the unseen ones overconfident,
+# and the two errors cancel. The monitor cannot say which images are which.
+#
 # ## Batch size, intervals and alarms
 #
 # The monitor gives a 95% interval for the batch's accuracy. It raises an **alarm** when confidence
 # has fallen by more than chance and the class mix explain. With no unseen images, any alarm is
 # false.
 #
-# We designed the monitor on the cross-validation models alone, and made one change after seeing
-# results on the test sets. A simulation with a rare class gave too many false alarms, so the
-# monitor's standard error, which says how large a fall chance can explain, takes into account that
-# confidence varies more in some classes than in others.
+# We designed the monitor on the cross-validation models alone, with one later change. After we had
+# seen the test results, a simulation with a rare class gave too many false alarms. The monitor's
+# estimate of chance variation therefore allows for confidence varying more in some classes than in
+# others.
 
 # %%
 by_size = pd.concat(
@@ -260,8 +260,8 @@ table(batch_sizes, caption, columns="share", points=True)
 # average that out. All the batches of a run share one reference and one test set, so these rates
 # are less precise than the number of batches suggests.
 #
-# The next table adds the other methods. It draws its own batches, so the monitor's errors differ by
-# chance from those above.
+# The next table adds the other methods. It uses other batches, so the monitor's errors differ by
+# chance.
 
 # %%
 with_rivals = [trials.assign(rows=2000)] + [
@@ -289,7 +289,7 @@ table(errors_by_size, caption, columns="rows", points=True)
 mixed = collect(
     runs, lambda run: run_trials(monitors[run], tested[run], class_share=0.25, slope=slopes[run])
 ).reindex(columns=trials.columns)
-caption = "The error of the estimated accuracy under a changed class mix, in percentage points."
+caption = "The mean absolute error under a changed class mix, over all runs, in percentage points."
 too_few = "A quarter of the classes have too few test images for a batch."
 mixed_errors = averaged(mixed, "error", "method")
 table(mixed_errors, caption, columns="share", points=True, if_empty=too_few)
@@ -297,8 +297,8 @@ table(mixed_errors, caption, columns="share", points=True, if_empty=too_few)
 # %% [markdown]
 # The "0% unseen" column is a change of class mix alone. In the shipped runs, the monitor halves the
 # error of DoC with slope there, and is about level with ATC. COT assumes that the mix is fixed, so
-# it fails. At "100% unseen", every method but COT has a larger error than it had with all the
-# classes, since the batch now holds only a handful of subtypes.
+# it fails. At "100% unseen", both slope methods have at least twice the error that they had in the
+# first table, since the batch now holds only a handful of subtypes.
 #
 # ## Where it fails: corruption
 #
@@ -306,23 +306,24 @@ table(mixed_errors, caption, columns="share", points=True, if_empty=too_few)
 # closely than it does on a new subtype, so the slope from held-out subtypes is too steep for them.
 #
 # Our [results on corrupted images](rq2_corruption.ipynb) store only each image's uncalibrated
-# confidence. COT and the monitor need every class's probability, so neither can be run here. In
-# this section the other methods use uncalibrated confidence, and **DoC with slope, capped** takes
-# the monitor's place. Like the monitor, it does not apply the slope beyond the largest fall in
-# confidence that any cross-validation model showed.
+# confidence. COT and the monitor need every class's probability, so neither can be run here. The
+# other methods use uncalibrated confidence here, and **DoC with slope, capped**, which has the
+# monitor's cap, takes the monitor's place.
 
 
 # %%
 def under_corruption(run: Run) -> pd.DataFrame:
     sweep, reference = run.sweep(study.sweep), tested[run].val
-    raw_slope = plain_slope(folds[run], lambda split, _: split)
+    raw_slope = plain_slope(folds[run], lambda split, _: split)  # without a temperature
     cap = max(fold.seen.confidence.mean() - fold.unseen.confidence.mean() for fold in folds[run])
     rules = confidence_estimators(reference.confidence, reference.correct, raw_slope)
     rows = []
+    # ARMS lists the (corruption, severity) of each batch.
     for (_, severity), batch, correct in zip(ARMS, sweep.confidence, sweep.correct, strict=True):
         batch = batch.astype(float)
         found = {name: rule(batch) for name, rule in rules.items()}
         shift = np.clip(reference.confidence.mean() - batch.mean(), 0, cap)
+        # DoC has already subtracted the whole fall once, so only the rest of the slope is capped.
         found["DoC with slope, capped"] = max(0, found["DoC"] - (raw_slope - 1) * shift)
         rows += [(name, severity, value - correct.mean()) for name, value in found.items()]
     return pd.DataFrame(rows, columns=["method", "severity", "bias"])
@@ -335,8 +336,8 @@ corruption_errors = corrupted.groupby("method", sort=False, as_index=False)[
     ["bias", "error"]
 ].mean()
 caption = (
-    "Over 15 corruptions at 5 severities: the mean of estimate minus truth (bias), and the mean "
-    "absolute error, in percentage points."
+    "The mean of estimate minus truth (bias), and the mean absolute error, in percentage points, "
+    f"over 15 corruptions at 5 severities. Runs tested: {len(swept)} of {len(runs)}."
 )
 table(corruption_errors, caption, points=True, if_empty="No run has a corruption sweep yet.")
 
@@ -349,16 +350,19 @@ table(corruption_errors, caption, points=True, if_empty="No run has a corruption
 
 # %%
 error = trials.groupby("method")["error"].mean()
-false_alarms = [
-    collect(runs, lambda run, part=part: run_trials(monitors[run], tested[run], 500, [0], 25, part))
-    .reindex(columns=["alarm"])["alarm"]
-    .mean()
-    for part in (1, 0.25)
-]
+
+
+def false_alarm_rate(class_share: float) -> float:
+    """The fraction of batches without unseen images that raise an alarm."""
+    options = {"size": 500, "shares": [0], "repeats": 25, "class_share": class_share}
+    found = collect(runs, lambda run: run_trials(monitors[run], tested[run], **options))
+    return found.reindex(columns=["alarm"])["alarm"].mean()
+
+
 targets = pd.DataFrame(
     [
-        ("Mean error, against a fixed target", error[MONITOR], "at most", 0.025),
-        ("Mean error, against half of ATC's", error[MONITOR], "at most", error["ATC"] / 2),
+        ("Mean error", error[MONITOR], "at most", 0.025),
+        ("Mean error (target: half of ATC's)", error[MONITOR], "at most", error["ATC"] / 2),
         (
             "ECE at the worst unseen share",
             ours.groupby("share")["ece"].mean().max(),
@@ -366,17 +370,18 @@ targets = pd.DataFrame(
             0.05,
         ),
         ("95% intervals that contain the true accuracy", ours["covered"].mean(), "at least", 0.85),
-        ("False alarms, batches of 500", false_alarms[0], "at most", 0.07),
-        ("False alarms under a changed class mix", false_alarms[1], "at most", 0.07),
+        ("False alarms", false_alarm_rate(1), "at most", 0.07),
+        ("False alarms under a changed class mix", false_alarm_rate(0.25), "at most", 0.07),
     ],
     columns=["measure", "result", "must_be", "target_value"],
 ).dropna()
 above = targets["result"] > targets["target_value"]
-targets["met"] = above == (targets["must_be"] == "at least")
+targets["met"] = np.where(targets["must_be"] == "at least", above, ~above)
 say(
     f"**{'Yes, for a batch' if targets['met'].all() else 'Only in part'}.** Over {len(runs)} "
-    f"{'runs' if len(runs) > 1 else 'run'} and four unseen shares, the monitor's estimate is off "
-    f"by {points(error[MONITOR])} points on average. Mean confidence is off by "
+    f"{'runs' if len(runs) > 1 else 'run'} and four unseen shares, with batches of up to "
+    f"2,000 images, the monitor is off by {points(error[MONITOR])} points on average. Mean "
+    "confidence is off by "
     f"{points(error['Mean confidence'])}, ATC by {points(error['ATC'])}, and DoC with slope by "
     f"{points(error['DoC with slope'])}. Unlike DoC with slope, the monitor allows for a changed "
     f"class mix, and gives an interval and an alarm. It meets {targets['met'].sum()} of the "
@@ -388,6 +393,7 @@ say(
 # %%
 caption = (
     "The monitor against its targets. Errors and ECE are in percentage points, and the rest in "
-    "percent. The false alarms are counted on a larger sample than above: 25 batches for each run."
+    "percent. The first four rows use the first table's batches. The last two use 25 batches of up "
+    "to 500 images for each run."
 )
 table(targets, caption, points=True)

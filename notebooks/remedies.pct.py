@@ -16,15 +16,16 @@
 # %% [markdown]
 # # Can the calibration gap be forecast, and reduced?
 #
-# **This page is our extension of the paper.** A classifier predicts **supertypes**, such as fish.
-# It is trained on some **subtypes** of each, such as trout, which we call **seen**, and later meets
-# **unseen** ones, such as shark. The paper shows that its accuracy then falls by much more than its
-# confidence, and leaves open how to remedy that.
+# **This page is our extension** of the [paper](https://arxiv.org/abs/2608.00928) that this book
+# reproduces. A classifier predicts **supertypes**, such as fish. It is trained on some **subtypes**
+# of each, such as trout, which we call **seen**, and later meets **unseen** ones, such as shark.
+# The paper shows that its accuracy then falls by much more than its **confidence** (its highest
+# probability), and leaves open how to remedy that.
 #
-# A **gap** is the change from seen to unseen subtypes. The accuracy gap and the confidence gap are
-# the falls in those two. The **calibration gap** is the rise in **expected calibration error
-# (ECE)**, which is the mean distance between confidence and accuracy, over bins of confidence.
-# **Overconfidence** is mean confidence minus accuracy.
+# A **gap** is the change from seen to unseen subtypes. The **accuracy gap** is the fall in
+# accuracy, and the **confidence gap** the fall in confidence. The **calibration gap** is the rise
+# in **expected calibration error (ECE)**, which is the mean distance between confidence and
+# accuracy, over bins of confidence. **Overconfidence** is mean confidence minus accuracy.
 #
 # Before deployment, nobody has unseen subtypes on which to measure a gap or tune a remedy. But we
 # can imitate them by **cross-validation over subtypes**:
@@ -34,24 +35,24 @@
 # 3. Test that model on the fold that it left out. To that model, these **held-out subtypes** are as
 #    new as unseen ones.
 #
-# All of this uses only the training set and the validation set of seen subtypes (`seen_val`). We
-# use the held-out subtypes to forecast the gaps, to recalibrate the model's confidence, and to
-# choose among methods. The real unseen subtypes serve only to evaluate the result. The experiment
-# takes many training runs, so it uses a small network: ResNet-9, unless you set the
-# [parameter](../docs/parameters.md) `cheap_model`. The text describes the **shipped runs**, which
-# are the trained models' outputs that come with the project.
+# This needs only training and validation images of seen subtypes. We use the held-out subtypes to
+# forecast the gaps of the **final model**, which is trained on every seen subtype, to recalibrate
+# it, and to choose among methods. The real unseen subtypes serve only to evaluate the result. The
+# experiment takes many training runs, so it uses a small network: ResNet-9, unless you set the
+# [parameter](../docs/parameters.md) `cheap_model`. The text describes the **shipped runs**, whose
+# predictions come with the project.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
 benchmark = "cifar100"  # the dataset
-models = ["alexnet", "resnet18"]  # change these and not cheap_model, and the last is used
+models = ["alexnet", "resnet18"]  # if you change only this list, its last replaces cheap_model
 split_seed = 0  # draws the seen and the unseen subtypes
 seed = 0  # the training seed
 cheap_model = "resnet9"  # the model that every method is tried on
 unseen_share = 0.5  # the share of inputs that you expect to be of unseen subtypes
 alpha = 0.1  # the error rate of conformal sets; 0.1 asks for 90% coverage
-bins = 15  # of ECE and of reliability diagrams
-resamples = 1000  # bootstrap resamples behind each 95% interval
+bins = 15  # the number of ECE's bins
+resamples = 1000  # bootstrap resamples behind each 95% interval; the methods use 200 at most
 
 # %%
 import numpy as np
@@ -81,6 +82,7 @@ sns.set_theme(**THEME)
 study = notebook_study(globals())
 require(study.runs(), "seen_val")
 comparison = Comparison(study)  # fits and chooses, without opening a test split
+# Why any method has no result, with each reason given once.
 reasons = [
     reason for reason in dict.fromkeys(map(comparison.lacking, comparison.methods)) if reason
 ]
@@ -96,11 +98,11 @@ say(
 # %% [markdown]
 # ## Forecasting one gap
 #
-# A cross-validation model knows fewer subtypes than the real model, so its gap is usually too
-# large. The paper proposes that overconfidence shrinks like 1/√*n*, where $n$ is a
-# supertype's number of seen subtypes. We assume the same of each gap. If the cross-validation model
-# knows $m$ of them, we therefore multiply its gap by √(*m*/*n*). We call that the **√(m/n)
-# correction**. Nothing in it is fitted.
+# A cross-validation model knows fewer subtypes than the final model, so we expect its gap to be
+# larger. The paper proposes that overconfidence shrinks like 1/√*n*, where $n$ is a supertype's
+# number of seen subtypes. We assume the same of each gap. If the cross-validation model knows $m$
+# of them, we therefore multiply its gap by √(*m*/*n*). We call that the **√(m/n) correction**.
+# Nothing in it is fitted.
 #
 # In this made-up example, a model knows $m = 2$ of each supertype's $n = 3$ subtypes. It is always
 # right on those, and right half of the time on the third.
@@ -121,15 +123,16 @@ say(f"Accuracy falls by 50 points, so we forecast a gap of 50 × √(2/3) = {poi
 # ## Forecasts against the truth
 #
 # We now compare the forecasts with the true gaps, which are measured on the unseen subtypes, before
-# any recalibration. Each **split seed** is another random choice of which subtypes are seen. A
-# supertype with one seen subtype has none to hold out, so it is left out of both the forecast and
-# the truth. A forecast's 95% interval allows for two sources of random variation: which subtypes
-# were held out, and which unseen ones the model will meet. It also allows for an error in the
-# √(m/n) correction. We added the term for that error after the interval missed the true gap on
-# split 0, so this table is not an independent check of the interval.
+# any recalibration. A **split** is one random choice of which subtypes are seen, numbered by its
+# seed. A supertype with one seen subtype has none to hold out, so it is left out of both the
+# forecast and the truth. A forecast's 95% interval allows for which subtypes were held out, for
+# which unseen ones the model will meet, and for an error in the √(m/n) correction. We added that
+# last term after the interval missed the true gap on split 0, so this table is not an independent
+# check of the interval.
 
 # %%
-# The plain model on each split of this benchmark, and on each other benchmark.
+# Find each final model that has cross-validation models (`folds`): one for each split of this
+# benchmark, and one for each other benchmark. `seen_side` loads no image of an unseen subtype.
 _, *other_benchmarks = with_other_benchmarks(study)
 studies = [*forecast_bases(comparison.study), *map(remedy_base, other_benchmarks)]
 trainings = [found for each in studies if (found := Training.find(each)) and found.folds]
@@ -139,7 +142,7 @@ banner(list(folds_of))
 
 # %%
 def forecast_and_truth(run: Run) -> pd.DataFrame:
-    covered = forecast_by_supertype(folds_of[run]).index
+    covered = forecast_by_supertype(folds_of[run]).index  # supertypes with a held-out subtype
     tested = (split.select(np.isin(split.labels, covered)) for split in (run.seen, run.unseen))
     found = forecast(folds_of[run], study.bins, study.resamples)
     versions = {
@@ -152,15 +155,16 @@ def forecast_and_truth(run: Run) -> pd.DataFrame:
 
 forecasts = collect(folds_of, forecast_and_truth).drop(columns=["model", "seed", "repeat"])
 caption = (
-    "Each gap in percentage points: its forecast with a 95% interval, its true value, and the "
-    "forecast without the √(m/n) correction, which is the gap on held-out subtypes."
+    "Each gap's forecast, with a 95% interval, and its true value, in percentage points. The "
+    "uncorrected forecast is the gap on held-out subtypes, before the √(m/n) correction."
 )
 table(forecasts, caption, columns="version", points=True)
 
 # %% [markdown]
 # In the shipped runs, every true gap lies inside its forecast's interval, though the intervals are
-# wide. Those gaps are averages over all supertypes. Does the forecast also say *which* supertypes
-# will suffer most? We forecast each one's rise in overconfidence.
+# wide. On average the correction improves the forecasts of the accuracy and calibration gaps, but
+# worsens that of the confidence gap. These gaps are averages over all supertypes. Does the forecast
+# also say *which* supertypes will suffer most? We forecast each one's rise in overconfidence.
 
 
 # %%
@@ -185,10 +189,9 @@ diagonal(grid, "a perfect forecast")
 finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
-# Each point is one supertype. In the shipped runs the cloud is centred near the dotted line, but it
-# does not follow it. The forecast gets the average about right, and says little about any one
-# supertype. In the table, its error is about as large as that of a **constant forecast**, which
-# gives every supertype the mean of the forecasts.
+# Each point is one supertype. In the shipped runs, the forecast gets the average about right and
+# ranks the supertypes only weakly. Its error on a single supertype is about as large as that of a
+# **constant forecast**, which gives every supertype the mean of the forecasts.
 
 # %%
 supertype_errors = (
@@ -212,21 +215,18 @@ caption = (
 table(supertype_errors, caption, points=True, digits={"supertypes": 0, "rho": 2})
 
 # %%
-table(
-    supertypes,
-    "Each supertype's rise in overconfidence, in percentage points.",
-    points=True,
-    collapsed=True,
-)
+supertypes = supertypes.drop(columns=["seed", "repeat"])
+caption = "Each supertype's rise in overconfidence, in percentage points."
+table(supertypes, caption, points=True, collapsed=True)
 
 # %% [markdown]
 # ## The methods
 #
 # From here on we use one network and one split: by default, ResNet-9 on CIFAR-100's split 0. A
 # method is a way to train, followed by a way to choose a [temperature](rq3a_recalibration.ipynb): a
-# number that divides the logits, and so changes the confidence but not the predicted class. Three
-# ways to train use the same network and number of steps. The fourth replaces that network with a
-# pretrained one, the **backbone**.
+# number that divides the logits, and so changes the confidence but not the predicted class. There
+# are four ways to train. The first three use the same network and number of steps. The fourth uses
+# a pretrained network, the **backbone**.
 #
 # | Training | What it does |
 # |---|---|
@@ -239,15 +239,15 @@ table(
 #
 # | Temperature | How it is fitted |
 # |---|---|
-# | Seen T | On `seen_val`, as usual. With plain training, this is the **baseline**. |
-# | Held-out T | Seen T multiplied by a factor that is fitted on a mixture of seen and held-out images. The parameter `unseen_share` is the held-out images' share, a half by default. |
+# | Seen T | On validation images of seen subtypes, as usual. With plain training, this is the **baseline**. |
+# | Held-out T | Seen T multiplied by a factor that is fitted on a mixture of seen and held-out images. The held-out images' share is the parameter `unseen_share` (a half by default), times √(m/n) for the final model. |
 # | Per-image T | The same, but the factor depends on the image's [novelty scores](rq3b_detection.ipynb), which measure how unlike the training images it looks |
 #
 # One more method uses both the plain network and the backbone. The **second opinion** keeps the
 # plain network's predicted class. A logistic regression then estimates the chance that this class
 # is right, from the network's confidence, the backbone's probability for the class, and the
-# backbone's novelty scores. [The page on foundation models](foundation_models.ipynb) explains it.
-# We designed it after a trial on split 0, so that page tests it on two more splits.
+# backbone's novelty scores. We designed it after a trial on split 0, so the test below is not
+# independent. [Another page](foundation_models.ipynb#a-second-opinion) tests it on two more splits.
 #
 # ## Choosing without unseen data
 #
@@ -257,9 +257,9 @@ table(
 # on the third.
 #
 # We choose the method with the lowest worse-of-two ECE, among those that are at least as accurate
-# as the baseline in all three accuracy columns below. The first is the validation accuracy of the
-# final model, which is trained on every seen subtype. The other two are those of the
-# cross-validation (CV) models, on the subtypes that they were trained on and on those held out.
+# as the baseline in all three accuracy columns below. The first is the final model's validation
+# accuracy. The other two are those of the cross-validation (CV) models, on the subtypes that they
+# were trained on and on those held out.
 
 # %%
 TRAININGS = {
@@ -294,7 +294,8 @@ choice = pd.DataFrame(
         "CV accuracy, held-out subtypes",
     ],
 ).dropna()
-table(choice, "The choice, made on seen subtypes alone, in percentage points.", points=True)
+caption = f"ECE and accuracy before deployment, in percentage points. The baseline is “{baseline}”."
+table(choice, caption, points=True)
 
 # %% [markdown]
 # In the shipped runs, the second opinion has the lowest worse-of-two ECE and keeps the baseline's
@@ -304,8 +305,8 @@ table(choice, "The choice, made on seen subtypes alone, in percentage points.", 
 #
 # With the choice made, we test every method on the unseen subtypes. Our target, set beforehand, was
 # a worse-of-two ECE of at most 0.6 times the baseline's, with no loss of accuracy. For reference we
-# add an **oracle T**, which is fitted on the labels of the seen and the unseen test sets, so nobody
-# could deploy it.
+# add the uncalibrated model, and an **oracle T**: a single temperature fitted on the labels of both
+# test sets, which nobody could deploy.
 
 # %%
 # | label: remedies
@@ -341,22 +342,24 @@ for panel in grid.axes.flat:
 finish(grid, [f"{comparison.run.source}, with {comparison.run.title}"], percent="x")
 
 # %% [markdown]
-# Each row is one method on the real test sets, with 95% intervals. The grey band marks the chosen
-# method. A method meets the ECE target if both of its dots lie left of the dashed line. Most of
-# each interval's width comes from which subtypes happen to be tested. All methods share those
-# subtypes, so the differences between methods are more certain than the intervals suggest.
+# The horizontal lines are 95% intervals. A method meets the ECE target if both of its dots lie left
+# of the dashed line. Most of each interval's width comes from which subtypes happen to be tested.
+# All methods share those subtypes, so the differences between methods are more certain than the
+# intervals suggest.
 #
 # In the shipped runs, held-out T and per-image T bring the two dots together: unseen ECE falls, and
-# seen ECE rises. Smoothing and the subtype loss change little by comparison. The backbone helps
-# more, whether it gives a second opinion or replaces the network. As a replacement it is also far
-# more accurate, which our rule for choosing does not reward. So replace the network if you can, and
-# use the second opinion if its answers must stay.
+# seen ECE rises. Smoothing and the subtype loss change little by comparison. The lowest
+# worse-of-two ECEs come from the second opinion, and from the backbone with one of those two
+# temperatures. The backbone is also far more accurate, which our rule for choosing does not reward.
+# So switch to the backbone if you can, and use the second opinion if you must keep your network's
+# predicted classes.
 #
 # The full table adds the Brier score (the squared error of the probabilities) and the negative
 # log-likelihood (NLL), for which lower is better, and **failure AUROC**: the chance that a right
 # prediction is more confident than a wrong one.
 
 # %%
+estimates = estimates.assign(subtypes=estimates.pop("split"))
 caption = (
     "Every metric of every method, with 95% intervals. ECE and accuracy are in percentage points."
 )
@@ -370,10 +373,11 @@ table(
 )
 
 # %% [markdown]
-# The next table compares each method with the baseline directly. Its **costs** are multiples of the
-# plain model's: training includes the cross-validation models, and inference counts the networks
-# that are run for each answer. The costs ignore the backbone's pretraining and its much larger
-# size.
+# The next table compares each method with the baseline directly. Costs are multiples of the plain
+# model's. **Training cost** counts the images that pass through a network, including the
+# cross-validation models. The frozen backbone sees each image only once. **Inference cost** counts
+# the networks run for each input: two for the second opinion. Both ignore the backbone's
+# pretraining and its much larger size.
 
 # %%
 compared = ["ece_ratio", "accuracy_change_seen", "accuracy_change_unseen"]
@@ -402,9 +406,10 @@ table(against_baseline, caption, columns="metric", points=True, digits=digits)
 #
 # ## Are there better novelty scores?
 #
-# A single temperature must trade calibration on seen subtypes against calibration on unseen ones.
-# To do better, a method needs a novelty score that tells their images apart. **Novelty AUROC** is
-# the chance that a score ranks an unseen image above a seen one, so 0.5 is no better than guessing.
+# A single temperature, even the oracle's, must trade calibration on seen subtypes against
+# calibration on unseen ones. To do better, a method needs a novelty score that tells their images
+# apart. **Novelty AUROC** is the chance that a score ranks an unseen image above a seen one, so 0.5
+# is no better than guessing.
 #
 # [The paper's three scores](rq3b_detection.ipynb) call an image novel when its maximum softmax
 # probability (**MSP**) is low, when all its logits are low (**energy**), or when its features are
@@ -431,8 +436,8 @@ is_best = detection["on held-out subtypes"] == best_of_each
 detectors = detection[(detection["training"] == "Plain") | is_best]
 detectors = detectors.assign(metric="on unseen subtypes")
 caption = (
-    "Novelty AUROC, with 95% intervals. Plain training has a row for every score. The other ways "
-    "to train show only the score that did best on held-out subtypes."
+    "Novelty AUROC, with 95% intervals. Except for plain training, only the best score on "
+    "held-out subtypes is shown."
 )
 table(detectors, caption, columns="metric", digits={"on held-out subtypes": 3})
 
@@ -443,7 +448,7 @@ table(detectors, caption, columns="metric", digits={"on held-out subtypes": 3})
 # ## Conformal sets
 #
 # A [conformal set](conformal.ipynb) lists every class whose probability passes a threshold. Its
-# **coverage** is how often it contains the true class. The usual threshold, from `seen_val`,
+# **coverage** is how often it contains the true class. The usual threshold, from validation images,
 # guarantees a target coverage on seen subtypes, but not on unseen ones.
 #
 # We can set the threshold on a mixture of seen and held-out images instead. The **held-out share**
@@ -493,21 +498,21 @@ best = detection.loc[detection["on held-out subtypes"].idxmax()]
 msp = detection.query("training == 'Plain' and score == 'msp'")["value"].item()
 say(
     f"**Partly. Forecasts of the calibration gap are off by {points(misses.mean())} points on "
-    f"average, and by {points(misses.max())} at worst. The chosen method, *{chosen}*, takes the "
-    f"worse-of-two ECE from {points(usual['worse_ece'])} points to {points(ours['worse_ece'])}.**",
+    f"average, and by {points(misses.max())} at worst. The chosen method, *{chosen}*, takes ECE "
+    f"from {points(usual['ece_unseen'])} points to {points(ours['ece_unseen'])} on unseen "
+    f"subtypes, and from {points(usual['ece_seen'])} to {points(ours['ece_seen'])} on seen ones.**",
     "- **Forecast.** The forecast's 95% interval contains the true calibration gap on "
     f"{inside.sum()} of {len(inside)} splits. Without the √(m/n) correction, the mean error would "
     f"be {points(uncorrected_misses.mean())} points. Forecasts of a single supertype's rise in "
     f"overconfidence are off by {points(supertype_errors['mean error'].mean())} points, against "
     f"{points(supertype_errors['mean error of a constant'].mean())} for a constant forecast.",
-    f"- **Remedy.** The chosen method's ECE is {points(ours['ece_seen'])} points on seen subtypes "
-    f"and {points(ours['ece_unseen'])} on unseen ones, where the baseline has "
-    f"{points(usual['ece_seen'])} and {points(usual['ece_unseen'])}. The plain model's oracle T "
-    f"leaves a worse-of-two ECE of {points(oracle['worse_ece'])}.",
+    f"- **Remedy.** The worse-of-two ECE is {points(ours['worse_ece'])} points for the chosen "
+    f"method, {points(usual['worse_ece'])} for the baseline and {points(oracle['worse_ece'])} for "
+    "the oracle T.",
     f"- **Target.** The chosen method's worse-of-two ECE is {estimate(ratio, 3)} times the "
     f"baseline's, which {'meets' if ratio['value'] <= 0.6 else '**misses**'} the target of at "
     f"most 0.6. {accuracy_change}, which {'meets' if changes.min() > -1e-9 else '**misses**'} the "
-    "target of no loss. Both verdicts go by the estimate, and ignore its interval.",
+    "target of no loss. We judge both by the estimates, not their intervals.",
     f"- **Detection.** The best novelty score on held-out subtypes is *{label(best['score'])}*, "
     f"with *{best['training']}* training. On unseen subtypes its AUROC is {estimate(best, 3)}, "
     f"against {number(msp)} for the plain model's confidence (MSP).",
@@ -516,5 +521,5 @@ say(
 # %% [markdown]
 # A gain on unseen subtypes is paid for on seen ones, where the model becomes underconfident. If you
 # expect few unseen inputs, lower `unseen_share`. [The explorer](explorer.ipynb) lets you try that
-# trade with sliders. [The monitor](monitor.ipynb) avoids the trade, by estimating a temperature for
-# each *batch* of inputs.
+# trade with sliders. [The monitor](monitor.ipynb) needs no such guess, because it estimates a
+# temperature for each *batch* of inputs.

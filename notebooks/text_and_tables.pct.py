@@ -16,24 +16,25 @@
 # %% [markdown]
 # # Are text and tabular models overconfident on unseen subtypes?
 #
-# **This page is our extension of the paper.** The paper trains image classifiers to predict
-# **supertypes**, such as fish, from some **seen subtypes** of each, such as trout. On **unseen
-# subtypes**, such as shark, accuracy falls by much more than confidence, so the models become
-# overconfident. The paper leaves language and tabular models untested. It also proposes that
-# overconfidence shrinks like 1/√*k*, where $k$ is the number of seen subtypes in each
-# supertype, but its experiment stops at $k = 4$. We test a text dataset and a tabular one, and
-# larger $k$.
+# **This page is our extension** of the [paper](https://arxiv.org/abs/2608.00928) that this book
+# reproduces. The paper trains image classifiers to predict **supertypes**, such as fish, from some
+# **seen subtypes** of each, such as trout. On **unseen subtypes**, such as shark, accuracy falls by
+# much more than **confidence** (the highest probability), so the models become overconfident. The
+# paper leaves language and tabular models untested. It also proposes that overconfidence shrinks
+# like 1/√*k*, where $k$ is the number of seen subtypes in each supertype, but its experiment stops
+# at $k = 4$. We test a text dataset and a tabular one, and larger $k$.
 #
 # - **CLINC150** (Larson et al. 2019) has requests to a voice assistant. Its supertypes are 10
 #   *domains*, such as banking, and each has 15 subtypes, or *intents*, such as freezing an account.
-#   Nine are seen and six unseen. We fit a logistic regression to **TF-IDF** vectors, which are word
-#   counts that weigh rare words more, and another to the embeddings of **MiniLM**, a frozen,
-#   pretrained sentence encoder. Its pretraining text may well cover the unseen intents' topics.
-# - **NSL-KDD** (Tavallaee et al. 2009) has 41 measurements of each network connection. It comes as
-#   a training file and a test file. Its supertypes are normal traffic and four categories of
-#   attack. The unseen subtypes are the types of attack that only its test file has. The model,
-#   **Boosting**, is gradient-boosted trees. Normal traffic has no unseen subtype, so it is trained
-#   on but left out of both the seen and the unseen test set.
+#   In each domain, nine intents are seen and six unseen. We fit a logistic regression to **TF-IDF**
+#   vectors, which are word counts that weigh rare words more, and another to the embeddings of
+#   **MiniLM**, a frozen, pretrained sentence encoder. MiniLM's pretraining text may well cover the
+#   unseen intents' topics.
+# - **NSL-KDD** (Tavallaee et al. 2009) has 41 measurements of each network connection. We use its
+#   test file, and the 20% subset of its training file. Its supertypes are normal traffic and four
+#   categories of attack. The unseen subtypes are the types of attack that only its test file has.
+#   The model, **Boosting**, is gradient-boosted trees. Normal traffic has no unseen subtype, so it
+#   is trained on but left out of both the seen and the unseen test set.
 #
 # No setting was tuned. [Three short scripts](../docs/examples.md) train the models outside our
 # library, and import their outputs into it, which is why they are labelled "imported" below.
@@ -69,13 +70,14 @@ study = notebook_study(globals())
 folds = {each.runs()[0]: list(map(outputs, find_folds(each))) for each in text_and_tables()}
 runs = list(folds)
 ten_splits = files.read_json(SHIPPED_RESULTS / "clinc150-diversity.json")
+# In `forecasts`, "raw" is a gap on held-out intents, "value" its forecast, "truth" the real gap.
 sweep, forecasts = (pd.DataFrame(ten_splits[name]) for name in ("sweep", "forecasts"))
 RUN_DETAILS = [name for name in RUN if name != "model"]  # left out of the tables
 say(
     banner(runs).data,
-    "This page always shows the runs that come with the project, which go beyond the paper and do "
-    "not count as reproducing it. A **split** is one random choice of which CLINC150 intents are "
-    "seen. NSL-KDD's files fix its seen subtypes, so its split seed chooses none of them.",
+    "This page always shows the runs that come with the project, which do not count as reproducing "
+    "the paper. A **split** is one random choice of which CLINC150 intents are seen. We use split "
+    "0, except where we say ten splits. NSL-KDD has only the one split that its files fix.",
 )
 
 # %% [markdown]
@@ -87,11 +89,10 @@ say(
 # accuracy, over bins of confidence. Every supertype counts equally.
 
 # %%
-# | code-fold: show
+# HEADLINE is accuracy, confidence and ECE. The column "split" is "seen", "unseen" or "gap".
 estimates = collect(
     runs, lambda run: estimate_metrics(run.seen, run.unseen, HEADLINE, study.bins, study.resamples)
 ).drop(columns=RUN_DETAILS)
-estimates = estimates.sort_values("split", key=lambda split: split != "gap", kind="stable")
 caption = (
     "Accuracy, confidence and ECE, in percentage points, with 95% intervals. TF-IDF and MiniLM are "
     "tested on CLINC150, and Boosting on NSL-KDD."
@@ -101,12 +102,12 @@ table(estimates, caption, columns="split", points=True)
 # %% [markdown]
 # The text models are well calibrated on seen intents, and overconfident on unseen ones. The
 # pretrained MiniLM is more accurate there, but also more confident, so its calibration gap is no
-# smaller. Boosting is badly calibrated even on *seen* attacks, because those also [differ between
-# NSL-KDD's two files](#the-monitor).
+# smaller. Boosting is badly calibrated even on *seen* attacks, because [some are rare in training
+# and common in the test file](#the-monitor).
 #
-# That is one split of CLINC150's intents. We also trained on ten splits, and give the mean of each
-# result over them with a 95% *t* interval. The splits share their 150 intents, so such an interval
-# describes only the variation between splits, and says nothing about other datasets.
+# We also trained on ten splits of CLINC150, and give the mean of each result over them with a 95%
+# *t* interval. The splits share their 150 intents, so such an interval describes only the variation
+# between splits, and says nothing about other datasets.
 
 
 # %%
@@ -130,8 +131,8 @@ caption = "The gaps on CLINC150 over ten splits, in percentage points, with 95% 
 table(mean_gaps, caption, columns="metric", points=True)
 
 # %% [markdown]
-# Over the ten splits too, accuracy falls by more than confidence and ECE rises, though for TF-IDF
-# the split above is harder than most.
+# Here too, accuracy falls by more than confidence does, and ECE rises. For TF-IDF, split 0 is the
+# hardest of the ten.
 #
 # ## The forecast
 #
@@ -164,18 +165,18 @@ grid.set_axis_labels("Gap (points)", "")
 finish(grid, ["CLINC150", "NSL-KDD"], percent="x")
 
 # %% [markdown]
-# The horizontal lines are 95% intervals, and the dotted line marks a gap of zero. Every measured
-# gap lies inside its forecast's interval. On text, the forecast is too low for accuracy and for
-# calibration. On NSL-KDD the intervals are too wide to be of much use, since most of a category's
-# rows belong to just a few types of attack.
+# The horizontal lines are 95% intervals. Every measured gap lies inside its forecast's interval. On
+# text, the forecast is too low for accuracy and for calibration. On NSL-KDD the intervals are too
+# wide to be of much use, since most of a category's rows belong to just a few types of attack.
 #
 # ## The monitor
 #
 # The [monitor](monitor.ipynb) estimates the accuracy of a batch without labels, from how far its
 # confidence has fallen. It raises an **alarm** if that fall is more than chance and the mix of
-# classes explain. We draw five batches of up to 2,000 test rows at each **share** of unseen
-# subtypes. In this section every row counts equally, as it does in a deployed model's log of
-# predictions. NSL-KDD's batches hold only attacks.
+# classes explain. We draw five batches of up to 2,000 test rows at each **unseen share**, the
+# percentage of rows that are of unseen subtypes. NSL-KDD's batches hold only attacks. Here we weigh
+# rows equally, as in deployment, and not supertypes, so Boosting's accuracy differs from that in
+# the first table.
 
 # %%
 # | code-fold: show
@@ -186,17 +187,17 @@ trials = collect(runs, lambda run: run_trials(monitors[run], outputs([run])))
 measures = {
     "truth": "true accuracy",
     "estimate": "estimate",
-    "error": "absolute error",
     "width": "interval's width",
-    "covered": "interval contains true accuracy",
+    "covered": "interval holds the truth",
     "alarm": "alarms",
+    "error": "absolute error",
 }
 monitored = trials.groupby(["model", "share"], sort=False)[list(measures)].mean()
 monitored = monitored.rename(columns=measures).reset_index(names=["model", "unseen share"])
 caption = (
-    "The monitor's estimate of accuracy and its 95% interval, as means over the five batches. The "
-    "last two columns are percentages of those batches. Errors and widths are in percentage "
-    "points, and the rest in percent."
+    "The monitor's estimate and its 95% interval, over five batches. “Interval holds the truth” "
+    "and “Alarms” are percentages of batches. Errors and widths are in percentage points, and the "
+    "rest in percent."
 )
 table(monitored, caption, points=True)
 
@@ -204,8 +205,8 @@ table(monitored, caption, points=True)
 # On text the estimate follows the truth. **For Boosting on NSL-KDD, the monitor fails.** With no
 # unseen attacks at all, its estimate is far too high, its interval misses the truth in every batch,
 # and it raises an alarm every time. With unseen attacks the interval holds the truth only by being
-# very wide. The cause is that the *seen* types of attack differ between the training file and the
-# test file too:
+# very wide. The cause is that the model does much worse on the test file even for *seen* types of
+# attack:
 
 # %%
 drift = pd.DataFrame(
@@ -216,29 +217,27 @@ drift = pd.DataFrame(
         strict=True,
     )
 )
-caption = (
-    "Boosting on NSL-KDD, in percent. Every row of data counts equally here, whereas the table of "
-    "the three gaps weighs every supertype equally."
-)
+caption = "Boosting on NSL-KDD, in percent. The validation rows include normal traffic."
 table(drift, caption, points=True)
 
 # %% [markdown]
-# Accuracy on seen attacks falls by over 20 points, and confidence by about one. Nearly all of those
-# errors are on two types, `guess_passwd` and `warezmaster`, which have 17 rows in the training file
-# and 2,175 in the test file. That small fall in confidence is enough for an alarm, but the monitor
-# estimates accuracy from the size of the fall, and misses most of the loss.
+# Accuracy on seen attacks falls by over 20 points. Nearly all of those errors are on two types,
+# `guess_passwd` and `warezmaster`, which have 17 rows in the training file and 2,175 in the test
+# file. Confidence falls by only about one point. That is enough for an alarm, but too little for
+# the monitor to infer most of the loss.
 #
 # ## How overconfidence falls with the number of seen subtypes
 #
-# In the **k-sweep**, we train on $k$ = 1 to 12 intents of each domain, always with 96 sentences for
-# each domain. The seen intents at each $k$ include those at $k - 1$, and the same three intents of
-# each domain stay unseen. We do so on each of ten splits. The models above had about 900 sentences
-# for each domain, so their gaps are not comparable with those at $k = 9$ here. **Overconfidence**
-# is mean confidence minus accuracy on unseen intents.
+# In this experiment, the **k-sweep**, we train on $k$ = 1 to 12 intents of each domain, always with
+# 96 sentences for each domain. The seen intents at each $k$ include those at $k - 1$, and the same
+# three intents of each domain stay unseen. We do so on each of ten splits. The models above had
+# about 900 sentences for each domain, so their gaps are not comparable with those at $k = 9$ here.
+# **Overconfidence** is mean confidence minus accuracy on unseen intents.
 #
-# The paper fits *a* + *b*/√*k* to overconfidence. The forecast's correction assumes more: that
-# each gap is *b*/√*k*, and so halves when $k$ is four times as large. The code defines those
-# two curves and five alternatives, and the figure draws three of the seven.
+# The paper regresses its supertypes' overconfidence on 1/√*k* (and on seen accuracy), so we call
+# *a* + *b*/√*k* the paper's curve. The forecast's correction assumes more: that each gap is
+# *b*/√*k*, and so halves when $k$ is four times as large. The code defines those two curves and
+# five alternatives, and the figure draws three of the seven.
 
 # %%
 # | code-fold: show
@@ -287,9 +286,9 @@ finish(grid, ["CLINC150"], percent="y")
 
 # %% [markdown]
 # All three quantities fall as $k$ grows, even with a fixed number of training sentences: the
-# paper's finding holds well past $k = 4$. But the dashed curve, *b*/√*k*, mostly starts too
-# high and ends too low. The lines through the dots are 95% intervals. They are wide because a split
-# with hard unseen intents is hard at every $k$.
+# paper's finding holds well past $k = 4$. But the dashed curve, *b*/√*k*, mostly starts too high
+# and ends too low. The lines through the dots are 95% intervals. They are wide because some splits
+# have much harder unseen intents than others, at every $k$.
 
 # %%
 caption = "The k-sweep's means over ten splits, in percentage points, with 95% intervals."
@@ -299,8 +298,7 @@ table(sweep_means, caption, columns="quantity", points=True, collapsed=True)
 # A curve with more parameters tends to fit better, so we compare the curves by their **prediction
 # error**: fit a curve to nine splits, and take its mean absolute error on the tenth, for each split
 # in turn. Most of that error comes from how easy or hard the tenth split happens to be, which
-# affects all curves alike. So we also subtract the error of the paper's curve on the same split. A
-# negative **difference** means that the alternative is better.
+# affects all curves alike. So we subtract the error of the paper's curve on the same split.
 
 # %%
 # | code-fold: show
@@ -319,15 +317,20 @@ for (model, quantity), rows in by_k.groupby(["model", "quantity"], sort=False):
 
 # %%
 errors = pd.DataFrame(errors).melt(["model", "quantity", "curve", "split_seed"], var_name="measure")
-curve_errors = over_splits(
-    errors.assign(value=100 * errors["value"]), "quantity", "curve", "model", "measure"
-)
-curve_errors.loc[curve_errors["value"] == 0, ["low", "high"]] = np.nan  # the paper's, minus itself
+in_points = errors.assign(value=100 * errors["value"])
+compared = over_splits(in_points, "model", "curve", "quantity", "measure")
+curve_differences = compared.query("measure == 'difference'").drop(columns="measure")
+curve_differences = curve_differences[curve_differences["curve"] != PAPER_CURVE]
 caption = (
-    "Each curve's prediction error, and its difference from that of the paper's a + b/√k, in "
-    "percentage points, with 95% intervals."
+    "Each curve's prediction error minus that of the paper's a + b/√k, in percentage points, with "
+    "95% intervals. Negative is better than the paper's."
 )
-table(curve_errors, caption, columns=["model", "measure"], digits={"value": 2})
+table(curve_differences, caption, columns="quantity", digits={"value": 2})
+
+# %%
+curve_errors = compared.query("measure == 'error'").drop(columns="measure")
+caption = "The prediction errors themselves, in percentage points, with 95% intervals."
+table(curve_errors, caption, columns="quantity", digits={"value": 2}, collapsed=True)
 
 # %% [markdown]
 # For overconfidence and the calibration gap, no alternative clearly beats the paper's curve. That
@@ -348,14 +351,13 @@ table(powers, caption, columns="quantity", digits={"value": 2})
 # forecast too much. But the k-sweep holds the number of training sentences fixed, whereas a
 # cross-validation model has both fewer intents and fewer sentences. So we test the correction
 # directly. On each split we made the forecast with $n$ = 3, 6, 9 and 12 seen intents in each
-# domain, and measured the true gaps on the other $15 - n$. Each forecast's interval allows for that
-# number of unseen intents, since fewer make the true gap noisier. With two models and ten splits,
-# that makes 80 forecasts of each gap.
+# domain, and measured the true gaps on the other $15 - n$. With two models and ten splits, that
+# makes 80 forecasts of each gap. A forecast's interval is widened when few intents are unseen,
+# since the true gap is then noisier.
 #
 # Here $m/n$ is always 2/3, so the correction is a factor of 0.82. We compare it with three
 # alternatives: no correction, one fitted factor, and a fitted factor for each gap. The factors are
-# fitted to nine splits and evaluated on the tenth. The comparison uses CLINC150 alone, and no image
-# benchmark.
+# fitted to nine splits and evaluated on the tenth. The comparison uses CLINC150 alone.
 
 
 # %%
@@ -367,6 +369,7 @@ def best_factors(rows: pd.DataFrame) -> tuple[float, pd.Series]:
     return sums["xy"].sum() / sums["xx"].sum(), sums["xy"] / sums["xx"]
 
 
+# "raw" is the uncorrected forecast, and "value" the corrected one.
 rivals = []
 for split, tenth in forecasts.groupby("split_seed"):
     one, each = best_factors(forecasts[forecasts["split_seed"] != split])
@@ -376,18 +379,16 @@ for split, tenth in forecasts.groupby("split_seed"):
         "a factor for each gap": tenth["metric"].map(each),
     }
     usual_error = (tenth["value"] - tenth["truth"]).abs()
-    rivals.append(tenth.assign(correction="Error with √(m/n)", value=usual_error))
+    rivals.append(tenth.assign(measure="Error with √(m/n)", value=usual_error))
     for name, factor in factors.items():
         error = (factor * tenth["raw"] - tenth["truth"]).abs()
-        rivals.append(
-            tenth.assign(correction=f"Change in error with {name}", value=error - usual_error)
-        )
+        rivals.append(tenth.assign(measure=f"Change with {name}", value=error - usual_error))
 
 # %%
 rivals = pd.concat(rivals)
-in_order = rivals.sort_values("metric", key=lambda name: name != "calibration", kind="stable")
-with_overall = pd.concat([rivals.assign(metric="all three"), in_order])
-correction_errors = over_splits(with_overall, "correction", "model", "metric")
+with_overall = pd.concat([rivals.assign(metric="all three"), rivals])
+correction_errors = over_splits(with_overall, "model", "measure", "metric")
+correction_errors = correction_errors.sort_values("model", ascending=False, kind="stable")
 caption = (
     "The forecast's mean absolute error for each gap, and how each alternative changes it, in "
     "percentage points, with 95% intervals. A negative change means that the alternative is better."
@@ -410,7 +411,7 @@ coverage = pd.DataFrame(
 caption = (
     "The 80 forecasts of each gap, made with √(m/n): their mean error with its sign, in percentage "
     "points, and the percentage of their intervals that contain the true gap. The best factor is "
-    "the one that would replace 0.82, by least squares."
+    "the least-squares fit, to compare with the correction's 0.82."
 )
 table(coverage, caption, points=True, digits={"best factor": 2})
 
@@ -418,9 +419,9 @@ table(coverage, caption, points=True, digits={"best factor": 2})
 # **We keep the correction.** Over all three gaps, no alternative is clearly better for either
 # model. A factor nearer 1 would improve the forecast of the calibration gap, which is too low here,
 # but worsen that of the confidence gap. Dropping the correction for the calibration gap alone would
-# help both models, but we picked that out of many comparisons on one dataset, and the k-sweep shows
-# that this gap does fall with $k$. So on text, read the forecasts of the accuracy and calibration
-# gaps as low, and their intervals as too narrow.
+# help both models, but one gain among many comparisons on one dataset may be luck, and the k-sweep
+# shows that this gap does fall with $k$. So on text, expect the forecasts of the accuracy and
+# calibration gaps to be too low, and their intervals too narrow.
 #
 # ## Answer
 
@@ -443,13 +444,13 @@ say(
     f"**{'Yes' if overconfident.all() else 'Not in every case'}.** For {overconfident.sum()} of "
     f"{len(overconfident)} models, accuracy falls, confidence falls by less, and ECE rises, with "
     "95% intervals that exclude zero for accuracy and ECE. The monitor works on text. It fails on "
-    "NSL-KDD, where even the seen subtypes differ between training and test.",
+    "NSL-KDD, where accuracy falls even on seen subtypes. On split 0:",
     "\n".join(lines),
     "On text, overconfidence falls as the number k of seen intents grows, but more slowly than "
-    f"b/√k: the fitted exponent is {rates}, where b/√k would give 0.5. The paper's a + b/√k "
+    f"b/√k: a fit of b/k^p gives p = {rates}, not 0.5. The paper's a + b/√k "
     "fits that fall, and so do other curves.",
     "On text, the forecasts of the accuracy and calibration gaps are too low. One factor fitted to "
-    f"all three gaps would be {number(one, 2)} in place of √(2/3), and would raise each forecast "
+    f"all three gaps would be {number(one, 2)} in place of 0.82, and would raise each forecast "
     f"by {number(100 * (one / np.sqrt(2 / 3) - 1), 0)}%. It is not clearly more accurate, so we "
     "keep the √(m/n) correction.",
 )
