@@ -52,7 +52,8 @@ from subtype_shift.study.tidy import collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = with_next_splits(study)
+runs = with_next_splits(study)  # adds the next two split seeds, if they have been run
+# These get no intervals (resamples=0): the opening figure shows the spread over runs instead.
 estimates = collect(
     runs, lambda run: estimate_metrics(run.seen, run.unseen, bins=study.bins, resamples=0)
 )
@@ -61,7 +62,7 @@ estimates = collect(
 # | label: opening
 if all(run.shipped for run in study.runs()):
     opening = (
-        "Teach a classifier *fish* with trout and flatfish, then show it a shark. It will be "
+        "Train a classifier on trout and flatfish as *fish*, then show it a shark. It will be "
         "wrong more often, and nearly as sure of itself. That is the finding of *Subtype "
         "Robustness Is Not Just Accuracy* (arXiv:2608.00928), and here is what our runs show."
     )
@@ -94,7 +95,7 @@ grid = sns.relplot(
     hue="metric",
     style="metric",
     markers=MARKERS[:2],
-    units="repeat",
+    units="repeat",  # a line for each run
     estimator=None,
     col="model",
     height=3.2,
@@ -123,6 +124,7 @@ def mean_and_range(values: pd.Series) -> str:
 
 
 lines = []
+# MODEL lists the columns that identify a model: its benchmark and its name.
 for (dataset, model), gaps in estimates.query("split == 'gap'").groupby(MODEL, sort=False):
     change = gaps.groupby("metric")["value"].agg(mean_and_range)
     lines.append(
@@ -133,10 +135,9 @@ for (dataset, model), gaps in estimates.query("split == 'gap'").groupby(MODEL, s
 say(
     "A **subtype** is a kind within a class, and it is *seen* if the model trained on it. "
     "**Confidence** is the probability that the model gives to its own answer, and "
-    "**calibration error** is the mismatch between confidence and accuracy. The figure has a "
-    "pair of lines for each training run, and its labels are their means.",
-    "From seen to unseen subtypes, in percentage points (with the range over runs, if there "
-    "are several):",
+    "**calibration error** is the mismatch between confidence and accuracy. Each training run "
+    "has a pair of lines in the figure, and the percentages are means over the runs.",
+    "From seen to unseen subtypes, in percentage points (any range in brackets is over runs):",
     "\n".join(lines),
     banner(runs).data,
 )
@@ -150,17 +151,22 @@ say(
 
 # %%
 # | label: findings
+def span(ends: pd.Series, decimals: float) -> str:
+    """Write a range: in percentage points, unless it has its own number of `decimals`."""
+    least, most = (points(end) if pd.isna(decimals) else number(end, int(decimals)) for end in ends)
+    return least if least == most else f"{least} to {most}"
+
+
 def in_words(row: pd.Series) -> str:
     if row["standing"] == NOT_RUN:
-        return f"- **{row['finding']}.** {row['measure']}, in the paper: {row['paper']}."
-    least, most = (
-        points(end) if pd.isna(row["digits"]) else number(end, int(row["digits"]))
-        for end in (row["least"], row["most"])
-    )
-    ours = least if least == most else f"between {least} and {most}"
+        return f"- **{row['finding']}.** {row['measure']} in the paper is {row['paper']}."
+    ours = span(row[["least", "most"]], row["digits"])
     where = "our one run" if row["runs"] == 1 else f"our {row['runs']} runs"
     if row["standing"] == MIXED:
         where += f" ({row['runs'] - row['holds']} inconclusive)"
+    if row["baseline"]:
+        baseline = span(row[["least baseline", "most baseline"]], row["digits"])
+        where += f", against {row['baseline']} of {baseline}"
     return (
         f"- **{row['finding']}.** {row['measure']} is {ours} in {where}. "
         f"The paper reports {row['paper']}."
@@ -176,6 +182,8 @@ say(*paragraphs)
 
 # %% [markdown]
 # ## Every model and dataset
+#
+# We measure the falls of every shipped model, and number the models for the figure.
 
 # %%
 losses = collect(
@@ -251,5 +259,5 @@ number_markers(grid.ax, shown[["accuracy", "confidence"]].to_numpy(), papers.to_
 
 # %%
 # | label: losses
-caption = "The model behind each number, and its falls in percentage points, with 95% intervals."
+caption = "Each marker's model, and its falls in percentage points, with 95% intervals."
 table(losses, caption, columns="metric", points=True, collapsed=True)

@@ -25,9 +25,9 @@
 # in it. Both are computed from the available **runs** (trained models and their predictions): the
 # **shipped** runs that come with the book, and any that you add.
 #
-# The paper uses [five benchmarks](../site/introduction.qmd#the-benchmarks). We have trained only on
-# the smallest, **CIFAR-100**, and on Tiny-ImageNet, which the paper does not use. Its **four large
-# benchmarks** are IN-25, Living-17 and Nonliving-26, from ImageNet, and iNat-25, from iNaturalist.
+# The paper uses CIFAR-100 and **[four large benchmarks](../site/introduction.qmd#the-benchmarks)**:
+# IN-25, Living-17 and Nonliving-26, from ImageNet, and iNat-25, from iNaturalist. Of these we have
+# trained **only on CIFAR-100**. We add Tiny-ImageNet, which the paper does not use.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -57,12 +57,13 @@ banner(runs_to_show(study))
 # ## The main findings
 #
 # Each run that tests a finding gives an estimate with a [95% interval](intervals.ipynb). The
-# finding **holds** if the whole interval agrees with it, and is **unclear** (the run is
-# inconclusive) if only the estimate does. A correlation holds if its sign is right and p < 0.05.
+# finding **holds** if the whole interval agrees with it, is **inconclusive** if only the estimate
+# does, and otherwise does not hold. A correlation holds if its sign is right and p < 0.05.
 #
 # A run is a **reproduction** only on a benchmark and architecture on which the paper tested the
 # finding. Anywhere else it is an **extension**, which can support the idea but cannot confirm the
-# paper's result. A finding that has a reproduction is judged by that alone.
+# paper's result. Even a CIFAR-100 run can be an extension, because the paper tests most findings
+# only on its large benchmarks. Where a finding has reproductions, we count only those.
 
 # %%
 findings = judge_findings(with_other_benchmarks(study))
@@ -80,47 +81,53 @@ say(*paragraphs)
 # The **accuracy gap** and the **confidence gap** are the value on seen subtypes minus that on
 # unseen ones. The **calibration gap** is the [expected calibration
 # error](../site/introduction.qmd#what-is-measured) (ECE) on unseen subtypes minus that on seen
-# ones. The table below shows the main number of each test. Where the paper states a finding in
-# words, we had to set a threshold. The tests, by the paper's research questions (RQ) and its other
-# topics, are:
+# ones. Where the paper states a finding in words, we had to set a threshold. This is what each
+# finding needs in order to hold, by research question (RQ) or topic:
 #
-# - [RQ1](rq1_calibration.ipynb). Confidence *barely follows* if it falls by less than half as much
-#   as accuracy. The other formulas are ECE with *equal-mass bins* (equally many images in each
-#   range of confidence), the negative log-likelihood (NLL) and the Brier score. *Failure AUROC*
-#   measures how well confidence separates right answers from wrong ones: 0.5 is guessing and 1 is
-#   perfect.
-# - [RQ2](rq2_corruption.ipynb). *Corruption* is damage to an image, such as noise or blur.
-# - [RQ3a](rq3a_recalibration.ipynb). *Temperature scaling* divides the logits by one fitted number,
-#   and *vector scaling* fits a scale and a bias for each class. The first must narrow the
-#   calibration gap, and both must leave some of it.
-# - [RQ3b](rq3b_detection.ipynb). *Novelty AUROC* measures how well a detector separates unseen
-#   subtypes from seen ones. Under 0.8 is *weak*.
-# - [Diversity](diversity.ipynb). *Overconfidence* is confidence minus accuracy, *k* is a
-#   supertype's number of seen subtypes, and ρ is a rank correlation. An *uneven split* varies k
-#   between supertypes. ResNet-9 is a small network of ours, and a *scaled down* run had less data
-#   or training than usual.
-# - [Controls](controls.ipynb). *Two-stage* training learns the subtypes before the supertypes, and
-#   *direct* training does not. The difference is *little* if it is under 6 percentage points, the
-#   bound that the paper reports. Pretraining must narrow the calibration gap, and leave some of it.
+# - [RQ1](rq1_calibration.ipynb). Confidence must fall by less than half as much as accuracy. ECE
+#   must rise, and so must ECE with *equal-mass bins* (equally many images in each range of
+#   confidence), the negative log-likelihood (NLL) and the Brier score. *Failure AUROC* must fall:
+#   it measures how well confidence separates right answers from wrong ones (0.5 is guessing and 1
+#   is perfect).
+# - [RQ2](rq2_corruption.ipynb). *Corruption*, such as noise or blur, must lower confidence more
+#   than unseen subtypes do, at equal accuracy.
+# - [RQ3a](rq3a_recalibration.ipynb). *Temperature scaling* (dividing the logits by one fitted
+#   number) must narrow the calibration gap. Neither it nor *vector scaling* (a scale and a bias for
+#   each class) may close the gap.
+# - [RQ3b](rq3b_detection.ipynb). The best detector's *novelty AUROC*, for separating unseen
+#   subtypes from seen ones, must be under 0.8.
+# - [Diversity](diversity.ipynb). *Overconfidence* (confidence minus accuracy) must fall as *k*, a
+#   supertype's number of seen subtypes, rises. ρ is their rank correlation. An *uneven split*
+#   varies k between supertypes. ResNet-9 is a small network of ours, and a *scaled down* run had
+#   less data or training than usual.
+# - [Controls](controls.ipynb). *Two-stage* training (subtypes first, then supertypes) must give a
+#   calibration gap within 6 percentage points of *direct* training's, the bound that the paper
+#   reports. Pretraining must narrow the gap without closing it.
 
 # %%
 caption = (
-    "Each test of each finding, with 95% intervals. Gaps and changes are in percentage points. "
-    "AUROC and Spearman's ρ have no unit."
+    "The main number of each test, with its 95% interval. All are in percentage points, except "
+    "AUROC and Spearman's ρ."
 )
-table(findings, caption, points=True)
+# Two pairs of columns are joined, so that the numbers fit on a phone.
+tests = findings.assign(
+    model=findings["model"] + " on " + findings["benchmark"].str.replace(" (extension)", ""),
+    verdict=findings["verdict"] + ", " + findings["evidence"],
+    heading="Ours",
+).drop(columns=["benchmark", "evidence", "baseline"])
+table(tests.rename(columns={"model": "our run"}), caption, columns="heading", points=True)
 
 # %% [markdown]
-# We judge pretraining by the calibration gap alone. In the paper, that gap narrows because a
-# pretrained model loses more confidence on unseen subtypes. In the shipped runs it loses less,
-# which is the opposite direction: see [the control experiments](controls.ipynb).
+# Pretraining narrows the paper's calibration gap and ours for different reasons. The paper's
+# pretrained model loses more confidence on unseen subtypes. In the shipped runs it does not, but
+# [loses less accuracy](controls.ipynb).
 #
-# ## The rule for numbers
+# ## How we compare the paper's numbers with ours
 #
-# Our copy of the paper has the contents of only one table, its Table 6. The paper's numbers below
-# were extracted from its text by a language model. We compare each with ours using the following
-# tolerances. Like the thresholds above, they were fixed before any of our CIFAR-100 runs had
-# finished.
+# Our copy of the paper has the contents of only one table, its Table 6, so we know the others only
+# from their captions and the text. A language model extracted the numbers. We compare each with
+# ours using the following tolerances. Like the thresholds above, they were fixed before any of our
+# CIFAR-100 runs had finished.
 #
 # | Kind of number | Ours agrees if it is within |
 # |---|---|
@@ -131,8 +138,8 @@ table(findings, caption, points=True)
 # | Ratio, temperature, number of images | 10% |
 # | Any other count, a yes or no, an upper bound | no tolerance |
 #
-# Only a full-length run on real data, with the **same benchmark and architecture**, is scored. A
-# count that follows from a benchmark's list of classes, such as its number of subtypes, needs no
+# We score a run only if it has the paper's **benchmark and architecture**, and is not scaled down.
+# A count that follows from a benchmark's list of classes, such as its number of subtypes, needs no
 # run. Many of the paper's numbers are ranges over several **pairs** of a benchmark and an
 # architecture. The tolerance is added at both ends of the range, and the number takes the worst
 # verdict among the pairs that we have run.
@@ -149,6 +156,7 @@ table(findings, caption, points=True)
 # [another draw of subtypes](controls.ipynb#seeds-and-splits) can move a gap by more than 3 points.
 
 # %%
+# A claim is one of the paper's numbers, and a cell is a pair of a benchmark and an architecture.
 scored = verdicts.score(verdicts.measure_cells(study))
 claims = verdicts.claims_frame(scored)
 each_claim = claims.drop_duplicates("claim")
@@ -158,20 +166,44 @@ tally = tally.reindex(
 ).reset_index()
 table(tally, "How many of the paper's numbers have each verdict.")
 
+# %%
+total = each_claim["verdict"].value_counts().reindex(verdicts.VERDICTS, fill_value=0)
+agreeing = each_claim[each_claim["verdict"].isin(["matches", "agrees so far"])]
+say(
+    f"**We can score {len(each_claim) - total['not run']} of the paper's {len(each_claim)} "
+    f"numbers, and {len(agreeing)} of those agree**, including "
+    f"{agreeing['topic'].eq('Datasets').sum()} that only describe a dataset. Outside the "
+    f"tolerance, {total['same direction']} go in the same direction and {total['differs']} differ. "
+    "Extensions are not scored, so a topic that we tested above can be *not run* here."
+)
+
 # %% [markdown]
 # ## Numbers that we have scored
 #
 # The rows are grouped by what the paper measured them on, and the brackets say where the paper
-# gives each number. A number has a row for each of our runs, and all its rows show its worst
-# verdict. Accuracy, confidence, ECE and their gaps are in percentage points. *AURC* is the area
-# under the risk–coverage curve, which is lower when the errors are few and have the lowest
-# confidence.
+# gives each number. A verdict belongs to the paper's number, not to the row: if one of our runs
+# misses a range, every row of that range says so. Accuracy, confidence and ECE are in percent, and
+# gaps in percentage points. *AURC* is the mean error rate as the least confident answers are
+# dropped one by one.
 
 # %%
-scored_numbers = claims.dropna(subset="value").assign(
-    benchmark=claims["measured in the paper on"] + " (pairs scored: " + claims["pairs run"] + ")",
-)[["benchmark", "quantity", "our run", "verdict", "paper", "value", "digits"]]
-table(scored_numbers, "The paper's numbers, and our value beside each. For a yes or no, 1 is true.")
+compared = ["verdict", "paper", "heading", "value", "digits"]
+with_ours = claims.dropna(subset="value").assign(heading="Ours")
+results = with_ours.query("topic != 'Datasets'")
+scored_numbers = results.assign(
+    benchmark=results["measured in the paper on"] + " (pairs run: " + results["pairs run"] + ")",
+)[["benchmark", "quantity", "our run", *compared]]
+caption = "The paper's results, and ours beside each. For a yes or no, 1 is true."
+table(scored_numbers, caption, columns="heading")
+
+# %%
+dataset_sizes = (
+    with_ours.query("topic == 'Datasets'")
+    .drop_duplicates("claim")
+    .rename(columns={"measured in the paper on": "benchmark"})[["benchmark", "quantity", *compared]]
+)
+caption = "The sizes of the datasets, in the paper and here."
+table(dataset_sizes, caption, columns="heading", collapsed=True)
 
 # %% [markdown]
 # ## Numbers that we have not run
@@ -183,8 +215,8 @@ table(scored_numbers, "The paper's numbers, and our value beside each. For a yes
 # subtype-shift reproduce -f params/paper.yml --data DIR --out my-site
 # ```
 #
-# To run one topic at a time, use the folded lists below. They overlap, but a finished run is not
-# trained again.
+# To run one topic at a time, use the folded lists below. Their commands overlap, but a finished run
+# is not trained again.
 
 # %%
 folded_lists = []
@@ -201,8 +233,8 @@ say(*folded_lists)
 # The last table lists the numbers that those runs would fill in. The *top bin* is the highest range
 # of confidence, and its share of the images is in percent. Other terms are defined in each topic's
 # chapter: the oracle in [RQ3a](rq3a_recalibration.ipynb), the detectors (MSP, energy and
-# Mahalanobis) and their TPR in [RQ3b](rq3b_detection.ipynb), and triage and the regression in
-# [Diversity](diversity.ipynb).
+# Mahalanobis) and their TPR and FPR in [RQ3b](rq3b_detection.ipynb), and triage and the regression
+# in [Diversity](diversity.ipynb).
 
 # %%
 not_run = claims[claims["value"].isna()][["topic", "quantity", "measured in the paper on", "paper"]]

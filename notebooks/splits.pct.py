@@ -51,19 +51,16 @@ from subtype_shift.report.figures import THEME, finish
 from subtype_shift.report.text import escape, listed, readable
 from subtype_shift.runs import Run, benchmark_of
 from subtype_shift.scorecard import paper
-from subtype_shift.study.other_benchmarks import with_other_benchmarks
+from subtype_shift.study.other_benchmarks import runs_to_show
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.tidy import collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-require(study.runs(), "images")
+require(study.runs(), "images")  # stops here if a run is only a table of predictions
 # A split does not depend on the model, so one run for each benchmark and split seed is enough.
-runs = [
-    run
-    for each in with_other_benchmarks(study)
-    for run in {run.record.split: run for run in each.runs()}.values()
-]
+run_of_split = {run.record.split: run for run in runs_to_show(study)}
+runs = list(run_of_split.values())
 manifest = runs[0].manifest  # the record of which image went to which split
 banner(runs)
 
@@ -71,18 +68,19 @@ banner(runs)
 # ## Choosing the seen subtypes of one supertype
 #
 # We shuffle a supertype's subtypes, and the first few become the seen ones: three of the five on
-# CIFAR-100. The shuffle needs no random generator. Each name is hashed together with a number, the
-# **split seed**, and the names are sorted by their hash. The choice therefore comes out the same
-# from any copy of the dataset, in any row order, on any machine. Nothing is shuffled where the seen
-# subtypes are listed in advance, as in the ImageNet benchmarks of the
-# [paper](https://arxiv.org/abs/2608.00928) that this book reproduces, or in [a split of your
-# own](../docs/datasets.md). In the code, the `manifest` records each image's subtype and split.
+# CIFAR-100, and about half on Tiny-ImageNet. To shuffle, we hash each name together with a number,
+# the **split seed**, and sort by the hash. The choice is therefore the same from any copy of the
+# dataset, in any row order, on any machine. Nothing is shuffled where the seen subtypes are listed
+# in advance, as in the ImageNet benchmarks of the [paper](https://arxiv.org/abs/2608.00928) that
+# this book reproduces, or in [a split of your own](../docs/datasets.md). In the code, the
+# `manifest` records each image's subtype and split.
 
 # %%
 # | code-fold: show
 supertype = manifest.supertypes[0]
 members = manifest.table.query("supertype == @supertype")["subtype"].unique()
 shuffled = sorted(members, key=lambda name: shuffle_key(manifest.spec.seed, name))
+# The library's own choice, which is the front of that order unless the subtypes were listed.
 seen = [name for name in shuffled if name in manifest.seen_subtypes]
 
 
@@ -99,10 +97,11 @@ say(
 # %% [markdown]
 # ## Table 4: the sizes of the splits
 #
-# Tables and figures carry [the paper's numbering](../site/map.qmd). The paper says how many of
-# CIFAR-100's subtypes (Krizhevsky 2009) are seen. Our copy of it lacks most of its tables, and does
-# not say which ones, so we chose them with the shuffle above. [Seeds and
-# splits](controls.ipynb#seeds-and-splits) shows how much the choice matters.
+# Tables and figures carry [the paper's numbering](../site/map.qmd). Our copy of the paper, which
+# lacks most of its tables, says how many of CIFAR-100's subtypes (Krizhevsky 2009) are seen but not
+# which, so we chose them with the shuffle above. [Seeds and
+# splits](controls.ipynb#seeds-and-splits) shows how much the choice matters. On CIFAR-100, both
+# test splits come from the official test images, so the unseen subtypes' training images go unused.
 
 
 # %%
@@ -121,11 +120,11 @@ table(table_4, "Table 4. The sizes of the splits.")
 
 # %%
 counts = ("supertypes", "seen_subtypes", "unseen_subtypes")
-theirs = [paper.claim(name, study.benchmark, "resnet18") for name in counts]
+supertypes, seen, unseen = (paper.claim(name, study.benchmark, "resnet18") for name in counts)
 say(
-    f"On {paper.BENCHMARK_TITLES[study.benchmark]}, the paper has {theirs[0]} supertypes, with "
-    f"{theirs[1]} seen and {theirs[2]} unseen subtypes."
-    if all(theirs)
+    f"On {paper.BENCHMARK_TITLES[study.benchmark]}, the paper has {supertypes} supertypes, with "
+    f"{seen} seen and {unseen} unseen subtypes."
+    if supertypes and seen and unseen
     else ""
 )
 
@@ -147,9 +146,9 @@ table(subtype_lists, "Which subtypes are seen, and which are not.", collapsed=Tr
 # both whenever a split is made or opened. The code below repeats those checks.
 #
 # On CIFAR-100 we compare images by a hash of their pixels. That matters, because ten official test
-# images are exact copies of training images. We move each such copy into the training pool, and
-# move another training image of its subtype into the test set. That closes the leak and keeps every
-# count. Tiny-ImageNet's few repeated files get the same treatment.
+# images are exact copies of training images. Each such test image trades places with another
+# training image of its subtype, so the splits keep their sizes. Tiny-ImageNet's few repeated files
+# get the same treatment.
 
 # %%
 # | code-fold: show
@@ -198,7 +197,8 @@ plt.setp(panels, xticks=[], yticks=[], visible=False)
 for line, (supertype, rows) in zip(panels, by_row, strict=True):
     line[0].set_ylabel(textwrap.fill(supertype, 18), weight="bold", size=9)
     for panel, example in zip(line, rows.itertuples(), strict=False):
-        if (image := pixels[example.Index]).size:
+        image = pixels[example.Index]
+        if image.size:  # empty if the dataset's licence keeps us from sharing it
             panel.imshow(image)
         mark, sure = "✓" if example.correct else "✗", min(example.confidence, 0.99)
         panel.set_title(f"{textwrap.fill(example.subtype, 12)}\n({example.split})", size=9)
@@ -209,10 +209,11 @@ credit = benchmark_of(run).credit or "Its images may not be passed on, so they a
 finish(figure, [f"{run.source}, with {run.title}"], credit=credit)
 
 # %% [markdown]
-# **Figure 1** names each image's subtype above it, and the model's answer below it. A tick is the
-# right supertype and a cross a wrong one; confidence above 99% is shown as 99%. Look at the crosses
-# on unseen subtypes: in the [shipped runs](../site/introduction.qmd#the-benchmarks), many of those
-# mistakes are made with high confidence.
+# **Figure 1** names each image's subtype above it, and the model's answer below it. Seen subtypes
+# have blue frames, and unseen ones orange. A tick is the right supertype and a cross a wrong one;
+# confidence above 99% is shown as 99%. Look at the crosses on unseen subtypes: in the [shipped
+# runs](../site/introduction.qmd#the-benchmarks), many of those mistakes are made with high
+# confidence.
 
 # %%
 figure_1 = collect(runs, examples_of).drop(columns=["row", "correct", "weight"])

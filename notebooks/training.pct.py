@@ -23,13 +23,13 @@
 #
 # That says little about anyone else's models unless ours are ordinary classifiers. So the
 # **recipe**, the set of training settings, is plain: cross-entropy, and random shifts and flips. It
-# has nothing that is known to change **calibration**, the match between confidence and accuracy,
-# such as label smoothing, mixup or test-time augmentation.
+# leaves out label smoothing, mixup and test-time augmentation, which are known to change
+# **calibration**, the match between confidence and accuracy.
 #
-# Our copy of the paper lacks the contents of its table of training settings (Table 5), so **the
-# recipes are ours**. They were chosen by accuracy on `seen_val`, the validation images of the seen
-# subtypes, within a compute budget. They were never adjusted towards the paper's results on unseen
-# subtypes.
+# Table 5 carries the paper's numbering, but our copy of the paper lacks that table's contents, so
+# **the recipes are ours**. They were chosen by accuracy on `seen_val`, the validation images of the
+# seen subtypes, within a compute budget. They were never adjusted towards the paper's results on
+# unseen subtypes.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -52,12 +52,13 @@ from subtype_shift.runs.recipes import TIMM_RECIPE, usual_recipe
 from subtype_shift.scorecard.paper import ARCHITECTURES
 from subtype_shift.study.other_benchmarks import runs_to_show
 from subtype_shift.study.parameters import notebook_study
-from subtype_shift.study.shipped import with_five_architectures
+from subtype_shift.study.shipped import every_model, with_five_architectures
 from subtype_shift.study.tidy import MODEL, RUN, collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = require(with_five_architectures(runs_to_show(study)), "images")
+runs = with_five_architectures(runs_to_show(study))  # adds any shipped Tiny-ImageNet runs
+require(runs, "images")  # stops here if a run is only a table of predictions
 banner(runs)
 
 # %% [markdown]
@@ -68,10 +69,10 @@ banner(runs)
 # - **AlexNet** (Krizhevsky et al. 2012) keeps its five convolutions at their usual widths. The
 #   first is 5 × 5 with stride 2, the others are 3 × 3, and the hidden layers are 1,024 wide.
 # - **ResNet-18** (He et al. 2016) is torchvision's, at full width. It starts with a 3 × 3
-#   convolution and a 2 × 2 pool, so the residual stages see maps of 16, 8, 4 and 2 px. Pooling that
-#   early cuts the arithmetic to a quarter, which lets it train on one CPU core. To win back some of
-#   the lost detail, its last fifth of epochs, and all its predictions, use images enlarged to 48
-#   px.
+#   convolution and a 2 × 2 pool, so the residual stages see maps of 16, 8, 4 and 2 px. The early
+#   pool saves three quarters of the arithmetic, which lets it train on one CPU core. To win back
+#   some of the lost detail, its last fifth of epochs, and all its predictions, use images enlarged
+#   to 48 px.
 #
 # Other chapters use **ResNet-9** where they need many runs. It is a cheap model of our own, with
 # eight convolutions of at most 128 channels.
@@ -95,14 +96,20 @@ banner(runs)
 # size.
 #
 # SGD uses Nesterov momentum of 0.9. The learning rate rises linearly to the peak in Table 5, and
-# then falls linearly to zero. In the folded table, *warmup* is the share of the steps in which it
-# rises, *crop padding* is the largest random shift in pixels, and *clip norm* is the limit on the
-# gradient's norm. *Direct* training learns the supertypes without [learning the subtypes
-# first](controls.ipynb).
+# then falls linearly to zero. In the folded table, *warmup* is the share of the steps in which the
+# learning rate rises, *crop padding* is the largest random shift in pixels, *clip norm* is the
+# limit on the gradient's norm, and *direct* training learns the supertypes without [learning the
+# subtypes first](controls.ipynb).
 
 # %%
 usual = ["optimizer", "learning_rate", "weight_decay", "batch_size", "epochs"]
-recipes = collect(runs, lambda run: run.record.spec.recipe.model_dump(exclude_none=True))
+# Add the shipped ResNet-9 of each benchmark whose shipped runs are on this page.
+shipped = {run.source for run in runs if run.shipped}
+resnet9 = [run for run in every_model() if run.title == "ResNet-9" and run.source in shipped]
+sources = [run.source for run in runs]
+tabled = sorted(dict.fromkeys([*runs, *resnet9]), key=lambda run: sources.index(run.source))
+recipes = collect(tabled, lambda run: run.record.spec.recipe.model_dump(exclude_none=True))
+# MODEL lists the columns that identify a model (benchmark and name), and RUN adds its seeds.
 table_5 = recipes.drop_duplicates(MODEL)[[*MODEL, *usual]]
 table(table_5, "Table 5. Our training recipes, as each run recorded them.")
 
@@ -132,7 +139,7 @@ other_settings = (
             "final_size": "enlarged at the end to (px)",
         }
     )
-    .merge(collect(runs, provenance), on=RUN)
+    .merge(collect(tabled, provenance), on=RUN)
 )
 table(
     other_settings,
@@ -141,11 +148,13 @@ table(
 )
 
 # %% [markdown]
+# ## Recipes for the large benchmarks
+#
 # The paper's [four large benchmarks](../site/introduction.qmd#the-benchmarks) have 224 px images.
-# For those, we provide its five architectures unchanged from torchvision, and any model of the timm
-# library. All warm up over 5% of their steps, and see flips and random crops of at least a quarter
-# of the image. **We have not run these recipes at full length.** They follow common practice, and
-# each of the five has only been [shown to learn](../docs/scale.md) a toy task.
+# For those, you can train its five architectures as torchvision has them, or any network from timm,
+# a library of image models. All warm up over 5% of their steps, and see flips and random crops of
+# at least a quarter of the image. **We have not run these recipes at full length.** They follow
+# common practice, and each of the five has only been [shown to learn](../docs/scale.md) a toy task.
 
 # %%
 large = {title: usual_recipe(name, 224) for name, title in ARCHITECTURES.items()}
@@ -179,7 +188,7 @@ grid = sns.relplot(
     y="value",
     hue="metric",
     style="metric",
-    units="repeat",
+    units="repeat",  # a line for each run
     estimator=None,
     col="panel",
     col_wrap=2,
@@ -193,10 +202,9 @@ grid.tick_params(labelleft=True)
 finish(grid, history["benchmark"], percent="y")
 
 # %% [markdown]
-# The figure shows accuracy and mean confidence on `seen_val` as training goes on. In the training
-# runs that come with this book both rise, and confidence ends above accuracy, furthest for AlexNet.
-# This is the ordinary overconfidence of neural networks. The shift to unseen subtypes comes on top
-# of it.
+# The figure shows accuracy and mean confidence on `seen_val` as training goes on. In the runs that
+# come with this book, both rise, and confidence ends above accuracy, furthest for AlexNet. This is
+# the ordinary overconfidence of neural networks. The shift to unseen subtypes comes on top of it.
 
 # %%
 learning_curves = history.drop(columns="seconds")
@@ -235,9 +243,7 @@ def on_seen_splits(run: Run) -> pd.DataFrame:
 
 
 on_seen = collect(runs, on_seen_splits)
-caption = (
-    "The selected models on seen subtypes, in percent. Training images are not augmented here."
-)
+caption = "The selected models on seen subtypes, in percent. No image is shifted or flipped here."
 table(on_seen, caption, columns="metric", points=True)
 
 

@@ -95,6 +95,14 @@ def test_without_any_run_only_the_class_lists_counts_are_scored():
     assert set(claims.drop(settled.index)["verdict"]) == {NOT_RUN}
 
 
+def test_each_of_our_values_names_its_own_run():
+    cells = {cell for claim in paper.claims() for cell in claim.cells}
+    measured = {cell: dict.fromkeys(QUANTITIES, float(n)) for n, cell in enumerate(cells)}
+    claims = scorecard.claims_frame(scorecard.score(measured))
+    assert not claims.duplicated(["quantity", "measured in the paper on", "our run"]).any()
+    assert "AlexNet, Living-17, two-stage" in set(claims["our run"])
+
+
 def test_every_claim_has_a_meaning_and_a_command():
     scored = scorecard.score({})
     assert len(scored) == 215

@@ -20,7 +20,9 @@ from subtype_shift.study import Study, shipped
 )
 def test_only_a_reproduction_reproduces_a_finding(tests, standing, least):
     judged = pd.DataFrame(tests, columns=["evidence", "verdict"])
-    judged = judged.assign(finding=FINDINGS[0].statement, value=judged.index, digits=None)
+    judged = judged.assign(
+        finding=FINDINGS[0].statement, value=judged.index, digits=None, baseline=1
+    )
     first, *others = summary.summarise(judged).itertuples()
     assert (first.standing, first.least) == (standing, least)
     assert [each.standing for each in others] == [summary.NOT_RUN] * 9
@@ -43,6 +45,14 @@ def test_the_papers_points_are_its_table_6():
     values = paper.single_values("accuracy_gap", "confidence_gap")
     assert values.loc["cifar100", "alexnet"].tolist() == [34.8, 7.2]
     assert len(values) == 12
+
+
+def test_a_baseline_is_ranged_over_the_same_runs_as_the_estimate():
+    judged = pd.DataFrame(
+        {"evidence": ["reproduction", "reproduction", "extension"], "baseline": [0.4, 0.3, 0.1]}
+    ).assign(finding=FINDINGS[0].statement, verdict=HOLDS, value=0.1, digits=None)
+    first = summary.summarise(judged).iloc[0]
+    assert (first["least baseline"], first["most baseline"]) == (0.3, 0.4)
 
 
 def test_each_of_the_five_architectures_learnt():

@@ -22,7 +22,7 @@ from subtype_shift.study import Study, controls
 from subtype_shift.study.pairs import protocol_pairs
 from subtype_shift.study.tidy import collect, supertypes_of
 
-HOLDS, UNCLEAR, FAILS = "holds", "unclear", "does not hold"
+HOLDS, UNCLEAR, FAILS = "holds", "inconclusive", "does not hold"
 USABLE_AUROC = 0.8
 
 
@@ -31,10 +31,11 @@ class Outcome(NamedTuple):
     metric: str  # the number that the verdict mainly rests on
     estimate: pd.Series  # its `value`, `low` and `high`
     digits: int | None = None  # None for a fraction that is shown in percentage points
+    baseline: float = np.nan  # a second number, if the estimate means little without it
 
 
 def between(row: pd.Series, above: float = -np.inf, below: float = np.inf) -> str:
-    """It holds if the whole interval is in range, and is unclear if only the estimate is."""
+    """It holds if the whole interval is in range, and is inconclusive if only the value is."""
     if not above < row["value"] < below:
         return FAILS
     return HOLDS if above < row["low"] and row["high"] < below else UNCLEAR
@@ -65,7 +66,7 @@ def confidence_barely_follows(study: Study, run: Run) -> Outcome:
     barely = between(gap["confidence"], below=gap["accuracy"]["value"] / 2)
     verdict = worst(between(gap["accuracy"], 0), between(gap["ece"], 0), barely)
     metric = f"Confidence gap, where the accuracy gap is {100 * gap['accuracy']['value']:.1f}"
-    return Outcome(verdict, metric, gap["confidence"])
+    return Outcome(verdict, metric, gap["confidence"], baseline=gap["accuracy"]["value"])
 
 
 def not_due_to_binning(study: Study, run: Run) -> Outcome:
@@ -91,7 +92,8 @@ def recalibration_leaves_a_gap(study: Study, run: Run) -> Outcome:
     gap = _rows(table.query("metric == 'ece' and split == 'gap'"), "calibrator")
     narrows = HOLDS if gap["temperature"]["value"] < gap["none"]["value"] else FAILS
     verdict = worst(narrows, between(gap["temperature"], 0), between(gap["vector"], 0))
-    return Outcome(verdict, "Calibration gap after temperature scaling", gap["temperature"])
+    metric = "Calibration gap after temperature scaling"
+    return Outcome(verdict, metric, gap["temperature"], baseline=gap["none"]["value"])
 
 
 def novelty_scores_are_weak(study: Study, run: Run) -> Outcome:
@@ -150,6 +152,7 @@ class Finding(NamedTuple):
     measure: str  # what the test's estimate is, for a reader who has not met its name
     reported: str  # the paper's value of that, for `paper.with_numbers`
     cases: Callable[[Study], Sequence[tuple[Run, ...]]] = _each_run
+    baseline: str = ""  # what the test's baseline is, if it has one
 
 
 FINDINGS = [
@@ -158,16 +161,16 @@ FINDINGS = [
         confidence_barely_follows,
         "calibration_gap",
         "The fall in confidence",
-        "{confidence_gap on cifar100} on CIFAR-100, where accuracy falls by "
-        "{accuracy_gap on cifar100}",
+        "{confidence_gap on cifar100}, against {accuracy_gap on cifar100}, on CIFAR-100",
+        baseline="a fall in accuracy",
     ),
     Finding(
         "Calibration error rises, whichever formula measures it",
         not_due_to_binning,
         "nll_rises",
-        "Its rise by an alternative formula",
-        "{calibration_gap on cifar100} on CIFAR-100 by the usual formula, from which the "
-        "alternative differs by {binning_difference}",
+        "Its rise by a second formula, which groups the images differently,",
+        "{calibration_gap on cifar100} on CIFAR-100 by the usual formula, and says that the two "
+        "formulas differ by {binning_difference}",
     ),
     Finding(
         "Confidence gets worse at telling right answers from wrong ones",
@@ -189,7 +192,8 @@ FINDINGS = [
         recalibration_leaves_a_gap,
         "temperature_gap",
         "The rise in calibration error that remains",
-        "{temperature_gap}",
+        "{temperature_gap} after the correction",
+        baseline="an uncorrected rise",
     ),
     Finding(
         "Standard detectors of unfamiliar inputs are weak",
@@ -210,23 +214,23 @@ FINDINGS = [
         "More seen subtypes help, even with no more images",
         more_subtypes_help,
         "k4_gap",
-        "The change in overconfidence when each class has four seen subtypes instead of one",
-        "{k4_gap minus k1_gap}, measured on the rise in calibration error",
+        "Overconfidence with four seen subtypes in each class, minus that with one,",
+        "{k4_gap minus k1_gap} for a related measure, the rise in calibration error",
         _ends_of_k_sweep,
     ),
     Finding(
         "Learning the subtypes before the classes makes little difference",
         protocol_changes_little,
         "two_stage_change",
-        "Its effect on the rise in calibration error",
+        "The rise in calibration error with that first step, minus the rise without it,",
         "{two_stage_change on cifar100} on CIFAR-100",
         protocol_pairs,
     ),
     Finding(
-        "Pretraining reduces the failure, but does not remove it",
+        "Pretraining reduces the rise in calibration error, but does not remove it",
         pretraining_helps,
         "pretrained_calibration_gap",
-        "Its effect on the rise in calibration error",
+        "The rise with pretraining, minus the rise without it,",
         "{pretrained_calibration_gap minus calibration_gap on imagenet25}",
         controls.pretraining_pairs,
     ),
@@ -244,13 +248,14 @@ def judge_findings(studies: Sequence[Study]) -> pd.DataFrame:
     """Test each `finding` on every run that can test it.
 
     Each row has the `verdict`, the kind of `evidence` that the run is ("reproduction", "extension",
-    "synthetic" or "scaled down"), and the estimate that the verdict mainly rests on.
+    "synthetic" or "scaled down"), the estimate that the verdict mainly rests on, and any `baseline`
+    to read it against.
     """
     frames = []
     for finding in FINDINGS:
         rows: dict[Run, dict] = {}
         for study, runs in ((each, runs) for each in studies for runs in finding.cases(each)):
-            verdict, metric, estimate, digits = finding.test(study, *runs)
+            verdict, metric, estimate, digits, baseline = finding.test(study, *runs)
             if pd.notna(estimate["value"]):
                 rows[runs[-1]] = {
                     "finding": finding.statement,
@@ -259,6 +264,7 @@ def judge_findings(studies: Sequence[Study]) -> pd.DataFrame:
                     "metric": metric,
                     **estimate.to_dict(),
                     "digits": digits,
+                    "baseline": baseline,
                 }
         frames += [collect(rows, rows.__getitem__)] if rows else []
     table = pd.concat(frames, ignore_index=True)

@@ -33,7 +33,7 @@ QUANTITIES = {
     "subtypes": Quantity("Subtypes", COUNT),
     "seen_subtypes": Quantity("Seen subtypes", COUNT),
     "unseen_subtypes": Quantity("Unseen subtypes", COUNT),
-    "species_threshold": Quantity("Species that an order needs", COUNT),
+    "species_threshold": Quantity("Fewest species in a supertype", COUNT),
     "kingdoms": Quantity("Kingdoms", COUNT),
     "train_images": Quantity("Training images", IMAGES),
     "test_images": Quantity("Images in a test split", IMAGES),
@@ -47,14 +47,16 @@ QUANTITIES = {
     "calibration_gap": Quantity("Calibration gap", null=0),
     "seen_top_bin": Quantity("Seen images in the top bin"),
     "unseen_top_bin": Quantity("Unseen images in the top bin"),
-    "binning_difference": Quantity("Effect of binning on the gap"),
+    "binning_difference": Quantity("Effect of equal-mass bins on the calibration gap"),
     "nll_rises": Quantity("NLL rises", FACT),
     "brier_rises": Quantity("Brier score rises", FACT),
     "nll_tracks_gap": Quantity("Rank correlation of NLL and calibration gaps", RHO, 0),
     "brier_tracks_gap": Quantity("Rank correlation of Brier and calibration gaps", RHO, 0),
     "auroc_gap": Quantity("Fall in failure AUROC", AUROC, 0),
     "aurc_ratio": Quantity("AURC, unseen ÷ seen", RATIO, 1),
-    "matched_corruptions": Quantity("Corruptions matched", COUNT, needs="sweep"),
+    "matched_corruptions": Quantity(
+        "Corruptions that match the unseen accuracy", COUNT, needs="sweep"
+    ),
     "corruption_loss": Quantity("Confidence lost to corruption", null=0, needs="sweep"),
     "subtype_loss": Quantity("Confidence lost to subtype shift", null=0, needs="sweep"),
     "mean_corruption_loss": Quantity("Mean confidence lost to corruption", null=0, needs="sweep"),
@@ -87,7 +89,7 @@ QUANTITIES = {
         "Energy's AUROC on all images minus that on right answers", AUROC
     ),
     "diversity_rho": Quantity("Rank correlation of subtype count and overconfidence", RHO, 0),
-    "diversity_t": Quantity("Regression t statistic for 1/√n", T_STATISTIC, 0),
+    "diversity_t": Quantity("Regression t statistic for 1/√(seen subtypes)", T_STATISTIC, 0),
     "seen_accuracy_t": Quantity("Regression t statistic for seen accuracy", T_STATISTIC),
     "overconfidence": Quantity("Overconfidence, all supertypes", null=0),
     "triaged_overconfidence": Quantity("Overconfidence after triage", null=0),
@@ -103,7 +105,7 @@ QUANTITIES = {
         "Calibration gap, two-stage minus direct, without its sign", needs="two_stage"
     ),
     "both_protocols_gap": Quantity(
-        "Calibration gap, direct (first row) and two-stage (second)", null=0, needs="two_stage"
+        "Calibration gap with either training", null=0, needs="two_stage"
     ),
     "pretrained_confidence_gap": Quantity("Confidence gap, pretrained", null=0, needs="pretrained"),
     "pretrained_calibration_gap": Quantity(

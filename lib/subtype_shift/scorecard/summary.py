@@ -18,6 +18,7 @@ def summarise(judged: pd.DataFrame) -> pd.DataFrame:
 
     A finding that has reproductions is judged by those alone. `least` and `most` are the range of
     our estimates over its `runs`, of which it `holds` in some. `paper` is what the paper reports.
+    A finding that names a `baseline` has its range too.
     """
     rows = []
     for finding in FINDINGS:
@@ -32,6 +33,9 @@ def summarise(judged: pd.DataFrame) -> pd.DataFrame:
                 "least": counted["value"].min(),
                 "most": counted["value"].max(),
                 "digits": counted["digits"].max(),
+                "baseline": finding.baseline,
+                "least baseline": counted["baseline"].min(),
+                "most baseline": counted["baseline"].max(),
                 "runs": len(counted),
                 "holds": (counted["verdict"] == HOLDS).sum(),
                 "paper": paper.with_numbers(finding.reported),

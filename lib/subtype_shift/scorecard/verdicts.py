@@ -164,6 +164,17 @@ def missing_commands(scored: list[Scored]) -> list[str]:
     return sorted({line for entry in scored for line in entry.commands})
 
 
+def _run_names(claim: Claim, cell: Cell) -> list[str]:
+    """Name the run behind each of a cell's values, with its benchmark if the claim has several."""
+    benchmark, model = cell
+    name = paper.ARCHITECTURES.get(model, model)
+    if len(claim.benchmarks) > 1:
+        name += f", {paper.BENCHMARK_TITLES[benchmark]}"
+    if claim.quantity == "both_protocols_gap":
+        return [f"{name}, direct", f"{name}, two-stage"]
+    return [name]
+
+
 def claims_frame(scored: list[Scored]) -> pd.DataFrame:
     """List the claims, with a row for each of our values: NaN for a claim that was not run.
 
@@ -184,8 +195,10 @@ def claims_frame(scored: list[Scored]) -> pd.DataFrame:
             "digits": kind.unit.digits,
         }
         values = [
-            (paper.ARCHITECTURES.get(m, m), v) for (_, m), found in ours.items() for v in found
+            pair
+            for cell, found in ours.items()
+            for pair in zip(_run_names(claim, cell), found, strict=True)
         ]
-        for model, value in values or [("", np.nan)]:
-            rows.append(described | {"our run": model, "value": value})
+        for run, value in values or [("", np.nan)]:
+            rows.append(described | {"our run": run, "value": value})
     return pd.DataFrame(rows)
