@@ -17,7 +17,13 @@ from subtype_shift.analysis.gaps import GAP_NAMES, PARTS, nested
 from subtype_shift.auditing.findings import Findings
 from subtype_shift.auditing.fold_table import check_same_classes
 from subtype_shift.auditing.reading import Source, read_table, source_paths
-from subtype_shift.auditing.sections import FOLD_SECTIONS, SECTIONS, WEIGHTS, Section
+from subtype_shift.auditing.sections import (
+    FOLD_SECTIONS,
+    NOVELTY_SCORES,
+    SECTIONS,
+    WEIGHTS,
+    Section,
+)
 from subtype_shift.auditing.verdict import Finding, Scope
 from subtype_shift.auditing.wording import paragraph, verdict_sentences
 from subtype_shift.errors import SubtypeShiftError, unknown
@@ -71,7 +77,7 @@ class Audit:
     @cached_property
     def sections(self) -> dict[str, Section]:
         found, folds = self.findings, self.findings.cross_validated
-        first = {name: build(folds) for name, build in FOLD_SECTIONS.items()} if folds else {}
+        first = {name: build(found) for name, build in FOLD_SECTIONS.items()} if folds else {}
         return first | {k: build(found) for k, build in SECTIONS.items() if k not in self.skipped}
 
     @property
@@ -85,7 +91,11 @@ class Audit:
 
     @property
     def remarks(self) -> list[str]:
-        skipped = [f"Skipped {k.replace('_', ' ')}: {why}." for k, why in self.skipped.items()]
+        scores = {name: f"the novelty score “{name}”" for name in NOVELTY_SCORES}
+        skipped = [
+            f"Skipped {scores.get(name, name.replace('_', ' '))}: {why}."
+            for name, why in self.skipped.items()
+        ]
         return [*self.findings.notes, *skipped]
 
     def to_dict(self) -> dict[str, Any]:

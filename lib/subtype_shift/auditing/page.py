@@ -1,5 +1,7 @@
 """Reports as HTML: a page with its figures inside it and no script, or a notebook's output."""
 
+import html
+import re
 from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -18,7 +20,14 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-TEMPLATES.filters["printable"] = printable
+
+
+def _options_as_code(sentence: str) -> str:
+    """Escape a sentence, and keep a line from breaking between the hyphens of an --option."""
+    return re.sub(r"(?<= )--[a-z]+", r"<code>\g<0></code>", html.escape(sentence))
+
+
+TEMPLATES.filters |= {"printable": printable, "options_as_code": _options_as_code}
 
 
 def render(**parts: object) -> str:

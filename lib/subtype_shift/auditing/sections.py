@@ -5,7 +5,6 @@ Text and names here are raw. Each output format escapes them in its own way.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,10 +16,7 @@ from subtype_shift.auditing.findings import Findings
 from subtype_shift.auditing.verdict import SMALLEST_RISE
 from subtype_shift.auditing.wording import percent
 from subtype_shift.report.tables import Table, table
-from subtype_shift.report.text import label, number, points
-
-if TYPE_CHECKING:
-    from subtype_shift.auditing.cross_validated import CrossValidated
+from subtype_shift.report.text import label, points
 
 WEIGHTS = {
     "seen": "In both splits, classes are weighted as they occur among the seen test rows.",
@@ -35,7 +31,8 @@ ALIKE_AUROC = 0.02  # a smaller difference is not remarked on
 NOVELTY_SCORES = {
     "msp": "MSP is the maximum softmax probability, that is, the confidence.",
     "energy": "Energy uses the raw scores of all classes.",
-    "mahalanobis": "Mahalanobis is the distance from known inputs' features.",
+    "mahalanobis": "Mahalanobis measures how far the model's embedding of an input is from those "
+    "of seen inputs.",
 }
 INTERVALS = {
     "new_subtypes": "for the average over new subtypes like these",
@@ -81,16 +78,16 @@ def _metric_rows(found: Findings, *metrics: str) -> pd.DataFrame:
 def _gaps(found: Findings) -> Section:
     ece = found.metrics["value"]["ece"]
     plain, corrected = points(ece["gap"]), points(found.verdict.corrected_gap)
-    correction = "leaves it unchanged" if corrected == plain else f"makes it {corrected}"
+    correction = f"still {corrected}" if corrected == plain else corrected
     return Section(
         "Accuracy, confidence and calibration",
-        "In percent. The gap is the fall in accuracy and in confidence, and the rise in expected "
-        "calibration error (ECE). Low and high bound its 95% interval, which is "
+        "In percent. The gap is the fall in accuracy or confidence, or the rise in expected "
+        "calibration error (ECE), before rounding. Low and high are the ends of its 95% interval, "
         f"{INTERVALS[found.interval_scope]}. {WEIGHTS[found.weights]}",
         (100 * _metric_rows(found, "accuracy", "confidence", "ece")).reset_index(names="Metric"),
         f"ECE is {points(ece['seen'])} points on seen subtypes and {points(ece['unseen'])} on "
-        f"unseen ones, a calibration gap of {plain}. Small samples inflate ECE, and correcting the "
-        f"gap for that {correction}.",
+        f"unseen ones, a calibration gap of {plain}. Corrected for sample size, the gap is "
+        f"{correction}.",
     )
 
 
@@ -119,30 +116,31 @@ def _scores(found: Findings) -> Section:
     )
 
 
-def _ranking(groups: pd.DataFrame, title: str, heading: str, plural: str) -> Section:
+def _ranking(groups: pd.DataFrame, title: str, heading: str, counted: str) -> Section:
     # Overconfidence, the sort key, comes first so that a narrow screen shows it.
     shares = ["overconfidence", "accuracy", "confidence", "seen_accuracy"]
     frame = pd.concat([100 * groups.filter(shares), groups.filter(["supertype", "images"])], axis=1)
     frame = frame.rename(columns={"images": "rows"})
     worst = groups.iloc[0]
+    share = f"{(groups['overconfidence'] > 0.1).sum():,} of {len(groups):,}"
     return Section(
         title,
-        "On unseen subtypes, in percent, sorted by overconfidence, which is confidence minus "
-        "accuracy.",
+        "On unseen subtypes, in percent, sorted by overconfidence (confidence minus accuracy).",
         frame.rename(columns=label).reset_index(names=heading),
-        f"The model is more than 10 points too sure on {(groups['overconfidence'] > 0.1).sum():,} "
-        f"of {len(groups):,} {plural}. On the worst, “{groups.index[0]}”, it is right "
-        f"{percent(worst['accuracy'])} of the time while {percent(worst['confidence'])} sure.",
+        f"The model is more than 10 points too sure on {counted.format(share)}. On the worst, "
+        f"“{groups.index[0]}”, it is right {percent(worst['accuracy'])} of the time while "
+        f"{percent(worst['confidence'])} sure.",
         worst_first=True,
     )
 
 
 def _supertypes(found: Findings) -> Section:
-    return _ranking(found.supertypes, "Classes (supertypes), worst first", "Supertype", "classes")
+    counted = "the unseen subtypes of {} classes"
+    return _ranking(found.supertypes, "Classes (supertypes), worst first", "Supertype", counted)
 
 
 def _subtypes(found: Findings) -> Section:
-    return _ranking(found.subtypes, "Unseen subtypes, worst first", "Subtype", "unseen subtypes")
+    return _ranking(found.subtypes, "Unseen subtypes, worst first", "Subtype", "{} unseen subtypes")
 
 
 def _recalibration(found: Findings) -> Section:
@@ -160,16 +158,23 @@ def _recalibration(found: Findings) -> Section:
     if caveats:
         frame["Caveat"] = [calibrator.caveat for calibrator in calibrators.values()]
     seen, unseen = (ece[side].map(points) for side in ("seen", "unseen"))
+    oracle = f"The oracle reaches {unseen['oracle']} on unseen subtypes"
+    if ece["seen"]["oracle"] - ece["seen"]["temperature"] > SMALLEST_RISE:
+        oracle += f", but at the price of {seen['oracle']} on seen ones."
+    else:
+        oracle += f" and {seen['oracle']} on seen ones."
     conclusion = (
         f"{_recalibration_answer(ece['unseen']['none'], ece['unseen']['temperature'])} "
         f"Fitted on seen subtypes, it takes ECE from {seen['none']} to "
         f"{seen['temperature']} on seen ones, and from {unseen['none']} to {unseen['temperature']} "
-        f"on unseen ones. The oracle's ECE is {unseen['oracle']} on unseen subtypes and "
-        f"{seen['oracle']} on seen ones."
+        f"on unseen ones. {oracle}"
     )
     pooling = ""
     if found.cross_validated:
-        pooling = " One fit serves all the folds here, unlike in the comparison of calibrators."
+        pooling = (
+            " Here all folds share one temperature, so its ECE can differ from the plain "
+            "temperature's above."
+        )
     return Section(
         "Would recalibration help?",
         "Recalibration adjusts the logits, the model's raw scores for each class, without "
@@ -228,25 +233,32 @@ def _conformal(found: Findings) -> Section:
         }
     )
     assert found.val is not None
-    noise = np.sqrt(0.9 * 0.1 * sum(1 / effective_rows(s) for s in (found.val, found.unseen)))
+    seen_margin, unseen_margin = (
+        NORMAL_95 * np.sqrt(0.9 * 0.1 * (1 / effective_rows(found.val) + 1 / effective_rows(split)))
+        for split in (found.seen, found.unseen)
+    )
+    by_chance = ""
+    if SMALLEST_RISE < 0.9 - coverage["seen"][0.9] < seen_margin:
+        by_chance = " (a shortfall that chance can explain)"
     answer = "There is no clear shortfall on these unseen subtypes."
-    if 0.9 - coverage["unseen"][0.9] > max(NORMAL_95 * noise, SMALLEST_RISE):
+    if 0.9 - coverage["unseen"][0.9] > max(unseen_margin, SMALLEST_RISE):
         answer = "The sets fall short of their target on these unseen subtypes."
     return Section(
         "Do prediction sets keep their promise?",
         "Conformal prediction answers with a set of classes, sized on the validation rows to "
         "hold the true class a target percentage of the time. Coverage is how often it does, and "
-        "size is the mean number of classes in a set. A set can be empty.",
+        "size is the mean number of classes in a set. Sets can be empty, so size can be below 1.",
         frame.reset_index(drop=True),
         f"{answer} "
         f"Sets that aim for 90% hold the true class {percent(coverage['seen'][0.9])} of the time "
-        f"on seen subtypes, and {percent(coverage['unseen'][0.9])} on unseen ones, where they "
-        f"have {number(size['unseen'][0.9], 1)} classes on average.",
+        f"on seen subtypes{by_chance}, and {percent(coverage['unseen'][0.9])} on unseen ones.",
         digits={"Target coverage": 0, "Seen size": 2, "Unseen size": 2},
     )
 
 
-def _forecast(folds: "CrossValidated") -> Section:
+def _forecast(found: Findings) -> Section:
+    folds = found.cross_validated
+    assert folds is not None
     frame = 100 * folds.forecast[["value", "low", "high", "raw"]].rename(index=label)
     frame.columns = pd.Index(["Forecast", "Low", "High", "Measured on folds"])
     loss = folds.forecast.loc["accuracy"]
@@ -262,26 +274,35 @@ def _forecast(folds: "CrossValidated") -> Section:
         "The gaps are the fall in accuracy, the fall in confidence and the rise in calibration "
         "error on new subtypes, in percentage points. The deployed model learns all n subtypes of "
         "a class and a fold's model only m, so the forecast shrinks the measured gaps by the "
-        "factor √(m/n). Low and high bound a 95% prediction interval for just two new subtypes of "
-        "each class, which vary more than the average of many.",
+        "factor √(m/n). Low and high are the ends of a 95% interval for a model that meets just "
+        "two new subtypes of each class. That is less certain than the average over many, which "
+        "the later sections describe.",
         frame.reset_index(names="Gap"),
         conclusion,
     )
 
 
-def _recommendation(folds: "CrossValidated") -> Section:
+def _recommendation(found: Findings) -> Section:
+    folds = found.cross_validated
+    assert folds is not None
     errors = folds.calibrations.rename(index=CALIBRATORS)
     chosen, lowest = CALIBRATORS[folds.recommended], errors["held_out"].idxmin()
     conclusion = (
-        f"Of these, use the {chosen.lower()}, which leaves an ECE of "
+        f"Of these, we recommend the {chosen.lower()}, which leaves an ECE of "
         f"{points(errors['held_out'][chosen])} points on held-out subtypes."
     )
+    uncalibrated = found.metrics["value"]["ece", "unseen"]
+    if errors["held_out"][chosen] - uncalibrated > SMALLEST_RISE:
+        conclusion += (
+            f" That is worse than the {points(uncalibrated)} without a calibrator, so it suits only "
+            "a model that will meet few new subtypes."
+        )
     if lowest != chosen:
         conclusion += (
-            f" The {str(lowest).lower()} is better on those, but takes ECE on seen ones from "
-            f"{points(errors['seen'].iloc[0])} to {points(errors['seen'][lowest])}. The command "
-            "“subtype-shift monitor” avoids that price, by choosing a temperature for each batch "
-            "of the deployed model's outputs."
+            f" The {str(lowest).lower()} does better on held-out subtypes, but takes ECE on seen "
+            f"ones from {points(errors['seen'].iloc[0])} to {points(errors['seen'][lowest])}. The "
+            "command “subtype-shift monitor” instead chooses a temperature for each batch of "
+            "inputs."
         )
     frame = errors.assign(seen=100 * errors["seen"], held_out=100 * errors["held_out"])
     frame.columns = pd.Index(["Seen ECE", "Held-out ECE", "Recommended"])
@@ -289,7 +310,7 @@ def _recommendation(folds: "CrossValidated") -> Section:
         "Which calibrator to ship?",
         "A calibrator adjusts confidence by dividing the model's raw scores by a fitted number, "
         "the temperature. The plain temperature is fitted on each fold's own validation rows. The "
-        "held-out temperature is fitted on the other folds' seen and held-out subtypes equally. "
+        "held-out temperature is fitted on the other folds' rows, half seen and half held out. "
         "The novelty temperature also varies with how unfamiliar each input looks. We recommend "
         "the one with the lowest held-out ECE, among those whose seen ECE is at most one point "
         "above the plain temperature's.",

@@ -29,16 +29,16 @@ TERMS = {
     "Calibration, and calibration error (ECE)": "A model is calibrated if its answers at 80% "
     "confidence are right 80% of the time, and so on. The expected calibration error, ECE, is the "
     "average distance between the two, in percentage points (“points”).",
-    "Overconfidence": "How many points too sure the model is: mean confidence minus accuracy. It "
-    "can be below ECE, in which errors in opposite directions do not cancel. It is silent if the "
-    "model makes more errors on unseen subtypes, and its confidence gives too little warning.",
+    "Overconfidence": "How many points too sure the model is: mean confidence minus accuracy. ECE "
+    "can be larger, since it also counts being too unsure. Overconfidence is silent when accuracy "
+    "falls on unseen subtypes, and confidence falls too little to warn of it.",
     "Rows and splits": "A row is one input, with its true class and the model's outputs. The test "
     "rows form two splits, seen and unseen. Validation rows are seen ones kept for tuning.",
 }
 FOLD_TERMS = {
     "Folds and held-out subtypes": "A fold is one round of cross-validation: a model is trained "
-    "without some subtypes, the held-out ones, and is then tested on them. The deployed model is "
-    "the one that is trained on all the subtypes.",
+    "without some subtypes, and is then tested on them. These held-out subtypes are this report's "
+    "unseen ones. The deployed model is trained on all the subtypes.",
 }
 
 
@@ -64,7 +64,7 @@ def verdict_sentences(found: Findings) -> list[str]:
     )
     if found.cross_validated:
         count = len(found.cross_validated.folds)
-        opening += f" This pools {count} cross-validation folds, each with other subtypes unseen."
+        opening += f" This pools {count} cross-validation folds, which hold out different subtypes."
     if verdict.finding == "too_little_data":
         return [
             opening,
@@ -121,6 +121,11 @@ def _scope_sentence(found: Findings) -> str:
     expected = f"confidence minus accuracy should average {low} to {high} points (95% interval)"
     if verdict.scope == "new_subtypes" and verdict.finding == "none":
         return f"On new subtypes like these, {expected}."
+    if verdict.scope == "new_subtypes" and excess > margin:
+        return (
+            f"On new subtypes like these, expect it to be {low} to {high} points too sure on "
+            "average (95% interval)."
+        )
     if verdict.scope == "new_subtypes":
         return f"Expect the same of new subtypes like these, where {expected}."
     if more is None:
@@ -129,8 +134,8 @@ def _scope_sentence(found: Findings) -> str:
             "uncertainty on seen subtypes, so more unseen ones are unlikely to settle that."
         )
     return (
-        "These subtypes are too few to show that this holds for new ones. That would take about "
-        f"{more} more unseen subtypes like them."
+        f"These {len(found.subtypes):,} subtypes are too few to show that the finding on "
+        f"calibration holds for new ones. That would take about {more} more unseen subtypes."
     )
 
 
@@ -153,8 +158,8 @@ def next_steps(found: Findings) -> list[str]:
         ]
     if found.cross_validated:
         steps.append(
-            "To follow the deployed model's accuracy without labels, give the folds' outputs, "
-            "which were audited here, to the command “subtype-shift monitor fit”."
+            "To follow the deployed model's accuracy without labels, give the audited file to the "
+            "command “subtype-shift monitor fit”."
         )
     if not found.table.subtype_names:
         steps.append("Add a subtype column, to learn which subtypes fail and how far that extends.")
@@ -170,8 +175,9 @@ def _remedy_steps(found: Findings) -> list[str]:
         return [
             f"Add more subtypes to the training data, starting with {worst}, where the model is "
             "most overconfident.",
-            "If you recalibrate, use the calibrator that is recommended above. The audit's options "
-            "--calibrator and --reference save it for the deployed model.",
+            "Before you recalibrate, read “Which calibrator to ship?” above. To save its choice, "
+            "audit again with --calibrator FILE.json, and give the deployed model's validation "
+            "rows as --reference.",
         ]
     if found.table.subtype_names:
         worst = f"the subtype “{found.subtypes.index[0]}”"

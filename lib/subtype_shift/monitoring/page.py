@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 MOST_TICKS, MOST_MARKERS = 8, 60
 DIGITS = {"Temperature": 2, "Unseen share": 0}
 BATCHES = (
-    "In percent, except the temperature. Accuracy is estimated without labels; low and high bound "
-    "its 95% interval. An alarm means a fall in confidence that is too large to come from chance "
-    "or from a change in the mix of classes."
+    "In percent, except the temperature. The estimate is of accuracy, made without labels; low "
+    "and high are the ends of its 95% interval. An alarm means that confidence has clearly fallen: "
+    "by more than chance or a change in the mix of classes explains."
 )
 LABELS = (
     "The rows that have a label, and their accuracy in percent. They agree with the estimate if "
@@ -31,27 +31,34 @@ PURPOSE = (
     "each batch of rows, such as one day's, it estimates accuracy without labels, from how far the "
     "model's confidence has fallen."
 )
-TERMS = {
-    "Seen and unseen subtypes": "A subtype is a finer kind within a class, such as trout within "
-    "fish. Seen subtypes were in the training data, and unseen ones were not. The unseen share is "
-    "a rough estimate of how many of a batch's inputs are of unseen subtypes.",
-    "Confidence": "The probability that the model gives to its own answer. On unseen subtypes it "
-    "falls by less than accuracy does, and the monitor allows for that. It learnt the ratio on "
-    "held-out subtypes, which were left out of training in cross-validation.",
-    "Reference": "The model's outputs on labelled inputs of seen subtypes. Each batch is compared "
-    "with it.",
-    "Temperature": "A number by which the model's raw scores (logits) are divided; above 1, it "
-    "lowers confidence. The reference's is fitted to its labels, and is applied to every "
-    "confidence shown here. A batch's makes its mean confidence equal its estimated accuracy, "
-    "which calibrates the batch as a whole, and not each input.",
-}
 NEXT_STEPS = [
-    "To confirm an estimate, label a random sample of the batch, put the labels in the log's "
-    "label column, and run “subtype-shift monitor check” again.",
-    "To find the cause of an alarm, inspect and label the classes and rows that are listed above. "
-    "The monitor assumes unseen subtypes. If the inputs are damaged instead, as by blur or noise, "
-    "its estimate is too low.",
+    "To confirm a batch's estimate, label a random sample of it: 100 rows give its accuracy to "
+    "within about 10 points. Put the labels in the log's label column, and run “subtype-shift "
+    "monitor check” again.",
+    "To find the cause of an alarm, inspect the classes and rows listed above. If they are new "
+    "subtypes, label them, retrain the model and fit a new monitor. If they are damaged inputs, "
+    "as by blur or noise, the true accuracy is probably above the estimate.",
 ]
+
+
+def _terms(monitor: Monitor) -> dict[str, str]:
+    baseline, response = monitor.baseline, monitor.response
+    return {
+        "Seen and unseen subtypes": "A subtype is a finer kind within a class, such as trout "
+        "within fish. Seen subtypes were in the training data, and unseen ones were not. The "
+        "unseen share is a rough estimate of how many of a batch's inputs are of unseen subtypes.",
+        "Confidence": "The probability that the model gives to its own answer. In "
+        f"cross-validation, on {response.subtypes:,} subtypes that were left out of training, "
+        f"accuracy fell {number(response.slope, 1)} times as far as confidence. The estimates rest "
+        "on that ratio.",
+        "Reference": "The model's outputs on labelled inputs of seen subtypes. Each batch is "
+        "compared with it.",
+        "Temperature": "A number by which the model's raw scores (logits) are divided; above 1, it "
+        "lowers confidence. Every confidence here uses the temperature that fits the reference, "
+        f"{number(baseline.temperature, 2)}. Use a batch's own temperature to make its mean "
+        "confidence equal its estimated accuracy. That corrects the batch's average, not each "
+        "input.",
+    }
 
 
 def describe(monitor: Monitor) -> str:
@@ -95,21 +102,21 @@ def as_html(
         "classes": Section(
             "Classes most worth labelling",
             f"The batch “{worst}” is furthest below its expected accuracy. Here its rows are "
-            "grouped by the class that the model answered, with their mean confidence in percent. "
+            "grouped by predicted class, with their mean confidence in percent. "
             "The classes are sorted by their fall in confidence times their number of rows.",
             _in_percent(classes, ["confidence", "reference"]).rename(
-                columns={"Reference": "Reference confidence"}
+                columns={"Class": "Predicted class", "Reference": "Reference confidence"}
             ),
             "",
             worst_first=True,
         ),
         "rows": Section(
             "Rows most worth labelling",
-            "These rows of the same batch have the largest fall in confidence, in percentage "
-            "points. The fall is measured from the usual confidence of all the classes that the "
-            "model finds likely for the row, and not only of its answer. Rows are numbered "
-            "through the whole log, from 1, without the header.",
-            _in_percent(rows, ["confidence", "fall"]),
+            "These rows of the same batch have the largest fall: their expected confidence minus "
+            "their actual one, in percentage points. The expected confidence is an average over "
+            "the classes, weighted by the row's probabilities. Row 1 is the log's first row after "
+            "the header.",
+            _in_percent(rows, ["confidence", "fall"]).rename(columns={"Class": "Predicted class"}),
             "",
             worst_first=True,
         ),
@@ -119,9 +126,9 @@ def as_html(
         title="Accuracy monitor",
         purpose=PURPOSE,
         source=listed([path.name for path in log], 4),
-        sizes=f"{batches['rows'].sum():,} rows. {' '.join(describe(monitor).split())}",
+        sizes=f"{batches['rows'].sum():,} rows. The reference has {monitor.baseline.rows:,}.",
         verdict=_verdict(monitor, batches),
-        terms=TERMS,
+        terms=_terms(monitor),
         sections={name: section for name, section in sections.items() if len(section.frame)},
         figures={"batches": figure},
         remarks=_notes(monitor, batches),
@@ -132,14 +139,19 @@ def as_html(
 def _verdict(monitor: Monitor, batches: pd.DataFrame) -> list[str]:
     judged = batches.dropna(subset="accuracy")
     alarms, lowest = int(judged["alarm"].sum()), judged.nsmallest(1, "accuracy").iloc[0]
+    meaning = ""
+    if alarms and monitor.response.slope > 0:
+        meaning = ", so accuracy has probably fallen too"
     if len(batches) == 1:
-        finding = (
-            "Confidence has clearly fallen." if alarms else "There is no clear sign of a fall."
-        )
+        finding = "There is no clear sign of a fall."
+        if alarms:
+            finding = f"Confidence has clearly fallen{meaning}."
         subject = "The estimated accuracy"
     else:
         which = "batches" if len(judged) == len(batches) else "batches with enough rows to judge"
-        finding = f"Confidence has clearly fallen in {alarms:,} of {len(judged):,} {which}."
+        finding = (
+            f"Confidence has clearly fallen in {alarms:,} of {len(judged):,} {which}{meaning}."
+        )
         subject = f"The lowest estimated accuracy, in “{printable(lowest['batch'])}”,"
     return [
         finding,
@@ -157,7 +169,8 @@ def _notes(monitor: Monitor, batches: pd.DataFrame) -> list[str]:
 
 def _estimates(batches: pd.DataFrame) -> pd.DataFrame:
     names = ["batch", "accuracy", "low", "high", "alarm", "unseen_share", "temperature", "rows"]
-    return _in_percent(batches[names], ["accuracy", "low", "high", "unseen_share"])
+    frame = _in_percent(batches[names], ["accuracy", "low", "high", "unseen_share"])
+    return frame.rename(columns={"Accuracy": "Estimate"})
 
 
 def _label_checks(batches: pd.DataFrame) -> pd.DataFrame:

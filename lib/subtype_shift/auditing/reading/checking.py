@@ -100,7 +100,7 @@ def check(found: CheckedRows, required: Sequence[str], with_features: bool) -> C
     if absent := [classes[c] for c in np.flatnonzero(np.bincount(labels, None, len(order)) == 0)]:
         notes.append(f"Classes with a column but no rows ({len(absent)}): {some(absent, 5)}.")
     if columns.ignored:
-        notes.append(f"The table's unused columns: {some(columns.ignored, 10)}.")
+        notes.append(f"Unused columns of the input: {some(columns.ignored, 10)}.")
     features = columns.features if with_features else None
     return Checked(
         found.kind,
