@@ -294,8 +294,8 @@ def _recommendation(found: Findings) -> Section:
     uncalibrated = found.metrics["value"]["ece", "unseen"]
     if errors["held_out"][chosen] - uncalibrated > SMALLEST_RISE:
         conclusion += (
-            f" That is worse than the {points(uncalibrated)} without a calibrator, so it suits only "
-            "a model that will meet few new subtypes."
+            f" That is worse than the {points(uncalibrated)} without a calibrator, so it suits "
+            "only a model that will meet few new subtypes."
         )
     if lowest != chosen:
         conclusion += (
