@@ -72,8 +72,8 @@ INTRODUCTIONS = {
     "Remedies": "The [remedies](../notebooks/remedies.ipynb) forecast and reduce overconfidence on "
     "unseen subtypes,\nwithout any unseen data. They are fitted on the held-out subtypes of "
     "cross-validation, which the\nPython names call *stand-ins*. A fold's model is trained on only "
-    "m of a supertype's n seen subtypes,\nso it overstates the gaps. The **√(m/n) correction** "
-    "scales them down by that factor.",
+    "m of a supertype's n seen subtypes,\nso we expect it to overstate the gaps. "
+    "The **√(m/n) correction** scales them down by that factor.",
 }
 # Their signatures would only distract.
 NAME_ONLY = ("Audit", "Monitor", "Run", "Study", "SubtypeShiftError", "FeatureSecondOpinion")

@@ -45,7 +45,7 @@ local function whole_option(code)
 end
 
 local function whole_name(word)
-  if word.text:match("^%u%w+%-%d+$") then return unbroken(word) end
+  if word.text:match("^%u%w+%-[%d%u]+$") then return unbroken(word) end
 end
 
 local function scrolling(t)

@@ -39,7 +39,7 @@ def test_a_chapter_runs_on_an_imported_table_or_says_that_it_needs_images(import
     text = re.sub(
         r"\n\n    subtype-shift .*", "", shown(name, imported)
     )  # a block of code is inert
-    assert "(imported)" in text and "<i>" not in text and not re.search(r"\bnan\b", text)
+    assert ", imported" in text and "<i>" not in text and not re.search(r"\bnan\b", text)
     assert ("This page needs images" in text) == (name in NEED_IMAGES)
 
 

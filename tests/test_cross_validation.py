@@ -93,13 +93,16 @@ def test_the_audit_forecasts_and_recommends_nothing_that_harms_seen_digits(digit
     seen = {name: errors["seen_ece"] for name, errors in found["calibrators"].items()}
     assert seen["stand_in_temperature"] > seen["temperature"] + 0.1
     assert found["recommended"] == "temperature"
-    assert "takes ECE on seen ones from" in result.sections["recommendation"].conclusion
+    conclusion = result.sections["recommendation"].conclusion
+    assert "takes ECE on seen ones from" in conclusion and "without a calibrator" in conclusion
+    assert found["calibrators"]["temperature"]["held_out_ece"] > found["test_unseen"]["ece"]
 
 
 def test_a_score_that_reveals_new_subtypes_is_recommended_and_shipped(
     digit_folds, tmp_path, capsys
 ):
     table = digit_folds.assign(score_new=(digit_folds["split"] == "test_unseen").astype(float))
+    assert "without a calibrator" not in audit(table).sections["recommendation"].conclusion
     table.to_csv(folds := tmp_path / "folds.csv")
     table.query("fold == 0").to_csv(reference := tmp_path / "reference.csv")
     command = ["audit", str(folds), "--json", f"--calibrator={tmp_path}/c.json"]

@@ -180,10 +180,10 @@ say(*lines)
 # We want the $T$ with the highest likelihood. That is also the $T$ with the lowest **negative
 # log-likelihood** (NLL), or cross-entropy:
 #
-# $$\mathrm{NLL} = -\frac{1}{n} \sum_i \ln q_i$$
+# $$\mathrm{NLL} = -\frac{1}{n} \sum_i \ln\, q_i$$
 #
 # With two classes, the **odds** of the first are $p_1 / p_2 = e^{(z_1 - z_2) / T}$. Suppose that a model
-# gives the logits $(\ln 9, 0)$ to each of four pictures, of which three are in the first class. Its odds
+# gives the logits $(\ln\, 9, 0)$ to each of four pictures, of which three are in the first class. Its odds
 # are 9 to 1 at $T = 1$, and 3 to 1 at $T = 2$: a confidence of 9/10, and of 3/4.
 
 # %%

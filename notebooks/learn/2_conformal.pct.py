@@ -29,7 +29,7 @@
 #
 # We call $1 - \alpha$ the **target**. The method takes three steps.
 #
-# 1. Choose a **score** for how badly a label fits an input. We use $-\ln p$, where $p$ is the model's
+# 1. Choose a **score** for how badly a label fits an input. We use $-\ln\, p$, where $p$ is the model's
 #    probability for that label.
 # 2. Score the true labels of $m$ inputs that the model was not trained on, the **calibration set**. The
 #    **threshold** is the score of rank $\lceil (m + 1)(1 - \alpha) \rceil$, counting from the smallest. The
@@ -81,7 +81,7 @@ say(f"The target is 90%, and {covered} of the 100 are covered.")
 #
 # ## It holds only on average
 #
-# Any score will do, so the next two examples use made-up scores in place of $-\ln p$.
+# Any score will do, so the next two examples use made-up scores in place of $-\ln\, p$.
 #
 # Suppose that one input in ten is *rare*, and the rest are *common*. A rare input's true label scores
 # 1, and a common one's scores 0. With a calibration set of one input and a target of 50%, the

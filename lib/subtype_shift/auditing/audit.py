@@ -45,7 +45,7 @@ class Audit:
 
     @property
     def verdict(self) -> str:
-        """What the rows show, and whether to expect it of new subtypes, in plain words."""
+        """The finding, and whether it extends to new subtypes, as a paragraph of text."""
         return " ".join(verdict_sentences(self.findings))
 
     @property
@@ -61,17 +61,18 @@ class Audit:
 
     @property
     def gaps(self) -> dict[str, float | None]:
-        """The fall in `accuracy` and `confidence`, and the rise in `calibration` error."""
+        """A dict of the "accuracy", "confidence" and "calibration" gaps. Positive is a fall in the
+        first two, and a rise in ECE."""
         return _by_part(self.findings.metrics["value"])["gaps"]
 
     @property
     def skipped(self) -> dict[str, str]:
-        """Each analysis that the input cannot support, with the reason."""
+        """A dict of the analyses that the input cannot support, with the reasons."""
         return self.findings.skipped
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The report's tables, by name, in the units that it shows."""
+        """A dict of the report's tables, as DataFrames in the units that it shows."""
         return {name: section.frame for name, section in self.sections.items()}
 
     @cached_property
@@ -130,10 +131,10 @@ class Audit:
         }
 
     def calibrator(self, reference: Source | None = None) -> "Temperature | NoveltyTemperature":
-        """Return the recommended calibrator, to `save` and to `apply` to raw logits.
+        """Return the recommended `Temperature` or `NoveltyTemperature`, to `save` or `apply`.
 
-        For a table of folds, `reference` is a table of the deployed model's "seen_val" rows. For
-        any other table, the calibrator is the temperature of its own "seen_val" rows.
+        If the audited table has a `fold` column, give the deployed model's "seen_val" rows as
+        `reference`. Otherwise it is the temperature fitted on the table's "seen_val" rows.
         """
         found, folds = self.findings, self.findings.cross_validated
         if (folds is None) != (reference is None):

@@ -103,12 +103,12 @@ def fit_second_opinion(
     unseen_share: float = UNSEEN_SHARE,
     classes: Sequence[str] | None = None,
 ) -> FeatureSecondOpinion:
-    """Fit a second opinion from two tables. Both need `subtype`, rows of `train`, and the same
-    frozen backbone's `feature_<name>` columns. The outputs on `train` rows are not used.
+    """Fit a `FeatureSecondOpinion` from two tables. Both need a `subtype` column, the same frozen
+    backbone's `feature_<name>` columns, and "train" rows, whose outputs are ignored.
 
     Args:
-        folds: the fold table of cross-validation over subtypes.
-        reference: the deployed network's `train` and `seen_val` rows. No other row is fitted on.
+        folds: a table with a `fold` column, from cross-validation over subtypes.
+        reference: the deployed network's "train" and "seen_val" rows. Other rows are ignored.
         unseen_share: the share of inputs that you expect to be of unseen subtypes.
         classes: as for `audit`.
     """

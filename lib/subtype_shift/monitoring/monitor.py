@@ -109,7 +109,7 @@ class Monitor(Frozen):
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it as JSON. The file holds the classes' names and averages, and no row of data."""
+        """Write it as JSON. It holds class names and summary statistics, and no row of data."""
         files.write_json(Path(path), {"kind": "Monitor", **self.model_dump()})
 
     @classmethod
@@ -134,8 +134,9 @@ class Monitor(Frozen):
 
         Returns:
             A row for each `batch`, with its `rows`, estimated `accuracy`, 95% interval `low` to
-            `high`, `temperature` to divide the raw logits by, `unseen_share` and `alarm`.
-            docs/monitor.md lists the rest. A batch of under 50 rows has a `note` and no estimate.
+            `high`, `temperature` to divide the raw logits by, and `alarm` (confidence fell by more
+            than chance or the class mix explains). A batch of under 50 rows has a `note` and no
+            estimate. The other columns are in docs/monitor.md.
         """
         blocks = read_blocks(log, self.classes, by, time, coarsest=self.coarsest_rounding)
         totals = total_by_batch(blocks, self.baseline)
@@ -188,10 +189,10 @@ class Monitor(Frozen):
         """Rank one batch's predicted classes, and its rows, by how far confidence fell.
 
         Returns:
-            Two DataFrames. The first has each predicted `class`, its number of `rows`, their mean
-            `confidence`, and the same mean in the `reference`. The second has the `count` rows
-            whose confidence is furthest below what was expected: the `row` (from 1), any `id`, the
-            `class`, its `confidence` and that `fall`.
+            Two DataFrames for the `batch`, named as in `check`. The first has each predicted
+            `class`, its number of `rows`, their mean `confidence`, and that in the `reference`. The
+            second has the `count` rows whose confidence is furthest below the reference's for such
+            classes: the `row` (from 1), any `id`, the `class`, its `confidence` and that `fall`.
         """
         sums, worst = np.zeros((2, len(self.classes))), pd.DataFrame()
         for block in read_blocks(log, self.classes, by, time, keep=["id"]):

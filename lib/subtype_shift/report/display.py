@@ -84,7 +84,8 @@ def _model_and_recipe(run: Run) -> str:
     if run.imported:
         return escape(run.title)
     protocol = ", two-stage" if run.record.spec.protocol == "two_stage" else ""
-    return f"{escape(run.title)} ({run.record.spec.recipe.epochs} epochs{protocol})"
+    named = f"{escape(run.title)} ({run.record.spec.recipe.epochs} epochs{protocol})"
+    return named.replace(") (", ", ")  # a title may end in brackets of its own
 
 
 def _seeds(kind: str, seeds: set[int]) -> str:
