@@ -66,8 +66,8 @@ banner(runs_to_show(study))
 # only on its large benchmarks. Where a finding has reproductions, we count only those.
 
 # %%
-findings = judge_findings(with_other_benchmarks(study))
-standings = summarise(findings)
+judged = judge_findings(with_other_benchmarks(study))
+standings = summarise(judged)
 counts = standings["standing"].value_counts(sort=False)
 paragraphs = [
     f"**Of the paper's {len(standings)} main findings, {counts[REPRODUCED]} are reproduced.**"
@@ -110,12 +110,13 @@ caption = (
     "AUROC and Spearman's ρ."
 )
 # Two pairs of columns are joined, so that the numbers fit on a phone.
-tests = findings.assign(
-    model=findings["model"] + " on " + findings["benchmark"].str.replace(" (extension)", ""),
-    verdict=findings["verdict"] + ", " + findings["evidence"],
+findings = judged.assign(
+    model=judged["model"] + " on " + judged["benchmark"].str.replace(" (extension)", ""),
+    verdict=judged["verdict"] + ", " + judged["evidence"],
     heading="Ours",
 ).drop(columns=["benchmark", "evidence", "baseline"])
-table(tests.rename(columns={"model": "our run"}), caption, columns="heading", points=True)
+findings = findings.rename(columns={"model": "our run"})
+table(findings, caption, columns="heading", points=True)
 
 # %% [markdown]
 # Pretraining narrows the paper's calibration gap and ours for different reasons. The paper's

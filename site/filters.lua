@@ -1,7 +1,7 @@
 local function is_blank(cell) return pandoc.utils.stringify(cell.contents) == "" end
 
 -- A table's first columns may name a group of rows once, and be blank in its other rows. Such
--- names become a row of their own, which leaves a phone's width to the numbers.
+-- names become a row of their own, which leaves the width of a phone or a page to the numbers.
 local function with_group_rows(t)
   if #t.bodies ~= 1 or #t.head.rows ~= 1 then return t end
   local head, rows, depth = t.head.rows[1], t.bodies[1].body, 0
@@ -24,7 +24,7 @@ local function with_group_rows(t)
     if starts_group then
       local name = names[1]
       for column = 2, depth do name = name .. pandoc.Inlines(" · ") .. names[column] end
-      local cell = pandoc.Cell(pandoc.Plain(name), "AlignLeft", 1, #row.cells, { class = "group" })
+      local cell = pandoc.Cell(pandoc.Plain(pandoc.Strong(name)), "AlignLeft", 1, #row.cells)
       grouped:insert(pandoc.Row({ cell }))
     end
     grouped:insert(row)
@@ -32,6 +32,9 @@ local function with_group_rows(t)
   for _ = 1, depth do
     head.cells:remove(1)
     t.colspecs:remove(1)
+  end
+  for _, column in ipairs(t.colspecs) do
+    if column[2] then column[2] = 1 / #t.colspecs end -- the remaining columns share the width
   end
   t.bodies[1].body = grouped
   return t
@@ -45,7 +48,7 @@ local function whole_option(code)
 end
 
 local function whole_name(word)
-  if word.text:match("^%u%w+%-[%d%u]+$") then return unbroken(word) end
+  if word.text:match("^%u%w+%-[%d%u]+,?$") then return unbroken(word) end
 end
 
 local function scrolling(t)
@@ -93,6 +96,6 @@ end
 
 return {
   { Pandoc = without_dead_links },
-  { Blocks = without_details },
+  { Blocks = without_details, Table = with_group_rows },
   { traverse = "topdown", Header = note_lesson, CodeBlock = without_folded_code },
 }
