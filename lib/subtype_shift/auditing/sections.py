@@ -261,7 +261,7 @@ def _forecast(found: Findings) -> Section:
     assert folds is not None
     frame = 100 * folds.forecast[["value", "low", "high", "raw"]].rename(index=label)
     frame.columns = pd.Index(["Forecast", "Low", "High", "Measured on folds"])
-    loss = folds.forecast.loc["accuracy"]
+    loss = folds.forecast.loc["accuracy"].to_dict()
     conclusion = (
         "A model that is trained on all these subtypes is forecast to lose "
         f"{points(loss['value'])} points of accuracy on new ones (95% interval "

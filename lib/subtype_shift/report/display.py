@@ -53,7 +53,7 @@ def by_model(estimates: pd.DataFrame, *keys: str) -> Iterator[tuple[str, pd.Data
 
 def banner(runs: Sequence[Run]) -> Markdown:
     """Say which runs a page is computed from, and whether they can reproduce the paper."""
-    lines = []
+    lines: list[str] = []
     for source in dict.fromkeys(run.source for run in runs):
         members = [run for run in runs if run.source == source]
         models = listed(dict.fromkeys(map(_model_and_recipe, members)))

@@ -53,7 +53,7 @@ def web_pages(sources: Files, cache: BuildCache) -> dict[str, bytes]:
         site = _render(sources, "html", changed, _without(site, changed))
     else:
         site = _render(sources, "html", [], {})
-    index = []
+    index: list[dict] = []
     for source in pages:
         name = _html_name(source)
         kept = [entry for entry in entries if entry["href"].partition("#")[0] == name]

@@ -19,7 +19,7 @@ def entries_of(name: str, page: bytes) -> list[dict[str, Any]]:
     for element in soup.select(NOT_SEARCHED):
         element.extract()
     sections = [section.extract() for section in soup.select("section.level2")]
-    parts = [(name, "", soup)]
+    parts: list[tuple[str, str, Tag]] = [(name, "", soup)]
     parts += [(f"{name}#{part['id']}", _text(part.select_one("h2")), part) for part in sections]
     return [
         {
