@@ -37,7 +37,7 @@ from subtype_shift.analysis.gaps import estimate_metrics
 from subtype_shift.analysis.repeats import MODEL, over_repeats
 from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import MARKERS, THEME, diagonal, finish
-from subtype_shift.report.text import escape, listed, number, points
+from subtype_shift.report.text import escape, listed, points, span
 from subtype_shift.scorecard import paper
 from subtype_shift.scorecard.findings import judge_findings
 from subtype_shift.scorecard.summary import MIXED, NOT_RUN, summarise
@@ -151,12 +151,6 @@ say(
 
 # %%
 # | label: findings
-def span(ends: pd.Series, decimals: float) -> str:
-    """Write a range: in percentage points, unless it has its own number of `decimals`."""
-    least, most = (points(end) if pd.isna(decimals) else number(end, int(decimals)) for end in ends)
-    return least if least == most else f"{least} to {most}"
-
-
 def in_words(row: pd.Series) -> str:
     if row["standing"] == NOT_RUN:
         return f"- **{row['finding']}.** {row['measure']} in the paper is {row['paper']}."

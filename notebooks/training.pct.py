@@ -46,7 +46,7 @@ import seaborn as sns
 from subtype_shift.analysis.gaps import HEADLINE, split_metrics
 from subtype_shift.report.display import banner, require, say, table
 from subtype_shift.report.figures import THEME, finish
-from subtype_shift.report.text import escape, points
+from subtype_shift.report.text import escape, span
 from subtype_shift.runs import Run
 from subtype_shift.runs.recipes import TIMM_RECIPE, usual_recipe
 from subtype_shift.scorecard.paper import ARCHITECTURES
@@ -248,11 +248,6 @@ table(on_seen, caption, columns="metric", points=True)
 
 
 # %%
-def span(values: pd.Series) -> str:
-    least, most = points(values.min()), points(values.max())
-    return least if least == most else f"{least} to {most}"
-
-
 tested = on_seen.query("split == 'test_seen'").pivot(index=RUN, columns="metric", values="value")
 say(
     "On test images of seen subtypes, before the models meet any unseen one:",

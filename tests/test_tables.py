@@ -14,7 +14,7 @@ from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.report.figures import finish
 from subtype_shift.report.tables import table
-from subtype_shift.report.text import escape, points
+from subtype_shift.report.text import escape, points, span
 from subtype_shift.study import Study
 from subtype_shift.study.tidy import answers_of
 
@@ -94,3 +94,9 @@ def test_a_saved_figure_keeps_its_source_and_credit_inside_its_edges():
     for artist in (note, *grid.figure.legends):
         assert grid.figure.bbox.count_contains(artist.get_window_extent().corners()) == 4
     plt.close(grid.figure)
+
+
+def test_a_span_is_in_points_unless_it_has_digits_and_says_equal_ends_once():
+    assert span(pd.Series([0.3, -0.012, 0.1])) == "−1.2 to 30.0"
+    assert span(pd.Series([0.7171, 0.5614]), 3.0) == "0.561 to 0.717"
+    assert span(pd.Series([0.2501, 0.2502]), np.nan) == "25.0"

@@ -99,6 +99,14 @@ def points(fraction: float) -> str:
     return number(100 * fraction, 1)
 
 
+def span(values: pd.Series, digits: float | None = None) -> str:
+    """Write "least to most" in percentage points, or unscaled with `digits` decimals, unless that
+    is None or NaN. Ends that read the same are written once."""
+    ends = values.min(), values.max()
+    least, most = (points(end) if pd.isna(digits) else number(end, int(digits)) for end in ends)
+    return least if least == most else f"{least} to {most}"
+
+
 def estimate(row: pd.Series | dict, digits: int | None = None) -> str:
     """Write `value [low, high]` in percentage points, or unscaled with `digits` decimals.
 
