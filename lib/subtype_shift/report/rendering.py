@@ -1,6 +1,5 @@
 """Rendering the book with Quarto, as pages and as a PDF, unless an earlier build has them."""
 
-import functools
 import hashlib
 import json
 import os
@@ -92,12 +91,7 @@ def _html_name(source: str) -> str:
 def _renderer() -> list[object]:
     settings = {name: value for name, value in os.environ.items() if name.startswith("QUARTO_")}
     code = [Path(file).read_text("utf-8") for file in (__file__, search_index.__file__)]
-    return [_quarto_version(), settings, code]
-
-
-@functools.cache
-def _quarto_version() -> tuple[int, str]:
-    return _quarto("--version")
+    return [_quarto("--version"), settings, code]
 
 
 def _render(sources: Files, to: str, pages: Sequence[str], site: Files) -> dict[str, bytes]:
