@@ -1,8 +1,8 @@
 project:
   type: book
   output-dir: _site
-  pre-render: python -m subtype_shift.report.site_checks before
-  post-render: python -m subtype_shift.report.site_checks after
+  pre-render: python -m subtype_shift.site.checks before
+  post-render: python -m subtype_shift.site.checks after
 
 book:
   title: subtype-shift
@@ -41,6 +41,8 @@ book:
         - docs/usage.md
         - docs/audit.md
         - docs/tables.md
+        - docs/folds.md
+        - docs/calibrators.md
         - docs/monitor.md
         - docs/datasets.md
         - docs/extending.md

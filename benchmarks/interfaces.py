@@ -17,7 +17,7 @@ import nbformat
 
 from measuring import seconds, show
 from subtype_shift.locations import PROJECT
-from subtype_shift.report.site import SOURCE_FILES, SOURCE_FOLDERS
+from subtype_shift.site.building import SOURCE_FILES, SOURCE_FOLDERS
 
 CHAPTER = "notebooks/rq2_corruption.ipynb"
 COMMANDS = {  # with their exit statuses

@@ -24,7 +24,7 @@ print(pd.Series(confidence).groupby(log["day"]).mean())
 
 def write(path: Path, rows: int, monitor: Path) -> None:
     from subtype_shift import Monitor
-    from subtype_shift.auditing.output_files import write_blocks
+    from subtype_shift.tables.writing import write_blocks
 
     generator, columns = np.random.default_rng(0), Monitor.load(monitor).classes
     days = (

@@ -318,7 +318,7 @@ costs = pd.DataFrame(
 table(costs, "The size of the two networks.", digits={"parameters": 0})
 
 # %% [markdown]
-# [The manual](../docs/monitor.md#a-second-opinion) shows how to fit a second opinion to your own
+# [The manual](../docs/calibrators.md#a-second-opinion) shows how to fit a second opinion to your own
 # model. To remake the data:
 #
 # - **The second opinion's runs on one split:** `subtype-shift train -p controls second_opinion`.

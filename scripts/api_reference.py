@@ -30,9 +30,9 @@ SECTIONS = {
         *("remedies.stand_ins.Outputs", "remedies.trainings.outputs"),
         *("remedies.stand_ins.forecast", "remedies.stand_ins.forecast_by_supertype"),
         *("remedies.calibrators.StandInTemperature", "remedies.calibrators.NoveltyTemperature"),
-        *("remedies.second_opinion.SecondOpinion", "auditing.second_opinion.fit_second_opinion"),
+        *("remedies.second_opinion.SecondOpinion", "remedies.feature_opinion.fit_second_opinion"),
         *(
-            "auditing.second_opinion.FeatureSecondOpinion",
+            "remedies.feature_opinion.FeatureSecondOpinion",
             "remedies.calibrators.stand_in_threshold",
         ),
         *("remedies.detectors.nearest_neighbours", "remedies.detectors.relative_mahalanobis"),

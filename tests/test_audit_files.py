@@ -12,17 +12,17 @@ from pytest import approx
 from helpers import audit_table, logits_of, with_probabilities
 from reading_helpers import content_of
 from subtype_shift import SubtypeShiftError, audit
-from subtype_shift.auditing.reading import (
+from subtype_shift.data.hierarchy import read_hierarchy
+from subtype_shift.tables import (
     class_names,
     columns,
+    delimited,
     from_files,
     from_text,
     read_chunks,
     read_table,
     table_argument,
 )
-from subtype_shift.data import delimited
-from subtype_shift.data.hierarchy import read_hierarchy
 
 NAMES = ["007", "NA", "café, noir", "1.50", "None"]
 TABLE = audit_table(NAMES).round(4)

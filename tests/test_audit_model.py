@@ -16,7 +16,7 @@ from helpers import audit_table, logits_of
 from reading_helpers import content_of
 from subtype_shift import SubtypeShiftError, audit, audit_model
 from subtype_shift.auditing import models
-from subtype_shift.auditing.reading import read_table
+from subtype_shift.tables import read_table
 
 CLASSES = ["cat", "dog", "fish"]
 TABLE = audit_table(CLASSES).drop(columns="subtype")

@@ -14,7 +14,6 @@ from sklearn.datasets import load_digits
 from sklearn.ensemble import RandomForestClassifier
 
 from subtype_shift import Monitor, SubtypeShiftError, cross_predict
-from subtype_shift.auditing.reading import from_text
 from subtype_shift.cli import main
 from subtype_shift.monitoring.rule import Baseline, estimate
 from subtype_shift.monitoring.trials import optimal_transport, run_trials
@@ -22,6 +21,7 @@ from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.stand_ins import Outputs, pooled
 from subtype_shift.remedies.trainings import outputs, runs_with_folds
 from subtype_shift.study import Study
+from subtype_shift.tables import from_text
 
 CLASSES = ["tree", "=fish", "<b>bird</b>", "cat"]  # not in alphabetical order
 

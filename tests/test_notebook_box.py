@@ -10,8 +10,8 @@ import pytest
 
 from subtype_shift import SubtypeShiftError
 from subtype_shift.locations import PACKAGE, PROJECT
-from subtype_shift.report.notebook_box import imported_modules, source_pages, with_box
-from subtype_shift.report.repository import SETTING, repository_address, web_address
+from subtype_shift.site.notebook_box import imported_modules, source_pages, with_box
+from subtype_shift.site.repository import SETTING, repository_address, web_address
 
 
 @pytest.mark.parametrize(

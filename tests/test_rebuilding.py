@@ -9,10 +9,10 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from subtype_shift import SubtypeShiftError
-from subtype_shift.report import chapter_inputs, rendering, search_index
-from subtype_shift.report.build_cache import BuildCache
-from subtype_shift.report.chapters import executed_chapters
-from subtype_shift.report.page_inputs import page_keys
+from subtype_shift.site import chapter_inputs, rendering, search_index
+from subtype_shift.site.build_cache import BuildCache
+from subtype_shift.site.chapters import executed_chapters
+from subtype_shift.site.page_inputs import page_keys
 from subtype_shift.study import Study
 
 

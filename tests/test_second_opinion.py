@@ -13,11 +13,11 @@ from sklearn.metrics import roc_auc_score
 
 from helpers import predictions, random_predictions
 from subtype_shift.analysis.calibrators import Temperature
-from subtype_shift.auditing.second_opinion import FeatureSecondOpinion, fit_second_opinion
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.remedies import signals
 from subtype_shift.remedies.choosing import SECOND_OPINION
 from subtype_shift.remedies.comparison import Comparison
+from subtype_shift.remedies.feature_opinion import FeatureSecondOpinion, fit_second_opinion
 from subtype_shift.remedies.fold_assignment import assign_folds
 from subtype_shift.remedies.second_opinion import SecondOpinion
 from subtype_shift.remedies.stand_ins import Outputs

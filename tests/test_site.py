@@ -14,8 +14,9 @@ from miniatures import own_folders
 from subtype_shift.analysis.matching import match, summary
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import PROJECT
-from subtype_shift.report import site, site_checks
 from subtype_shift.report.exports import read_tables
+from subtype_shift.site import building as site
+from subtype_shift.site import checks as site_checks
 from subtype_shift.study import Study
 
 BIBLIOGRAPHY = PROJECT / "site/references.bib"

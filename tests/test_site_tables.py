@@ -4,9 +4,9 @@ import pandas as pd
 from bs4 import BeautifulSoup
 
 from subtype_shift.locations import PROJECT
-from subtype_shift.report import rendering
-from subtype_shift.report.build_cache import BuildCache
 from subtype_shift.report.tables import table
+from subtype_shift.site import rendering
+from subtype_shift.site.build_cache import BuildCache
 
 
 def test_every_number_stays_under_its_group_and_heading(tmp_path):

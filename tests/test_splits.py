@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from subtype_shift.data.catalog import Catalog
-from subtype_shift.data.manifest import SPLITS, Manifest
+from subtype_shift.data.manifest import Manifest
 from subtype_shift.data.splits import make_split
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.specs import SplitSpec
+from subtype_shift.specs import SPLITS, SplitSpec
 from subtype_shift.study import Study, controls
 
 

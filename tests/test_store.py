@@ -9,7 +9,7 @@ from subtype_shift import files
 from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.cli.main import _parser
 from subtype_shift.cli.studies import study_of
-from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS, Manifest
+from subtype_shift.data.manifest import MANIFEST_FILE, Manifest
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.jobs import work
 from subtype_shift.locations import SHIPPED_RESULTS
@@ -17,6 +17,7 @@ from subtype_shift.runs import Run, recipes
 from subtype_shift.runs.recipes import HEAD_RECIPE
 from subtype_shift.runs.run import list_runs, split_for
 from subtype_shift.runs.store import exclusive, imported_folder, run_folder
+from subtype_shift.specs import SPLITS
 from subtype_shift.study import Study
 from subtype_shift.study.controls import CONTROLS, finished
 from subtype_shift.training import loop

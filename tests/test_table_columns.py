@@ -12,7 +12,7 @@ from scipy.special import expit, log_softmax, logsumexp, softmax
 from helpers import audit_table, logits_of, with_probabilities
 from reading_helpers import content_of
 from subtype_shift import SubtypeShiftError
-from subtype_shift.auditing.reading import read_chunks, read_table
+from subtype_shift.tables import read_chunks, read_table
 
 CLASSES = ["cat", "dog", "fish"]
 TABLE = audit_table(CLASSES).round(3)

@@ -8,12 +8,11 @@ from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.catalog import Catalog
-from subtype_shift.data.manifest import SPLITS
 from subtype_shift.data.stored_rows import StoredRows
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.jobs import work
 from subtype_shift.runs.recipes import HEAD_RECIPE, SMALL
-from subtype_shift.specs import RunSpec
+from subtype_shift.specs import SPLITS, RunSpec
 from subtype_shift.training import loop, protocols
 from subtype_shift.training.checkpoints import load_checkpoint
 from subtype_shift.training.feeding import Labelled

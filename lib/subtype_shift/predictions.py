@@ -224,3 +224,16 @@ class Predictions:
             scores = {k.removeprefix("score_"): v for k, v in arrays.items() if "score_" in k}
             classes = arrays["classes"].tolist()
             return cls(arrays["logits"], arrays["labels"], arrays["subtypes"], classes, scores)
+
+
+class Outputs(NamedTuple):
+    """One model's `Predictions` on the validation split and the two test splits. In a fold of
+    cross-validation, `unseen` holds the held-out subtypes: seen ones that its model never saw."""
+
+    val: Predictions
+    seen: Predictions
+    unseen: Predictions
+
+    def paired(self) -> Self:
+        """Drop the seen rows of the classes that have no rows in `unseen`."""
+        return self._replace(seen=self.seen.select(np.isin(self.seen.labels, self.unseen.labels)))

@@ -4,6 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+SPLITS = ("train", "seen_val", "test_seen", "test_unseen")
+TEST_SPLITS = SPLITS[2:]
+
 SeenCount = int | Literal["uneven", "half", "official"]
 Protocol = Literal["direct", "two_stage", "frozen", "fine_tuned", "imported"]
 

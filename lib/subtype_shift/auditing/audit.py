@@ -15,8 +15,6 @@ from subtype_shift.analysis import BINS
 from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.analysis.gaps import GAP_NAMES, PARTS, nested
 from subtype_shift.auditing.findings import Findings
-from subtype_shift.auditing.fold_table import check_same_classes
-from subtype_shift.auditing.reading import Source, read_table, source_paths
 from subtype_shift.auditing.sections import (
     FOLD_SECTIONS,
     NOVELTY_SCORES,
@@ -30,6 +28,8 @@ from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.remedies.stand_ins import with_own_mix
 from subtype_shift.report.output_folder import write_folder
 from subtype_shift.report.text import listed, printable
+from subtype_shift.tables import Source, read_table, source_paths
+from subtype_shift.tables.folds import check_same_classes
 
 if TYPE_CHECKING:
     from subtype_shift.remedies.calibrators import NoveltyTemperature

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from subtype_shift import files
-from subtype_shift.auditing.output_files import SEPARATORS, spreadsheet_safe
-from subtype_shift.data.manifest import SPLITS
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.runs import Run
+from subtype_shift.specs import SPLITS
+from subtype_shift.tables.writing import SEPARATORS, spreadsheet_safe
 
 
 def run_table(run: Run, features: Mapping[str, np.ndarray] | None = None) -> pd.DataFrame:

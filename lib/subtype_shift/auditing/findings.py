@@ -12,9 +12,9 @@ from subtype_shift.analysis.detection import estimate_detection
 from subtype_shift.analysis.gaps import ALL_METRICS, estimate_metrics, within_ranges
 from subtype_shift.analysis.recalibration import estimate_recalibration
 from subtype_shift.auditing.class_mix import with_seen_mix
-from subtype_shift.auditing.fold_table import folds_of
-from subtype_shift.auditing.reading import Checked
 from subtype_shift.auditing.verdict import Scope, Verdict
+from subtype_shift.tables import Checked
+from subtype_shift.tables.folds import folds_of
 
 MOST_VECTOR_LOGITS = 250_000
 ALPHAS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
@@ -31,7 +31,7 @@ class Findings:
         self.verdict = Verdict(self.seen, self.unseen, bins)
         self.cross_validated = None
         if folds := folds_of(table):
-            from subtype_shift.auditing.cross_validated import CrossValidated  # slow to import
+            from subtype_shift.remedies.cross_validated import CrossValidated  # slow to import
 
             mix, has_logits = splits["seen_val"].class_mix, table.kind == "logit"
             self.cross_validated = CrossValidated(folds, mix, has_logits, bins)

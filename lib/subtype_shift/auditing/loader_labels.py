@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from torch.utils.data import ConcatDataset, Dataset, Subset
 
-from subtype_shift.data.delimited import folded
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.delimited import folded
 
 Numbering = dict[int, str]  # the name of each label; empty if the dataset does not say
 PROBES = 32

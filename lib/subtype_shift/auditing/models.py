@@ -13,8 +13,8 @@ from torch import Tensor, nn
 
 from subtype_shift.auditing.audit import Audit, audit
 from subtype_shift.auditing.loader_labels import label_of, named_labels, numbering_of
-from subtype_shift.auditing.reading.from_memory import as_array
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.from_memory import as_array
 
 Loader = Iterable[Sequence[Any] | Mapping[str, Any]]
 TARGET_KEYS = ("labels", "label", "subtypes", "subtype")

@@ -9,14 +9,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from subtype_shift.auditing.reading import class_names, read_table, table_argument
 from subtype_shift.data.benchmarks import BENCHMARKS
-from subtype_shift.data.manifest import SPLITS
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.runs.importing import import_run
 from subtype_shift.runs.record import ImportNote, RunRecord
 from subtype_shift.runs.store import find_run
+from subtype_shift.specs import SPLITS
 from subtype_shift.study.fields import StudyFields
+from subtype_shift.tables import class_names, read_table, table_argument
 
 
 class _ToImport(StudyFields):

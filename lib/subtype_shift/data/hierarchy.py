@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from subtype_shift.data.delimited import Record, folded, naming_errors, readings, tidy
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.delimited import Record, folded, naming_errors, readings, tidy
 
 SUPERTYPE_WORDS = {"supertype", "superclass", "parent", "coarse", "coarse_label", "group"}
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from subtype_shift import files
-from subtype_shift.data.name_lists import name_key, read_names
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.name_lists import name_key, read_names
 
 FAULTS_SHOWN, UNMATCHED_SHOWN = 50, 5
 

@@ -13,10 +13,8 @@ import pandas as pd
 
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.specs import SplitSpec
+from subtype_shift.specs import SPLITS, TEST_SPLITS, SplitSpec
 
-SPLITS = ("train", "seen_val", "test_seen", "test_unseen")
-TEST_SPLITS = SPLITS[2:]
 MANIFEST_FILE = "split_manifest.json"
 COLUMNS = ["split", "supertype", "subtype", "source"]
 BLOCK_ROWS = 20_000

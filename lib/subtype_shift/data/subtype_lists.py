@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from subtype_shift.data.class_lists import WORDNET_LISTS, common_name, synsets
-from subtype_shift.data.name_lists import name_key, typed_names
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.specs import SplitSpec
+from subtype_shift.tables.name_lists import name_key, typed_names
 
 Names = Iterable[str] | str | Path | None
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from subtype_shift.auditing.fold_table import folds_of
-from subtype_shift.auditing.reading import CheckedRows, Source, read_chunks, read_table
-from subtype_shift.auditing.reading.columns import check_size
-from subtype_shift.auditing.reading.sources import split_name
-from subtype_shift.data.delimited import tidy
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.monitoring.logs import in_order, rounding_of
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.stand_ins import Outputs
+from subtype_shift.tables import CheckedRows, Source, read_chunks, read_table
+from subtype_shift.tables.columns import check_size
+from subtype_shift.tables.delimited import tidy
+from subtype_shift.tables.folds import folds_of
+from subtype_shift.tables.sources import split_name
 
 
 def read_folds(folds: Source | Sequence[Outputs], classes: Sequence[str] | None) -> list[Outputs]:

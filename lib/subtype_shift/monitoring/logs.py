@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from subtype_shift.auditing.reading import CheckedRows, Source, read_chunks
-from subtype_shift.auditing.reading.cells import is_blank
-from subtype_shift.auditing.reading.columns import Columns, other_columns
-from subtype_shift.auditing.reading.mistakes import FEWEST_ROWS, sample_of
-from subtype_shift.auditing.reading.probabilities import rounding_unit
-from subtype_shift.data.delimited import folded
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables import CheckedRows, Source, read_chunks
+from subtype_shift.tables.cells import is_blank
+from subtype_shift.tables.columns import Columns, other_columns
+from subtype_shift.tables.delimited import folded
+from subtype_shift.tables.mistakes import FEWEST_ROWS, sample_of
+from subtype_shift.tables.probabilities import rounding_unit
 
 Log = Source | np.ndarray
 # pandas' name for each period, and how its start is written.

@@ -13,8 +13,6 @@ from scipy.special import betaincinv
 from subtype_shift import files
 from subtype_shift.analysis.weighting import group_sums
 from subtype_shift.auditing.evidence import at_chance
-from subtype_shift.auditing.fold_table import check_same_classes
-from subtype_shift.auditing.reading import Source
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.monitoring.confidence import confidence_at, factor_for, softmax_by_class
 from subtype_shift.monitoring.labelled import read_folds, read_reference
@@ -30,6 +28,8 @@ from subtype_shift.monitoring.totals import Totals, total_by_batch
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.stand_ins import Outputs, with_own_mix
 from subtype_shift.specs import Frozen
+from subtype_shift.tables import Source
+from subtype_shift.tables.folds import check_same_classes
 
 COLUMNS = [
     *("batch", "rows", "accuracy", "low", "high", "temperature", "unseen_share", "alarm"),

@@ -39,7 +39,7 @@ IMPORTED = (
 )
 IMPORTED_OPINION = (
     "A second opinion on an imported run needs a frozen backbone's features: give your tables to "
-    "subtype_shift.auditing.second_opinion.fit_second_opinion."
+    "subtype_shift.remedies.feature_opinion.fit_second_opinion."
 )
 SIDES = ("seen", "unseen")
 Pair = tuple[np.ndarray, np.ndarray]  # a score on the seen and on the unseen images

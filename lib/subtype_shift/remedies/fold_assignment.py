@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from subtype_shift.data.delimited import folded
 from subtype_shift.data.folds import FOLDS
 from subtype_shift.data.splits import shuffle_key
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.delimited import folded
 
 # The rows of a subtype that stays seen are dealt out in this order, again and again.
 DEAL = np.array(["train", "test_seen", "seen_val", "train", "train", "train", "train"])

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -11,20 +10,7 @@ from subtype_shift.analysis import BINS
 from subtype_shift.analysis.breakdowns import by_group
 from subtype_shift.analysis.gaps import HEADLINE, HEADLINE_GAPS, estimate_metrics
 from subtype_shift.analysis.resampling import RESAMPLES
-from subtype_shift.predictions import Predictions
-
-
-class Outputs(NamedTuple):
-    """One model's `Predictions` on the validation split and the two test splits. In a fold of
-    cross-validation, `unseen` holds the held-out subtypes: seen ones that its model never saw."""
-
-    val: Predictions
-    seen: Predictions
-    unseen: Predictions
-
-    def paired(self) -> Self:
-        """Drop the seen rows of the classes that have no rows in `unseen`."""
-        return self._replace(seen=self.seen.select(np.isin(self.seen.labels, self.unseen.labels)))
+from subtype_shift.predictions import Outputs, Predictions
 
 
 def pooled(parts: Sequence[Predictions]) -> Predictions:

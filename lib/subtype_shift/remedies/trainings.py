@@ -6,11 +6,11 @@ from itertools import count, takewhile
 from typing import NamedTuple
 
 from subtype_shift.data.folds import fold_of_subtypes
-from subtype_shift.data.manifest import SPLITS
 from subtype_shift.remedies.choosing import SeenSide
 from subtype_shift.remedies.ensembles import ensemble
 from subtype_shift.remedies.stand_ins import Outputs
 from subtype_shift.runs import Run
+from subtype_shift.specs import SPLITS
 from subtype_shift.study import Study, controls
 
 

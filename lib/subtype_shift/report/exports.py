@@ -10,8 +10,8 @@ import nbformat
 import pandas as pd
 
 from subtype_shift import files
-from subtype_shift.data.delimited import tidy
 from subtype_shift.report.tables import METADATA_KEY
+from subtype_shift.tables.delimited import tidy
 
 # Options that make a kernel keep each figure in three formats. `finish` has already laid it out.
 VECTOR_FIGURES = [

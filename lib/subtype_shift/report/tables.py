@@ -11,9 +11,9 @@ import pandas as pd
 from tabulate import tabulate
 
 from subtype_shift.analysis.repeats import ESTIMATE, REPEAT, over_repeats
-from subtype_shift.data.delimited import inert
 from subtype_shift.files import FORMAT_VERSION
 from subtype_shift.report import text
+from subtype_shift.tables.delimited import inert
 
 # Metrics that are never shown as percentage points, with their decimals.
 DIGITS = dict.fromkeys(

@@ -12,12 +12,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from subtype_shift import files
-from subtype_shift.data.manifest import SPLITS, Manifest
+from subtype_shift.data.manifest import Manifest
 from subtype_shift.errors import DamagedFileError, SubtypeShiftError
 from subtype_shift.locations import SHIPPED_RESULTS
 from subtype_shift.runs.record import CHECKPOINT_FILE, RECORD_FILE
 from subtype_shift.runs.run import Run, list_runs
-from subtype_shift.specs import RunSpec, SplitSpec
+from subtype_shift.specs import SPLITS, RunSpec, SplitSpec
 
 IMPORTED = "imported"
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from subtype_shift import files
-from subtype_shift.data.manifest import SPLITS
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import Predictions
 from subtype_shift.runs import Run
+from subtype_shift.specs import SPLITS
 from subtype_shift.training.user_code import check_shape, expecting, load, source_digest
 
 Calibrate = Callable[[Predictions], Predictions]

@@ -12,13 +12,13 @@ from subtype_shift.analysis.examples import typical_examples
 from subtype_shift.analysis.novelty import Mahalanobis, dispersion
 from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.decoding import as_evaluated
-from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS, Manifest
+from subtype_shift.data.manifest import MANIFEST_FILE, Manifest
 from subtype_shift.data.sweeps import SWEEP_FILES
 from subtype_shift.predictions import Predictions
 from subtype_shift.runs import record
 from subtype_shift.runs.run import Run, benchmark_of, split_for
 from subtype_shift.runs.store import exclusive, folder_to_train, is_whole
-from subtype_shift.specs import RunSpec
+from subtype_shift.specs import SPLITS, RunSpec
 from subtype_shift.training.device import choose_device
 from subtype_shift.training.features import Evaluator
 from subtype_shift.training.feeding import labels_of

@@ -57,8 +57,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from subtype_shift.auditing.audit import audit
-    from subtype_shift.auditing.output_files import check_outputs
-    from subtype_shift.auditing.reading import class_names, source_paths, table_argument
+    from subtype_shift.tables import class_names, source_paths, table_argument
+    from subtype_shift.tables.writing import check_outputs
 
     table, limit = table_argument(arguments.files), arguments.max_calibration_gap
     if arguments.reference and not arguments.calibrator:

@@ -24,10 +24,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from subtype_shift.auditing.fold_table import read_labels
-    from subtype_shift.auditing.output_files import check_outputs, spreadsheet_safe, write_blocks
-    from subtype_shift.data.delimited import naming_errors
     from subtype_shift.remedies.fold_assignment import assign_folds
+    from subtype_shift.tables.delimited import naming_errors
+    from subtype_shift.tables.row_labels import read_labels
+    from subtype_shift.tables.writing import check_outputs, spreadsheet_safe, write_blocks
 
     check_outputs({"--out": arguments.out}, [arguments.labels])
     rows = read_labels(arguments.labels)

@@ -59,10 +59,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _fit(arguments: argparse.Namespace) -> int:
     study = study_of(arguments).repeats[0]
-    from subtype_shift.auditing.output_files import check_outputs
-    from subtype_shift.auditing.reading import class_names
     from subtype_shift.monitoring.monitor import Monitor
     from subtype_shift.monitoring.page import describe
+    from subtype_shift.tables import class_names
+    from subtype_shift.tables.writing import check_outputs
 
     folds, reference = arguments.folds, arguments.reference
     check_outputs({"--out": arguments.out}, [*filter(None, [folds, reference]), *arguments.file])
@@ -98,9 +98,9 @@ def _folds_of(study: "Study") -> "list[Outputs]":
 
 def _check(arguments: argparse.Namespace) -> int:
     from subtype_shift import files
-    from subtype_shift.auditing.output_files import check_outputs, write_blocks
     from subtype_shift.monitoring.monitor import Monitor, calibrated_blocks
     from subtype_shift.report.text import listed, printable
+    from subtype_shift.tables.writing import check_outputs, write_blocks
 
     outputs = {"--calibrated": arguments.calibrated, "--report": arguments.report}
     check_outputs(outputs, [arguments.monitor, *arguments.log])

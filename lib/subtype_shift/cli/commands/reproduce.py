@@ -19,7 +19,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     study = study_of(arguments)
     from subtype_shift.cli.launching import launch_jobs
-    from subtype_shift.report import site
+    from subtype_shift.site import building as site
 
     site.check_can_build(arguments.out)  # before hours of training, not after
     may_train = bool(arguments.file or arguments.parameter)

@@ -37,7 +37,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise SubtypeShiftError("Give either --seen-per-supertype, or --seen and --unseen.")
     study = study_with(given(arguments, tuple(DeclaredFields.model_fields)) | lists)
     from subtype_shift.data.benchmarks import BENCHMARKS
-    from subtype_shift.data.manifest import MANIFEST_FILE, SPLITS
+    from subtype_shift.data.manifest import MANIFEST_FILE
+    from subtype_shift.specs import SPLITS
     from subtype_shift.study.dataset import Dataset
 
     manifest = Dataset(study).manifest

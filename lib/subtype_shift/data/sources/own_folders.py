@@ -11,10 +11,10 @@ from subtype_shift import files
 from subtype_shift.data import folders
 from subtype_shift.data.catalog import Catalog, Request
 from subtype_shift.data.copies import image_digests
-from subtype_shift.data.delimited import tidy
 from subtype_shift.data.hierarchy import read_hierarchy
 from subtype_shift.data.leaving_out import LeaveOut
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.delimited import tidy
 
 EXPECTED = "supertype/subtype/image, or with class folders and a hierarchy file"
 SPLIT_WORD = re.compile(r"train(ing)?|test(ing)?|eval(uation)?|val(id(ation)?)?|dev|hold.?out")

@@ -10,15 +10,15 @@ from scipy.spatial.distance import cdist
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
-from subtype_shift.auditing.fold_table import check_same_classes, folds_of
-from subtype_shift.auditing.reading import Checked, Source, read_chunks, read_table
-from subtype_shift.data.delimited import folded
-from subtype_shift.data.manifest import SPLITS
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.calibrators import UNSEEN_SHARE
 from subtype_shift.remedies.second_opinion import SecondOpinion
 from subtype_shift.remedies.stand_ins import Outputs
+from subtype_shift.specs import SPLITS
+from subtype_shift.tables import Checked, Source, read_chunks, read_table
+from subtype_shift.tables.delimited import folded
+from subtype_shift.tables.folds import check_same_classes, folds_of
 
 
 @dataclass(frozen=True, eq=False)

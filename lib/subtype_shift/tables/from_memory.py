@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from subtype_shift.auditing.reading.columns import UNNAMED, Columns, Header, Request, by_position
-from subtype_shift.data.delimited import folded, tidy
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.columns import UNNAMED, Columns, Header, Request, by_position
+from subtype_shift.tables.delimited import folded, tidy
 
 
 def from_frame(frame: pd.DataFrame, request: Request) -> Columns:

@@ -7,15 +7,15 @@ import nbformat
 import yaml
 
 from subtype_shift.locations import PROJECT
-from subtype_shift.report import rendering
-from subtype_shift.report.build_cache import BuildCache
-from subtype_shift.report.chapters import executed_chapters, notebook_parameters
 from subtype_shift.report.exports import link_exports
-from subtype_shift.report.notebook_box import PARAMETERS_FILE, source_pages, with_box
 from subtype_shift.report.output_folder import check_folder, write_folder
-from subtype_shift.report.progress import in_parallel
-from subtype_shift.report.repository import repository_address
-from subtype_shift.report.site_checks import COMMAND, book_notebooks
+from subtype_shift.site import rendering
+from subtype_shift.site.build_cache import BuildCache
+from subtype_shift.site.chapters import executed_chapters, notebook_parameters
+from subtype_shift.site.checks import COMMAND, book_notebooks
+from subtype_shift.site.notebook_box import PARAMETERS_FILE, source_pages, with_box
+from subtype_shift.site.progress import in_parallel
+from subtype_shift.site.repository import repository_address
 from subtype_shift.study import Study
 
 SOURCE_FOLDERS = ("docs", "notebooks", "site")

@@ -5,9 +5,9 @@ import re
 import numpy as np
 from scipy.special import logsumexp
 
-from subtype_shift.auditing.reading.columns import Columns
-from subtype_shift.auditing.reading.probabilities import SLACK, rounding_unit
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.columns import Columns
+from subtype_shift.tables.probabilities import SLACK, rounding_unit
 
 FEWEST_ROWS = 20  # with fewer, real outputs can show these patterns by chance
 # Without max and min, which may be classes, and which their values reveal anyway.

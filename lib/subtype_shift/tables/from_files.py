@@ -13,12 +13,12 @@ import pyarrow as pa
 import pyarrow.json
 import pyarrow.parquet as pq
 
-from subtype_shift.auditing.reading.cells import Cells
-from subtype_shift.auditing.reading.columns import Columns, Header, Request, by_position, check_size
-from subtype_shift.auditing.reading.from_memory import from_arrays
-from subtype_shift.auditing.reading.from_text import CHUNK_BYTES, arrow_cells, read_delimited
-from subtype_shift.data.delimited import DECOMPRESSORS, is_workbook, text_file
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.cells import Cells
+from subtype_shift.tables.columns import Columns, Header, Request, by_position, check_size
+from subtype_shift.tables.delimited import DECOMPRESSORS, is_workbook, text_file
+from subtype_shift.tables.from_memory import from_arrays
+from subtype_shift.tables.from_text import CHUNK_BYTES, arrow_cells, read_delimited
 
 NOT_READ = {".xls", ".ods", ".pkl", ".pickle", ".pt", ".pth", ".npy", ".zst", ".tar", ".h5"}
 JSON_LINES = {".jsonl", ".ndjson", ".json"}

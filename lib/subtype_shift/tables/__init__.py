@@ -4,10 +4,10 @@ The `from_*` modules turn each format into chunks of `Columns`. `rows.check_rows
 a whole table alike, and `checking.check` divides a whole table into its splits.
 """
 
-from subtype_shift.auditing.reading.checking import Checked
-from subtype_shift.auditing.reading.rows import CheckedRows
-from subtype_shift.auditing.reading.sources import Source, class_names, source_paths, table_argument
-from subtype_shift.auditing.reading.table import read_chunks, read_table
+from subtype_shift.tables.checking import Checked
+from subtype_shift.tables.rows import CheckedRows
+from subtype_shift.tables.sources import Source, class_names, source_paths, table_argument
+from subtype_shift.tables.table import read_chunks, read_table
 
 __all__ = [
     "Checked",

@@ -5,8 +5,8 @@ import os
 import re
 from pathlib import Path
 
-from subtype_shift.data.delimited import folded, naming_errors, records, text_file, tidy
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.delimited import folded, naming_errors, records, text_file, tidy
 
 MOST_CHARACTERS = 100_000_000
 

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from subtype_shift.analysis.novelty import Mahalanobis
-from subtype_shift.auditing.reading.cells import is_blank, some
-from subtype_shift.auditing.reading.columns import Columns, Kind
-from subtype_shift.auditing.reading.mistakes import FEWEST_ROWS, refuse_probabilities
-from subtype_shift.auditing.reading.rows import CheckedRows
-from subtype_shift.auditing.reading.sources import split_name
-from subtype_shift.data.manifest import SPLITS, TEST_SPLITS
 from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.predictions import Predictions, by_blocks
+from subtype_shift.specs import SPLITS, TEST_SPLITS
+from subtype_shift.tables.cells import is_blank, some
+from subtype_shift.tables.columns import Columns, Kind
+from subtype_shift.tables.mistakes import FEWEST_ROWS, refuse_probabilities
+from subtype_shift.tables.rows import CheckedRows
+from subtype_shift.tables.sources import split_name
 
 MOST_FEATURES = 8192
 NO_UNSEEN = (

@@ -10,12 +10,15 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from subtype_shift.auditing.reading.checking import Checked, check
-from subtype_shift.auditing.reading.columns import Columns, Request, check_size, other_columns
-from subtype_shift.auditing.reading.from_files import read_file
-from subtype_shift.auditing.reading.from_memory import as_array, from_arrays, from_frame
-from subtype_shift.auditing.reading.rows import CheckedRows, check_rows
-from subtype_shift.auditing.reading.sources import (
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.specs import SPLITS, TEST_SPLITS
+from subtype_shift.tables.checking import Checked, check
+from subtype_shift.tables.columns import Columns, Request, check_size, other_columns
+from subtype_shift.tables.delimited import folded, naming_errors, tidy
+from subtype_shift.tables.from_files import read_file
+from subtype_shift.tables.from_memory import as_array, from_arrays, from_frame
+from subtype_shift.tables.rows import CheckedRows, check_rows
+from subtype_shift.tables.sources import (
     Part,
     Source,
     parts_of,
@@ -23,9 +26,6 @@ from subtype_shift.auditing.reading.sources import (
     split_name,
     split_of_file,
 )
-from subtype_shift.data.delimited import folded, naming_errors, tidy
-from subtype_shift.data.manifest import SPLITS, TEST_SPLITS
-from subtype_shift.errors import SubtypeShiftError
 
 
 def read_table(

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from subtype_shift.auditing.reading import mistakes
-from subtype_shift.auditing.reading.columns import Columns, Kind
-from subtype_shift.auditing.reading.labels import class_numbers, with_both_classes
-from subtype_shift.auditing.reading.probabilities import as_logits
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables import mistakes
+from subtype_shift.tables.columns import Columns, Kind
+from subtype_shift.tables.labels import class_numbers, with_both_classes
+from subtype_shift.tables.probabilities import as_logits
 
 
 @dataclass(frozen=True, eq=False)

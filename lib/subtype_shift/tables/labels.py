@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from subtype_shift.auditing.reading.cells import some
-from subtype_shift.auditing.reading.columns import Columns
-from subtype_shift.data.delimited import folded
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.cells import some
+from subtype_shift.tables.columns import Columns
+from subtype_shift.tables.delimited import folded
 
 OPTION = "--classes (classes= in Python)"
 BOOLEANS = {"false": "0", "true": "1"}

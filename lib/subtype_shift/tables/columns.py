@@ -10,7 +10,8 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from subtype_shift.auditing.reading.cells import (
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.cells import (
     Cells,
     Where,
     as_matrix,
@@ -20,8 +21,7 @@ from subtype_shift.auditing.reading.cells import (
     is_blank,
     some,
 )
-from subtype_shift.data.delimited import folded, tidy
-from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.delimited import folded, tidy
 
 MOST_ROWS, MOST_NUMBERS = 5_000_000, 200_000_000
 PREFIXED = re.compile(r"(logit|prob|feat(?:ure)?|score)(?:\s*_|\s)(.+)", re.IGNORECASE | re.DOTALL)

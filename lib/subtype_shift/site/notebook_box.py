@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from subtype_shift.locations import PACKAGE
-from subtype_shift.report.chapters import INJECTED
-from subtype_shift.report.notebook_imports import code_imports, notebook_imports
+from subtype_shift.site.chapters import INJECTED
+from subtype_shift.site.notebook_imports import code_imports, notebook_imports
 
 PARAMETERS_FILE = "notebooks/parameters.yml"
 # Quarto would send a link to a notebook on to its page, but for `data-noresolveinput`.

@@ -14,11 +14,11 @@ from nbformat import NotebookNode
 
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.report.build_cache import BuildCache
-from subtype_shift.report.chapter_inputs import inputs_digest
 from subtype_shift.report.exports import VECTOR_FIGURES
-from subtype_shift.report.notebook_imports import notebook_imports
-from subtype_shift.report.progress import announce, in_parallel
+from subtype_shift.site.build_cache import BuildCache
+from subtype_shift.site.chapter_inputs import inputs_digest
+from subtype_shift.site.notebook_imports import notebook_imports
+from subtype_shift.site.progress import announce, in_parallel
 from subtype_shift.study import Study
 from subtype_shift.study.declared import PLACES
 

@@ -1,19 +1,14 @@
-"""The tables of cross-validation over subtypes: a user's labels, and the folds' outputs."""
+"""The table that `subtype-shift folds` divides: each row's label and subtype."""
 
 from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 
-from subtype_shift.auditing.reading import Checked
-from subtype_shift.auditing.reading.columns import MOST_ROWS
-from subtype_shift.auditing.reading.from_text import TITLE_ROWS, whole_rows
-from subtype_shift.data.delimited import folded, naming_errors, readings, tidy
-from subtype_shift.data.manifest import SPLITS
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.stand_ins import Outputs
-from subtype_shift.report.text import listed
+from subtype_shift.tables.columns import MOST_ROWS
+from subtype_shift.tables.delimited import folded, naming_errors, readings, tidy
+from subtype_shift.tables.from_text import TITLE_ROWS, whole_rows
 
 NEEDED = {"label", "subtype"}
 
@@ -47,23 +42,3 @@ def _read_text(path: Path) -> pd.DataFrame:
                 cells = [[tidy(row[place]) for place in named] for _, row in body]
                 return pd.DataFrame(cells, columns=list(named.values()))
     return pd.DataFrame()
-
-
-def check_same_classes(fold: Predictions, reference: Predictions) -> None:
-    if odd := {*map(folded, fold.classes)} ^ {*map(folded, reference.classes)}:
-        raise SubtypeShiftError(
-            f"The folds and the reference have different classes: {listed(sorted(odd), 6)}."
-        )
-
-
-def folds_of(table: Checked) -> list[Outputs]:
-    """List each fold's outputs. The list is empty unless the table is of cross-validation."""
-    for fold, splits in table.folds.items():
-        for name in sorted({*SPLITS[1:]} - {*splits}):
-            raise SubtypeShiftError(f"Fold {fold} has no {name} rows. Every fold needs all three.")
-        if not set(splits["test_unseen"].labels) <= set(splits["test_seen"].labels):
-            raise SubtypeShiftError(
-                f"In fold {fold}, a class has test_unseen rows but no test_seen rows. Every class "
-                "must stay in training: `subtype-shift folds` makes such folds."
-            )
-    return [Outputs(*(splits[name] for name in SPLITS[1:])) for splits in table.folds.values()]

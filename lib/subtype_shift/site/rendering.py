@@ -13,11 +13,11 @@ from pathlib import Path, PurePosixPath
 
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.report import search_index
-from subtype_shift.report.build_cache import BuildCache
-from subtype_shift.report.page_inputs import page_keys
-from subtype_shift.report.progress import announce
-from subtype_shift.report.site_checks import IN_SCRATCH, files_in
+from subtype_shift.site import search_index
+from subtype_shift.site.build_cache import BuildCache
+from subtype_shift.site.checks import IN_SCRATCH, files_in
+from subtype_shift.site.page_inputs import page_keys
+from subtype_shift.site.progress import announce
 
 PDF = "subtype-shift.pdf"
 SEARCH_INDEX = "search.json"

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from subtype_shift.data.delimited import tidy
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.delimited import tidy
 
 MANY_NAMES = 5000
 Cells = Any  # an array, a Series or a sequence

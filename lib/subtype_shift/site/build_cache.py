@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from subtype_shift import files
-from subtype_shift.report.progress import announce
+from subtype_shift.site.progress import announce
 
 MOST_BYTES = 300_000_000  # several whole builds
 FORMAT_VERSION = 1  # part of each name, so that another format is never opened

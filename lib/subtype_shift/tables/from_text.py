@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from subtype_shift.auditing.reading.cells import Cells
-from subtype_shift.auditing.reading.columns import PREFIXED, UNNAMED, Columns, Header, Request
-from subtype_shift.data.delimited import (
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.cells import Cells
+from subtype_shift.tables.columns import PREFIXED, UNNAMED, Columns, Header, Request
+from subtype_shift.tables.delimited import (
     DECOMPRESSORS,
     Reading,
     Record,
@@ -22,7 +23,6 @@ from subtype_shift.data.delimited import (
     readings,
     tidy,
 )
-from subtype_shift.errors import SubtypeShiftError
 
 TITLE_ROWS, CHUNK_CELLS, CHUNK_BYTES = 50, 200_000, 2**22
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from subtype_shift.data.delimited import tidy
-from subtype_shift.data.manifest import SPLITS
-from subtype_shift.data.name_lists import typed_names
 from subtype_shift.errors import SubtypeShiftError, unknown
+from subtype_shift.specs import SPLITS
+from subtype_shift.tables.delimited import tidy
+from subtype_shift.tables.name_lists import typed_names
 
 File = str | os.PathLike[str]
 Source = File | pd.DataFrame | Mapping[str, Any] | Sequence[File | tuple[str, File]]

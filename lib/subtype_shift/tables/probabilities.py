@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from subtype_shift.auditing.reading.cells import Where
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.cells import Where
 
 SLACK = 0.005  # in a probability or a row's sum; half precision is off by nearly this
 

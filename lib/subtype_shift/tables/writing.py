@@ -11,8 +11,8 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 from subtype_shift import files
-from subtype_shift.data.delimited import inert
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.tables.delimited import inert
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 NEGATIVE_NUMBER = re.compile(r"-[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)

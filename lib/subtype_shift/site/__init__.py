@@ -1,0 +1,1 @@
+"""The site builder: it executes the chapters, and renders them with Quarto."""
