@@ -21,23 +21,18 @@ def say(*paragraphs: str) -> Markdown:
     return Markdown("\n\n".join(paragraph for paragraph in paragraphs if paragraph))
 
 
+def require(condition: object, *reasons: str) -> None:
+    """End a notebook early unless `condition` is true, and show the reasons as Markdown.
+    papermill counts that as success."""
+    if not condition:
+        display(say(*reasons))
+        sys.exit(0)
+
+
 def stop(*paragraphs: str) -> NoReturn:
     """End a notebook early, with the reason. papermill counts an exit status of 0 as success."""
     display(say(*paragraphs))
     sys.exit(0)
-
-
-def require(runs: Sequence[Run], need: Literal["images", "seen_val"]) -> Sequence[Run]:
-    """Return the runs if all have what a chapter needs. Otherwise, say so and `stop`."""
-    for run in runs:
-        if not (run.has_images if need == "images" else run.has_split(need)):
-            lacking = "images" if need == "images" else "`seen_val` rows"
-            stop(
-                str(banner(runs).data),
-                f"**This page needs {lacking}**, and {escape(run.title)} was imported as a table "
-                "of predictions without them.",
-            )
-    return runs
 
 
 def by_model(estimates: pd.DataFrame, *keys: str) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -51,8 +46,20 @@ def by_model(estimates: pd.DataFrame, *keys: str) -> Iterator[tuple[str, pd.Data
         yield f"**{escape(model)}** on {escape(benchmark)}", found.sort_index()
 
 
-def banner(runs: Sequence[Run]) -> Markdown:
-    """Say which runs a page is computed from, and whether they can reproduce the paper."""
+def banner(runs: Sequence[Run], needs: Literal["images", "seen_val"] | None = None) -> Markdown:
+    """Say which runs a page is computed from, and whether they can reproduce the paper.
+
+    If one of them lacks what the page `needs`, as an imported run may, the notebook ends there.
+    """
+    for run in runs if needs else ():
+        if not (run.has_images if needs == "images" else run.has_split("seen_val")):
+            lacking = "images" if needs == "images" else "`seen_val` rows"
+            require(
+                False,
+                str(banner(runs).data),
+                f"**This page needs {lacking}**, and {escape(run.title)} was imported as a table "
+                "of predictions without them.",
+            )
     lines: list[str] = []
     for source in dict.fromkeys(run.source for run in runs):
         members = [run for run in runs if run.source == source]

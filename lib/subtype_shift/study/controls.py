@@ -3,12 +3,18 @@
 A control uses only the first of a study's seeds, and the first of its split seeds.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
+from itertools import batched
+from typing import TYPE_CHECKING
 
 from subtype_shift.data.folds import FOLDS
 from subtype_shift.runs import Run, benchmark_of
 from subtype_shift.runs.recipes import TUNABLE, usual_recipe
-from subtype_shift.study import Study
+
+if TYPE_CHECKING:
+    from subtype_shift.study.study import Study
 
 K_VALUES = (1, 2, 3, 4)
 OPINION_SIZE = 112  # px, at least; eight of DINOv2's patches
@@ -66,7 +72,7 @@ def k_sweep(study: Study) -> list[Study]:
 
 def remedy_base(study: Study) -> Study:
     """The cheap model; or, in a study that names its own models and no cheap one, the last."""
-    usual = Study()
+    usual = type(study)()
     own = study.models != usual.models and study.cheap_model == usual.cheap_model
     return _first(study, models=[study.models[-1] if own else study.cheap_model])
 
@@ -125,6 +131,12 @@ CONTROLS: dict[str, Callable[[Study], list[Study]]] = {
     "remedies": remedies,
     "second_opinion": lambda study: with_folds([remedy_base(study), opinion_study(study)]),
 }
+# What the chapters ask for by name: the controls, and the parts of them that they show apart.
+VARIANTS = CONTROLS | {
+    "remedy_base": lambda study: [remedy_base(study)],
+    "forecast_bases": forecast_bases,
+    "opinion": lambda study: [opinion_study(study)],
+}
 
 
 def with_controls(study: Study) -> list[Study]:
@@ -160,3 +172,12 @@ def pretraining_pairs(study: Study) -> list[tuple[Run, Run]]:
     scratch = [run for run in _first(study).runs() if run.spec.protocol in ("direct", "two_stage")]
     scratch.sort(key=lambda run: study.backbone.startswith(f"{run.record.spec.model}."))
     return [(run, backbone) for run in scratch[-1:] for backbone in finished(pretrained(study))]
+
+
+def protocol_pairs(study: Study) -> list[tuple[Run, Run]]:
+    """List (direct, two-stage) for each model that has both runs."""
+    pairs = (finished(pair) for pair in batched(protocols(study), 2))
+    return [(pair[0], pair[1]) for pair in pairs if len(pair) == 2]
+
+
+PAIRS = {"two_stage": protocol_pairs, "pretrained": pretraining_pairs}

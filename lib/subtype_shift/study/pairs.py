@@ -1,23 +1,18 @@
 """Pairs of runs that answer the same images and differ in one choice of training."""
 
 from collections.abc import Sequence
-from itertools import batched
 
 import pandas as pd
 
 from subtype_shift.analysis.gaps import change_in_gaps
 from subtype_shift.runs import Run
 from subtype_shift.study import controls
-from subtype_shift.study.study import Study
 from subtype_shift.study.tidy import collect
 
 Pair = tuple[Run, Run]
 
 
-def protocol_pairs(study: Study) -> list[Pair]:
-    """List (direct, two-stage) for each model that has both runs."""
-    pairs = (controls.finished(pair) for pair in batched(controls.protocols(study), 2))
-    return [(pair[0], pair[1]) for pair in pairs if len(pair) == 2]
+protocol_pairs = controls.protocol_pairs
 
 
 def paired_changes(pairs: Sequence[Pair], bins: int, resamples: int) -> pd.DataFrame:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import count, takewhile
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from subtype_shift import files
 from subtype_shift.data.catalog import Catalog
+from subtype_shift.data.folds import fold_of_subtypes
 from subtype_shift.data.sweeps import Sweep
 from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.predictions import Predictions
@@ -18,7 +20,7 @@ from subtype_shift.runs.record import CHECKPOINT_FILE, FEATURES_FILE
 from subtype_shift.runs.run import split_for
 from subtype_shift.runs.store import find_run, imported_names
 from subtype_shift.specs import SPLITS, RunSpec
-from subtype_shift.study import own_methods
+from subtype_shift.study import controls, own_methods
 from subtype_shift.study.dataset import Dataset, located
 from subtype_shift.study.fields import StudyFields
 from subtype_shift.study.own_split import read_split_file
@@ -95,6 +97,69 @@ class Study(StudyFields):
             for name, value in self.model_dump(include=sweep, exclude_defaults=True).items():
                 options += ["-p", name, str(value)]
         return command_line(verb, self.split, spec, self.store, options)
+
+    def on_each_benchmark(self) -> list["Study"]:
+        """List this study, and then one of its finished models on each other benchmark."""
+        from subtype_shift.study import other_benchmarks
+
+        return other_benchmarks.with_other_benchmarks(self)
+
+    def runs_to_show(self) -> list[Run]:
+        """List the runs that a chapter shows: the study's own, and those on other benchmarks."""
+        from subtype_shift.study import other_benchmarks
+
+        return other_benchmarks.runs_to_show(self)
+
+    def control(self, name: str) -> list["Study"]:
+        """List the variants of this study that a control experiment compares.
+
+        `name` is a value of the `controls` parameter, or one of these parts of them: "remedy_base"
+        (the model that remedies are tried on), "forecast_bases" (that model on three splits) and
+        "opinion" (the second opinion's backbone).
+        """
+        if name not in controls.VARIANTS:
+            raise SubtypeShiftError(unknown("control", name, controls.VARIANTS))
+        return controls.VARIANTS[name](self)
+
+    def control_runs(self, name: str) -> list[Run]:
+        """List the finished runs of `control(name)`. For "uneven" they are the study's own runs,
+        if its supertypes already differ in their number of seen subtypes."""
+        if name == "uneven":
+            return controls.runs_of_uneven_diversity(self)
+        return controls.finished(self.control(name))
+
+    def pairs(self, name: str) -> list[tuple[Run, Run]]:
+        """Pair each finished run of the control "two_stage" or "pretrained" with the plain run
+        that answered the same images. The plain run comes first."""
+        if name not in controls.PAIRS:
+            raise SubtypeShiftError(unknown("paired control", name, controls.PAIRS))
+        return controls.PAIRS[name](self)
+
+    def folds(self) -> list[Run]:
+        """List the cross-validation runs of the study's last model, or none if any is missing."""
+        own = self.varied(models=self.models[-1:], seed=self.seed, split_seed=self.split_seed)
+        run = next(iter(own.finished()), None)
+        if not run or run.auxiliary:  # a fold's test set must not be fitted on
+            return []
+        found = (own.varied(stand_in_fold=number).finished() for number in count())
+        if run.imported:  # it has no manifest, so its folds are those that were imported
+            return [runs[0] for runs in takewhile(bool, found)]
+        folds = [next(found) for _ in set(fold_of_subtypes(run.manifest).values())]
+        return [runs[0] for runs in folds] if all(folds) else []
+
+    def to_train(self, control: str | None = None, sweep: bool = False) -> str:
+        """Give, as Markdown, the commands that would train what the study or one of its controls
+        lacks, with `sweep` its corruption sweeps too. It is empty if nothing is lacking."""
+        variants = self.control(control) if control else self.repeats
+        missing = [(each, spec) for each in variants for spec in each.missing()]
+        if any(spec.protocol == "imported" for _, spec in missing):
+            return "**This experiment needs images to train on**, and this benchmark was imported."
+        commands = [each.command("train", spec) for each, spec in missing]
+        if sweep:
+            unswept = (each for each in variants if each.missing() or each.unswept())
+            commands += [each.command("corrupt", each.specs[0]) for each in unswept]
+        lines = ["**Not run yet.** These commands fill it in:\n", "```", *commands, "```"]
+        return "\n".join(lines) if commands else ""
 
     def unswept(self) -> list[Run]:
         """The finished runs that lack the study's corruption sweep."""
