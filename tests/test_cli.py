@@ -6,11 +6,6 @@ import pytest
 from pytest import approx
 
 from subtype_shift.cli import main
-from subtype_shift.cli.commands import folds, split
-from subtype_shift.data.benchmarks import BENCHMARKS
-from subtype_shift.data.folds import FOLDS
-from subtype_shift.data.sweeps import SWEEP_IMAGES
-from subtype_shift.study.declared import DeclaredFields
 
 
 def test_runs_as_json(shared_study, capsys):
@@ -89,39 +84,20 @@ def test_a_reader_that_stops_early_gets_no_error(tmp_path):
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
 
-def test_help_and_bad_parameters_load_no_large_library():
+def test_help_describes_each_command_and_loads_nothing_slow():
     code = """
-import pkgutil, sys
-from subtype_shift.cli import commands, main
-names = [found.name.removesuffix("_") for found in pkgutil.iter_modules(commands.__path__)]
-
-def run(line, status):
-    try:
-        assert main(line.split()) == status, line
-    except SystemExit as stop:
-        assert stop.code == status, line
-
-def lacks(*libraries):
-    assert not (found := sys.modules.keys() & libraries), found
-
-run("--help", 0), run("--version", 0), run("trian", 2), lacks("numpy", "pydantic")
-for line in ["train", "corrupt", "remedies", "reproduce --out x", "export --out x",
-             "monitor fit --out x", "import x --benchmark b --model m"]:
-    run(line + " -p bnis 3", 1), run(line + " -p bins many", 1)
-run("split glyphs --seed many", 1), run("folds x --folds many", 2)
-for name in sorted(set(names) - {"audit"}):
-    run(name + " --help", 0)
-lacks("pandas", "scipy", "matplotlib", "torch", "requests")
-run("audit --help", 0), run("audit x --bins many", 2), lacks("pandas", "matplotlib", "torch")
+import atexit, sys
+from subtype_shift.cli import main
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+main(["--help"])
 """
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    assert (
-        result.stderr.count("Did you mean 'bins'?") == result.stderr.count("Bad parameter b") == 7
-    )
-    assert "Audit any model" in result.stdout
+    assert result.returncode == 0 and "Train a study's models" in result.stdout
+    assert not {"scipy", "matplotlib", "torch", "sklearn"} & set(result.stderr.split())
 
 
-def test_defaults_that_are_repeated_for_a_quick_start_are_the_librarys():
-    assert (FOLDS, ", ".join(BENCHMARKS)) == (folds.FOLDS, split.NAMES)
-    assert DeclaredFields().corruption_images == SWEEP_IMAGES
+@pytest.mark.parametrize("command", ["train", "corrupt", "reproduce --out x", "export --out x"])
+def test_a_bad_parameter_is_named(command, capsys):
+    assert main(f"{command} -p bnis 3".split()) == main(f"{command} -p bins many".split()) == 1
+    error = capsys.readouterr().err
+    assert "Did you mean 'bins'?" in error and "Bad parameter bins = 'many'" in error

@@ -1,22 +1,19 @@
 """Parsing the command line, and turning errors into exit statuses."""
 
 import argparse
-import ast
 import io
 import os
 import pkgutil
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from pathlib import Path
 
 from subtype_shift import __version__
 from subtype_shift.cli import commands
 from subtype_shift.errors import SubtypeShiftError
 
 
-def _parser(argv: Sequence[str] | None = None) -> argparse.ArgumentParser:
-    """Given the arguments, only the command that they name is imported."""
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="subtype-shift",
         description="Calibration under unseen subtype shift (arXiv:2608.00928).",
@@ -25,22 +22,18 @@ def _parser(argv: Sequence[str] | None = None) -> argparse.ArgumentParser:
     verbs = parser.add_subparsers(required=True, metavar="COMMAND")
 
     for found in pkgutil.iter_modules(commands.__path__):
+        module = import_module(f"{commands.__name__}.{found.name}")
         name = found.name.removesuffix("_")  # `import` cannot name a module
-        source = Path(commands.__path__[0], f"{found.name}.py").read_bytes()
-        summary = ast.get_docstring(ast.parse(source))
-        command = verbs.add_parser(name, help=summary, description=summary)
-        if argv is None or name == next((word for word in argv if word[:1] != "-"), None):
-            module = import_module(f"{commands.__name__}.{found.name}")
-            module.add_options(command)
-            command.set_defaults(action=module.run)
+        command = verbs.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_options(command)
+        command.set_defaults(action=module.run)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may be beyond its encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    argv = sys.argv[1:] if argv is None else argv
-    arguments = _parser(argv).parse_args(argv)
+    arguments = _parser().parse_args(argv)
     try:
         status = arguments.action(arguments) or 0
         sys.stdout.flush()  # so that a closed pipe shows here, and not as Python exits

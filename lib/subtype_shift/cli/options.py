@@ -1,7 +1,12 @@
-"""The options that several commands share."""
+"""The options that several commands share, and the study that they describe."""
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from subtype_shift.study import Study
 
 
 def positive(text: str) -> int:
@@ -32,15 +37,13 @@ def add_store(parser: argparse.ArgumentParser) -> None:
 
 
 def add_study(parser: argparse.ArgumentParser) -> None:
-    from subtype_shift.study.declared import DeclaredFields
-
     parser.add_argument(
         *("-f", "--file"), type=Path, action="append", default=[], metavar="PARAMS",
         help="a YAML parameter file, as for papermill",
     )  # fmt: skip
     parser.add_argument(
         *("-p", "--parameter"), nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
-        help=f"set one of: {', '.join(DeclaredFields.model_fields)}",
+        help="such as -p models resnet18 or -p epochs 5; docs/parameters.md lists them all",
     )  # fmt: skip
 
 
@@ -70,3 +73,26 @@ def add_launch(parser: argparse.ArgumentParser) -> None:
     """Everything that a command needs to start a study's jobs."""
     for add in (add_study, add_machine, add_data, add_store):
         add(parser)
+
+
+def given(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, object]:
+    return {name: value for name in names if (value := vars(arguments).get(name)) is not None}
+
+
+def parameters_of(arguments: argparse.Namespace) -> dict[str, object]:
+    from subtype_shift.study.fields import LIST_OF, PLACES
+    from subtype_shift.study.parameters import read_parameter_file
+
+    values: dict[str, object] = {}
+    for path in arguments.file:
+        values |= read_parameter_file(path)
+    for one, many in LIST_OF.items():  # -p overrides a file's seeds, whichever way it gives them
+        if dict(arguments.parameter).keys() & {one, many}:
+            values = {name: value for name, value in values.items() if name not in (one, many)}
+    return values | dict(arguments.parameter) | given(arguments, PLACES)
+
+
+def study_of(arguments: argparse.Namespace) -> "Study":
+    from subtype_shift.study import Study
+
+    return Study.from_values(parameters_of(arguments))

@@ -11,7 +11,7 @@ from subtype_shift.locations import PACKAGE, PROJECT, SHIPPED_RESULTS
 from subtype_shift.runs.model_names import Model
 from subtype_shift.runs.record import RECORD_FILE
 from subtype_shift.study import Study
-from subtype_shift.study.declared import PLACES
+from subtype_shift.study.fields import PLACES
 from subtype_shift.training.user_code import IMPORT_PATH, source_digest
 
 RUN_DEPTH = 3  # a run's folder is this far below its store

@@ -20,7 +20,7 @@ from subtype_shift.site.chapter_inputs import inputs_digest
 from subtype_shift.site.notebook_imports import notebook_imports
 from subtype_shift.site.progress import announce, in_parallel
 from subtype_shift.study import Study
-from subtype_shift.study.declared import PLACES
+from subtype_shift.study.fields import PLACES
 
 INJECTED = "injected-parameters"  # papermill's tag for the cell that it adds
 QUARTO_OPTIONS = re.compile(r"\A(# ?\|.*\n)*")  # comments such as a figure's label and alt text

@@ -3,7 +3,6 @@
 import argparse
 
 from subtype_shift.cli import options
-from subtype_shift.cli.studies import study_of
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -11,10 +10,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    study = study_of(arguments)
     from subtype_shift.cli.launching import launch_jobs
     from subtype_shift.cli.listing import sweep_summary
 
-    for job in launch_jobs(study, arguments, train=False, sweep=True):
+    for job in launch_jobs(options.study_of(arguments), arguments, train=False, sweep=True):
         for run, sweep in job.study.sweeps().items():
             print(sweep_summary(run, sweep))

@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 
 from subtype_shift.cli import options
-from subtype_shift.cli.studies import study_of
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -17,10 +16,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    study = study_of(arguments)
     from subtype_shift.cli.launching import launch_jobs
     from subtype_shift.site import building as site
 
+    study = options.study_of(arguments)
     site.check_can_build(arguments.out)  # before hours of training, not after
     may_train = bool(arguments.file or arguments.parameter)
     if launch_jobs(study, arguments, train=may_train, sweep=True):

@@ -3,7 +3,6 @@
 import argparse
 
 from subtype_shift.cli import options
-from subtype_shift.cli.studies import study_of
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -11,10 +10,9 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    study = study_of(arguments)
     from subtype_shift.cli.launching import launch_jobs
     from subtype_shift.cli.listing import as_text, describe
 
-    if jobs := launch_jobs(study, arguments, train=True, sweep=False):
+    if jobs := launch_jobs(options.study_of(arguments), arguments, train=True, sweep=False):
         runs = [run for job in jobs for run in job.study.finished()]
         print(as_text([describe(run) for run in runs]), *(run.folder for run in runs), sep="\n")
