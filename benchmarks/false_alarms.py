@@ -13,9 +13,9 @@ from scipy.special import expit
 
 from measuring import show
 from subtype_shift.analysis.calibration import ece
-from subtype_shift.auditing.class_mix import with_seen_mix
 from subtype_shift.auditing.verdict import SMALLEST_RISE, Verdict
 from subtype_shift.predictions import Predictions
+from subtype_shift.tables import Checked
 
 LIMIT = 0.05  # --max-calibration-gap 5
 SHIFT = 1.0  # in the log-odds of a right answer; it costs about 16 points of accuracy
@@ -74,7 +74,8 @@ def draw_split(
 def one_audit(design: Design, shift: float, generator: np.random.Generator) -> dict[str, bool]:
     seen, on_seen = draw_split(design, design.seen_rows, 0, 0, generator)
     unseen, on_unseen = draw_split(design, design.unseen_rows, design.harder, shift, generator)
-    seen, unseen = with_seen_mix({"test_seen": seen, "test_unseen": unseen}).values()
+    table = Checked("logit", {"test_seen": seen, "test_unseen": unseen})
+    seen, unseen = table.with_seen_mix().splits.values()
     verdict = Verdict(seen, unseen, resamples=RESAMPLES)
     found = verdict.finding in ("silent_overconfidence", "worse_calibration")
     general = found and verdict.scope == "new_subtypes"

@@ -9,11 +9,11 @@ from scipy.special import expit
 from subtype_shift import SubtypeShiftError, audit
 from subtype_shift.analysis import pooling
 from subtype_shift.analysis.conformal import calibration_scores
-from subtype_shift.auditing.class_mix import with_seen_mix
 from subtype_shift.auditing.evidence import corrected_calibration_gap
 from subtype_shift.cli import main
 from subtype_shift.locations import PROJECT
 from subtype_shift.predictions import Predictions
+from subtype_shift.tables import Checked
 
 
 def exact_table(seen, unseen, confidence=(0.9, 0.9), rows=100):
@@ -129,7 +129,8 @@ def split_of(counts, **options):
 
 def test_every_split_takes_the_seen_mix_and_an_untested_class_keeps_its_share():
     counts = {"test_seen": [30, 10, 0], "test_unseen": [5, 5, 0], "seen_val": [4, 4, 2]}
-    splits = with_seen_mix({name: split_of(sizes) for name, sizes in counts.items()})
+    table = Checked("logit", {name: split_of(sizes) for name, sizes in counts.items()})
+    splits = table.with_seen_mix().splits
     shares = {name: np.bincount(s.labels, s.weights).tolist() for name, s in splits.items()}
     assert shares["test_unseen"] == approx([0.75, 0.25])
     assert shares["seen_val"] == approx([0.6, 0.2, 0.2])

@@ -12,7 +12,7 @@ from scipy.special import expit, log_softmax, logsumexp, softmax
 from helpers import audit_table, logits_of, with_probabilities
 from reading_helpers import content_of
 from subtype_shift import SubtypeShiftError
-from subtype_shift.tables import read_chunks, read_table
+from subtype_shift.tables import read_chunks, read_folds, read_table
 
 CLASSES = ["cat", "dog", "fish"]
 TABLE = audit_table(CLASSES).round(3)
@@ -110,7 +110,7 @@ def test_a_fold_column_of_another_kind_changes_nothing(blank):
     table = TABLE.assign(feature_a=LOGITS[:, 0])
     folds = pd.Series(table.index % 5).mask(blank & (table["split"] != "seen_val"))
     found = read_table(table.assign(fold=folds), keep=["fold"])
-    assert content_of(found) == EXPECTED and not found.folds and not found.skipped
+    assert content_of(found) == EXPECTED and not found.folds
     assert found.notes[0].startswith("The column fold is not used")
 
 
@@ -225,13 +225,12 @@ def test_scores_of_any_name_stay_with_their_rows():
 
 def test_a_subtype_may_be_seen_in_one_fold_and_unseen_in_another():
     swapped = TABLE.replace({"test_seen": "test_unseen", "test_unseen": "test_seen"})
-    table = pd.concat([TABLE.assign(fold=0), swapped.query("split != 'seen_val'").assign(fold=1)])
-    found = read_table(table.assign(group=table["logit_cat"]), keep=["fold", "group"])
-    assert [list(splits) for splits in found.folds.values()] == [
-        ["seen_val", "test_seen", "test_unseen"],
-        ["test_seen", "test_unseen"],
-    ]
-    assert found.folds["1"]["test_seen"].logits.tolist() == EXPECTED[2]["test_unseen"][1]
+    swapped = swapped.query("split != 'seen_val'")
+    val = TABLE.query("split == 'seen_val'").drop(columns="subtype").assign(subtype="other")
+    table = pd.concat([TABLE.assign(fold=0), pd.concat([val, swapped]).assign(fold=1)])
+    found = read_folds(table.assign(group=table["logit_cat"]), keep=["group"])
+    assert found.fold_names == ["0", "1"]
+    assert found.folds[1].seen.logits.tolist() == EXPECTED[2]["test_unseen"][1]
     assert (
         found.kept["seen_val"]["group"].astype(float) == found.splits["seen_val"].logits[:, 0]
     ).all()

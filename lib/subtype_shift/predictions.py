@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import log_expit
+from scipy.special import log_expit, logsumexp
 
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
@@ -28,29 +28,28 @@ def by_blocks(work: Callable[[slice], None], shape: tuple[int, ...]) -> None:
         list(pool.map(work, blocks))
 
 
-class _Answers(NamedTuple):
+class _Top(NamedTuple):
     """What each row's logits say of its top class."""
 
-    predicted: np.ndarray
-    top_logit: np.ndarray
+    position: np.ndarray
+    logit: np.ndarray
     log_odds: np.ndarray
-    confidence: np.ndarray
 
 
-def _answers(logits: np.ndarray) -> _Answers:
+def _top(logits: np.ndarray) -> _Top:
     """Read the logits once, and in float64 wherever there is arithmetic."""
     (count, classes), exact_type = logits.shape, np.result_type(logits, np.float32)
-    found = _Answers(*(np.empty(count, kind) for kind in (np.intp, exact_type, float, float)))
+    found = _Top(*(np.empty(count, kind) for kind in (np.intp, exact_type, float)))
     countdown = np.arange(classes, dtype=np.min_scalar_type(classes))[::-1, None]
 
     @np.errstate(all="ignore")  # a class without rivals has infinite odds; NaN is refused later
     def work(rows: slice) -> None:
         by_class = np.array(logits[rows].T, exact_type, order="C")  # reduces fastest this way
-        top, width = by_class.max(axis=0, out=found.top_logit[rows]), by_class.shape[1]
+        top, width = by_class.max(axis=0, out=found.logit[rows]), by_class.shape[1]
         # The first of the top classes, as argmax gives, which is slow on short rows.
         is_top = (by_class == top).view(np.uint8)
-        found.predicted[rows] = classes - 1 - (is_top * countdown).max(axis=0)
-        top_cells = found.predicted[rows] * width + np.arange(width)
+        found.position[rows] = classes - 1 - (is_top * countdown).max(axis=0)
+        top_cells = found.position[rows] * width + np.arange(width)
         by_class.ravel()[top_cells] = -np.inf
         second = by_class.max(axis=0).astype(np.float64)
         second[second == -np.inf] = 0
@@ -59,7 +58,6 @@ def _answers(logits: np.ndarray) -> _Answers:
         terms.ravel()[top_cells] = 0  # exp(-inf) is slow, so count 1 here and take it off below
         rivals = _sum_in_any_order(np.exp(terms, out=terms)) - 1
         found.log_odds[rows] = top - second - np.log(rivals)
-        found.confidence[rows] = 1 / (1 + np.exp(-found.log_odds[rows]))
 
     by_blocks(work, logits.shape)
     return found
@@ -86,6 +84,11 @@ class Predictions:
         scores: an array for each novelty score, by name. Higher is more novel.
         class_mix: each class's relative weight in every metric and fit. By default the classes
             count equally, as in the paper. It is not stored in a run's files.
+        answers: the class that the model gave for each example, as a position in `classes`, if
+            that is not always its top class. Accuracy and confidence are then of these answers.
+        opinion: a second model's `Predictions` on the same rows, for `SecondOpinion`. Not stored.
+        zero_step: if the logits were read as probabilities, the table's smallest step, by which
+            its zeros were filled in. A calibrator fills later zeros in the same way.
     """
 
     logits: np.ndarray
@@ -94,21 +97,31 @@ class Predictions:
     classes: Sequence[str]
     scores: Mapping[str, np.ndarray] = field(default_factory=dict)
     class_mix: np.ndarray | None = None
+    answers: np.ndarray | None = None
+    opinion: "Predictions | None" = None
+    zero_step: float = 0
 
     def __post_init__(self) -> None:
-        for name in ("logits", "labels", "subtypes"):
-            object.__setattr__(self, name, np.asarray(getattr(self, name)))
+        for name, values in self._arrays().items():
+            object.__setattr__(self, name, np.asarray(values))
         self._check_shapes()
         faults = {
             "a logit that is NaN or +inf, or no finite logit": ~np.isfinite(self.top_logit),
-            "a label that is not a class index": self._bad_labels(),
+            "a label that is not a class index": self._not_classes(self.labels),
+            "an answer that is not a class index": self._not_classes(self.predicted),
         }
         for fault, rows in faults.items():
             if rows.any():
                 raise SubtypeShiftError(f"Row {rows.argmax()} (counting from 0) has {fault}.")
-        object.__setattr__(self, "labels", self.labels.astype(np.intp, copy=False))
+        for name in self._arrays().keys() & {"labels", "answers"}:
+            object.__setattr__(self, name, getattr(self, name).astype(np.intp, copy=False))
         if self.class_mix is not None:
             object.__setattr__(self, "class_mix", self._checked_class_mix())
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        """The fields that have an entry for each row."""
+        names = ("logits", "labels", "subtypes", *(() if self.answers is None else ["answers"]))
+        return {name: getattr(self, name) for name in names}
 
     def _checked_class_mix(self) -> np.ndarray:
         mix = np.asarray(self.class_mix, np.float64)
@@ -127,54 +140,72 @@ class Predictions:
                 f"The logits have shape {shape}. They need at least one row, and a column for "
                 f"each of two or more classes ({len(self.classes)} are named)."
             )
-        for name, values in {
-            "labels": self.labels,
-            "subtypes": self.subtypes,
-            **self.scores,
-        }.items():
+        for name, values in [*self._arrays().items(), *self.scores.items()][1:]:
             if np.shape(values) != shape[:1]:
                 raise SubtypeShiftError(
                     f"There are {shape[0]} rows of logits, but {name} has shape {np.shape(values)}."
                 )
 
-    def _bad_labels(self) -> np.ndarray:
-        if self.labels.dtype.kind in "iu":  # much faster than the general case
-            return (self.labels < 0) | (self.labels >= len(self.classes))
-        return ~np.isin(self.labels, range(len(self.classes)))
+    def _not_classes(self, positions: np.ndarray) -> np.ndarray:
+        if positions.dtype.kind in "iu":  # much faster than the general case
+            return (positions < 0) | (positions >= len(self.classes))
+        return ~np.isin(positions, range(len(self.classes)))
 
     def __len__(self) -> int:
         return len(self.labels)
 
     @cached_property
-    def _answers(self) -> _Answers:
-        return _answers(self.logits)
+    def _top(self) -> _Top:
+        return _top(self.logits)
+
+    @property
+    def top_class(self) -> np.ndarray:
+        return self._top.position
 
     @property
     def top_logit(self) -> np.ndarray:
-        return self._answers.top_logit
+        return self._top.logit
+
+    @property
+    def top_log_odds(self) -> np.ndarray:
+        return self._top.log_odds
+
+    @cached_property
+    def top_log_probability(self) -> np.ndarray:
+        return log_expit(self.top_log_odds)
+
+    @property
+    def log_confidence(self) -> np.ndarray:
+        return self.top_log_probability
 
     @property
     def predicted(self) -> np.ndarray:
-        return self._answers.predicted
+        """Each example's answer: from `answers`, or else its top class."""
+        return self.top_class if self.answers is None else self.answers
 
     @cached_property
     def correct(self) -> np.ndarray:
-        """Whether each image's top class is its label."""
+        """Whether each example's answer is its label."""
         return self.predicted == self.labels
 
-    @property
+    @cached_property
     def confidence(self) -> np.ndarray:
-        """Each image's largest probability."""
-        return self._answers.confidence
-
-    @property
-    def log_odds(self) -> np.ndarray:
-        """The top class's log-odds. They still rank rows whose confidence rounds to 1."""
-        return self._answers.log_odds
+        """The probability of each example's answer."""
+        with np.errstate(over="ignore"):
+            return 1 / (1 + np.exp(-self.log_odds))
 
     @cached_property
-    def log_confidence(self) -> np.ndarray:
-        return log_expit(self.log_odds)
+    def log_odds(self) -> np.ndarray:
+        """Each answer's log-odds. They still rank rows whose confidence rounds to 1."""
+        if self.answers is None:
+            return self.top_log_odds
+        odds = self.top_log_odds.copy()
+        rows = np.flatnonzero(self.logits[np.arange(len(self)), self.answers] < self.top_logit)
+        rivals, own = self.logits[rows].astype(np.float64), self.answers[rows]
+        odds[rows] = rivals[np.arange(len(rows)), own]
+        rivals[np.arange(len(rows)), own] = -np.inf
+        odds[rows] -= logsumexp(np.sort(rivals), axis=1)  # sorted, so the classes' order is moot
+        return odds
 
     @cached_property
     def log_probabilities(self) -> np.ndarray:
@@ -184,7 +215,7 @@ class Predictions:
         """Compute every class's log-probability for a slice of the rows, to save memory."""
         values = self.logits[rows].astype(np.float64)
         values -= self.top_logit[rows, None]
-        values += self.log_confidence[rows, None]
+        values += self.top_log_probability[rows, None]
         return values
 
     @cached_property
@@ -202,19 +233,21 @@ class Predictions:
         other.__post_init__()
         return other
 
+    def with_own_mix(self) -> Self:
+        """Return a copy that weighs every row equally, in place of every class."""
+        return self.with_class_mix(np.bincount(self.labels, minlength=len(self.classes)))
+
     def select(self, rows: np.ndarray) -> Self:
         """Select rows by position or by a mask."""
         scores = {name: values[rows] for name, values in self.scores.items()}
-        logits, labels, subtypes = self.logits[rows], self.labels[rows], self.subtypes[rows]
-        return replace(self, logits=logits, labels=labels, subtypes=subtypes, scores=scores)
+        arrays: dict[str, Any] = {name: values[rows] for name, values in self._arrays().items()}
+        opinion = None if self.opinion is None else self.opinion.select(rows)
+        return replace(self, scores=scores, opinion=opinion, **arrays)
 
     def save(self, path: Path) -> None:
-        arrays = {
-            "logits": self.logits,
-            "labels": self.labels,
-            "subtypes": self.subtypes.astype(str),
-            "classes": np.array(self.classes, dtype=str),
-        }
+        names = {"subtypes": self.subtypes.astype(str), "classes": np.array(self.classes, str)}
+        step = {"zero_step": np.array(self.zero_step)} if self.zero_step else {}
+        arrays = self._arrays() | names | step
         files.write_arrays(path, arrays | {f"score_{k}": v for k, v in self.scores.items()})
 
     @classmethod
@@ -222,8 +255,24 @@ class Predictions:
         with files.reading(path, next_step):
             arrays = files.read_arrays(path)
             scores = {k.removeprefix("score_"): v for k, v in arrays.items() if "score_" in k}
-            classes = arrays["classes"].tolist()
-            return cls(arrays["logits"], arrays["labels"], arrays["subtypes"], classes, scores)
+            parts = arrays["logits"], arrays["labels"], arrays["subtypes"]
+            classes, step = arrays["classes"].tolist(), float(arrays.get("zero_step", 0))
+            return cls(*parts, classes, scores, answers=arrays.get("answers"), zero_step=step)
+
+
+def pooled(parts: Sequence[Predictions]) -> Predictions:
+    """Join several sets of rows, keeping the novelty scores that all of them have."""
+    names = [name for name in parts[0].scores if all(name in part.scores for part in parts)]
+    scores = {name: np.concatenate([part.scores[name] for part in parts]) for name in names}
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts])
+        for name in ("logits", "labels", "subtypes")
+    }
+    if any(part.answers is not None for part in parts):
+        arrays["answers"] = np.concatenate([part.predicted for part in parts])
+    opinions = [part.opinion for part in parts if part.opinion is not None]
+    opinion = pooled(opinions) if len(opinions) == len(parts) else None
+    return replace(parts[0], scores=scores, opinion=opinion, **arrays)
 
 
 class Outputs(NamedTuple):

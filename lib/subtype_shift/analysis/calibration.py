@@ -74,7 +74,8 @@ def ece_floor(confidence: np.ndarray, weights: np.ndarray | None = None, bins: i
 
 def log_losses(predictions: Predictions) -> np.ndarray:
     own = predictions.logits[np.arange(len(predictions)), predictions.labels]
-    return np.subtract(predictions.top_logit, own, dtype=np.float64) - predictions.log_confidence
+    below_top = np.subtract(predictions.top_logit, own, dtype=np.float64)
+    return below_top - predictions.top_log_probability
 
 
 def brier_losses(predictions: Predictions) -> np.ndarray:

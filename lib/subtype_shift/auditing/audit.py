@@ -25,11 +25,9 @@ from subtype_shift.auditing.sections import (
 from subtype_shift.auditing.verdict import Finding, Scope
 from subtype_shift.auditing.wording import paragraph, verdict_sentences
 from subtype_shift.errors import SubtypeShiftError, unknown
-from subtype_shift.remedies.stand_ins import with_own_mix
 from subtype_shift.report.output_folder import write_folder
 from subtype_shift.report.text import listed, printable
-from subtype_shift.tables import Source, read_table, source_paths
-from subtype_shift.tables.folds import check_same_classes
+from subtype_shift.tables import Source, read_reference, read_table, source_paths
 
 if TYPE_CHECKING:
     from subtype_shift.remedies.calibrators import NoveltyTemperature
@@ -146,20 +144,11 @@ class Audit:
             if found.temperature is None:
                 raise SubtypeShiftError("A calibrator needs seen_val rows to be fitted on.")
             return found.temperature
-        table = read_table(
-            reference,
-            self._given_classes,
-            required=["seen_val"],
-            keep=["fold"],
-            default_split="seen_val",
-        )
-        if table.folds:
-            raise SubtypeShiftError("The reference must be one model's outputs, not the folds'.")
-        val = table.splits["seen_val"]
-        check_same_classes(found.seen, val)
+        table = read_reference(reference, self._given_classes)
+        found.table.check_same_classes(val := table.val)
         if table.kind == "prob" and "energy" in folds.recommended_scores:
             raise SubtypeShiftError("The reference needs logits, as the folds have.")
-        return folds.calibrator(val if found.weights == "balanced" else with_own_mix(val))
+        return folds.calibrator(val.with_class_mix(None) if found.weights == "balanced" else val)
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page, with figures."""
@@ -212,6 +201,7 @@ def audit(
     subtypes: ArrayLike | None = None,
     classes: Sequence[str] | None = None,
     features: ArrayLike | None = None,
+    predictions: ArrayLike | None = None,
     bins: int = BINS,
     weights: Literal["seen", "balanced"] = "seen",
 ) -> Audit:
@@ -232,6 +222,7 @@ def audit(
         subtypes: each example's subtype.
         classes: the classes' names, in the order of the model's outputs.
         features: examples × dimensions, for the Mahalanobis novelty score.
+        predictions: the class that the model gave, like `labels`, if not always its top class.
         bins: the number of confidence bins for ECE and the reliability diagrams, from 1 to 1,000.
         weights: "seen" weighs the classes of every split as they occur in "test_seen". "balanced"
             counts every class equally, as the paper does.
@@ -240,7 +231,7 @@ def audit(
         SubtypeShiftError: a `ValueError` that names the row or the column at fault.
     """
     named = {"logits": logits, "probs": probs, "label": labels, "split": split}
-    named |= {"subtype": subtypes, "features": features}
+    named |= {"subtype": subtypes, "features": features, "prediction": predictions}
     arrays = {name: values for name, values in named.items() if values is not None}
     if (table is None) == (not arrays):
         raise SubtypeShiftError("Give audit either a table, or logits=, labels= and split=.")
@@ -248,7 +239,7 @@ def audit(
         raise SubtypeShiftError(f"bins is {bins!r}, but must be a whole number from 1 to 1,000.")
     if weights not in WEIGHTS:
         raise SubtypeShiftError(unknown("weights", str(weights), WEIGHTS))
-    checked = read_table(arrays if table is None else table, classes, keep=["fold"])
+    checked = read_table(arrays if table is None else table, classes, keep=["fold"], features=True)
     names = [] if table is None else [path.name for path in source_paths(table)]
     source = listed(names) if names else "Your predictions"
     return Audit(Findings(checked, source, bins, weights), classes)

@@ -1,5 +1,6 @@
 """The paper's analyses, applied to a checked table. Each is computed when it is first needed."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,13 +11,12 @@ from subtype_shift.analysis.breakdowns import by_group
 from subtype_shift.analysis.calibrators import Temperature, VectorScaling
 from subtype_shift.analysis.detection import estimate_detection
 from subtype_shift.analysis.gaps import ALL_METRICS, estimate_metrics, within_ranges
+from subtype_shift.analysis.novelty import Mahalanobis
 from subtype_shift.analysis.recalibration import estimate_recalibration
-from subtype_shift.auditing.class_mix import with_seen_mix
 from subtype_shift.auditing.verdict import Scope, Verdict
 from subtype_shift.tables import Checked
-from subtype_shift.tables.folds import folds_of
 
-MOST_VECTOR_LOGITS = 250_000
+MOST_VECTOR_LOGITS, MOST_FEATURES = 250_000, 8192
 ALPHAS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
 
 
@@ -24,13 +24,14 @@ class Findings:
     """The numbers of one audit, as fractions. `source` names the table on the report."""
 
     def __init__(self, table: Checked, source: str, bins: int, weights: str) -> None:
+        table, self._without_mahalanobis = _with_mahalanobis(table)
         self.table, self.source, self.bins, self.weights = table, source, bins, weights
-        splits = table.splits if weights == "balanced" else with_seen_mix(table.splits)
+        splits = table.splits if weights == "balanced" else table.with_seen_mix().splits
         self.seen, self.unseen = splits["test_seen"], splits["test_unseen"]
         self.val = splits.get("seen_val")
         self.verdict = Verdict(self.seen, self.unseen, bins)
         self.cross_validated = None
-        if folds := folds_of(table):
+        if folds := table.folds:
             from subtype_shift.remedies.cross_validated import CrossValidated  # slow to import
 
             mix, has_logits = splits["seen_val"].class_mix, table.kind == "logit"
@@ -39,7 +40,7 @@ class Findings:
     @cached_property
     def skipped(self) -> dict[str, str]:
         """The analyses that the table cannot support, and why."""
-        reasons = dict(self.table.skipped)
+        reasons = {"mahalanobis": self._without_mahalanobis} if self._without_mahalanobis else {}
         if self.table.kind == "prob":
             reasons["energy"] = (
                 "it needs logits, which probabilities and their logarithms do not give"
@@ -137,6 +138,31 @@ class Findings:
         table = by_group(self.unseen, self.unseen.subtypes * len(classes) + self.unseen.labels)
         table.insert(0, "supertype", [classes[pair % len(classes)] for pair in table.index])
         return _worst_first(table.rename(index=lambda pair: names[pair // len(classes)]))
+
+
+def _with_mahalanobis(table: Checked) -> tuple[Checked, str]:
+    """Replace the table's features by that novelty score. If it cannot be fitted, say why."""
+    features, table = table.features, replace(table, features={})
+    if "mahalanobis" in table.splits["test_seen"].scores:
+        return table, ""
+    if not features:
+        return table, "it needs feature_<name> columns"
+    if len(table.folds) > 1:
+        return table, "the folds' models do not share their features"
+    if (source := next(iter(features))) not in ("train", "seen_val"):
+        return table, "it needs train or seen_val rows to be fitted on"
+    labels = table.train_labels if source == "train" else table.val.labels
+    if features[source].shape[1] > min(MOST_FEATURES, len(labels) - len(set(labels))):
+        return table, (
+            f"it needs more {source} rows than features, and {MOST_FEATURES:,} features at most"
+        )
+    distance = Mahalanobis.fit(features[source], labels).score
+    splits = {
+        name: replace(split, scores={**split.scores, "mahalanobis": distance(features[name])})
+        for name, split in table.splits.items()
+    }
+    notes = [f"Mahalanobis is fitted on the {source} rows.", *table.notes]
+    return replace(table, splits=splits, notes=notes), ""
 
 
 def _worst_first(table: pd.DataFrame) -> pd.DataFrame:

@@ -2,22 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from subtype_shift.analysis.novelty import Mahalanobis
 from subtype_shift.errors import SubtypeShiftError, unknown
-from subtype_shift.predictions import Predictions, by_blocks
+from subtype_shift.predictions import Outputs, Predictions, by_blocks
 from subtype_shift.specs import SPLITS, TEST_SPLITS
 from subtype_shift.tables.cells import is_blank, some
 from subtype_shift.tables.columns import Columns, Kind
+from subtype_shift.tables.delimited import folded
 from subtype_shift.tables.mistakes import FEWEST_ROWS, refuse_probabilities
 from subtype_shift.tables.rows import CheckedRows
 from subtype_shift.tables.sources import split_name
 
-MOST_FEATURES = 8192
 NO_UNSEEN = (
     "If you have no unseen subtypes, cross-validate over the seen ones: `subtype-shift folds` or "
     "subtype_shift.cross_predict holds some out in turn, and audit then forecasts the gaps."
@@ -38,41 +37,71 @@ class Checked:
 
     `kept` has, for each split, the other columns that were asked for, row for row, as text, and
     `features` has its features, if asked for. Those two also have "train", if there are such rows.
+    `folds` is empty unless "fold" was asked for and is of cross-validation over subtypes.
+    `rounding` and `one_column` are as in `CheckedRows`.
     """
 
     kind: Kind
     splits: dict[str, Predictions]
-    subtype_names: list[str]
-    notes: list[str]
-    skipped: dict[str, str]
+    subtype_names: Sequence[str] = ()
+    notes: Sequence[str] = ()
     kept: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
     features: dict[str, np.ndarray] = field(default_factory=dict)
     train_labels: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
     train_subtypes: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
     feature_names: Sequence[str] = ()
+    folds: list[Outputs] = field(default_factory=list)
+    fold_names: Sequence[str] = ()
+    rounding: float = 0
+    one_column: bool = False
 
-    @cached_property
-    def folds(self) -> dict[str, dict[str, Predictions]]:
-        """Each fold's splits, if `fold` was asked for and is of cross-validation over subtypes."""
-        folds: dict[str, dict[str, Predictions]] = {}
-        for split, predictions in self.splits.items():
-            columns = self.kept[split]
-            for fold in set(columns.get("fold", ())):
-                rows = columns["fold"] == fold
-                folds.setdefault(fold, {})[split] = predictions.select(rows)
-        return dict(sorted(folds.items()))
+    @property
+    def val(self) -> Predictions:
+        return self.splits["seen_val"]
+
+    def with_seen_mix(self) -> Self:
+        """Weigh the classes of every split and fold as they occur in test_seen.
+
+        A class that is in seen_val but is not tested keeps its own share of seen_val: a calibrator
+        fitted without it would be wrong for the model as a whole.
+        """
+        seen, splits = self.splits["test_seen"], {}
+        seen_counts = np.bincount(seen.labels, minlength=len(seen.classes))
+        for name, split in self.splits.items():
+            mix = np.bincount(split.labels, minlength=len(seen.classes)).astype(np.float64)
+            shared = (seen_counts > 0) & (mix > 0)
+            mix[shared] = mix[shared].sum() * seen_counts[shared] / seen_counts[shared].sum()
+            splits[name] = split.with_class_mix(mix)
+        folds = [
+            Outputs(*(split.with_class_mix(splits["seen_val"].class_mix) for split in fold))
+            for fold in self.folds
+        ]
+        return replace(self, splits=splits, folds=folds)
+
+    def check_same_classes(self, reference: Predictions) -> None:
+        """Refuse a deployed model whose classes are not those of these folds."""
+        for fold in self.folds:
+            if odd := {*map(folded, fold.val.classes)} ^ {*map(folded, reference.classes)}:
+                raise SubtypeShiftError(
+                    f"The folds and the reference have different classes: {some(sorted(odd), 6)}."
+                )
 
 
-def check(found: CheckedRows, required: Sequence[str], with_features: bool) -> Checked:
-    """The result is the same for any order of the rows and of the columns."""
+def check(
+    found: CheckedRows, required: Sequence[str], with_features: bool, in_model_order: bool = False
+) -> Checked:
+    """The result is the same for any order of the rows. The classes are sorted by name, so that
+    the order of the columns is moot too, unless they are wanted `in_model_order`."""
     columns, classes, notes = found.columns, found.classes, list[str]()
     split_of = _splits(columns, required)
     _complete(columns, "label")
     if "fold" in columns.text and not _is_cross_validation(columns, split_of):
         columns = replace(columns, text={k: v for k, v in columns.text.items() if k != "fold"})
         notes.append(STRAY_FOLD)
-    order = np.array(sorted(range(len(classes)), key=lambda c: (classes[c].casefold(), classes[c])))
+    by_name = sorted(range(len(classes)), key=lambda c: (classes[c].casefold(), classes[c]))
+    order = np.array(found.model_order if in_model_order else by_name)
     labels, classes = np.argsort(order)[found.labels], [classes[c] for c in order]
+    answers = _own_answers(found, order, split_of, notes)
     kept = {
         name: np.asarray(_complete(columns, name), object)
         for name in columns.text.keys() - {"split", "label", "subtype"}
@@ -82,10 +111,9 @@ def check(found: CheckedRows, required: Sequence[str], with_features: bool) -> C
     used = _comparable_rows(labels, split_of, classes, notes)
     if columns.kind == "logit" and found.logits.min() >= 0 and found.logits.max() <= 1:
         notes.append(UNIT_RANGE)
-    scores, skipped = _with_mahalanobis(columns, labels, split_of, fold_of, notes)
     splits, train = {}, np.flatnonzero(split_of == SPLITS.index("train"))
     rows_of = {"train": train} if len(train) else {}
-    content = _content_key(found.logits, order[:64])
+    content = _content_key(found.logits, order[:64]) + (0 if answers is None else answers)
     for name in SPLITS[1:]:
         if len(rows := np.flatnonzero((split_of == SPLITS.index(name)) & used)):
             rows = rows[np.argsort(content[rows])]
@@ -95,25 +123,65 @@ def check(found: CheckedRows, required: Sequence[str], with_features: bool) -> C
             logits = _gathered(found.logits, rows, order)
             if columns.kind == "logit" and len(rows) >= FEWEST_ROWS:
                 refuse_probabilities(logits, f"The logits of {name}")
-            own_scores = {score: values[rows] for score, values in scores.items()}
-            splits[name] = Predictions(logits, labels[rows], subtypes[rows], classes, own_scores)
+            scores = {score: values[rows] for score, values in found.scores.items()}
+            given = None if answers is None else answers[rows]
+            parts = logits, labels[rows], subtypes[rows], classes, scores
+            splits[name] = Predictions(*parts, answers=given, zero_step=found.step)
     if absent := [classes[c] for c in np.flatnonzero(np.bincount(labels, None, len(order)) == 0)]:
         notes.append(f"Classes with a column but no rows ({len(absent)}): {some(absent, 5)}.")
     if columns.ignored:
         notes.append(f"Unused columns of the input: {some(columns.ignored, 10)}.")
     features = columns.features if with_features else None
+    kept_of = {split: {k: v[rows] for k, v in kept.items()} for split, rows in rows_of.items()}
+    fold_names = sorted(set(kept.get("fold", ())))
     return Checked(
         found.kind,
         splits,
         subtype_names,
         notes,
-        skipped,
-        kept={split: {k: v[rows] for k, v in kept.items()} for split, rows in rows_of.items()},
+        kept_of,
         features={} if features is None else {k: features[rows] for k, rows in rows_of.items()},
         train_labels=labels[train],
         train_subtypes=subtypes[train],
         feature_names=columns.feature_names,
+        folds=[_fold(name, splits, kept_of) for name in fold_names],
+        fold_names=fold_names,
+        rounding=found.rounding,
+        one_column=found.one_column,
     )
+
+
+def _own_answers(
+    found: CheckedRows, order: np.ndarray, split_of: np.ndarray, notes: list[str]
+) -> np.ndarray | None:
+    """The table's answers as positions in `order`, unless they only repeat the top class."""
+    if found.answers is None:
+        return None
+    answers, scored = np.argsort(order)[found.answers], split_of != SPLITS.index("train")
+    if not (differ := (answers != found.logits[:, order].argmax(axis=1))[scored]).any():
+        return None
+    notes.append(
+        f"Accuracy and confidence are of the table's predictions, which are not the top class in "
+        f"{differ.sum():,} of {len(differ):,} rows."
+    )
+    return answers
+
+
+def _fold(
+    name: str, splits: dict[str, Predictions], kept: dict[str, dict[str, np.ndarray]]
+) -> Outputs:
+    parts = []
+    for split in SPLITS[1:]:
+        if split not in splits or not (rows := kept[split]["fold"] == name).any():
+            raise SubtypeShiftError(f"Fold {name} has no {split} rows. Every fold needs all three.")
+        parts.append(splits[split].select(rows))
+    fold = Outputs(*parts)
+    if not np.isin(fold.unseen.labels, fold.seen.labels).all():
+        raise SubtypeShiftError(
+            f"In fold {name}, a class has test_unseen rows but no test_seen rows. Every class "
+            "must stay in training: `subtype-shift folds` makes such folds."
+        )
+    return fold
 
 
 def _is_cross_validation(columns: Columns, split_of: np.ndarray) -> bool:
@@ -226,33 +294,3 @@ def _subtypes(
             "If they are different subtypes, give them different names."
         )
     return subtypes, names
-
-
-def _with_mahalanobis(
-    columns: Columns,
-    labels: np.ndarray,
-    split_of: np.ndarray,
-    fold_of: np.ndarray,
-    notes: list[str],
-) -> tuple[dict[str, np.ndarray], dict[str, str]]:
-    """The table's own scores, with the distance added if it can be; and if not, the reason."""
-    scores = {f"given {k}" if k in ("msp", "energy") else k: v for k, v in columns.scores.items()}
-    if "mahalanobis" in scores:
-        return scores, {}
-    source, features = SPLITS[split_of.min()], columns.features
-    rows = split_of == split_of.min()
-    if features is None:
-        reason = "it needs feature_<name> columns"
-    elif np.ptp(fold_of):
-        reason = "the folds' models do not share their features"
-    elif source in TEST_SPLITS:
-        reason = "it needs train or seen_val rows to be fitted on"
-    elif features.shape[1] > min(MOST_FEATURES, rows.sum() - len(set(labels[rows]))):
-        reason = (
-            f"it needs more {source} rows than features, and {MOST_FEATURES:,} features at most"
-        )
-    else:
-        notes.append(f"Mahalanobis is fitted on the {source} rows.")
-        fitted = Mahalanobis.fit(features[rows], labels[rows])
-        return scores | {"mahalanobis": fitted.score(features)}, {}
-    return scores, {"mahalanobis": reason}

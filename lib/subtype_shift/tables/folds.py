@@ -2,7 +2,6 @@
 
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import Outputs, Predictions
-from subtype_shift.specs import SPLITS
 from subtype_shift.tables.cells import some
 from subtype_shift.tables.checking import Checked
 from subtype_shift.tables.delimited import folded
@@ -17,12 +16,4 @@ def check_same_classes(fold: Predictions, reference: Predictions) -> None:
 
 def folds_of(table: Checked) -> list[Outputs]:
     """List each fold's outputs. The list is empty unless the table is of cross-validation."""
-    for fold, splits in table.folds.items():
-        for name in sorted({*SPLITS[1:]} - {*splits}):
-            raise SubtypeShiftError(f"Fold {fold} has no {name} rows. Every fold needs all three.")
-        if not set(splits["test_unseen"].labels) <= set(splits["test_seen"].labels):
-            raise SubtypeShiftError(
-                f"In fold {fold}, a class has test_unseen rows but no test_seen rows. Every class "
-                "must stay in training: `subtype-shift folds` makes such folds."
-            )
-    return [Outputs(*(splits[name] for name in SPLITS[1:])) for splits in table.folds.values()]
+    return table.folds

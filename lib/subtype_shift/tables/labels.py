@@ -1,4 +1,4 @@
-"""Matching each row's label to a class."""
+"""Matching each row's label, and the model's answer, to a class."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -6,17 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.tables.cells import some
+from subtype_shift.tables.cells import is_blank, some
 from subtype_shift.tables.columns import Columns
 from subtype_shift.tables.delimited import folded
 
 OPTION = "--classes (classes= in Python)"
+ANSWER = "That column is the class that the model gave. Without it, the top class is the answer."
+ANSWER_COLUMNS = ("prediction", "predictions", "y_pred")
 BOOLEANS = {"false": "0", "true": "1"}
 
 
 def with_both_classes(columns: Columns) -> Columns:
     """A binary model's one column, followed by a column for the other class."""
-    (name,), labels = columns.classes, sorted(_label_texts(columns))
+    (name,), labels = columns.classes, sorted(_texts(columns, "label"))
     if columns.given_classes:
         others = [each for each in columns.given_classes if each != name]
     else:
@@ -35,33 +37,67 @@ def with_both_classes(columns: Columns) -> Columns:
     return replace(columns, classes=[name, other], values=np.hstack(both))
 
 
-def class_numbers(columns: Columns) -> tuple[np.ndarray, list[str]]:
-    """Each row's class as a column number, or -1 if it has no label; and the classes' names."""
-    classes, texts = list(columns.classes), _label_texts(columns)
+def class_numbers(columns: Columns, name: str = "label") -> tuple[np.ndarray, list[str]]:
+    """Each row's class as a column number, or -1 if it has none; and the classes' names."""
+    classes, texts = list(columns.classes), _texts(columns, name)
     if not texts:
         return np.full(len(columns.values), -1), classes
     match, given = _matcher(classes), columns.given_classes or []
     by_name = {text: match(text) for text in texts}
-    column_of = {name: number for number, name in enumerate(classes)}
-    positions: dict[object, list[int]] = {n: [column_of[name]] for n, name in enumerate(given)}
+    column_of = {each: number for number, each in enumerate(classes)}
+    positions: dict[object, list[int]] = {n: [column_of[each]] for n, each in enumerate(given)}
     by_position = {text: positions.get(_as_number(text), []) for text in texts}
     named, numbered = (sum(map(bool, found.values())) for found in (by_name, by_position))
     if named == numbered == len(texts) and by_name != by_position and not columns.labels_are_names:
         raise SubtypeShiftError(
-            "The labels could be class names or positions in the list of classes. Leave the list "
+            f"The {name}s could be class names or positions in the list of classes. Leave the list "
             "out to mean column numbers, or in Python give the labels as text to mean names."
         )
-    found, column = by_position if numbered > named else by_name, columns.text["label"]
+    found, column = by_position if numbered > named else by_name, columns.text[name]
     for text in texts:
         if len(found[text]) != 1:
             row = columns.where(int(np.argmax(column == text)))
-            raise SubtypeShiftError(f"{row} has the label {_fault(columns, text, found[text])}")
+            raise SubtypeShiftError(f"{row} has the {name} {_fault(columns, text, found[text])}")
     for text in sorted(texts):  # headers are often in capitals, so the label's spelling wins
         (number,) = found[text]
         if classes[number] not in found and folded(text) == folded(classes[number]):
             classes[number] = text
     numbers = [found.get(text, [-1])[0] for text in column.categories]
     return np.array([*numbers, -1])[column.codes], classes
+
+
+def given_answers(columns: Columns) -> tuple[np.ndarray | None, Columns]:
+    """The model's answers as column numbers, if the table has them; and its other columns."""
+    answers, text, ignored = None, dict(columns.text), list(columns.ignored)
+    for name in filter(text.__contains__, ANSWER_COLUMNS):
+        column = text.pop(name)
+        if (found := _answers_in(columns, name)) is None:
+            ignored.append(name)
+            continue
+        if (blank := is_blank(column)).any():
+            raise SubtypeShiftError(f"{columns.where(int(blank.argmax()))} has no {name}. {ANSWER}")
+        if answers is not None and (differ := found != answers).any():
+            row = columns.where(int(differ.argmax()))
+            raise SubtypeShiftError(f"{row} has two different predictions. Keep one column.")
+        answers = found
+    return answers, replace(columns, text=text, ignored=ignored)
+
+
+def _answers_in(columns: Columns, name: str) -> np.ndarray | None:
+    """None if the column is empty, holds scores, or only numbers the columns' top class."""
+    if not (texts := _texts(columns, name)):
+        return None
+    try:
+        return class_numbers(columns, name)[0]
+    except SubtypeShiftError as error:
+        numbers = list(map(_as_number, texts))
+        if any(isinstance(number, float) and not number.is_integer() for number in numbers):
+            return None
+        column = columns.text[name]
+        positions = np.array([*map(_as_number, column.categories), ""], object)[column.codes]
+        if (positions == columns.values.argmax(axis=1)).all():
+            return None
+        raise SubtypeShiftError(f"{error} {ANSWER}") from None
 
 
 def _fault(columns: Columns, text: str, candidates: list[int]) -> str:
@@ -76,8 +112,8 @@ def _fault(columns: Columns, text: str, candidates: list[int]) -> str:
     return fault
 
 
-def _label_texts(columns: Columns) -> list[str]:
-    return [t for t in columns.text["label"].categories if t] if "label" in columns.text else []
+def _texts(columns: Columns, name: str) -> list[str]:
+    return [text for text in columns.text[name].categories if text] if name in columns.text else []
 
 
 def _matcher(classes: Sequence[str]) -> Callable[[str], list[int]]:

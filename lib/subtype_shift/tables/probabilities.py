@@ -17,9 +17,8 @@ def rounding_unit(values: np.ndarray) -> float:
     return 0
 
 
-def as_logits(values: np.ndarray, classes: list[str], where: Where) -> np.ndarray:
-    """A zero means "too small to write down". The zeros of a row share what its sum lacks, or else
-    a tenth of the table's smallest step, so every loss is finite and no confidence moves."""
+def as_logits(values: np.ndarray, classes: list[str], where: Where) -> tuple[np.ndarray, float]:
+    """The probabilities' logarithms, and the smallest step in which the table writes them."""
     if (outside := (values < -SLACK) | (values > 1 + SLACK)).any():
         row, column = np.unravel_index(outside.argmax(), outside.shape)
         raise SubtypeShiftError(
@@ -40,8 +39,19 @@ def as_logits(values: np.ndarray, classes: list[str], where: Where) -> np.ndarra
             f"{where(int(row))} has probabilities that sum to {1 - lacking[row]:.4g}, not 1. "
             "Every class needs a column, with the output of a softmax."
         )
-    step = unit or min(float(values[~zero].min()), 1e-6)
-    fill = np.clip(
-        lacking / zeros.clip(1), max(step / 10 / len(classes), 1e-300), step / 2 + 1e-300
-    )
-    return np.log(np.where(zero, fill[:, None], values))
+    with np.errstate(divide="ignore"):
+        logits = np.log(values, dtype=np.float64)
+    return logits, unit or min(float(values[~zero].min()), 1e-6)
+
+
+def with_zeros_filled(logits: np.ndarray, step: float) -> np.ndarray:
+    """Among log-probabilities that were written in steps of `step`, a zero means "too small to
+    write down". The zeros of a row share what its sum lacks, or else a tenth of a step, so every
+    loss is finite and no confidence moves. A row's result depends on no other row."""
+    if not step or not (zero := logits == -np.inf).any():
+        return logits
+    with np.errstate(over="ignore"):
+        lacking = (1 - np.exp(logits, dtype=np.float64).sum(axis=1)).round(6)
+    least, most = max(step / 10 / logits.shape[1], 1e-300), step / 2 + 1e-300
+    fill = np.clip(lacking / zero.sum(axis=1).clip(1), least, most)
+    return np.where(zero, np.log(fill)[:, None], logits)

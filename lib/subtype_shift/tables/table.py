@@ -1,23 +1,30 @@
 """Reading a table, whole or a chunk at a time, from whatever holds it."""
 
+import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pandas.api.types import union_categoricals
 
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.predictions import Outputs, Predictions
 from subtype_shift.specs import SPLITS, TEST_SPLITS
 from subtype_shift.tables.checking import Checked, check
 from subtype_shift.tables.columns import Columns, Request, check_size, other_columns
 from subtype_shift.tables.delimited import folded, naming_errors, tidy
 from subtype_shift.tables.from_files import read_file
 from subtype_shift.tables.from_memory import as_array, from_arrays, from_frame
-from subtype_shift.tables.rows import CheckedRows, check_rows
+from subtype_shift.tables.labels import ANSWER_COLUMNS
+from subtype_shift.tables.mistakes import refuse_probabilities
+from subtype_shift.tables.rows import CheckedRows, check_rows, kind_of
 from subtype_shift.tables.sources import (
     Part,
     Source,
@@ -35,7 +42,6 @@ def read_table(
     required: Sequence[str] = TEST_SPLITS,
     keep: Sequence[str] = (),
     features: bool = False,
-    default_split: str | None = None,
 ) -> Checked:
     """Read and check a whole table of labelled model outputs.
 
@@ -46,28 +52,123 @@ def read_table(
         required: the splits that must have rows.
         keep: other columns to read if the table has them, such as "fold" and "group".
         features: whether to return the features, which may take much memory.
-        default_split: the split of rows that neither a column nor a file's name places.
     """
-    parts, request = parts_of(table), _request(["split", "label", "subtype", *keep], classes)
-    request = replace(request, whole=True)
+    request = _request(["split", "label", "subtype", *keep], classes)
+    columns, naming = _whole(table, request, _with_split)
+    with naming:
+        return check(check_rows(columns), required, features)
+
+
+def read_folds(
+    folds: Source | Sequence[Outputs] | Checked,
+    classes: Sequence[str] | None = None,
+    keep: Sequence[str] = (),
+    features: bool = False,
+) -> Checked:
+    """Read cross-validation over subtypes, into the result's `folds`: from a table with a `fold`
+    column, or from each fold's `Outputs`. A table's classes are weighted as in its test_seen rows.
+    The other arguments are those of `read_table`."""
+    if isinstance(folds, Checked):
+        table = folds
+    elif isinstance(folds, list | tuple) and folds and isinstance(folds[0], Outputs):
+        table = Checked(kind_of(folds[0].val.logits), {}, folds=list(folds))
+    else:
+        table = read_table(cast(Source, folds), classes, keep=["fold", *keep], features=features)
+        table = table.with_seen_mix()
+    if not table.folds:
+        raise SubtypeShiftError(
+            "The folds' table needs the columns fold and subtype, and each fold's test_unseen must "
+            "hold subtypes that the other folds train on. `subtype-shift folds` and cross_predict "
+            "make such folds."
+        )
+    return table
+
+
+def read_reference(
+    reference: Source | Predictions | Checked,
+    classes: Sequence[str] | None = None,
+    keep: Sequence[str] = (),
+    features: bool = False,
+) -> Checked:
+    """Read the deployed model's outputs on labelled rows that it was not trained on, into the
+    result's `val`, whose classes are in the model's order. A table's rows count equally.
+
+    Of a table with splits, those are the "seen_val" rows. With `features`, the subtypes and the
+    "train" rows are read too. The other arguments are those of `read_table`.
+    """
+    if isinstance(reference, Checked):
+        return reference
+    if isinstance(reference, Predictions):
+        return Checked(kind_of(reference.logits), {"seen_val": reference})
+    wanted, several = SPLITS[:2] if features else ["seen_val"], len(parts_of(reference)) > 1
+
+    def labelled_rows(chunk: Columns, part: Part) -> Columns:
+        chunk = _with_split(chunk, part, "seen_val", by_name=several)
+        split = chunk.text["split"]
+        is_wanted = [split_name(name) in wanted for name in split.categories]
+        return _selected(chunk, np.flatnonzero(np.array([*is_wanted, False])[split.codes]))
+
+    text = ["split", "label", "fold", *keep, *(["subtype"] if features else [])]
+    columns, naming = _whole(reference, _request(text, classes), labelled_rows)
+    with naming:
+        if not len(columns.values):
+            raise SubtypeShiftError("The reference has splits, but no seen_val rows.")
+        others = dict(columns.text)
+        if len(set(others.pop("fold", ()))) > 1:
+            raise SubtypeShiftError(
+                "The reference has several folds. It must hold the deployed model's own outputs. "
+                "If it does, remove the column fold."
+            )
+        table = check(check_rows(replace(columns, text=others)), wanted, features, True)
+    return replace(table, splits={"seen_val": table.val.with_own_mix()})
+
+
+def read_outputs(
+    outputs: Source | ArrayLike, classes: Sequence[str] | None = None, step: float | None = None
+) -> CheckedRows:
+    """Read outputs to calibrate: a table, or an array of logits. No label is read, the rows keep
+    their order, and the classes are in the model's. `step` is as for `check_rows`."""
+    first = outputs[0] if isinstance(outputs, list | tuple) and outputs else outputs
+    if not isinstance(first, str | os.PathLike | pd.DataFrame | Mapping):
+        outputs = {"logits": outputs}
+    columns, naming = _whole(cast(Source, outputs), _request([], classes), lambda chunk, _: chunk)
+    with naming:
+        rows = check_rows(columns, representative=False, step=step)
+        if columns.kind == "logit":
+            refuse_probabilities(columns.values, "The logits")
+    return rows.in_order([rows.classes[place] for place in rows.model_order])
+
+
+def _whole(
+    table: Source, request: Request, prepare: Callable[[Columns, Part], Columns]
+) -> tuple[Columns, AbstractContextManager[None]]:
+    """Join a table's prepared chunks. The context puts a lone file's name in later errors."""
     for path, count in Counter(path.resolve() for path in source_paths(table)).items():
         if count > 1:
             raise SubtypeShiftError(f"{path} is given twice.")
-    chunks, names, rows = list[Columns](), list[str](), 0
+    parts, chunks, names, rows = parts_of(table), list[Columns](), list[str](), 0
     for part in parts:
         with _naming(part):
-            for chunk in _chunks(part, request):
+            for chunk in _chunks(part, replace(request, whole=True)):
                 rows += len(chunk.values)
                 width = len(chunk.classes) + len(chunk.scores)
                 width += 0 if chunk.features is None else chunk.features.shape[1]
                 check_size(max(rows, chunk.rows_in_file), width)
-                chunk = _with_split(chunk, part, default_split)
+                chunk = prepare(chunk, part)
                 chunks.append(_aligned(chunk, chunks[0]) if chunks else chunk)
                 names.append(f" of {part.name}" if len(parts) > 1 and part.name else "")
-    columns = _joined(chunks, names)
-    del chunks
-    with _naming(parts[0]) if len(parts) == 1 else nullcontext():
-        return check(check_rows(columns), required, features)
+    return _joined(chunks, names), _naming(parts[0]) if len(parts) == 1 else nullcontext()
+
+
+def _selected(chunk: Columns, rows: np.ndarray) -> Columns:
+    return replace(
+        chunk,
+        values=chunk.values[rows],
+        text={name: names[rows].remove_unused_categories() for name, names in chunk.text.items()},
+        where=partial(lambda where, row: where(int(rows[row])), chunk.where),
+        features=None if chunk.features is None else chunk.features[rows],
+        scores={name: score[rows] for name, score in chunk.scores.items()},
+    )
 
 
 def read_chunks(
@@ -98,7 +199,7 @@ def _request(text: Sequence[str], classes: Sequence[str] | None) -> Request:
     for name, count in Counter(names).items():
         if count > 1 or not name:
             raise SubtypeShiftError(f"Each class needs a name of its own, which {name!r} is not.")
-    return Request([folded(name) for name in text], names)
+    return Request([*map(folded, text), *ANSWER_COLUMNS], names)
 
 
 def _naming(part: Part) -> AbstractContextManager[None]:
@@ -114,7 +215,7 @@ def _chunks(part: Part, request: Request) -> Iterator[Columns]:
         yield from_arrays(part.content, request)
 
 
-def _with_split(chunk: Columns, part: Part, default: str | None) -> Columns:
+def _with_split(chunk: Columns, part: Part, default: str = "", by_name: bool = True) -> Columns:
     """The split is the one that the caller gave; or else the column's; or else the file name's."""
     others, split = other_columns(chunk.ignored), part.split
     if "label" not in chunk.text:
@@ -124,7 +225,7 @@ def _with_split(chunk: Columns, part: Part, default: str | None) -> Columns:
             return chunk
         for name in {*map(split_name, chunk.text["split"].categories)} & {*SPLITS} - {split}:
             raise SubtypeShiftError(f"It is given as {split}, but its column 'split' has {name}.")
-    elif split is None and isinstance(part.content, Path):
+    elif split is None and by_name and isinstance(part.content, Path):
         split = split_of_file(part.content)
         others += " If it holds one split, name it after that, as in test_seen.csv."
     if not (split := split or default):
