@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 SPLITS = ("train", "seen_val", "test_seen", "test_unseen")
 TEST_SPLITS = SPLITS[2:]
+FOLDS = 3  # of cross-validation over the seen subtypes
 
 SeenCount = int | Literal["uneven", "half", "official"]
 Protocol = Literal["direct", "two_stage", "frozen", "fine_tuned", "imported"]
