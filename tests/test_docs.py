@@ -1,11 +1,15 @@
+import ast
 import base64
 import re
+import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
+import subtype_shift
 from subtype_shift import audit
 from subtype_shift.analysis.gaps import HEADLINE_GAPS, compare
 from subtype_shift.locations import PROJECT
@@ -14,14 +18,42 @@ from subtype_shift.scorecard.paper import claim
 from subtype_shift.study import Study
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
-EXAMPLES = [code for p in PAGES for code in re.findall(r"```python\n(.*?)```", p.read_text(), re.S)]
+EXAMPLES = {
+    page.name: blocks
+    for page in PAGES
+    if (blocks := re.findall(r"^```py(?:thon)?\n(.*?)^```", page.read_text(), re.S | re.M))
+}
 
 
-@pytest.mark.parametrize("code", EXAMPLES, ids=range(len(EXAMPLES)))
-def test_an_example_runs_and_uses_the_package(code, monkeypatch):
-    monkeypatch.chdir(PROJECT)
-    exec(code, namespace := {})
-    assert {"corrupt", "compare", "audit", "audit_model", "forecast"} & namespace.keys()
+# The examples of extending.md need its shell commands, so test_extending.py runs them.
+@pytest.mark.parametrize("page", sorted(EXAMPLES.keys() - {"extending.md"}))
+def test_a_pages_examples_run_in_order_and_give_numbers(page, tmp_path, monkeypatch, capsys):
+    for folder in ("examples", "notebooks"):
+        shutil.copytree(PROJECT / folder, tmp_path / folder)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("SUBTYPE_SHIFT_RUNS", str(tmp_path / "runs"))
+    names = {}
+    for code in EXAMPLES[page]:
+        if file := re.match(r"# (\w+\.py)\n", code):
+            (tmp_path / file[1]).write_text(code)
+        exec(compile(code, page, "exec"), names)
+    printed = capsys.readouterr().out
+    assert not re.search(r"\bnan\b|^None$| object at 0x", printed, re.M)
+    arrays = [value for value in names.values() if getattr(value, "ndim", 0)]
+    assert re.search(r"\d", printed) or arrays
+    assert all(len(array) for array in arrays)
+    if "probabilities" in names:
+        assert np.asarray(names["probabilities"]).sum(axis=1) == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize("page", EXAMPLES)
+def test_examples_import_only_what_the_api_reference_lists(page):
+    nodes = (node for code in EXAMPLES[page] for node in ast.walk(ast.parse(code)))
+    imports = (n for n in nodes if isinstance(n, ast.ImportFrom) and "subtype_shift" in n.module)
+    imported = {alias.name for node in imports for alias in node.names}
+    listed = re.findall(r"^### `?(\w+)", (PROJECT / "docs/api.md").read_text(), re.M)
+    assert imported and imported - {*listed, *subtype_shift.__all__} == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
