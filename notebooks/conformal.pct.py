@@ -50,21 +50,21 @@ import seaborn as sns
 from subtype_shift.analysis.conformal import (
     calibration_scores,
     estimate_coverage,
-    outcomes,
+    outcomes_at,
     threshold,
 )
-from subtype_shift.report.display import banner, by_model, require, say, table
+from subtype_shift.analysis.repeats import over_repeats
+from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.figures import MARKERS, THEME, diagonal, finish, line_with_band
 from subtype_shift.report.text import escape, number, points, readable
 from subtype_shift.runs import Run
-from subtype_shift.study.other_benchmarks import runs_to_show
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.tidy import RUN, answers_of, collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = require(runs_to_show(study), "seen_val")
-banner(runs)
+runs = study.runs_to_show()
+banner(runs, needs="seen_val")
 
 # %% [markdown]
 # ## Building a prediction set: a worked example
@@ -107,7 +107,7 @@ alphas = sorted({0.01, 0.02, 0.05, 0.1, 0.2, 0.3, study.alpha})
 def coverage_of(run: Run) -> pd.DataFrame:
     val_scores = calibration_scores(run.predictions("seen_val"))
     thresholds = {1 - each: threshold(val_scores, each) for each in alphas}
-    return estimate_coverage(run.seen, run.unseen, thresholds, study.resamples)
+    return estimate_coverage(run.seen, run.unseen, thresholds, study.resamples_for(run))
 
 
 coverages = collect(runs, coverage_of)
@@ -116,7 +116,7 @@ coverages = collect(runs, coverage_of)
 # | label: coverage
 # | fig-alt: "For each model and benchmark, coverage against target coverage on seen and unseen
 # |   subtypes, beside the diagonal. The table that follows has the values."
-shown = coverages.query("metric == 'coverage'")
+shown = over_repeats(coverages.query("metric == 'coverage'"))  # the mean of the splits
 grid = sns.FacetGrid(
     shown,
     row="benchmark",
@@ -157,18 +157,16 @@ table(coverages, caption, columns=["metric", "split"], points=True, digits={"siz
 # | fig-alt: "For each model and benchmark, a strip of points for the coverage of each supertype, on
 # |   seen and on unseen subtypes. The table that follows has the values."
 def sets_of(run: Run) -> pd.DataFrame:
-    val = run.predictions("seen_val")
-    return pd.concat(outcomes(val, split, study.alpha) for split in (run.seen, run.unseen))
+    cut = threshold(calibration_scores(run.predictions("seen_val")), study.alpha)
+    return pd.concat(outcomes_at(split, cut) for split in (run.seen, run.unseen))
 
 
-answers = answers_of(runs).join(collect(runs, sets_of)[["coverage", "size"]])
-answers["supertype"] = answers["supertype"].map(
-    {n: readable(n) for n in answers["supertype"].unique()}
-)
+one_split = study.runs_to_show(one_split=True)
+answers = answers_of(one_split).join(collect(one_split, sets_of)[["coverage", "size"]])
 # RUN lists the columns that identify a run: its benchmark, model and seeds.
-by_supertype = answers.groupby([*RUN, "supertype", "split"], sort=False, as_index=False)[
-    ["coverage", "size"]
-].mean()
+groups = answers.groupby([*RUN, "supertype", "split"], sort=False, as_index=False)
+by_supertype = groups[["coverage", "size"]].mean()
+by_supertype["supertype"] = by_supertype["supertype"].map(readable)
 grid = sns.catplot(
     by_supertype,
     x="coverage",
@@ -186,8 +184,8 @@ grid.set(xlim=(0, 1.02)).set_axis_labels("Coverage of a supertype (%)", "")
 finish(grid, by_supertype["benchmark"], percent="x")
 
 # %% [markdown]
-# Each point is one supertype, at the target coverage that the `alpha` parameter sets: 90% unless
-# you change it. In the shipped runs, coverage on seen subtypes scatters around the target. On
+# Each point is one supertype of the first split, at the target coverage that `alpha` sets: 90%
+# unless you change it. In the shipped runs, coverage on seen subtypes scatters around the target. On
 # unseen subtypes, some supertypes are covered almost as well, and others less than half as often.
 
 # %%
@@ -208,8 +206,8 @@ for (title, found), (_, each) in zip(overall, worst, strict=True):
     lines.append(
         f"- {title}: coverage is {points(found['value']['coverage', 'seen'])}% on seen subtypes "
         f"and {points(found['value']['coverage', 'unseen'])}% on unseen ones. The mean set size "
-        f"goes from {sizes[0]} labels to {sizes[1]}. Unseen coverage is lowest for "
-        f"*{escape(each['value'].idxmin())}*, at {points(each['value'].min())}%."
+        f"goes from {sizes[0]} labels to {sizes[1]}. On the first split, unseen coverage "
+        f"is lowest for *{escape(each['value'].idxmin())}*, at {points(each['value'].min())}%."
     )
 say(
     f"**{'No' if broken else 'No failure is shown'}.** In {broken} of {len(lines)} cases, the "

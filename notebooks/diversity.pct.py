@@ -42,23 +42,23 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
+from scipy.stats import ttest_rel
 
-from subtype_shift.analysis.diversity import by_supertype, paired_change, spearman, triage
+from subtype_shift.analysis.diversity import spearman
 from subtype_shift.analysis.gaps import estimate_metrics
-from subtype_shift.analysis.taxonomy import gaps_by_distance, shared_ranks
-from subtype_shift.report.display import banner, by_model, missing_runs, say, table
+from subtype_shift.analysis.taxonomy import gaps_by_distance
+from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.figures import MARKERS, THEME, diagonal, finish
 from subtype_shift.report.text import escape, estimate, number, points, readable
 from subtype_shift.runs import Run
 from subtype_shift.scorecard import evidence
-from subtype_shift.study.controls import finished, k_sweep, runs_of_uneven_diversity, uneven
-from subtype_shift.study.other_benchmarks import runs_to_show, with_other_benchmarks
 from subtype_shift.study.parameters import notebook_study
-from subtype_shift.study.tidy import MODEL, RUN, collect, supertypes_of
+from subtype_shift.study.tidy import RUN, collect, supertypes_of
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-studies, runs = with_other_benchmarks(study), runs_to_show(study)
+# One split, since a supertype has other seen subtypes in each.
+studies, runs = study.on_each_benchmark(), study.runs_to_show(one_split=True)
 banner(runs)
 
 # %% [markdown]
@@ -146,7 +146,7 @@ say(f"ρ is {number(by_hand, 2)}.")
 # class's number of training images from its logit, the score before the softmax.
 
 # %%
-uneven_runs = [run for each in studies for run in runs_of_uneven_diversity(each)]
+uneven_runs = [run for each in studies for run in each.control_runs("uneven")]
 
 
 def with_and_without_prior(run: Run) -> pd.DataFrame:
@@ -157,7 +157,7 @@ def with_and_without_prior(run: Run) -> pd.DataFrame:
 
 
 counts = collect(uneven_runs, with_and_without_prior)
-still_to_run = "" if runs_of_uneven_diversity(study) else missing_runs(uneven(study))
+still_to_run = "" if study.control_runs("uneven") else study.to_train("uneven")
 say(banner(uneven_runs).data, still_to_run)
 
 # %%
@@ -270,33 +270,34 @@ table(predictors, caption, columns="metric", digits={"rho": 2, "p-value": 4})
 # *change in overconfidence*, which compares the models on the same unseen images.
 
 # %%
-sweeps = [finished(k_sweep(each)) for each in studies]
+sweeps = [each.control_runs("k_sweep") for each in studies]
 baseline = {run: sweep[0] for sweep in sweeps for run in sweep}  # the run with the smallest k
 
 
 def at_k(run: Run) -> pd.DataFrame:
     found = estimate_metrics(run.seen, run.unseen, ["ece", "accuracy"], study.bins, resamples=0)
-    found["metric"] = found.pop("split") + " " + found["metric"]
-    found = found.query("metric != 'gap accuracy'").replace({"gap ece": "calibration gap"})
-    change = {"value": 0.0}
+    change = {"split": "unseen", "metric": "change in overconfidence", "value": 0.0}
     if run != baseline[run]:
-        before, after = (by_supertype(each.seen, each.unseen) for each in (baseline[run], run))
-        change = paired_change(before, after).to_dict()
-    rows = found.to_dict("records")
-    rows.insert(3, change | {"metric": "change in overconfidence"})  # after the calibration gap
-    rows.append({"metric": "training images", "value": len(run.manifest.rows("train"))})
-    return pd.DataFrame(rows).assign(k=run.record.split.seen_per_supertype)
+        before, after = (
+            supertypes_of(each).sort_values("supertype")["overconfidence"]
+            for each in (baseline[run], run)
+        )
+        low, high = ttest_rel(after, before).confidence_interval()
+        change |= {"value": after.mean() - before.mean(), "low": low, "high": high}
+    images = {"split": "train", "metric": "images", "value": len(run.manifest.rows("train"))}
+    rows = pd.concat([found, pd.DataFrame([change, images])])
+    return rows.assign(k=run.record.split.seen_per_supertype)
 
 
 table_12 = collect(baseline, at_k)
-say(banner(list(baseline)).data, missing_runs(k_sweep(study)))
+say(banner(list(baseline)).data, study.to_train("k_sweep"))
 
 # %%
 caption = (
     "Table 12. The k-sweep, in percentage points. The change is from k = 1, on the same unseen "
     "images, with a 95% interval over supertypes."
 )
-table(table_12, caption, columns="metric", points=True, digits={"training images": 0})
+table(table_12, caption, columns="k", points=True, digits={"images": 0})
 
 # %% [markdown]
 # ## Taxonomic distance from an unseen subtype to the seen ones
@@ -304,26 +305,10 @@ table(table_12, caption, columns="metric", points=True, digits={"training images
 # The paper's iNat-25 benchmark has species from iNaturalist as its subtypes. There the taxonomy
 # says how new an unseen species is, without asking any model: its nearest seen relative is in the
 # same genus, in the same family, or only in the same order. The paper describes this measure and
-# never reports it, so **this section is our extension**. In this example the raven and the great
-# tit are seen, and three other birds are unseen.
-
-# %%
-# | code-fold: show
-# iNaturalist names a species as number_kingdom_phylum_class_order_family_genus_species.
-birds = "00000_Animalia_Chordata_Aves_Passeriformes_"
-known = [birds + "Corvidae_Corvus_corax", birds + "Paridae_Parus_major"]
-new = {
-    birds + "Corvidae_Corvus_corone": "carrion crow",
-    birds + "Corvidae_Pica_pica": "magpie",
-    birds + "Turdidae_Turdus_merula": "blackbird",
-}
-
-ranks = shared_ranks(known, list(new))
-assert list(ranks.values()) == ["genus", "family", "order"]
-lines = [f"- The {new[name]} shares its {ranks[name]} with a seen bird." for name in new]
-say("\n".join(lines))
-
-# %% [markdown]
+# never reports it, so **this section is our extension**. If the raven and the great tit are seen,
+# the carrion crow shares its genus with a seen bird, the magpie its family, and the blackbird only
+# its order.
+#
 # With a run on iNat-25, a table here gives the accuracy, confidence and calibration
 # [gaps](rq1_calibration.ipynb) at each of those three distances. It compares the unseen species at
 # a distance only with seen images of the same supertypes.
@@ -345,8 +330,7 @@ table(by_distance, caption, columns=["metric", "split"], points=True, if_empty=n
 
 # %%
 correlation_lines, negative, significant = [], 0, 0
-# MODEL lists the columns that identify a model: its benchmark and its name.
-for (benchmark_title, model, repeat), rows in counts.groupby([*MODEL, "repeat"], sort=False):
+for (dataset, model, *_, repeat), rows in counts.groupby(RUN, sort=False):
     rows = rows.query("version == 'as trained'")
     rho, p_value = spearman(rows, "seen_subtypes")
     negative += rho < 0
@@ -354,16 +338,14 @@ for (benchmark_title, model, repeat), rows in counts.groupby([*MODEL, "repeat"],
     which = f" ({repeat})" if counts["repeat"].nunique() > 1 else ""
     p_text = "p < 0.001" if p_value < 0.001 else f"p = {number(p_value)}"
     correlation_lines.append(
-        f"- **{escape(model)}** on {escape(benchmark_title)}{which}: ρ is {number(rho, 2)} "
-        f"({p_text}). Triage takes overconfidence from "
-        f"{points(rows['overconfidence'].mean())} points to {points(triage(rows))}."
+        f"- **{escape(model)}** on {escape(dataset)}{which}: ρ is {number(rho, 2)} ({p_text})."
     )
 
 sweep_lines = []
-for title, found in by_model(table_12, "metric", "k") if baseline else ():
-    gap = found["value"]["calibration gap"]
+for title, found in by_model(table_12, "metric", "split", "k") if baseline else ():
+    gap = found["value"]["ece", "gap"]
     if len(gap) > 1:
-        change = found.loc["change in overconfidence"].iloc[-1]
+        change = found.loc["change in overconfidence", "unseen"].iloc[-1]
         verdict = "yes" if change["high"] < 0 else "no" if change["low"] > 0 else "not clearly"
         sweep_lines.append(
             f"- {title}: {verdict}. From k = {gap.index[0]} to {gap.index[-1]}, "

@@ -50,12 +50,11 @@ seed = 0  # the training seed
 # %%
 from subtype_shift.analysis.interval_simulation import interval_coverage
 from subtype_shift.report.display import banner, say, table
-from subtype_shift.study.other_benchmarks import runs_to_show
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.tidy import RUN, answers_of
 
 study = notebook_study(globals())
-runs = runs_to_show(study)
+runs = study.runs_to_show()
 banner(runs)
 
 # %% [markdown]

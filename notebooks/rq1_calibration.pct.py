@@ -40,11 +40,11 @@ import seaborn as sns
 
 from subtype_shift.analysis.breakdowns import reliability, risk_coverage_curve
 from subtype_shift.analysis.calibration import ece, ece_floor
-from subtype_shift.analysis.gaps import ALL_METRICS, estimate_metrics
+from subtype_shift.analysis.gaps import estimate_metrics
+from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.figures import (
     MARKERS,
-    SMALLEST_BIN,
     THEME,
     diagonal,
     dots_with_intervals,
@@ -53,14 +53,14 @@ from subtype_shift.report.figures import (
 )
 from subtype_shift.report.text import number, points, readable
 from subtype_shift.scorecard import evidence
-from subtype_shift.study.other_benchmarks import runs_to_show
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.shipped import with_five_architectures
-from subtype_shift.study.tidy import MODEL, RUN, answers_of, collect, collect_splits
+from subtype_shift.study.tidy import RUN, answers_of, collect, collect_splits
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = runs_to_show(study)  # the trained models, on this benchmark and any other that has them
+runs = study.runs_to_show()  # the trained models, on this benchmark and any other that has them
+one_split = study.runs_to_show(one_split=True)  # for the figures of single bins and subtypes
 banner(runs)
 
 # %% [markdown]
@@ -127,9 +127,11 @@ answers["bin"] = np.ceil(answers["confidence"] * study.bins)
 # RUN lists the columns that name a run: its benchmark, model and seeds.
 by_hand = answers.groupby([*RUN, "split"], sort=False).apply(ece_by_hand)
 
+metrics = ["accuracy", "confidence", "ece", "ece_equal_mass", "mce", "nll", "brier"]
+metrics += ["auroc", "aurc", "excess_aurc", "augrc"]
 estimates = collect(  # measures each run, and stacks the results
     runs,
-    lambda run: estimate_metrics(run.seen, run.unseen, ALL_METRICS, study.bins, study.resamples),
+    lambda run: estimate_metrics(run.seen, run.unseen, metrics, study.bins, study.resamples_for(run)),
 )
 assert np.allclose(
     by_hand, estimates.query("metric == 'ece' and split != 'gap'")["value"], atol=1e-3
@@ -151,7 +153,7 @@ table(table_1, caption, columns="split", points=True)
 # | label: figure-2
 # | fig-alt: "For each model and benchmark, dots with intervals for accuracy, confidence and ECE, on
 # |   seen and on unseen subtypes. Table 1 has the values."
-shown = table_1.query("split in ['seen', 'unseen']")
+shown = over_repeats(ours.query("split != 'gap'"))  # the mean of the splits
 shown = shown.assign(metric=pd.Categorical(shown["metric"], ["accuracy", "confidence", "ece"]))
 looks = {"marker": MARKERS, "offset": [-0.12, 0.12]}
 grid = sns.FacetGrid(
@@ -202,7 +204,7 @@ table(ece_floors, caption, columns="split", points=True)
 curves = collect_splits(
     with_five_architectures(runs), lambda split: reliability(split, study.bins, study.resamples)
 )
-shown = curves[curves["share"] >= SMALLEST_BIN]
+shown = curves[curves["share"] >= 0.005]
 shown = shown.assign(panel=shown["model"] + "\n" + shown["benchmark"])
 grid = sns.FacetGrid(
     shown, col="panel", col_wrap=2, hue="split", hue_kws={"marker": MARKERS}, height=2.6
@@ -235,9 +237,8 @@ table(curves, caption, points=True, collapsed=True)
 # | label: accuracy-by-subtype
 # | fig-alt: "For each model and benchmark, a scatter of subtypes, accuracy against mean confidence,
 # |   beside the diagonal. The table that follows has the values."
-by_subtype = answers.groupby([*RUN, "split", "subtype"], sort=False, as_index=False).agg(
-    confidence=("confidence", "mean"), accuracy=("correct", "mean")
-)
+groups = answers_of(one_split).groupby([*RUN, "split", "subtype"], sort=False, as_index=False)
+by_subtype = groups.agg(confidence=("confidence", "mean"), accuracy=("correct", "mean"))
 grid = sns.relplot(
     by_subtype,
     x="confidence",
@@ -254,7 +255,7 @@ diagonal(grid, "perfect calibration")
 finish(grid, by_subtype["benchmark"], percent="xy")
 
 # %% [markdown]
-# Each point is one subtype. In the shipped runs, the unseen subtypes spread over almost the whole
+# Each point is one subtype of the first split. In the shipped runs, the unseen subtypes spread over almost the whole
 # range of accuracy, while their confidence varies much less. The easiest are recognised as well as
 # seen ones, and get the highest confidence. But even those that are nearly always mistaken get a
 # mean confidence above 50%.
@@ -303,8 +304,7 @@ grid = sns.relplot(
     y="risk",
     hue="split",
     style="split",
-    units="repeat",  # a line for each split seed and training seed
-    estimator=None,
+    errorbar=None,  # each line is the mean of the splits
     row="benchmark",
     col="model",
     height=2.7,

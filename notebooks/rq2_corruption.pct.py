@@ -48,28 +48,25 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
+import torch
 
-from subtype_shift import CORRUPTIONS
-from subtype_shift.analysis.matching import TIE, corruption_losses, interpolate, match, summary
-from subtype_shift.data import glyphs
-from subtype_shift.data.sweeps import SWEEP_IMAGES
-from subtype_shift.report.display import banner, by_model, require, say, table
+from subtype_shift import CORRUPTIONS, corrupt
+from subtype_shift.analysis.matching import corruption_losses, interpolate, match
+from subtype_shift.analysis.repeats import over_repeats
+from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.figures import MARKERS, THEME, diagonal, dots_with_intervals, finish
 from subtype_shift.report.text import estimate, listed, points, readable
-from subtype_shift.runs import benchmark_of
-from subtype_shift.scorecard import paper
-from subtype_shift.study.gallery import corrupted_versions
-from subtype_shift.study.other_benchmarks import runs_to_show
+from subtype_shift.scorecard.paper import claims
 from subtype_shift.study.parameters import notebook_study
-from subtype_shift.study.tidy import MODEL, RUN, collect
+from subtype_shift.study.tidy import collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-require(study.runs(), "images")  # stops if a run was imported without its images
+banner(study.runs(), needs="images")  # stops if a run was imported without its images
 # A sweep holds a model's answers under every corruption and severity. study.sweep has its settings.
 study.sweeps()  # computes any that are missing
-sweeps = {run: run.sweep(study.sweep) for run in runs_to_show(study) if run.has_sweep(study.sweep)}
-runs = list(sweeps)
+runs = [run for run in study.runs_to_show() if run.has_sweep(study.sweep)]
+sweeps = {run: run.sweep(study.sweep) for run in runs}
 banner(runs)
 
 # %% [markdown]
@@ -82,11 +79,15 @@ banner(runs)
 # | label: gallery
 # | fig-alt: "Sixteen labelled strips: the clean image, then each of the 15 corruptions applied to
 # |   it at five rising severities."
-if credit := benchmark_of(runs[0]).credit:
-    clean = next(iter(study.runs()[-1].thumbnails().values()))
-else:  # we may not publish this benchmark's images, so draw one
-    clean, credit = glyphs.specimen(study.size), "The image is a drawn letter."
-versions = {"clean": [clean]} | corrupted_versions(clean)  # what `subtype_shift.corrupt` gives
+clean, credit = next(iter(study.runs()[-1].thumbnails().values())), study.credit
+if not credit:  # we may not publish this benchmark's images, so draw coloured rings
+    radius = np.hypot(*np.indices((study.size, study.size))) / study.size
+    clean, credit = plt.get_cmap("tab20")(radius % 1, bytes=True)[..., :3], "The image is drawn."
+batch = torch.tensor(clean).permute(2, 0, 1)[None]
+versions = {"clean": [clean]} | {
+    name: [corrupt(batch, name, severity)[0].permute(1, 2, 0) for severity in range(1, 6)]
+    for name in CORRUPTIONS
+}
 figure, panel = plt.subplots(figsize=(6, 6.8))
 for place, (name, images) in enumerate(versions.items()):
     left, top = 5.4 * (place // 8), -1.5 * (place % 8)  # in widths of one image
@@ -134,50 +135,58 @@ say(f"When accuracy falls by 30 points, confidence falls by {by_hand:.0f}.")
 
 # %%
 losses = collect(runs, lambda run: corruption_losses(sweeps[run], run.seen))
-families = losses["family"].unique()
-# In `matched`, a shift is "subtype", a corruption, a family, or "all" for the mean corruption.
+# `level` says whether a row's `shift` is "subtype", a "corruption", a "family" or "all" 15.
 matched = collect(runs, lambda run: match(sweeps[run], run.seen, run.unseen, study.resamples))
-subtype_losses = matched.query("shift == 'subtype'")
-# RUN lists the columns that name a run: MODEL (the benchmark and the model), and the seeds.
-subtype_losses = subtype_losses.pivot(index=RUN, columns="metric", values="value").reset_index()
+subtype_shift = over_repeats(matched.query("level == 'subtype'"))
+stars = subtype_shift.pivot(index=["benchmark", "model"], columns="metric", values="value")
 
-sample, whole = len(sweeps[runs[0]].rows), len(runs[0].seen)
 sizes = dict.fromkeys(
     f"{len(sweeps[run].rows):,} of the {len(run.seen):,} images on {run.source}" for run in runs
 )
-say(
-    f"The sample has {listed(sizes)}.",
-    "**That is fewer images than usual.**" if sample < min(SWEEP_IMAGES, whole) else "",
-)
+reduced = len(sweeps[runs[0]].rows) < min(2000, len(runs[0].seen))
+say(f"The sample has {listed(sizes)}.", "**That is fewer images than usual.**" if reduced else "")
 
 # %%
 # | label: paths
 # | fig-alt: "For each model and benchmark, confidence lost against accuracy lost: 15 lines marked
 # |   by family, and a star for the subtype shift. The table that follows has the values."
-grid = sns.FacetGrid(losses, row="benchmark", col="model", height=3.2)
-for (benchmark, model, _, family, _), path in losses.groupby(
-    [*MODEL, "repeat", "family", "corruption"], sort=False
-):
-    number = list(families).index(family)
-    style = {"color": f"C{number}", "marker": MARKERS[number], "label": family, "lw": 1, "ms": 3}
-    grid.axes_dict[benchmark, model].plot(path["accuracy_loss"], path["confidence_loss"], **style)
-for key, rows in subtype_losses.groupby(MODEL):
-    panel = grid.axes_dict[key]
-    panel.plot("accuracy_loss", "confidence_loss", "k*", data=rows, ms=14, label="subtype shift")
+steps = losses.groupby(["benchmark", "model", "family", "corruption", "severity"], sort=False)
+each_severity = steps[["accuracy_loss", "confidence_loss"]].mean().reset_index()  # over the splits
+grid = sns.relplot(
+    each_severity.assign(panel=each_severity["model"] + "\n" + each_severity["benchmark"]),
+    kind="line",
+    x="accuracy_loss",
+    y="confidence_loss",
+    hue="family",
+    style="family",
+    units="corruption",
+    estimator=None,
+    sort=False,
+    markers=MARKERS[:4],
+    markersize=4,
+    dashes=False,
+    linewidth=1,
+    col="panel",
+    col_wrap=2,
+    height=3,
+)
+for (dataset, model), star in stars.iterrows():
+    panel = grid.axes_dict[f"{model}\n{dataset}"]
+    panel.plot(star["accuracy_loss"], star["confidence_loss"], "k*", ms=14, label="subtype shift")
 diagonal(grid, "equal losses")
 grid.set_axis_labels("Accuracy lost (points)", "Confidence lost (points)")
 finish(grid, losses["benchmark"], percent="xy")
 
 # %% [markdown]
 # Each line follows one corruption through its five severities, and the star is the shift to unseen
-# subtypes. On the dotted line, confidence would fall as fast as accuracy. In the [shipped
+# subtypes. Both are means over the splits. On the dotted line, confidence would fall as fast as accuracy. In the [shipped
 # runs](../site/introduction.qmd#the-benchmarks), nearly every point is below that line, so
 # confidence lags under corruption too. But most corruptions that reach the star's loss of accuracy
 # pass *above* the star: they cost more confidence.
 
 # %%
-caption = "Each corruption's losses, in percentage points."
-each_severity = losses.assign(corruption=losses["corruption"].map(readable))
+caption = "Each corruption's losses, in percentage points, as means over the splits."
+each_severity["corruption"] = each_severity["corruption"].map(readable)
 table(each_severity, caption, points=True, collapsed=True)
 
 # %% [markdown]
@@ -194,44 +203,34 @@ table(each_severity, caption, points=True, collapsed=True)
 # excess's own interval.
 
 # %%
-headings = {
-    ("subtype", "accuracy_loss"): "accuracy lost",
-    ("subtype", "confidence_loss"): "confidence lost to subtype shift",
-    ("all", "confidence_loss"): "confidence lost to corruption",
-    ("all", "excess"): "excess",
-}
-headline = pd.concat(
-    matched[(matched["shift"] == shift) & (matched["metric"] == metric)].assign(metric=heading)
-    for (shift, metric), heading in headings.items()
-).drop(columns="shift")
+headline = matched.query("level in ['subtype', 'all'] and metric not in ['matches', 'ratio']")
+headline = headline.drop(columns="level").replace({"shift": {"all": "corruption"}})
 caption = "Losses at matched accuracy, in percentage points, with 95% intervals."
-table(headline, caption, columns="metric", points=True)
+table(headline, caption, columns=["shift", "metric"], points=True)
 
 # %%
 # | label: figure-3
 # | fig-alt: "For each model and benchmark, a dot with an interval for the confidence lost to
 # |   subtype shift, to the mean corruption and to each matched corruption. The tables above and
 # |   below have the values."
-shown = matched.query("metric == 'confidence_loss' and shift not in @families").dropna(
-    subset="value"
-)
+shown = over_repeats(matched.query("metric == 'confidence_loss' and level != 'family'"))
+shown = shown.dropna(subset="value")
 shown["shift"] = shown["shift"].replace({"subtype": "subtype shift", "all": "mean corruption"})
-shown["kind"] = np.where(shown["shift"] == "subtype shift", "subtype shift", "corruption")
-order = [
-    name
-    for name in ["subtype shift", "mean corruption", *CORRUPTIONS]
-    if name in set(shown["shift"])
-]
-shown["shift"] = pd.Categorical(shown["shift"], order)
-height = 1.3 + 0.2 * len(order)
-grid = sns.FacetGrid(shown, row="benchmark", col="model", height=height, aspect=3.7 / height)
-for (benchmark, model, kind), rows in shown.groupby([*MODEL, "kind"], sort=False):
-    plt.sca(grid.axes_dict[benchmark, model])
-    number = int(kind == "corruption")
-    dots_with_intervals(rows, "shift", color=f"C{number}", marker=MARKERS[number], label=kind)
-for key, rows in subtype_losses.groupby(MODEL):
-    level = rows["confidence_loss"].mean()
-    grid.axes_dict[key].axvline(level, ls="--", lw=0.8, label="subtype shift's level")
+order = ["subtype shift", "mean corruption", *CORRUPTIONS]
+shown["shift"] = pd.Categorical(shown["shift"], order).remove_unused_categories()
+shown["kind"] = np.where(shown["level"] == "subtype", "subtype shift", "corruption")
+grid = sns.FacetGrid(
+    shown.assign(panel=shown["model"] + "\n" + shown["benchmark"]),
+    col="panel",
+    col_wrap=2,
+    hue="kind",
+    hue_kws={"marker": MARKERS},
+    height=1.3 + 0.2 * shown["shift"].nunique(),
+)
+grid.map_dataframe(dots_with_intervals, y="shift")
+for (dataset, model), level in stars["confidence_loss"].items():
+    panel = grid.axes_dict[f"{model}\n{dataset}"]
+    panel.axvline(level, ls="--", lw=0.8, label="subtype shift's level")
 grid.set_axis_labels("Confidence lost (points)", "")
 finish(grid, shown["benchmark"], percent="x")
 
@@ -243,8 +242,9 @@ finish(grid, shown["benchmark"], percent="x")
 # runs the mean corruption lies to the right, but few corruptions have a match.
 
 # %%
-by_corruption = matched.query("shift in @CORRUPTIONS").dropna(subset="value")
-caption = "Each matched corruption, in percentage points."
+by_corruption = matched.query("level == 'corruption' and metric in ['confidence_loss', 'excess']")
+by_corruption = by_corruption.drop(columns="level").dropna(subset="value")
+caption = "Each corruption, in percentage points, over the splits in which it has a match."
 table(
     by_corruption,
     caption,
@@ -261,18 +261,15 @@ table(
 # are either too mild or too harsh at every severity. In the shipped runs, all of them are too mild.
 
 # %%
-reach = losses.groupby([*RUN, "family", "corruption"], sort=False, as_index=False).agg(
-    least=("accuracy_loss", "min"), most=("accuracy_loss", "max")
-)
-targets = subtype_losses.rename(columns={"accuracy_loss": "subtype shift"})
-reach = reach.merge(targets[[*RUN, "subtype shift"]])
-has_match = by_corruption.set_index([*RUN, "shift"]).index
-reach["matched"] = reach.set_index([*RUN, "corruption"]).index.isin(has_match)
-left_out = reach[~reach["matched"]].drop(columns=["family", "matched"])
-left_out["corruption"] = left_out["corruption"].map(readable)
+keys = ["benchmark", "model", "corruption"]
+reach = each_severity.groupby(keys, sort=False)["accuracy_loss"].agg(least="min", most="max")
+matches = matched.query("level == 'corruption' and metric == 'matches'")
+matches = matches.assign(corruption=matches["shift"].map(readable))
+reach["runs with a match"] = matches.groupby(keys)["value"].mean()
+left_out = reach[reach["runs with a match"] < 1].reset_index()
 caption = (
-    "Corruptions without a match: the least and the most accuracy that they cost, and what "
-    "subtype shift costs, in percentage points."
+    "Corruptions that lack a match in some run: the least and the most accuracy that they cost, in "
+    "percentage points, and the percentage of the runs in which they have one."
 )
 table(left_out, caption, points=True, collapsed=True, if_empty="Every corruption has a match.")
 
@@ -286,16 +283,9 @@ table(left_out, caption, points=True, collapsed=True, if_empty="Every corruption
 # than the excess, because it compares shifts of different sizes.
 
 # %%
-both_losses = ["accuracy_loss", "confidence_loss"]
-means = losses.groupby([*RUN, "family"], sort=False, as_index=False)[both_losses].mean()
-means = pd.concat([subtype_losses.assign(family="subtype"), means])
-means = means.rename(columns={"family": "shift"})
-loses_accuracy = means["accuracy_loss"] > TIE  # TIE is zero, give or take rounding
-means["value"] = means["confidence_loss"] / means["accuracy_loss"].where(loses_accuracy)
-at_match = matched.query("(shift == 'subtype' or shift in @families) and metric != 'accuracy_loss'")
-table_rows = at_match[[*RUN, "shift"]].drop_duplicates()
-ratios = table_rows.merge(means[[*RUN, "shift", "value"]]).assign(metric="ratio")
-by_family = pd.concat([ratios, at_match])
+by_family = matched.query(
+    "level in ['subtype', 'family'] and metric in ['ratio', 'confidence_loss', 'excess']"
+).drop(columns="level")
 caption = (
     "Subtype shift and each family of corruptions. The ratio is over all severities. "
     "Confidence loss and excess are at matched accuracy, in percentage points with 95% intervals,"
@@ -339,11 +329,11 @@ table(beside_paper, caption, digits={"subtype_loss": 1, "corruption_loss": 1})
 
 # %%
 lines, confirmed = [], 0
-for title, found in by_model(matched, "metric", "shift"):
+for title, found in by_model(matched.drop(columns="level"), "metric", "shift"):
     target, excess = found["value"]["accuracy_loss", "subtype"], found.loc["excess"]
     singles = excess.loc[list(CORRUPTIONS)].dropna(subset="value")
     confirmed += excess["low"]["all"] > 0
-    if target <= TIE:
+    if target <= 1e-9:
         line = "subtype shift costs no accuracy, so there is nothing to match."
     elif singles.empty:
         line = (
@@ -352,7 +342,8 @@ for title, found in by_model(matched, "metric", "shift"):
         )
     else:
         line = (
-            f"{len(singles)} of the 15 corruptions have a match, with a mean excess of "
+            f"{found['value']['matches', 'all']:.2g} of the 15 corruptions have a match in the "
+            "average run, with a mean excess of "
             f"{estimate(excess.loc['all'])} points."
         )
         if unclear := singles.query("low <= 0 <= high").index.map(readable).tolist():

@@ -51,17 +51,13 @@ import seaborn as sns
 
 from subtype_shift.analysis.breakdowns import reliability
 from subtype_shift.analysis.calibration import ece
-from subtype_shift.analysis.calibrators import Temperature
-from subtype_shift.analysis.recalibration import (
-    CALIBRATOR_FITS,
-    estimate_recalibration,
-    temperature_of,
-)
+from subtype_shift.analysis.calibrators import Temperature, VectorScaling
+from subtype_shift.analysis.recalibration import estimate_recalibration
+from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.predictions import Predictions
-from subtype_shift.report.display import banner, by_model, require, say, table
+from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.figures import (
     MARKERS,
-    SMALLEST_BIN,
     THEME,
     diagonal,
     finish,
@@ -70,14 +66,13 @@ from subtype_shift.report.figures import (
 from subtype_shift.report.text import escape, estimate, label, listed, points
 from subtype_shift.runs import Run
 from subtype_shift.scorecard import evidence
-from subtype_shift.study.other_benchmarks import runs_to_show
 from subtype_shift.study.parameters import notebook_study
-from subtype_shift.study.tidy import MODEL, RUN, collect, collect_splits
+from subtype_shift.study.tidy import RUN, collect, collect_splits
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = require(runs_to_show(study), "seen_val")
-banner(runs)
+runs, one_split = study.runs_to_show(), study.runs_to_show(one_split=True)
+banner(runs, needs="seen_val")
 
 # %% [markdown]
 # ## Temperature scaling: a worked example
@@ -113,8 +108,12 @@ say(f"T is {by_hand:.3f}, which makes the model {confidence:.0%} confident.")
 
 # %%
 # | code-fold: show
-# The calibrators "none", "temperature" and "vector", and any in the `calibrators` parameter.
-fits = CALIBRATOR_FITS | study.own_calibrators()
+fits = {
+    "none": lambda validation: Temperature(1.0),
+    "temperature": Temperature.fit,
+    "vector": VectorScaling.fit,
+    **study.own_calibrators(),  # any in the `calibrators` parameter
+}
 fitted = {}
 for run in runs:
     validation = run.predictions("seen_val")
@@ -124,30 +123,15 @@ for run in runs:
 estimates = collect(  # measures each run, and stacks the results
     runs,
     lambda run: estimate_recalibration(
-        fitted[run], run.seen, run.unseen, study.bins, study.resamples
+        fitted[run], run.seen, run.unseen, study.bins, study.resamples_for(run)
     ),
 )
 
 # %%
-errors = estimates.query("metric == 'ece'").assign(metric=lambda rows: rows["split"] + " ece")
-accuracies = estimates.query("metric == 'accuracy' and split == 'unseen'")
-accuracies = accuracies.assign(metric="unseen accuracy", low=np.nan)  # shown without an interval
-temperatures = collect(
-    runs,
-    lambda run: pd.DataFrame(
-        {"calibrator": name, "metric": "temperature", "value": temperature_of(calibrator)}
-        for name, calibrator in fitted[run].items()
-    ),
-).dropna()
-results = pd.concat([errors.replace({"gap ece": "gap"}), accuracies, temperatures]).drop(
-    columns="split"
-)
-table_2 = results.query("calibrator != 'oracle'")
-caption = (
-    "Table 2. The calibration gap under each calibrator, with 95% intervals. All but the "
-    "temperature are in percentage points."
-)
-table(table_2, caption, columns="metric", points=True)
+reported = estimates.query("metric == 'ece' or split == 'unseen'")
+table_2 = reported.query("calibrator != 'oracle'")
+caption = "Table 2. ECE and accuracy under each calibrator, in percentage points with 95% intervals."
+table(table_2, caption, columns=["split", "metric"], points=True)
 
 # %%
 caveats = [
@@ -174,8 +158,8 @@ def unseen_curves(run: Run) -> pd.DataFrame:
     return pd.concat(each, names=["calibrator"]).reset_index("calibrator")
 
 
-curves = collect(runs, unseen_curves)
-shown = curves[curves["share"] >= SMALLEST_BIN]
+curves = collect(one_split, unseen_curves)
+shown = curves[curves["share"] >= 0.005]
 grid = sns.FacetGrid(
     shown, row="benchmark", col="model", hue="calibrator", hue_kws={"marker": MARKERS}, aspect=1.2
 )
@@ -185,8 +169,8 @@ diagonal(grid, "perfect calibration")
 finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
-# **Figure 4** is a reliability diagram: it sorts the unseen images into bins by confidence, and
-# plots each bin's accuracy under each calibrator, with 95% bands. It leaves out bins with under
+# **Figure 4** is a reliability diagram: it sorts the first split's unseen images into bins by
+# confidence, and plots each bin's accuracy under each calibrator, with 95% bands. It leaves out bins with under
 # 0.5% of the images. A curve below the diagonal is overconfident. In the shipped runs,
 # recalibration moves each curve towards the diagonal, but leaves most of the curve well below.
 
@@ -206,15 +190,18 @@ table(curves, caption, points=True, collapsed=True)
 # means that ECE is now higher on the seen ones.
 
 # %%
-oracle = results.query("calibrator not in ['none', 'vector']")
-# Show the temperature first, and keep the rows of each MODEL (benchmark and model) together.
-oracle = oracle.sort_values("metric", key=lambda names: names != "temperature", kind="stable")
-oracle = pd.concat(rows for _, rows in oracle.groupby(MODEL, sort=False))
-caption = (
-    "The oracle temperature beside the ordinary one, with 95% intervals. All but the temperature "
-    "are in percentage points."
+oracle = reported.query("calibrator not in ['none', 'vector']")
+caption = "The oracle temperature beside the ordinary one, in percentage points with 95% intervals."
+table(oracle, caption, columns=["split", "metric"], points=True)
+
+# %%
+temperatures = collect(
+    runs,
+    lambda run: pd.DataFrame(
+        {"calibrator": name, "value": fitted[run][name].value} for name in ["temperature", "oracle"]
+    ),
 )
-table(oracle, caption, columns="metric", points=True)
+table(temperatures, "The two fitted temperatures.", columns="calibrator", digits={"value": 2})
 
 
 # %%
@@ -230,21 +217,19 @@ def ece_by_temperature(split: Predictions) -> pd.DataFrame:
 
 sweep = collect_splits(runs, ece_by_temperature)
 grid = sns.relplot(
-    sweep,
+    over_repeats(sweep),  # the mean of the splits
     kind="line",
     x="temperature",
     y="value",
     hue="split",
     style="split",
-    units="repeat",  # a line for each split seed and training seed
-    estimator=None,
     row="benchmark",
     col="model",
     height=2.8,
     aspect=1.15,
 )
 lines = {"temperature": ("-.", "fitted on seen subtypes"), "oracle": (":", "oracle")}
-for row in temperatures.query("calibrator in @lines").itertuples():
+for row in over_repeats(temperatures).itertuples():
     style, meaning = lines[row.calibrator]
     grid.axes_dict[row.benchmark, row.model].axvline(
         row.value, color="grey", ls=style, label=meaning
@@ -294,9 +279,10 @@ table(beside_paper, caption, columns=["model", "benchmark"])
 
 # %%
 worse_of_two = sweep.groupby([*RUN, "temperature"], sort=False)["value"].max()
-best_compromise = worse_of_two.groupby(RUN, sort=False).min().groupby(MODEL, sort=False).mean()
+best_of_run = worse_of_two.groupby(RUN, sort=False).min()
+best_compromise = best_of_run.groupby(["benchmark", "model"], sort=False).mean()
 lines, still_open = [], 0
-models_gaps = by_model(table_2.query("metric == 'gap'"), "calibrator")
+models_gaps = by_model(table_2.query("split == 'gap'"), "calibrator")
 for (title, gap), compromise in zip(models_gaps, best_compromise, strict=True):
     still_open += gap["low"].drop("none").min() > 0
     after = (
@@ -306,7 +292,7 @@ for (title, gap), compromise in zip(models_gaps, best_compromise, strict=True):
     )
     lines.append(
         f"- {title}: the gap goes from {points(gap['value']['none'])} points to {listed(after)}. "
-        "No plotted temperature brings both the seen and the unseen ECE below "
+        "In the average run, no plotted temperature brings both the seen and the unseen ECE below "
         f"{points(compromise)} points."
     )
 verdict = "No" if still_open == len(lines) else "Possibly"

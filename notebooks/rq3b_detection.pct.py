@@ -53,21 +53,17 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
-from subtype_shift.analysis.detection import (
-    alarm_threshold,
-    estimate_detection,
-    novelty_auroc,
-    novelty_scores,
-)
+from subtype_shift.analysis.calibrators import Temperature, VectorScaling
+from subtype_shift.analysis.detection import estimate_detection, novelty_scores
+from subtype_shift.analysis.ranking import auroc
 from subtype_shift.analysis.gaps import change_in_gaps, estimate_metrics
-from subtype_shift.analysis.recalibration import CALIBRATOR_FITS, estimate_recalibration
+from subtype_shift.analysis.recalibration import estimate_recalibration
 from subtype_shift.predictions import Predictions
 from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.figures import THEME, finish
 from subtype_shift.report.text import escape, estimate, label, listed, points
 from subtype_shift.runs import Run
 from subtype_shift.scorecard import evidence
-from subtype_shift.study.other_benchmarks import with_other_benchmarks
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.shipped import five_architectures, with_five_architectures
 from subtype_shift.study.tidy import RUN, collect
@@ -96,7 +92,7 @@ banner(runs)
 on_seen, on_unseen = np.array([1, 2, 4]), np.array([2, 3, 5])
 
 wins = (on_unseen[:, None] > on_seen) + 0.5 * (on_unseen[:, None] == on_seen)
-assert np.isclose(wins.mean(), novelty_auroc(on_seen, on_unseen))
+assert np.isclose(wins.mean(), auroc(np.r_[on_seen, on_unseen], positive=np.arange(6) >= 3))
 say(f"The unseen image wins {wins.sum()} of the {wins.size} pairs: an AUROC of {wins.mean():.3f}.")
 
 # %% [markdown]
@@ -124,7 +120,7 @@ def available_scores(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 table_3 = collect(
-    runs, lambda run: available_scores(run, estimate_detection(*test_splits[run], study.resamples))
+    runs, lambda run: available_scores(run, estimate_detection(*test_splits[run], study.resamples_for(run)))
 )
 caption = "Table 3. Telling unseen subtypes from seen ones, with 95% intervals. TPR is in percent."
 table(table_3, caption, columns="metric", points=True)
@@ -142,7 +138,7 @@ def histograms(run: Run) -> pd.DataFrame:
         # MSP's score is minus infinity where the largest probability is exactly 1.
         pooled = np.nan_to_num(np.r_[seen_values, values["unseen"][name]], neginf=-1e3)
         edges = np.histogram_bin_edges(pooled, 30, tuple(np.quantile(pooled, [0.005, 0.995])))
-        alarm = float(alarm_threshold(seen_values, sides["seen"].weights))
+        alarm = np.quantile(seen_values, 0.95, weights=sides["seen"].weights, method="inverted_cdf")
         for side, split in sides.items():
             share, _ = np.histogram(values[side][name], edges, weights=split.weights)
             # The outline starts and ends at zero, so that the outer bins are drawn in full.
@@ -199,8 +195,15 @@ finish(grid, distributions["benchmark"], percent="y")
 
 
 # %%
+fits = {
+    "none": lambda validation: Temperature(1.0),
+    "temperature": Temperature.fit,
+    "vector": VectorScaling.fit,
+    **study.own_calibrators(),
+}
+
+
 def gaps_after_recalibration(run: Run) -> pd.DataFrame:
-    fits = CALIBRATOR_FITS | study.own_calibrators()
     fitted = {name: fit(run.predictions("seen_val")) for name, fit in fits.items()}
     found = estimate_recalibration(fitted, run.seen, run.unseen, study.bins, resamples=0)
     found = found.query("metric == 'ece' and split == 'gap'")
@@ -239,7 +242,7 @@ calibrator_of = {  # for each column of differences
 
 
 def calibrated(run: Run, calibrator: str) -> tuple[Predictions, Predictions]:
-    calibrate = CALIBRATOR_FITS[calibrator](run.predictions("seen_val"))
+    calibrate = fits[calibrator](run.predictions("seen_val"))
     return calibrate(run.seen), calibrate(run.unseen)
 
 

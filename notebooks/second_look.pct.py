@@ -43,23 +43,21 @@ from scipy.stats import kendalltau
 
 from subtype_shift.analysis.breakdowns import reliability
 from subtype_shift.analysis.calibrators import Temperature
-from subtype_shift.analysis.detection import novelty_auroc
 from subtype_shift.analysis.diversity import spearman
-from subtype_shift.analysis.gaps import estimate_metrics, measurer, split_metrics
+from subtype_shift.analysis.gaps import estimate_metrics, split_metrics
+from subtype_shift.analysis.ranking import auroc
 from subtype_shift.data.class_lists import class_list
 from subtype_shift.predictions import Predictions
-from subtype_shift.report.display import banner, by_model, require, say, table
+from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.text import escape, number, points
 from subtype_shift.runs import Run
 from subtype_shift.scorecard import paper
-from subtype_shift.study.controls import pretraining_pairs, runs_of_uneven_diversity
-from subtype_shift.study.other_benchmarks import runs_to_show, with_other_benchmarks
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.tidy import answers_of, collect, supertypes_of
 
 study = notebook_study(globals())
-runs = require(runs_to_show(study), "seen_val")
-banner(runs)
+runs = study.runs_to_show()
+banner(runs, needs="seen_val")
 
 # %% [markdown]
 # ## Temperature scaling can reorder confidences
@@ -117,11 +115,11 @@ table(reordering, caption, columns="metric", points=True, digits={"auroc": 4, "a
 # %%
 aurocs = collect(runs, lambda run: estimate_metrics(run.seen, run.unseen, ["auroc"], resamples=0))
 lines, small = [], 0
-for (title, found), (_, auroc) in zip(
+for (title, found), (_, ranking) in zip(
     by_model(reordering, "metric", "calibrator"), by_model(aurocs, "split"), strict=True
 ):
     change = found["value"]["auroc", "oracle"] - found["value"]["auroc", "none"]
-    fall = auroc["value"]["gap"]
+    fall = ranking["value"]["gap"]
     small += abs(change) < abs(fall) / 4
     lines.append(f"- {title}: a change of {number(change)}, against a fall of {number(fall)}.")
 verdict = "stands" if small == len(lines) else "is in doubt"
@@ -162,8 +160,8 @@ def aurc_in_two_steps(run: Run) -> pd.DataFrame:
     names = ["auroc", "aurc", "excess_aurc", "augrc"]
     rows = []
     for step, (split, weights) in steps.items():
-        measure = measurer(split, names, study.bins)  # a function from image weights to metrics
-        rows += [(step, metric, float(value)) for metric, value in measure(weights).items()]
+        found = split_metrics(split, names=names, weights=weights)
+        rows += [(step, metric, float(value)) for metric, value in found.items()]
     return pd.DataFrame(rows, columns=["split", "metric", "value"])
 
 
@@ -256,9 +254,7 @@ def effect_of_prior(run: Run) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["version", "metric", "value"])
 
 
-uneven_runs = [
-    run for each in with_other_benchmarks(study) for run in runs_of_uneven_diversity(each)
-]
+uneven_runs = [run for each in study.on_each_benchmark() for run in each.control_runs("uneven")]
 prior = collect([run for run in uneven_runs if not run.imported], effect_of_prior)
 caption = (
     "The rank correlation (ρ) of a supertype's number of seen subtypes with its overconfidence. "
@@ -324,7 +320,7 @@ def accuracy_by_subtype(run: Run) -> pd.Series:
 
 
 not_in_imagenet = class_list("outside_imagenet").get(study.benchmark, [])
-pairs = pretraining_pairs(study) if not_in_imagenet else []
+pairs = study.pairs("pretrained") if not_in_imagenet else []
 rows, compared = [], ""
 for scratch, pretrained in pairs:
     compared = f"{escape(pretrained.title)} on {escape(pretrained.source)}"
@@ -332,10 +328,10 @@ for scratch, pretrained in pairs:
     for in_imagenet, gain in gains.groupby(~gains.index.isin(not_in_imagenet)):
         novel = pretrained.unseen.select(np.isin(pretrained.unseen.subtypes, gain.index))
         known = pretrained.seen.select(np.isin(pretrained.seen.labels, novel.labels))
-        auroc = novelty_auroc(
-            known.scores["mahalanobis"], novel.scores["mahalanobis"], known.weights, novel.weights
-        )
-        rows.append((in_imagenet, len(gain), gain.mean(), gain.sem(), float(auroc)))
+        distances = np.r_[known.scores["mahalanobis"], novel.scores["mahalanobis"]]
+        is_novel = np.arange(len(distances)) >= len(known)
+        detected = auroc(distances, is_novel, np.r_[known.weights, novel.weights])
+        rows.append((in_imagenet, len(gain), gain.mean(), gain.sem(), float(detected)))
 overlap = pd.DataFrame(
     rows,
     columns=["in ImageNet-1K", "subtypes", "accuracy gained", "standard error", "novelty_auroc"],

@@ -37,32 +37,26 @@ split_seed = 0  # draws the seen and the unseen subtypes
 seed = 0  # the training seed
 
 # %%
+import hashlib
 import textwrap
 
 import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
 
-from subtype_shift.analysis.examples import per_example
-from subtype_shift.data.manifest import SPLITS
-from subtype_shift.data.splits import shuffle_key
-from subtype_shift.report.display import banner, require, say, table
+from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import THEME, finish
 from subtype_shift.report.text import escape, listed, readable
-from subtype_shift.runs import Run, benchmark_of
-from subtype_shift.scorecard import paper
-from subtype_shift.study.other_benchmarks import runs_to_show
+from subtype_shift.runs import Run
+from subtype_shift.scorecard.paper import claims
 from subtype_shift.study.parameters import notebook_study
-from subtype_shift.study.tidy import collect
+from subtype_shift.study.tidy import answers_of, collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-require(study.runs(), "images")  # stops here if a run is only a table of predictions
 # A split does not depend on the model, so one run for each benchmark and split seed is enough.
-run_of_split = {run.record.split: run for run in runs_to_show(study)}
-runs = list(run_of_split.values())
-manifest = runs[0].manifest  # the record of which image went to which split
-banner(runs)
+runs = list({run.record.split: run for run in study.runs_to_show()}.values())
+banner(runs, needs="images")
 
 # %% [markdown]
 # ## Choosing the seen subtypes of one supertype
@@ -77,9 +71,11 @@ banner(runs)
 
 # %%
 # | code-fold: show
+manifest = runs[0].manifest
 supertype = manifest.supertypes[0]
 members = manifest.table.query("supertype == @supertype")["subtype"].unique()
-shuffled = sorted(members, key=lambda name: shuffle_key(manifest.spec.seed, name))
+hashes = {name: hashlib.sha256(f"{manifest.spec.seed}:{name}".encode()) for name in members}
+shuffled = sorted(members, key=lambda name: hashes[name].hexdigest())
 # The library's own choice, which is the front of that order unless the subtypes were listed.
 seen = [name for name in shuffled if name in manifest.seen_subtypes]
 
@@ -107,15 +103,17 @@ say(
 # %%
 def sizes(run: Run) -> dict[str, int]:
     subtypes = run.manifest.table.groupby("split")["subtype"].nunique()
+    splits = ["train", "seen_val", "test_seen", "test_unseen"]
     return {
         "supertypes": len(run.manifest.supertypes),
         "seen subtypes": subtypes["train"],
         "unseen subtypes": subtypes["test_unseen"],
-        **{f"{split} images": len(run.manifest.rows(split)) for split in SPLITS},
+        **{f"{split} images": len(run.manifest.rows(split)) for split in splits},
     }
 
 
-table_4 = collect(runs, sizes).drop(columns="model")
+table_4 = collect(runs, sizes).drop(columns=["model", "split_seed", "seed", "repeat"])
+table_4 = table_4.drop_duplicates()  # split seeds that give the same sizes share a row
 table(table_4, "Table 4. The sizes of the splits.")
 
 # %%
@@ -179,12 +177,12 @@ say("Both checks pass for every benchmark on this page.")
 # | label: figure-1
 # | fig-alt: "Test images of seen and unseen subtypes, with the answers that the next table lists."
 def examples_of(run: Run) -> pd.DataFrame:
-    # Training applied the rule (analysis.examples.typical_examples), and kept those images.
+    # Training applied the rule, and kept those images.
     kept = pd.DataFrame(list(run.thumbnails()), columns=["split", "row"])
-    found = kept.merge(per_example(run.seen, run.unseen))
+    kept["split"] = kept["split"].str.removeprefix("test_")
+    found = kept.merge(answers_of([run]))
     names = ["supertype", "subtype", "predicted"]
-    found[names] = found[names].map(readable)
-    return found.assign(split=found["split"].str.removeprefix("test_"))
+    return found.assign(**found[names].map(readable))
 
 
 run = runs[0]
@@ -205,7 +203,7 @@ for line, (supertype, rows) in zip(panels, by_row, strict=True):
         panel.set_xlabel(f"{mark} {sure:.0%} sure:\n{textwrap.fill(example.predicted, 13)}", size=9)
         panel.spines[:].set(color=colours[example.split], linewidth=3)
         panel.set(visible=True, box_aspect=1)
-credit = benchmark_of(run).credit or "Its images may not be passed on, so they are left blank."
+credit = study.credit or "Its images may not be passed on, so they are left blank."
 finish(figure, [f"{run.source}, with {run.title}"], credit=credit)
 
 # %% [markdown]
@@ -216,11 +214,5 @@ finish(figure, [f"{run.source}, with {run.title}"], credit=credit)
 # confidence.
 
 # %%
-figure_1 = collect(runs, examples_of).drop(columns=["row", "correct", "weight"])
-table(
-    figure_1,
-    "Figure 1's answers, and those that the same rule picks for any other benchmark or split "
-    "seed. Confidence is in percent.",
-    points=True,
-    collapsed=True,
-)
+figure_1 = examples[["split", "supertype", "subtype", "predicted", "confidence"]]
+table(figure_1, "Figure 1's answers. Confidence is in percent.", points=True, collapsed=True)

@@ -11,6 +11,10 @@ from subtype_shift.analysis.conformal import threshold
 from subtype_shift.errors import SubtypeShiftError
 
 
+def outcomes(val, test, alpha):
+    return conformal.outcomes_at(test, threshold(conformal.calibration_scores(val), alpha))
+
+
 @pytest.mark.parametrize("alpha, expected", [(0.2, 0.8), (0.7, 0.3), (0.1, 0.9), (0.05, np.inf)])
 def test_rank(alpha, expected):
     assert threshold(np.arange(9, 0, -1) / 10, alpha) == expected
@@ -36,12 +40,12 @@ def test_marginal_coverage_says_nothing_of_a_rare_group():
 def test_a_shift_can_empty_every_set():
     assert threshold([0], 0.5) == 0
     source, target = predictions([[0, -np.inf]], [0]), predictions(np.log([[0.7, 0.3]]), [0])
-    assert conformal.outcomes(source, target, 0.5).iloc[0].tolist() == [False, 0]
+    assert outcomes(source, target, 0.5).iloc[0].tolist() == [False, 0]
 
 
 def test_too_few_images_give_every_label():
     source = predictions([[0, -np.inf]], [0])
-    assert (conformal.outcomes(source, source, 0.05)["size"] == 2).all()
+    assert (outcomes(source, source, 0.05)["size"] == 2).all()
 
 
 def test_balanced_coverage_holds_when_the_rare_class_is_the_hard_one():

@@ -43,7 +43,10 @@ def test_an_exact_match():
     table = match(sweep, seen, unseen, resamples=30)
     assert list(summary(table).values()) == approx([0.25, 0.1, 0.2, 1])
     found = table.set_index(["shift", "metric"]).sort_index()
-    assert found["value"]["weather"].tolist() == approx([0.2, 0.1])  # the loss, and its excess
+    weather = {"confidence_loss": 0.2, "excess": 0.1, "matches": 1, "ratio": 0.8}
+    assert found["value"]["weather"].to_dict() == approx(weather)
+    assert found["value"]["subtype", "ratio"] == approx(0.4)
+    assert found["value"]["noise"].isna().tolist() == [True, True, False, True]
     fog = corruption_losses(sweep, seen).query("corruption == 'fog' and severity == 3")
     assert fog[["accuracy_loss", "confidence_loss"]].squeeze().tolist() == approx([0.3, 0.24])
     assert found["low"]["all", "confidence_loss"] < 0.2 < found["high"]["all", "confidence_loss"]

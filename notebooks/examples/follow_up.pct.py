@@ -44,9 +44,10 @@ import pandas as pd
 import seaborn as sns
 import yaml
 
+from subtype_shift.analysis.calibrators import Temperature, VectorScaling
 from subtype_shift.analysis.detection import estimate_detection
 from subtype_shift.analysis.gaps import estimate_metrics
-from subtype_shift.analysis.recalibration import CALIBRATOR_FITS, estimate_recalibration
+from subtype_shift.analysis.recalibration import estimate_recalibration
 from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import THEME, finish
 from subtype_shift.report.text import points
@@ -221,7 +222,12 @@ grid.savefig("gaps.pdf")
 # fits a scale and a bias for each class's logit.
 
 # %% tags=["nbval-ignore-output"]
-fits = CALIBRATOR_FITS | baseline.own_calibrators()  # built-in and yours
+fits = {
+    "none": lambda validation: Temperature(1.0),
+    "temperature": Temperature.fit,
+    "vector": VectorScaling.fit,
+    **baseline.own_calibrators(),  # yours
+}
 
 
 def recalibrated(run: Run) -> pd.DataFrame:

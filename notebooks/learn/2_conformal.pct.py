@@ -43,7 +43,7 @@ from fractions import Fraction
 import matplotlib.pyplot as plt
 import numpy as np
 
-from subtype_shift.analysis.conformal import outcomes, threshold
+from subtype_shift.analysis.conformal import calibration_scores, outcomes_at, threshold
 from subtype_shift.report.display import say
 from subtype_shift.study import Study
 from subtype_shift.teaching import check
@@ -138,7 +138,7 @@ say(f"The threshold is {cut:g} and the set is empty, so coverage is {coverage}."
 # **seen** subtypes. The other two are **unseen**.
 #
 # The calibration set is the validation pictures, which are all of seen subtypes. We set a target of
-# 90%, and test on seen and on unseen subtypes. `outcomes` builds each test picture's set, and
+# 90%, and test on seen and on unseen subtypes. `outcomes_at` builds each test picture's set, and
 # reports its size and whether it holds the true label.
 
 # %%
@@ -146,9 +146,10 @@ run = Study(models=["resnet18"]).runs()[0]  # the network's stored answers
 calibration_set = run.predictions("seen_val")
 test_sets = {"seen subtypes": run.seen, "unseen subtypes": run.unseen}
 
+cut = threshold(calibration_scores(calibration_set), alpha=0.1)
 found, lines = {}, []
 for name, test in test_sets.items():
-    found[name] = outcomes(calibration_set, test, alpha=0.1)
+    found[name] = outcomes_at(test, cut)
     mean = found[name].mean()
     lines.append(
         f"- On {name}: coverage {mean['coverage']:.1%}, "

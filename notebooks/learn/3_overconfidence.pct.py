@@ -42,30 +42,27 @@ learning_rate = 0.002  # the size of each step of training
 # - `test_seen`: yet other pictures of seen typefaces, for testing.
 # - `test_unseen`: pictures of unseen typefaces, for testing.
 #
-# The `catalog` holds all the pictures, and the `manifest` records the split of each.
+# `torch_dataset` gives each split as a PyTorch dataset.
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch import nn
 
 from subtype_shift import corrupt
 from subtype_shift.analysis.calibration import ece
-from subtype_shift.data.glyphs import glyphs_catalog
-from subtype_shift.data.splits import make_split
 from subtype_shift.predictions import Predictions
 from subtype_shift.report.display import say
-from subtype_shift.specs import SplitSpec
+from subtype_shift.study import Study
 from subtype_shift.teaching import check
-from subtype_shift.training.models import network
 
-catalog = glyphs_catalog()
-manifest = make_split(catalog, SplitSpec(benchmark="glyphs", seen_per_supertype=seen_per_supertype))
+study = Study(benchmark="glyphs", seen_per_supertype=seen_per_supertype)
+data = {split: study.torch_dataset(split) for split in ["train", "test_seen", "test_unseen"]}
 
-assert not set(manifest.seen_subtypes) & set(manifest.unseen_subtypes)
-sizes = manifest.table.groupby("split").size()
-say(*(f"- `{split}`: {size:,} pictures" for split, size in sizes.items()))
+assert not set(data["train"].subtypes) & set(data["test_unseen"].subtypes)
+say(*(f"- `{split}`: {len(data[split]):,} pictures" for split in data))
 
 # %%
 # | fig-alt: "The letters a, g and k, a row each: on the left in their seen typefaces, and on the
@@ -74,8 +71,9 @@ widths = [seen_per_supertype, 6 - seen_per_supertype]
 _, panels = plt.subplots(1, 2, figsize=(4.5, 2.5), width_ratios=widths, layout="constrained")
 for column, (name, split) in enumerate([("Seen", "train"), ("Unseen", "test_unseen")]):
     # One picture of each typeface, side by side, for each of three letters.
-    first = manifest.rows(split).groupby(["supertype", "subtype"])["source"].first()
-    strips = [np.hstack(catalog.read(first[letter])) for letter in ["a", "g", "k"]]
+    typefaces = data[split].subtypes
+    first = {face: data[split].pixels[typefaces.index(face)] for face in sorted(set(typefaces))}
+    strips = [np.hstack([first[face] for face in first if face[-1] == letter]) for letter in "agk"]
     panels[column].imshow(np.vstack(strips))
     panels[column].set(title=name, xticks=[], yticks=[])
 
@@ -91,9 +89,12 @@ for column, (name, split) in enumerate([("Seen", "train"), ("Unseen", "test_unse
 
 # %%
 def load(split: str) -> tuple[torch.Tensor, torch.Tensor]:
-    rows = manifest.rows(split)
-    pictures = torch.from_numpy(catalog.read(rows["source"])).permute(0, 3, 1, 2)
-    return pictures, torch.tensor([manifest.supertypes.index(name) for name in rows["supertype"]])
+    pictures = torch.from_numpy(data[split].pixels).permute(0, 3, 1, 2)  # bytes, from 0 to 255
+    return pictures, torch.tensor(data[split].labels)
+
+
+def scaled(pictures: torch.Tensor) -> torch.Tensor:
+    return (pictures / 255 - 0.5) / 0.25
 
 
 def answers(split: str, pictures: torch.Tensor | None = None) -> Predictions:
@@ -103,18 +104,24 @@ def answers(split: str, pictures: torch.Tensor | None = None) -> Predictions:
         pictures = clean
     model.eval()
     with torch.no_grad():
-        logits = torch.cat([model(batch) for batch in pictures.split(200)])
+        logits = torch.cat([model(scaled(batch)) for batch in pictures.split(200)])
     return Predictions(
         logits.nan_to_num(0, 0, 0).numpy(),  # zeros, if training has overflowed
         labels.numpy(),
-        manifest.rows(split)["subtype"].to_numpy(),
-        manifest.supertypes,
+        data[split].subtypes,
+        data[split].classes,
     )
 
 
 # %%
+def layer(inputs: int, outputs: int) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
+    return nn.Sequential(convolution, nn.MaxPool2d(2), nn.BatchNorm2d(outputs), nn.ReLU())
+
+
 torch.manual_seed(0)
-model = network("small_cnn", class_count=10)
+layers = [layer(3, 16), layer(16, 32), layer(32, 64)]
+model = nn.Sequential(*layers, nn.Flatten(), nn.Linear(64 * 4 * 4, 64), nn.ReLU(), nn.Linear(64, 10))
 optimizer = torch.optim.AdamW(model.parameters(), lr=learning_rate)
 pictures, labels = load("train")
 
@@ -123,7 +130,7 @@ history = [{"Seen": answers("test_seen"), "Unseen": answers("test_unseen")}]
 for _ in range(epochs):
     model.train()
     for batch in torch.randperm(len(labels)).split(64):
-        loss = F.cross_entropy(model(pictures[batch]), labels[batch])
+        loss = F.cross_entropy(model(scaled(pictures[batch])), labels[batch])
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()

@@ -40,10 +40,6 @@ def calibration_scores(val: Predictions) -> np.ndarray:
     return log_losses(val)[sampled.index]
 
 
-def outcomes(val: Predictions, test: Predictions, alpha: float) -> pd.DataFrame:
-    return outcomes_at(test, threshold(calibration_scores(val), alpha))
-
-
 def outcomes_at(test: Predictions, cut: float) -> pd.DataFrame:
     """Evaluate conformal sets on the `Predictions` `test`, at the `cut` that `threshold` gave.
 

@@ -60,10 +60,14 @@ def measurer(sample: Sample, names: Sequence[str], bins: int) -> Callable[[np.nd
 
 
 def split_metrics(
-    predictions: Predictions, bins: int = BINS, names: Sequence[str] = ALL_METRICS
+    predictions: Predictions,
+    bins: int = BINS,
+    names: Sequence[str] = ALL_METRICS,
+    weights: np.ndarray | None = None,
 ) -> Metrics:
-    """Compute one split's metrics, as fractions and without intervals."""
-    return measurer(predictions, names, bins)(predictions.weights)
+    """Return a dict of one split's metrics, without intervals. `names` are as for
+    `estimate_metrics`. `weights`, one for each example, replace the split's own."""
+    return measurer(predictions, names, bins)(predictions.weights if weights is None else weights)
 
 
 def gaps(seen: Metrics, unseen: Metrics) -> Metrics:

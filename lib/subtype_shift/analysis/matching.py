@@ -48,31 +48,45 @@ def match(
     Each resample repeats the whole procedure, the choice of corruptions included.
 
     Returns:
-        The columns `shift`, `metric`, `value`, `low` and `high`. The shift "subtype" has an
-        `accuracy_loss` and a `confidence_loss`. Each corruption, each family and "all" have a
-        `confidence_loss` and its `excess` over the subtype shift's, which are NaN without a match.
+        The columns `level`, `shift`, `metric`, `value`, `low` and `high`. `level` says whether
+        `shift` is "subtype", a "corruption", a "family" of them, or "all" 15. The metrics are:
+
+        - `accuracy_loss`: that of subtype shift, at which the corruptions are matched.
+        - `confidence_loss`, and its `excess` over subtype shift's. Both are NaN without a match.
+        - `matches`: how many of the shift's corruptions have a match.
+        - `ratio`: the confidence lost for each point of accuracy lost, over all severities.
     """
     sample = seen.select(sweep.rows)
     outcomes = [sweep.correct.astype(float), sweep.confidence.astype(float)]
-    groups = {"all": NAMES, **FAMILIES, **{name: (name,) for name in NAMES}}
+    groups = {("all", "all"): NAMES} | {("family", k): names for k, names in FAMILIES.items()}
+    groups |= {("corruption", name): (name,) for name in NAMES}
     members = np.array([np.isin(NAMES, names) for names in groups.values()], float).T
 
     def statistics(on_seen: np.ndarray, on_unseen: np.ndarray) -> dict[tuple, np.ndarray]:
         accuracy, confidence = (shares(on_seen, len(sample)) @ arms.T for arms in outcomes)
         target = accuracy[..., 0] - mean(unseen.correct, on_unseen)
         subtype = confidence[..., 0] - mean(unseen.confidence, on_unseen)
-        reachable = np.where(target > TIE, target, np.nan)[..., None]
-        losses = interpolate(_losses(accuracy), _losses(confidence), reachable)
-        values = {("subtype", "accuracy_loss"): target, ("subtype", "confidence_loss"): subtype}
-        with np.errstate(invalid="ignore"):  # a group without a match has no mean
-            means = (np.nan_to_num(losses) @ members) / (np.isfinite(losses) @ members)
-        for name, loss in zip(groups, means.T, strict=True):
-            values[name, "confidence_loss"], values[name, "excess"] = loss, loss - subtype
+        curves = _losses(accuracy), _losses(confidence)
+        losses = interpolate(*curves, _if_positive(target)[..., None])
+        matches = np.isfinite(losses) @ members
+        means = np.nan_to_num(losses) @ members / _if_positive(matches)
+        accuracy, confidence = (curve.sum(axis=-1) @ members for curve in curves)
+        ratios = confidence / _if_positive(accuracy)
+        values = {
+            ("subtype", "subtype", "accuracy_loss"): target,
+            ("subtype", "subtype", "confidence_loss"): subtype,
+            ("subtype", "subtype", "ratio"): subtype / _if_positive(target),
+        }
+        for key, loss, count, ratio in zip(groups, means.T, matches.T, ratios.T, strict=True):
+            values[*key, "confidence_loss"], values[*key, "excess"] = loss, loss - subtype
+            values[*key, "matches"], values[*key, "ratio"] = count, ratio
         return values
 
-    return with_intervals(
-        statistics, sample, unseen, resamples=resamples, names=["shift", "metric"]
+    table = with_intervals(
+        statistics, sample, unseen, resamples=resamples, names=["level", "shift", "metric"]
     ).reset_index()
+    table.loc[table["metric"].isin(["matches", "ratio"]), ["low", "high"]] = np.nan
+    return table
 
 
 def summary(matched: pd.DataFrame) -> dict[str, float]:
@@ -83,10 +97,14 @@ def summary(matched: pd.DataFrame) -> dict[str, float]:
         "accuracy_loss": loss["accuracy_loss", "subtype"],
         "subtype_loss": loss["confidence_loss", "subtype"],
         "corruption_loss": loss["confidence_loss", "all"],
-        "matched_corruptions": loss["confidence_loss"][list(NAMES)].count(),
+        "matched_corruptions": int(loss["matches", "all"]),
     }
 
 
 def _losses(by_arm: np.ndarray) -> np.ndarray:
     losses = by_arm[..., :1] - by_arm[..., 1:]
     return losses.reshape(*losses.shape[:-1], len(NAMES), len(SEVERITIES))
+
+
+def _if_positive(values: np.ndarray) -> np.ndarray:
+    return np.where(values > TIE, values, np.nan)

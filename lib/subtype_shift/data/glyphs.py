@@ -35,12 +35,6 @@ def glyphs_catalog() -> Catalog:
     return Catalog(table, np.stack(images))
 
 
-def specimen(size: int) -> np.ndarray:
-    """One glyph, enlarged to `size` px."""
-    image = Image.fromarray(_vary(_draw("g", "italic"), np.random.default_rng(0)))
-    return np.array(image.resize((size, size), Image.Resampling.BICUBIC))
-
-
 def _draw(letter: str, typeface: str) -> Image.Image:
     import matplotlib  # slow to import, and needed only for its fonts
 

@@ -1,19 +1,22 @@
 """A study: the runs that a set of parameters names."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from itertools import count, takewhile
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from subtype_shift import files
+from subtype_shift.analysis.repeats import ENOUGH_SPLITS
 from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.folds import fold_of_subtypes
 from subtype_shift.data.sweeps import Sweep
 from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.predictions import Predictions
-from subtype_shift.runs import Run
+from subtype_shift.runs import Run, benchmark_of
 from subtype_shift.runs.commands import command_line
 from subtype_shift.runs.model_names import Model
 from subtype_shift.runs.record import CHECKPOINT_FILE, FEATURES_FILE
@@ -104,11 +107,30 @@ class Study(StudyFields):
 
         return other_benchmarks.with_other_benchmarks(self)
 
-    def runs_to_show(self) -> list[Run]:
-        """List the runs that a chapter shows: the study's own, and those on other benchmarks."""
+    def runs_to_show(self, one_split: bool = False) -> list[Run]:
+        """List the runs that a chapter shows: the study's own, and those on other benchmarks.
+        `one_split` keeps each benchmark's first split, for a figure of single subtypes or bins."""
         from subtype_shift.study import other_benchmarks
 
-        return other_benchmarks.runs_to_show(self)
+        runs = other_benchmarks.runs_to_show(self)
+        first = {run.source: run.record.split.seed for run in reversed(runs)}
+        return [run for run in runs if not one_split or run.record.split.seed == first[run.source]]
+
+    def resamples_for(self, run: Run) -> int:
+        """Return `resamples`, or 0 if `runs_to_show` has the run's model on so many splits that
+        their spread gives the interval."""
+        return 0 if self._splits_shown[run.source, run.title] >= ENOUGH_SPLITS else self.resamples
+
+    @cached_property
+    def _splits_shown(self) -> Counter[tuple[str, str]]:
+        splits = {(run.source, run.title, run.record.split.seed) for run in self.runs_to_show()}
+        return Counter((source, title) for source, title, _ in splits)
+
+    @property
+    def credit(self) -> str | None:
+        """The attribution to print under the benchmark's images, or None if they may not be
+        shown."""
+        return benchmark_of(self.benchmark).credit
 
     def control(self, name: str) -> list["Study"]:
         """List the variants of this study that a control experiment compares.
