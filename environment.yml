@@ -13,7 +13,6 @@ dependencies:
   - scipy=1.18
   - matplotlib-base=3.11
   - seaborn=0.13
-  - beautifulsoup4
   - charset-normalizer
   - filelock
   - jinja2
@@ -39,6 +38,7 @@ dependencies:
   - papermill=2.7
   - quarto=1.9
   # Checks
+  - beautifulsoup4
   - hatchling
   - hypothesis
   - mypy=1.20

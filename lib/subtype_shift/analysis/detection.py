@@ -14,8 +14,8 @@ FALSE_ALARMS = 0.05
 
 def novelty_scores(predictions: Predictions) -> dict[str, np.ndarray]:
     """Higher is more novel. MSP is given as minus its log-odds, which keeps its order exact."""
-    energy = predictions.log_confidence - predictions.top_logit  # minus the logits' log-sum-exp
-    return {"msp": -predictions.log_odds, "energy": energy, **predictions.scores}
+    energy = predictions.top_log_probability - predictions.top_logit  # minus the log-sum-exp
+    return {"msp": -predictions.top_log_odds, "energy": energy, **predictions.scores}
 
 
 def novelty_auroc(

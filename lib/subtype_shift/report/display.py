@@ -38,11 +38,11 @@ def stop(*paragraphs: str) -> NoReturn:
 def by_model(estimates: pd.DataFrame, *keys: str) -> Iterator[tuple[str, pd.DataFrame]]:
     """Yield "**MODEL** on BENCHMARK", and that model's estimates indexed by `keys`.
 
-    Repeated runs are averaged, as in a table.
+    Repeated runs are averaged by `over_repeats`.
     """
     averaged = over_repeats(estimates)
     for (benchmark, model), rows in averaged.groupby(MODEL, sort=False):
-        found = rows.set_index(list(keys))[[*ESTIMATE, "sd_seeds", "sd_splits"]]
+        found = rows.set_index(list(keys))[ESTIMATE]
         yield f"**{escape(model)}** on {escape(benchmark)}", found.sort_index()
 
 
@@ -96,6 +96,8 @@ def _model_and_recipe(run: Run) -> str:
 
 
 def _seeds(kind: str, seeds: set[int]) -> str:
+    if len(seeds) > 3 and max(seeds) - min(seeds) == len(seeds) - 1:
+        return f"{kind} seeds {min(seeds)} to {max(seeds)}"
     return f"{kind} {'seeds' if len(seeds) > 1 else 'seed'} {listed(map(str, sorted(seeds)))}"
 
 

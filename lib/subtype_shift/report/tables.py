@@ -16,25 +16,13 @@ from subtype_shift.report import text
 from subtype_shift.tables.delimited import inert
 
 # Metrics that are never shown as percentage points, with their decimals.
-DIGITS = dict.fromkeys(
-    (
-        "nll",
-        "brier",
-        "auroc",
-        "aurc",
-        "excess_aurc",
-        "augrc",
-        "novelty_auroc",
-        "correct_only_auroc",
-    ),
-    3,
-) | {"temperature": 2, "size": 2}
+DIGITS = dict.fromkeys(("nll", "brier", "auroc", "aurc", "excess_aurc", "augrc"), 3)
+DIGITS |= {"novelty_auroc": 3, "correct_only_auroc": 3, "temperature": 2, "size": 2}
 # Columns whose values are the project's own names, such as "ece", and read better as headings.
 NAMED_BY_US = ("metric", "split", "calibrator", "score", "shift", "predictor", "version")
 # At the left of a table, these name a group of rows once, in its first row.
 GROUP_HEADINGS = ("Benchmark", "Model", "Finding", "Topic", "Method")
 NOT_LABELS = (*ESTIMATE, "sd_seeds", "sd_splits", "digits")
-REPEATS = {"seeds": "training seeds", "splits": "splits, which are choices of the seen subtypes"}
 MOST_ROWS_SHOWN = 1000
 METADATA_KEY = "subtype_shift"
 
@@ -139,9 +127,8 @@ class Table:
         caption, rows = self.caption, self.to_markdown(MOST_ROWS_SHOWN)
         if len(self.cells) > MOST_ROWS_SHOWN:
             caption += f" These are the first {MOST_ROWS_SHOWN:,} of {len(self.cells):,} rows."
-        repeats = [meaning for mark, meaning in REPEATS.items() if f"\u00a0({mark})" in rows]
-        if repeats and "sd_seeds" not in self.frame:
-            caption += f" After ± comes the standard deviation over {' or '.join(repeats)}."
+        if "value" in self.frame and len(set(self.frame.get("repeat", ()))) > 1:
+            caption += " Repeated runs are averaged, and an interval is for their mean."
         if self.collapsed:
             page = f"<details><summary>{caption}</summary>\n\n{rows}\n\n</details>"
         else:
@@ -180,7 +167,7 @@ def table(
     """Format a DataFrame of numbers. The result shows itself in a notebook.
 
     The columns `value`, `low` and `high` become one cell, "value [low, high]". Runs that differ
-    only in their seeds become one row, with their mean and standard deviation.
+    only in their seeds become one row, with their mean and its interval, by `over_repeats`.
 
     Args:
         frame: the numbers. Its index is not shown.

@@ -108,18 +108,11 @@ def span(values: pd.Series, digits: float | None = None) -> str:
 
 
 def estimate(row: pd.Series | dict, digits: int | None = None) -> str:
-    """Write `value [low, high]` in percentage points, or unscaled with `digits` decimals.
-
-    A mean over repeated runs is written with its standard deviations instead.
-    """
+    """Write a row's `value [low, high]` in percentage points, or unscaled with `digits` decimals."""
 
     def show(name: str) -> str:
         return points(row[name]) if digits is None else number(row[name], digits)
 
-    spreads = [over for over in ("seeds", "splits") if pd.notna(row.get(f"sd_{over}"))]
-    if spreads:
-        parts = (f"±\u00a0{show(f'sd_{over}')}\u00a0({over})" for over in spreads)
-        return " ".join([show("value"), *parts])
     if pd.isna(row.get("low")) or pd.isna(row.get("high")):
         return show("value")
     return f"{show('value')} [{show('low')},\u00a0{show('high')}]"  # the interval stays on one line

@@ -3,14 +3,12 @@
 import ast
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import yaml
 
 from subtype_shift.errors import SubtypeShiftError
-
-if TYPE_CHECKING:
-    from subtype_shift.study import Study
+from subtype_shift.study.study import Study
 
 INJECTED_HEADING = "# Parameters\n"  # papermill's; ours goes on, on the same line
 
@@ -53,15 +51,13 @@ def _parameter_name(typed: object) -> str:
     return "_".join(str(typed).lower().replace("-", " ").split())
 
 
-def notebook_study(namespace: Mapping[str, Any]) -> "Study":
+def notebook_study(namespace: Mapping[str, Any]) -> Study:
     """Make the study that a notebook's parameters describe. Pass `globals()`.
 
     The parameters are the names that the notebook's parameters cell assigns, and those that
     papermill injects after it. Both cells start with "# Parameters". Any name there that a study
     lacks is an error, and the notebook's other variables are ignored.
     """
-    from subtype_shift.study import Study  # loads pandas, which reading a file does not need
-
     cells = [cell for cell in namespace.get("In", []) if cell.startswith("# Parameters")]
     if not cells:  # the paired script, run by Python itself
         return Study.from_values({k: v for k, v in namespace.items() if k in Study.model_fields})
