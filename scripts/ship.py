@@ -1,6 +1,7 @@
 """Copy finished runs into results/, without their checkpoints."""
 
 import argparse
+import bz2
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from subtype_shift import files
-from subtype_shift.data.manifest import MANIFEST_FILE
+from subtype_shift.data.manifest import MANIFEST_FILE, PACKED
 from subtype_shift.locations import SHIPPED_RESULTS
 from subtype_shift.runs import Run
 from subtype_shift.runs.record import DETECTORS_FILE, EXAMPLES_FILE, RECORD_FILE
@@ -40,7 +41,8 @@ for folder in arguments.folders:
         if run.auxiliary:
             examples["pixels"] = examples["pixels"][:, :0, :0]
         files.write_arrays(target / EXAMPLES_FILE, examples)
-        shutil.copyfile(run.folder.parent / MANIFEST_FILE, target.parent / MANIFEST_FILE)
+        manifest = bz2.compress((run.folder.parent / MANIFEST_FILE).read_bytes())
+        (target.parent / (MANIFEST_FILE + PACKED)).write_bytes(manifest)
     if run.has_detectors:
         files.write_arrays(
             target / DETECTORS_FILE, halved(files.read_arrays(folder / DETECTORS_FILE))

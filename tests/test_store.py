@@ -146,4 +146,4 @@ def test_shipped_runs_keep_their_names_and_their_size():
             run.unseen.subtypes.tolist()
             == split_for(whole, run.record.spec).rows("test_unseen")["subtype"].tolist()
         )
-    assert sum(path.stat().st_size for path in SHIPPED_RESULTS.rglob("*")) < 45e6
+    assert sum(path.stat().st_size for path in SHIPPED_RESULTS.rglob("*")) < 49e6

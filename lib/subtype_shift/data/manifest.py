@@ -1,5 +1,6 @@
 """A frozen four-way split, and its file `split_manifest.json`."""
 
+import bz2
 import hashlib
 import json
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.specs import SPLITS, TEST_SPLITS, SplitSpec
 
 MANIFEST_FILE = "split_manifest.json"
+PACKED = ".bz2"  # the shipped manifests have this after their name
 COLUMNS = ["split", "supertype", "subtype", "source"]
 BLOCK_ROWS = 20_000
 
@@ -114,8 +116,13 @@ class Manifest:
 
     @classmethod
     def load(cls, path: Path, next_step: str = "Make it again with `subtype-shift split`.") -> Self:
-        with files.reading(path, next_step):
-            content = files.read_json(path)
+        """Read the file at `path`, or else its compressed form."""
+        packed = path.with_name(path.name + PACKED)
+        source = packed if packed.exists() and not path.exists() else path
+        with files.reading(source, next_step):
+            stored = source.read_bytes()
+            content = json.loads(bz2.decompress(stored) if source == packed else stored)
+            files.check_version(content["format_version"])
             rows = [
                 (split, content["supertype_of"][subtype], subtype, source)
                 for split in SPLITS

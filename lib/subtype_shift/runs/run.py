@@ -93,8 +93,9 @@ class Run:
     def source(self) -> str:
         """The benchmark's title, followed by a note such as "scaled down" or "own split" if the
         run cannot count as a reproduction of the paper."""
-        split = self.record.split
+        split, size = self.record.split, self.record.spec.recipe.size
         marks = {
+            f"{size} px": split.benchmark == "tiny-imagenet" and size == 224,
             "by family": split.rank == "family",
             "uneven split": split.seen_per_supertype == "uneven",
             "own split": bool(split.seen or split.unseen),

@@ -2,8 +2,10 @@
 
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.runs import Run
+from subtype_shift.study.shipped import shipped_runs
 from subtype_shift.study.study import Study
 
+SPLITS_SHOWN = 10
 SHARED_SETTINGS = {"models", "calibrators", "alpha", "bins", "resamples", "runs_dir"}
 SHARED_SETTINGS |= {"corruption_images", "corruption_seed"}
 LARGE_CONTROLS = {"cheap_model": "resnet50", "backbone": "resnet50.a1_in1k"}
@@ -30,15 +32,21 @@ def with_other_benchmarks(study: Study) -> list[Study]:
 
 
 def runs_to_show(study: Study) -> list[Run]:
-    """List the runs of `with_other_benchmarks`."""
-    return [run for each in with_other_benchmarks(study) for run in each.runs()]
+    """List the runs of `with_other_benchmarks`, on all their splits. As another benchmark, the
+    shipped Tiny-ImageNet is shown by the paper's five architectures at 224 px."""
+    runs = with_next_splits(study)
+    for other in with_other_benchmarks(study)[1:]:
+        found = with_next_splits(other)
+        replaced = other.benchmark == "tiny-imagenet" and all(run.shipped for run in found)
+        runs += shipped_runs("architectures") if replaced else found
+    return runs
 
 
 def with_next_splits(study: Study) -> list[Run]:
-    """List the study's runs, with any that exist of the same models on the next two splits."""
+    """List the study's runs, and those with the same settings on the next nine split seeds, where
+    they exist. A study that lists its `split_seeds`, or names a `manifest`, gets no others."""
     runs = study.runs()
-    if study.split_seeds:
+    if study.split_seeds or study.manifest:
         return runs
-    return (
-        study.varied(split_seeds=range(study.split_seed, study.split_seed + 3)).finished() or runs
-    )
+    later = range(study.split_seed + 1, study.split_seed + SPLITS_SHOWN)
+    return runs + study.varied(split_seeds=later).finished()

@@ -1,55 +1,47 @@
-"""The shipped studies that some chapters always show, whatever their parameters."""
+"""The shipped results that some chapters always show, whatever their parameters."""
 
+import pandas as pd
+
+from subtype_shift import files
+from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.locations import SHIPPED_RESULTS
 from subtype_shift.runs import Run
 from subtype_shift.runs.model_names import DINOV2
-from subtype_shift.study import controls
+from subtype_shift.runs.recipes import LARGE
+from subtype_shift.runs.run import list_runs
+from subtype_shift.study.controls import OPINION_SIZE
 from subtype_shift.study.study import Study
 
-# The paper's five architectures, as adapted to small images.
-ARCHITECTURES = ("alexnet", "resnet18", "resnet50_adapted", "convnext_tiny_adapted", "narrow_vit")
 BACKBONES = (DINOV2, "resnet50.a1_in1k")
-TEXT_AND_TABLES = {"clinc150": ("tf-idf", "minilm"), "nsl-kdd": ("boosting",)}
+BACKBONE_SWEEP = 1000  # images: half the usual number
+STUDIES: dict[str, dict[str, object]] = {
+    "architectures": {"benchmark": "tiny-imagenet", "models": list(LARGE), "image_size": 224},
+    "backbones": {"models": BACKBONES, "backbone_size": OPINION_SIZE},
+}
 
 
-def five_architectures() -> Study:
-    """The paper's five architectures, trained from scratch on Tiny-ImageNet."""
-    return Study(
-        benchmark="tiny-imagenet",
-        models=ARCHITECTURES,
-        images_per_subtype=250,
-        runs_dir=SHIPPED_RESULTS,
-    )
+def shipped_runs(name: str) -> list[Run]:
+    """List one set of the runs that come with the project.
+
+    Args:
+        name: "architectures" (the paper's five, on Tiny-ImageNet at 224 px), "backbones" (a linear
+            head on each of two frozen backbones, on CIFAR-100's first split), or "all": every run
+            but the cross-validation folds, the remedies' trainings and those that are scaled down.
+    """
+    if name == "all":
+        return [run for run in list_runs([SHIPPED_RESULTS]) if run.plain and not run.scaled_down]
+    if name not in STUDIES:
+        raise SubtypeShiftError(unknown("set of runs", name, [*STUDIES, "all"]))
+    return Study.from_values(STUDIES[name] | {"runs_dir": SHIPPED_RESULTS}).runs()
 
 
-def frozen_backbones() -> Study:
-    """A linear head on each frozen backbone, on CIFAR-100. Their sweeps are half the size."""
-    return Study(
-        models=BACKBONES,
-        backbone_size=controls.OPINION_SIZE,
-        corruption_images=1000,
-        runs_dir=SHIPPED_RESULTS,
-    )
+def read_result(name: str, table: str) -> pd.DataFrame:
+    """Read one table of a shipped summary, such as "sweep" of results/clinc150-diversity.json.
 
-
-def text_and_tables() -> list[Study]:
-    """A study of each imported model."""
-    return [
-        Study(benchmark=benchmark, models=(model,), runs_dir=SHIPPED_RESULTS)
-        for benchmark, models in TEXT_AND_TABLES.items()
-        for model in models
-    ]
-
-
-def with_five_architectures(runs: list[Run]) -> list[Run]:
-    """If `runs` include some of the shipped five, add the others. They have no corruption sweep."""
-    five = five_architectures().finished()
-    return list(dict.fromkeys([*runs, *five])) if set(runs) & set(five) else runs
-
-
-def every_model() -> list[Run]:
-    """List one run of each model on each dataset: its first split and seed, trained plainly."""
-    cifar, tiny = Study(runs_dir=SHIPPED_RESULTS), five_architectures()
-    studies = [cifar, controls.remedy_base(cifar), *controls.pretrained(cifar), frozen_backbones()]
-    studies += [tiny, tiny.varied(models=[tiny.cheap_model]), *text_and_tables()]
-    return controls.finished(studies)
+    The frame is long: if the file has a column for each metric, they become `metric` and `value`.
+    """
+    found = files.read_json(SHIPPED_RESULTS / f"{name}.json")[table]
+    frame = pd.DataFrame(found if isinstance(found, dict) else {table: found})
+    if "value" in frame or frame.select_dtypes(float).empty:
+        return frame
+    return frame.melt(list(frame.select_dtypes(exclude=float)), var_name="metric")
