@@ -78,10 +78,10 @@ def reading(path: Path, next_step: str) -> Iterator[None]:
         raise DamagedFileError(f"{path} is damaged or incomplete ({cause}). {next_step}") from None
 
 
-def check_version(version: int) -> None:
-    if version != FORMAT_VERSION:
+def check_version(version: int, newest: int = FORMAT_VERSION) -> None:
+    if version not in range(1, newest + 1):
         raise SubtypeShiftError(
-            f"its format is version {version}, and this release reads version {FORMAT_VERSION}. "
+            f"its format is version {version}, and this release reads version {newest}. "
             "Upgrade subtype-shift."
         )
 
@@ -101,9 +101,9 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
     write_text(path, text + "\n")
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_json(path: Path, newest: int = FORMAT_VERSION) -> dict[str, Any]:
     content = dict(json.loads(path.read_bytes()))
-    check_version(content.pop("format_version"))
+    check_version(content.pop("format_version"), newest)
     return content
 
 

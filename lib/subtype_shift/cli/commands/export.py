@@ -31,16 +31,18 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.run and (arguments.file or arguments.parameter):
         raise SubtypeShiftError("Name the run by its folder or by its parameters, not both.")
     study = None if arguments.run else study_of(arguments)
-    from subtype_shift.auditing.export import run_table, write_table
+    from subtype_shift.auditing.export import run_table
     from subtype_shift.runs import Run
+    from subtype_shift.tables.writing import check_outputs, write_blocks
 
+    check_outputs({"export --out": arguments.out}, [arguments.hierarchy, arguments.leave_out])
     found = _only_run(study) if study else Run.open(arguments.run.resolve())
     features = None
     if arguments.features:
         split = found.record.split
         named = {"benchmark": split.benchmark, "dataset": split.dataset, "runs_dir": found.store}
         features = (study or study_with(named | given(arguments, PLACES))).features(found)
-    write_table(table := run_table(found, features), arguments.out)
+    write_blocks([table := run_table(found, features)], arguments.out)
     print(f"Wrote {len(table):,} rows of {found.title} on {found.source} to {arguments.out}")
 
 

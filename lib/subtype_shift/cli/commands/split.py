@@ -40,9 +40,11 @@ def run(arguments: argparse.Namespace) -> None:
     from subtype_shift.data.manifest import MANIFEST_FILE
     from subtype_shift.specs import SPLITS
     from subtype_shift.study.dataset import Dataset
+    from subtype_shift.tables.writing import check_outputs
 
-    manifest = Dataset(study).manifest
     path = arguments.out / MANIFEST_FILE if arguments.out.is_dir() else arguments.out
+    check_outputs({"split --out": path}, [arguments.hierarchy, arguments.leave_out])
+    manifest = Dataset(study).manifest
     manifest.save(path)
     counts = ", ".join(f"{len(manifest.rows(split)):,} {split}" for split in SPLITS)
     print(
