@@ -136,7 +136,9 @@ def _csv(table: pa.Table, separator: str, header: bool) -> bytes:
     """Arrow quotes either all text or none, so it is asked to only if some cell needs it."""
 
     def written(quoting: str) -> bytes:
-        options = pa.csv.WriteOptions(include_header=header, delimiter=separator, quoting_style=quoting)
+        options = pa.csv.WriteOptions(
+            include_header=header, delimiter=separator, quoting_style=quoting
+        )
         pa.csv.write_csv(table, sink := pa.BufferOutputStream(), options)
         return bytes(sink.getvalue())
 

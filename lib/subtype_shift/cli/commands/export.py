@@ -5,9 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from subtype_shift.cli import options
-from subtype_shift.cli.studies import given, study_of, study_with
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.study.declared import PLACES
 
 if TYPE_CHECKING:
     from subtype_shift.runs import Run
@@ -30,9 +28,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.run and (arguments.file or arguments.parameter):
         raise SubtypeShiftError("Name the run by its folder or by its parameters, not both.")
-    study = None if arguments.run else study_of(arguments)
+    study = None if arguments.run else options.study_of(arguments)
     from subtype_shift.auditing.export import run_table
     from subtype_shift.runs import Run
+    from subtype_shift.study import Study
+    from subtype_shift.study.fields import PLACES
     from subtype_shift.tables.writing import check_outputs, write_blocks
 
     check_outputs({"export --out": arguments.out}, [arguments.hierarchy, arguments.leave_out])
@@ -41,7 +41,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.features:
         split = found.record.split
         named = {"benchmark": split.benchmark, "dataset": split.dataset, "runs_dir": found.store}
-        features = (study or study_with(named | given(arguments, PLACES))).features(found)
+        study = study or Study.from_values(named | options.given(arguments, PLACES))
+        features = study.features(found)
     write_blocks([table := run_table(found, features)], arguments.out)
     print(f"Wrote {len(table):,} rows of {found.title} on {found.source} to {arguments.out}")
 

@@ -4,17 +4,12 @@ import argparse
 from pathlib import Path
 
 from subtype_shift.cli import options
-from subtype_shift.cli.studies import given, study_with
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.study.declared import DeclaredFields
-
-# The names in `data.benchmarks`, which loads pandas.
-NAMES = "cifar100, imagenet25, living17, nonliving26, inat25, tiny-imagenet, folders, glyphs"
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     options.add_data(parser)
-    parser.add_argument("benchmark", help=NAMES)
+    parser.add_argument("benchmark", help="such as cifar100, or folders for your own images")
     parser.add_argument("--out", type=Path, default=Path(), metavar="FILE")
     parser.add_argument("--seed", dest="split_seed", help="default: 0")
     for side in ("seen", "unseen"):
@@ -31,11 +26,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from subtype_shift.data.subtype_lists import subtype_names
+    from subtype_shift.study import Study
 
     lists = {"seen": subtype_names(arguments.seen), "unseen": subtype_names(arguments.unseen)}
     if any(lists.values()) and arguments.seen_per_supertype:
         raise SubtypeShiftError("Give either --seen-per-supertype, or --seen and --unseen.")
-    study = study_with(given(arguments, tuple(DeclaredFields.model_fields)) | lists)
+    study = Study.from_values(options.given(arguments, tuple(Study.model_fields)) | lists)
     from subtype_shift.data.benchmarks import BENCHMARKS
     from subtype_shift.data.manifest import MANIFEST_FILE
     from subtype_shift.specs import SPLITS
