@@ -16,11 +16,13 @@ import pandas as pd
 
 from measuring import isolated, show
 
-CASES = [
-    (10_000, 20, "csv"),
-    (100_000, 25, "parquet"),
-    (1_000_000, 25, "parquet"),
-    (50_000, 1000, "parquet"),
+CASES = [  # rows, classes, subtypes of a class in each test split, format
+    (10_000, 20, 3, "csv"),
+    (100_000, 25, 3, "parquet"),
+    (100_000, 25, 20, "parquet"),
+    (1_000_000, 25, 3, "parquet"),
+    (1_000_000, 25, 20, "parquet"),
+    (50_000, 1000, 3, "parquet"),
 ]
 PEER = """
 import sys, pandas as pd
@@ -35,7 +37,7 @@ for _, rows in table.groupby("split"):
 """
 
 
-def write(path: Path, rows: int, classes: int) -> None:
+def write(path: Path, rows: int, classes: int, subtypes: int) -> None:
     generator = np.random.default_rng(0)
     split, labels = (
         generator.choice(3, rows, p=[0.2, 0.4, 0.4]),
@@ -43,7 +45,7 @@ def write(path: Path, rows: int, classes: int) -> None:
     )
     logits = generator.normal(0, 2, (rows, classes))
     logits[np.arange(rows), labels] += np.where(split == 2, 3, 7)
-    kinds = generator.integers(3, size=rows) + 3 * (split == 2)
+    kinds = generator.integers(subtypes, size=rows) + subtypes * (split == 2)
     table = (
         pd.DataFrame(logits)
         .add_prefix("logit_")
@@ -71,8 +73,8 @@ def measured(*arguments: str | Path) -> tuple[float, float]:
 if __name__ == "__main__":
     results = []
     with tempfile.TemporaryDirectory() as scratch:
-        for rows, classes, suffix in CASES:
-            isolated(write, path := Path(scratch, f"table.{suffix}"), rows, classes)
+        for rows, classes, subtypes, suffix in CASES:
+            isolated(write, path := Path(scratch, f"table.{suffix}"), rows, classes, subtypes)
             command = "-m", "subtype_shift", "audit", path
             turns = [(measured(*command, "--json"), measured("-c", PEER, path)) for _ in range(2)]
             (ours, our_peak), (peer, peer_peak) = map(min, zip(*turns, strict=True))
@@ -81,9 +83,10 @@ if __name__ == "__main__":
             results.append(
                 (
                     f"{rows:,} × {classes:,}, {suffix}",
+                    f"{classes * subtypes:,}",
                     *(f"{value:.2f}" for value in (ours, peer, ours / peer)),
                     *(f"{value:.1f}" for value in (text, report, our_peak, peer_peak)),
                 )
             )
     times = "--json, s", "Peer, s", "× the peer's time", "As text, s", "With --report, s"
-    show(results, "Table", *times, "Peak GB", "Peer's peak GB")
+    show(results, "Table", "Unseen subtypes", *times, "Peak GB", "Peer's peak GB")
