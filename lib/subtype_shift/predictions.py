@@ -175,10 +175,6 @@ class Predictions:
         return log_expit(self.top_log_odds)
 
     @property
-    def log_confidence(self) -> np.ndarray:
-        return self.top_log_probability
-
-    @property
     def predicted(self) -> np.ndarray:
         """Each example's answer: from `answers`, or else its top class."""
         return self.top_class if self.answers is None else self.answers

@@ -78,23 +78,26 @@ def _resampled_weights(
     gets an exponential weight, which resamples examples without ever emptying a supertype. A pool
     of k examples gets the sum of k such weights, which is one draw from a gamma distribution.
     """
-    generator, labels = np.random.default_rng(seed), sample.labels
-    subtype_of, supertype_of_subtype = subtype_numbers(sample)
-    sizes = np.bincount(supertype_of_subtype)
-    class_shares = np.bincount(labels, sample.weights)
+    generator = np.random.default_rng(seed)
+    subtype_of, class_of = subtype_numbers(sample)
+    sizes, class_shares = np.bincount(class_of), np.bincount(sample.labels, sample.weights)
     draws = np.hstack(
         [_subtype_draws(generator, size, resamples, rescaled) for size in sizes[sizes > 0]]
     )
+    in_order = (np.diff(subtype_of) >= 0).all()  # as pools and a table's rows are
+    order = slice(None) if in_order else np.argsort(subtype_of)
+    firsts = np.searchsorted(subtype_of[order], range(len(class_of)))
     for start in range(0, resamples, block):
-        weights = draws[start : start + block].take(subtype_of, axis=1).astype(np.float64)
+        drawn = draws[start : start + block]
+        shape = len(drawn), len(sample)
         if isinstance(sample, Pools):
-            weights *= generator.standard_gamma(sample.counts, weights.shape)
+            weights = generator.standard_gamma(sample.counts, shape)
         else:
-            weights *= generator.standard_exponential(weights.shape)
-        totals = group_sums(labels, weights, len(sizes))
-        weights *= np.divide(class_shares, totals, out=totals, where=totals > 0).take(
-            labels, axis=1
-        )
+            weights = generator.standard_exponential(shape)
+        by_subtype = drawn * np.add.reduceat(weights[:, order], firsts, axis=1)
+        totals = group_sums(class_of, by_subtype, len(sizes))
+        scales = np.divide(class_shares, totals, out=totals, where=totals > 0)
+        weights *= (drawn * scales[:, class_of]).take(subtype_of, axis=1, mode="clip")
         yield weights
 
 

@@ -31,7 +31,7 @@ def mean(values: ArrayLike, weights: ArrayLike | None = None) -> np.ndarray:
 
 def group_sums(groups: np.ndarray, values: np.ndarray, group_count: int) -> np.ndarray:
     """Sum `values` by group number along the last axis."""
-    if values.ndim > groups.ndim and group_count <= len(values) * 4 and np.isfinite(values).all():
+    if values.ndim > groups.ndim and group_count <= len(values) and np.isfinite(values).all():
         return values @ (groups[:, None] == np.arange(group_count))  # one product for all rows
     if values.ndim == 1:
         return np.bincount(groups, values, group_count)
