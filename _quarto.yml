@@ -80,7 +80,7 @@ filters: [site/filters.lua]
 # Nothing here may need the network: no web fonts, and MathML in place of MathJax.
 format:
   html:
-    theme: [default, site/theme.scss, site/sources.scss]
+    theme: [default, site/theme.scss]
     html-math-method: mathml
     code-fold: true
     code-summary: Show the code

@@ -55,7 +55,22 @@ local function scrolling(t)
   return pandoc.Div(with_group_rows(t):walk({ Str = whole_name }), { class = "table-scroll" })
 end
 
-if quarto.doc.is_format("html") then return { { Code = whole_option, Table = scrolling } } end
+-- Above a page's first section Quarto's search reads only paragraphs, and the answer is often there.
+local function with_searched_opening(document)
+  for place, block in ipairs(document.blocks) do
+    if block.t == "Header" and block.level == 2 then break end
+    if block.t == "BulletList" or block.t == "OrderedList" then block = pandoc.Div({ block }) end
+    if block.t == "Div" and not block.classes:includes("downloads") then
+      block.classes:insert("quarto-include-in-search-index")
+      document.blocks[place] = block
+    end
+  end
+  return document
+end
+
+if quarto.doc.is_format("html") then
+  return { { Code = whole_option, Table = scrolling, Pandoc = with_searched_opening } }
+end
 
 -- Paper cannot fold, so the PDF leaves out what the site folds away. Worked examples stay.
 local function without_details(blocks)

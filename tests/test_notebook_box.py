@@ -1,17 +1,14 @@
-"""What a notebook's page says about its notebook, its source and its repository."""
+"""What a notebook's page says about its notebook and its repository."""
 
-import html
 import json
 import re
 import subprocess
 
-import nbformat
 import pytest
 
 from subtype_shift import SubtypeShiftError
-from subtype_shift.locations import PACKAGE, PROJECT
-from subtype_shift.site.notebook_box import imported_modules, source_pages, with_box
-from subtype_shift.site.repository import SETTING, repository_address, web_address
+from subtype_shift.locations import PROJECT
+from subtype_shift.site.notebook_box import SETTING, repository_address, web_address, with_box
 
 
 @pytest.mark.parametrize(
@@ -52,29 +49,10 @@ def test_the_setting_comes_before_the_checkouts_own_remote(tmp_path, monkeypatch
     assert "secret" not in str(refusal.value)
 
 
-def test_a_name_leads_to_the_file_that_defines_it():
-    cells = [
-        "import os, subtype_shift.errors\nfrom subtype_shift import CORRUPTIONS, corrupt, files",
-        "from subtype_shift.study import Study as S\nfrom subtype_shift.data import glyphs",
-        "from subtype_shift.analysis.matching import match\nfrom . import subtype_shift",
-        "!subtype_shift",
-    ]
-    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
-    assert imported_modules(json.dumps(notebook).encode()) == [
-        *("analysis/matching.py", "corruptions/constants.py", "corruptions/engine.py"),
-        *("data/glyphs.py", "errors.py", "files.py", "study/study.py"),
-    ]
-
-
 @pytest.mark.parametrize("repository", [None, "https://example.org/a"])
-def test_a_lessons_box_links_to_exact_copies_of_its_modules(repository):
+def test_a_lessons_box_gives_its_command_and_repository(repository):
     name = "notebooks/learn/1_calibration.ipynb"
     content = (PROJECT / name).read_bytes()
     text = "".join(json.loads(with_box(content, name, repository, False))["cells"][0]["source"])
     assert text.startswith("# Lesson 1") and f"papermill {name} out.ipynb\n" in text
     assert re.findall(r"<(http.*?)>", text) == ([repository] if repository else [])
-    pages = source_pages(content)
-    assert re.findall(r"\(\.\./\.\./(source/.*?)\)", text) == list(pages)
-    page = pages["source/analysis/calibration.py.html"].decode()
-    copy = html.unescape(re.findall("<code>(.*)</code>", page, re.S)[0])
-    assert copy == (PACKAGE / "analysis/calibration.py").read_text()

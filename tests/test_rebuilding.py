@@ -9,10 +9,11 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from subtype_shift import SubtypeShiftError
-from subtype_shift.site import chapter_inputs, rendering, search_index
-from subtype_shift.site.build_cache import BuildCache
+from subtype_shift.locations import PROJECT
+from subtype_shift.site import building, chapter_inputs
 from subtype_shift.site.chapters import executed_chapters
-from subtype_shift.site.page_inputs import page_keys
+from subtype_shift.site.checks import files_in
+from subtype_shift.site.steps import BuildCache
 from subtype_shift.study import Study
 
 
@@ -63,9 +64,9 @@ def test_a_cache_that_cannot_be_written_does_not_stop_the_build(tmp_path, capsys
         ("store/b/dataset.json", True),
         ("site-packages/numpy-9.dist-info/METADATA", True),
         ("my_method.py", True),
-        ("my_helper.py", True),
+        ("mine/helper.py", True),
         ("my_plots.py", True),
-        ("unused.py", False),
+        ("notes.txt", False),
         ("library/__pycache__/gaps.pyc", False),
         ("store/cache/features/shard.json", False),
         ("store/b/split/in-training/checkpoint.safetensors", False),
@@ -83,12 +84,12 @@ def test_what_a_chapter_depends_on(tmp_path, monkeypatch, name, counts):
     monkeypatch.chdir(tmp_path)
     for present in ("store/b/split/done/run.json", "store/b/split/done/test_seen.npz"):
         write(tmp_path / present, "x = 0")
-    write(tmp_path / "my_method.py", "import my_helper")
+    write(tmp_path / "my_method.py", "import mine.helper")
     study = Study(runs_dir=tmp_path / "store", grid=[{"calibrators": "my_method:fit"}])
-    before = chapter_inputs.inputs_digest(study, ["my_plots"])
-    assert chapter_inputs.inputs_digest(study.varied(bins=3), ["my_plots"]) != before
+    before = chapter_inputs.inputs_digest(study)
+    assert chapter_inputs.inputs_digest(study.varied(bins=3)) != before
     write(tmp_path / name, "x = 12")
-    assert (chapter_inputs.inputs_digest(study, ["my_plots"]) != before) == counts
+    assert (chapter_inputs.inputs_digest(study) != before) == counts
 
 
 def chapter(prose, *code):
@@ -125,74 +126,57 @@ def test_outputs_are_not_kept_if_the_inputs_changed_meanwhile(tmp_path):
     assert (tmp_path / "new.json").exists() and not cache.folder.exists()
 
 
+ANSWER = """# | label: answer
+stored = {"subtype_shift": {"csv": "a,b", "tex": "a & b"}}
+display({"text/markdown": f"Answer {6 * bins}"}, raw=True, metadata=stored)"""
 BOOK = {
-    "_quarto.yml": b"project: {type: book, output-dir: _site}\nformat: html\n"
-    b"book: {title: T, chapters: [index.qmd, {part: P, chapters: [a.md, b.md, c.md]}]}",
-    "index.qmd": b"# Home\n\nText",
-    "a.md": b"# A\n\nSee [B](b.md).\n\n## Old section\n\nText",
-    "b.md": b"---\ntoc: false\n---\n\n# B\n\nText",
-    "c.md": b"# C\n\nText",
+    "_quarto.yml": """
+project: {type: book, output-dir: _site, post-render: python -m subtype_shift.site.checks after}
+book:
+  title: T
+  chapters:
+    - index.qmd
+    - notebooks/a.ipynb
+    - docs/b.md
+    - docs/last.md
+filters: [site/filters.lua]
+notebook-view: false
+format: html
+""",
+    "index.qmd": "# Home\n\n- Listed\n\n{{< embed notebooks/a.ipynb#answer >}}\n\n## Start\n\nText",
+    "docs/b.md": "# B\n\nSee [A](../notebooks/a.ipynb).\n\n## Old section\n\nText",
+    "docs/last.md": "# Last\n\nThe end",
+    "site/filters.lua": (PROJECT / "site/filters.lua").read_text(),
 }
 
 
-@pytest.mark.parametrize(
-    "name, old, new, changed",
-    [
-        ("a.md", b"Text", b"Other", ["a.md"]),
-        ("a.md", b"Old section", b"New section", ["a.md"]),
-        ("shown.ipynb", b"", b"x", ["c.md"]),
-        ("a.md", b"# A", b"# Z", "all"),
-        ("b.md", b"toc: false", b"title: Z", "all"),
-        ("a.md", b"Text", b"[@someone2020]", "all"),
-        ("_quarto.yml", b"title: T", b"title: U", "all"),
-        ("theme.scss", b"", b"x", "all"),
-    ],
-)
-def test_which_pages_a_change_reaches(name, old, new, changed):
-    book = BOOK | {"c.md": b"# C\n\n{{< embed shown.ipynb#figure >}}"}
-    before = page_keys(book)
-    after = page_keys(book | {name: book.get(name, b"").replace(old, new)})
-    pages = [page for page in after.pages if after.pages[page] != before.pages[page]]
-    assert (pages if after.shared == before.shared else "all") == changed
+def test_a_rebuilt_site_equals_a_fresh_one_and_search_covers_it(tmp_path, monkeypatch, capsys):
+    def build(name):
+        building.build(Study(bins=7), tmp_path / name, tmp_path / f"{name}-cache", pdf=False)
+        return files_in(tmp_path / name), capsys.readouterr().err
 
-
-@pytest.mark.parametrize("link", [b"@fig-in-a", b"{{< include a.md >}}"])
-def test_where_one_page_shows_part_of_another_any_change_reaches_all(link):
-    book = BOOK | {"c.md": b"# C\n\n" + link}
-    assert page_keys(book).shared != page_keys(book | {"a.md": BOOK["a.md"] + b"!"}).shared
-
-
-def test_rendering_one_page_gives_the_same_site_as_rendering_all(tmp_path, capsys):
-    cache, edited = (
-        BuildCache(tmp_path / "a"),
-        BOOK | {"a.md": BOOK["a.md"].replace(b"Old", b"New")},
+    monkeypatch.setattr(building, "PROJECT", project := tmp_path / "project")
+    notebook = nbformat.reads(chapter("# A", ANSWER).decode(), 4)
+    notebook.cells[2].source = "Opening"
+    notebook.cells.append(new_markdown_cell("## Method\n\nText"))
+    for name, text in (BOOK | {"notebooks/a.ipynb": nbformat.writes(notebook)}).items():
+        write(project / name, text)
+    first, _ = build("kept")
+    unchanged, log = build("kept")
+    assert unchanged == first and "Executing" not in log and "Rendering" not in log
+    write(project / "docs/b.md", BOOK["docs/b.md"].replace("Old", "New"))
+    notebook.cells[2].source = "Reworded"
+    nbformat.write(notebook, project / "notebooks/a.ipynb")
+    rebuilt, log = build("kept")
+    assert "Executing" not in log and "subtype-shift.pdf" not in rebuilt
+    assert rebuilt == build("fresh")[0]
+    index = {entry["href"]: entry["text"] for entry in json.loads(rebuilt["search.json"])}
+    assert {href.partition("#")[0] for href in index} == {n for n in rebuilt if n.endswith(".html")}
+    assert "New section" in index["docs/b.html"] and b"Old section" not in rebuilt["search.json"]
+    assert "The end" in index["docs/last.html"] and "Listed" in index["index.html"]
+    assert "Reworded" in index["notebooks/a.html"] and "Answer 42" in index["notebooks/a.html"]
+    assert (
+        "Answer 42" in index["index.html"] and rebuilt["notebooks/exports/a/answer.csv"] == b"a,b"
     )
-    rendering.web_pages(BOOK, cache)
-    assert "Rendering c.md (4 of 4)" in capsys.readouterr().err
-    site = rendering.web_pages(edited, cache)
-    assert rendering.web_pages(edited, cache) == site
-    assert capsys.readouterr().err.splitlines() == [
-        "3 of 4 pages are up to date",
-        "Rendering a.md",
-        "4 of 4 pages are up to date",
-    ]
-    assert site == rendering.web_pages(edited, BuildCache(tmp_path / "b"))
-    index = {entry["href"]: entry for entry in json.loads(site["search.json"])}
-    assert list(index) == ["index.html", "a.html", "a.html#new-section", "b.html", "c.html"]
-    assert index["a.html"]["text"] == "See B." and index["c.html"]["text"] == "Text"
-    assert index["a.html#new-section"]["crumbs"][0] == "P"
-    assert rendering.pdf(edited, cache, may_render=False) == {}
-
-
-def test_search_looks_through_what_a_reader_sees():
-    page = """<nav>Sidebar</nav><main><header><h1>Café &lt;b&gt;</h1></header>
-    <div class="downloads">Download it</div><p>Opening</p>
-    <section id="one" class="level2"><h2>One</h2>
-    <details class="code-fold"><pre>folded</pre></details>
-    <details class="code-fold" open><pre>shown</pre></details>
-    <details><summary>Caption</summary> 12.5</details></section></main>"""
-    entries = search_index.entries_of("a.html", page.encode())
-    assert [(e["href"], e["title"], e["section"], e["text"]) for e in entries] == [
-        ("a.html", "Café <b>", "", "Opening"),
-        ("a.html#one", "Café <b>", "One", "One shown Caption 12.5"),
-    ]
+    assert b'href="./notebooks/exports/a/answer.csv"' in rebuilt["index.html"]
+    assert b'href="../notebooks/exports/a/answer.csv"' in rebuilt["notebooks/a.html"]

@@ -1,4 +1,5 @@
 import html
+import json
 import os
 import re
 import subprocess
@@ -49,13 +50,17 @@ def test_a_wheel_takes_a_users_folders_to_their_site(tmp_path):
         assert text in pages["index.html"]
     assert "This site is a study of" in pages["index.html"] and "shark" not in pages["index.html"]
     for name in ("table_1.csv", "table_1.tex", "figure-2.svg", "figure-2.pdf"):
-        assert f'href="exports/rq1_calibration/{name}"' in pages["rq1_calibration.html"]
+        assert (
+            f'href="../notebooks/exports/rq1_calibration/{name}"' in pages["rq1_calibration.html"]
+        )
         assert (tmp_path / "built/notebooks/exports/rq1_calibration" / name).stat().st_size > 200
     for page in ("rq1_calibration", "1_calibration", "follow_up"):
-        for text in (f'{page}.ipynb" download', f"{page}.ipynb out.ipynb", "source/analysis/"):
+        for text in (f'{page}.ipynb" download', f"{page}.ipynb out.ipynb"):
             assert text in pages[f"{page}.html"]
-    assert "def ece(" in pages["calibration.py.html"]
     built = site_checks.files_in(tmp_path / "built")
+    index = {entry["href"]: entry["text"] for entry in json.loads(built["search.json"])}
+    assert "This site is a study of" in index["index.html"]
+    assert "Hendrycks" in index["site/references.html"]  # the last page
     unchanged = run("subtype_shift", *arguments, cwd=tmp_path, env=environment)
     assert unchanged.returncode == 0 and not re.search("Executing|Rendering", unchanged.stderr)
     assert site_checks.files_in(tmp_path / "built") == built
@@ -135,7 +140,16 @@ def test_a_broken_or_online_page_is_found(tmp_path, content):
     (tmp_path / "page.html").write_text(
         content + '<a href="https://example.org">a link is fine</a>'
     )
+    (tmp_path / "search.json").write_text('[{"href": "page.html#section"}]')
     assert len(list(site_checks.page_faults(tmp_path))) == 1
+
+
+def test_a_page_that_search_lacks_is_found(tmp_path):
+    for name in ("first.html", "last.html"):
+        (tmp_path / name).touch()
+    (tmp_path / "search.json").write_text('[{"href": "first.html"}]')
+    (fault,) = site_checks.page_faults(tmp_path)
+    assert fault.startswith("last.html is missing from the search index")
 
 
 def test_a_users_own_site_is_not_overwritten(tmp_path):

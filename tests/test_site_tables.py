@@ -5,8 +5,8 @@ from bs4 import BeautifulSoup
 
 from subtype_shift.locations import PROJECT
 from subtype_shift.report.tables import table
-from subtype_shift.site import rendering
-from subtype_shift.site.build_cache import BuildCache
+from subtype_shift.site.rendering import rendered
+from subtype_shift.site.steps import BuildCache
 
 
 def test_every_number_stays_under_its_group_and_heading(tmp_path):
@@ -22,9 +22,7 @@ def test_every_number_stays_under_its_group_and_heading(tmp_path):
         "filters.lua": (PROJECT / "site/filters.lua").read_bytes(),
         "index.qmd": text.encode(),
     }
-    page = BeautifulSoup(
-        rendering.web_pages(book, BuildCache(tmp_path))["index.html"], "html.parser"
-    )
+    page = BeautifulSoup(rendered(book, "html", BuildCache(tmp_path))["index.html"], "html.parser")
     shown = [
         " | ".join(" ".join(row.get_text().split()) for row in each.select("tr"))
         for each in page.select("table")

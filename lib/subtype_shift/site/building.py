@@ -1,21 +1,17 @@
 """Building a study's site: executing the notebooks, rendering them, and writing the result."""
 
-from functools import partial
 from pathlib import Path, PurePosixPath
 
 import nbformat
 import yaml
 
 from subtype_shift.locations import PROJECT
-from subtype_shift.report.exports import link_exports
 from subtype_shift.report.output_folder import check_folder, write_folder
-from subtype_shift.site import rendering
-from subtype_shift.site.build_cache import BuildCache
-from subtype_shift.site.chapters import executed_chapters, notebook_parameters
+from subtype_shift.site.chapters import executed_chapters, link_exports, notebook_parameters
 from subtype_shift.site.checks import COMMAND, book_notebooks
-from subtype_shift.site.notebook_box import PARAMETERS_FILE, source_pages, with_box
-from subtype_shift.site.progress import in_parallel
-from subtype_shift.site.repository import repository_address
+from subtype_shift.site.notebook_box import PARAMETERS_FILE, repository_address, with_box
+from subtype_shift.site.rendering import FORMATS, check_quarto, rendered
+from subtype_shift.site.steps import BuildCache, in_parallel
 from subtype_shift.study import Study
 
 SOURCE_FOLDERS = ("docs", "notebooks", "site")
@@ -25,9 +21,9 @@ OVERVIEW = "notebooks/overview.ipynb"  # it has no page of its own: the first pa
 
 def check_can_build(out: Path) -> None:
     """Refuse now what would otherwise be refused after hours of training."""
-    check_folder(out, ["index.html", *_notebooks()], COMMAND)
+    check_folder(out, ["index.html", *book_notebooks(PROJECT)], COMMAND)
     repository_address(PROJECT)
-    rendering.check_quarto()
+    check_quarto()
 
 
 def build(study: Study, out: Path, cache_dir: Path | None = None, pdf: bool = True) -> Path:
@@ -41,14 +37,15 @@ def build(study: Study, out: Path, cache_dir: Path | None = None, pdf: bool = Tr
     cache = BuildCache((cache_dir or study.store / "cache") / "site")
     sources = _sources()
     contents: dict[str, bytes] = {}
-    notebooks = {name: sources[name] for name in _notebooks()}
+    notebooks = {name: sources[name] for name in book_notebooks(PROJECT)}
     # Lessons and examples are the same for every study, so they keep their committed outputs.
     chapters = {name: content for name, content in notebooks.items() if name.count("/") == 1}
     for name, notebook in executed_chapters(chapters, study, cache).items():
-        prefix = "notebooks/" if name == OVERVIEW else ""
-        exports = link_exports(notebook, f"exports/{PurePosixPath(name).stem}", prefix)
+        exports = link_exports(notebook, f"exports/{PurePosixPath(name).stem}")
         contents |= {f"notebooks/{path}": content for path, content in exports.items()}
-        notebooks[name] = sources[name] = nbformat.writes(notebook).encode()
+        notebooks[name] = nbformat.writes(notebook).encode()
+        # Quarto makes a link from the top relative to the page, which may be one that embeds it.
+        sources[name] = notebooks[name].replace(b"](exports/", b"](/notebooks/exports/")
     if parameters := notebook_parameters(study):
         contents[PARAMETERS_FILE] = yaml.safe_dump(parameters).encode()
     repository = repository_address(PROJECT)
@@ -56,18 +53,9 @@ def build(study: Study, out: Path, cache_dir: Path | None = None, pdf: bool = Tr
         sources[name] = with_box(
             sources[name], name, repository, bool(parameters) and name in chapters
         )
-        contents |= source_pages(notebooks[name])
-    steps = (
-        partial(rendering.web_pages, sources, cache),
-        partial(rendering.pdf, sources, cache, pdf),
-    )
-    web, paper = in_parallel(lambda step: step(), steps)
+    web, paper = in_parallel(lambda to: rendered(sources, to, cache, pdf or to == "html"), FORMATS)
     write_folder(out, web | paper | contents | notebooks, COMMAND)
     return out.resolve() / "index.html"
-
-
-def _notebooks() -> list[str]:
-    return [path.relative_to(PROJECT).as_posix() for path in book_notebooks(PROJECT)]
 
 
 def _sources() -> dict[str, bytes]:

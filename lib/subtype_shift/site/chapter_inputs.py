@@ -17,21 +17,17 @@ from subtype_shift.training.user_code import IMPORT_PATH, source_digest
 RUN_DEPTH = 3  # a run's folder is this far below its store
 
 
-def inputs_digest(study: Study, imported: Iterable[str]) -> str:
-    """`imported` names the modules that the chapters import, of which some may be the user's."""
-    installed = _installed()
-    libraries = {*sys.stdlib_module_names, *installed, PACKAGE.name}
-    modules = [name for name in imported if name.partition(".")[0] not in libraries]
+def inputs_digest(study: Study) -> str:
     members = [member.model_dump(mode="json") for member in study.members]
     return files.digest(
         {
             "study": [members, str(study.store), str(Path.cwd())],
-            "packages": [sys.version, os.path.realpath(sys.prefix), installed],
+            "packages": [sys.version, os.path.realpath(sys.prefix), _installed()],
             "library": _contents(_files_under(PACKAGE, but=PACKAGE / "project")),
             "params": _contents(_files_under(PROJECT / "params")),
             "runs": [_stored(store) for store in (study.store, SHIPPED_RESULTS)],
             "own code": {name: _own_code(name) for name in _texts(members)},
-            "own modules": {name: source_digest(name) for name in modules},
+            "own modules": _contents(filter(Path.is_file, Path.cwd().glob("*.py"))),
         }
     )
 

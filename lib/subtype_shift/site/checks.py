@@ -15,11 +15,10 @@ COMMAND = "reproduce"  # names the record of the files that we wrote
 IN_SCRATCH = "SUBTYPE_SHIFT_SCRATCH_RENDER"  # set while `reproduce` renders in a folder of its own
 
 
-def book_notebooks(project: Path) -> list[Path]:
+def book_notebooks(project: Path) -> list[str]:
     """The notebooks that the book lists or embeds. A user's scratch notebooks are not."""
     text = "".join((project / name).read_text("utf-8") for name in ("index.qmd", "_quarto.yml"))
-    names = re.findall(r"(?:embed|-) (notebooks/\S+\.ipynb)", text)
-    return [project / name for name in dict.fromkeys(names)]
+    return list(dict.fromkeys(re.findall(r"(?:embed|-) (notebooks/\S+\.ipynb)", text)))
 
 
 def files_in(site: Path) -> dict[str, bytes]:
@@ -39,13 +38,18 @@ def notebook_fault(notebook: dict[str, Any]) -> str | None:
 
 
 def notebook_faults(project: Path) -> Iterator[str]:
-    for path in book_notebooks(project):
+    for path in (project / name for name in book_notebooks(project)):
         if fault := notebook_fault(json.loads(path.read_bytes())):
             yield f"{path.name} cannot be published. {fault} Fix it, then run `make notebooks`."
 
 
 def page_faults(site: Path) -> Iterator[str]:
+    index = site / "search.json"
+    entries = json.loads(index.read_bytes()) if index.exists() else []
+    searched = {site / entry["href"].partition("#")[0] for entry in entries}
     for page in sorted(site.rglob("*.html")):
+        if page not in searched:  # Quarto 1.9 starts to index before its last write has ended
+            yield f"{page.name} is missing from the search index. Build the site again."
         html = page.read_text(encoding="utf-8")
         for reference in re.findall(r"\?@[\w-]+|<strong>[\w-]+\?</strong>", html):
             yield f"{page.name} has the broken reference or citation {reference}."

@@ -1,14 +1,16 @@
-"""The box under a page's title, which leads to its notebook and to the code that it uses."""
+"""The box under a page's title, which leads to its notebook and to the code's repository."""
 
-import html
 import json
+import os
 import posixpath
+import re
+import shutil
+import subprocess
 from pathlib import Path
 from typing import Any
 
-from subtype_shift.locations import PACKAGE
+from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.site.chapters import INJECTED
-from subtype_shift.site.notebook_imports import code_imports, notebook_imports
 
 PARAMETERS_FILE = "notebooks/parameters.yml"
 # Quarto would send a link to a notebook on to its page, but for `data-noresolveinput`.
@@ -18,7 +20,7 @@ BOX = """\
 This page is the notebook `{name}`.
 <a href="{file}" download data-noresolveinput>Download it</a>.
 
-<details><summary>Run it yourself, or read its source</summary>
+<details><summary>Run it yourself</summary>
 
 **Get the code.** {get_code}
 
@@ -28,24 +30,16 @@ This page is the notebook `{name}`.
 papermill {name} out.ipynb{options}
 ```
 
-**Read its source.** It imports these modules of the library: {modules}.
-
 </details>
 
 </div>
 """
-SOURCE_PAGE = """\
-<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>{name}</title>
-<body style="font-family: system-ui, sans-serif; margin: 1rem auto; padding: 0 1rem; width: 54rem; \
-max-width: 100%; box-sizing: border-box">
-<h1 style="font-size: 1.1rem; overflow-wrap: anywhere">{name}</h1>
-<p>This is the code that <a href="{home}">the site</a> was built with.</p>
-<pre style="overflow-x: auto"><code>{code}</code></pre>
-"""
+SETTING = "SUBTYPE_SHIFT_REPOSITORY"
+# The host ends in letters, which rules out localhost and IP addresses. No character here means
+# anything to a shell, to Markdown or to HTML.
+WEB_ADDRESS = re.compile(r"https?://([a-z\d-]+\.)+[a-z]+(:\d+)?(/[\w.~%+-]+)+/?", re.ASCII | re.I)
+# These hosts serve a repository on the web under the same name as over SSH.
+OVER_SSH = re.compile(r"^(?:ssh://)?git@(github\.com|gitlab\.com|codeberg\.org|bitbucket\.org)[:/]")
 
 
 def with_box(content: bytes, name: str, repository: str | None, has_parameters: bool) -> bytes:
@@ -71,9 +65,6 @@ def with_box(content: bytes, name: str, repository: str | None, has_parameters: 
         get_code=get_code,
         with_parameters=parameters if has_parameters else "",
         options=f" -f {posixpath.basename(PARAMETERS_FILE)}" if has_parameters else "",
-        modules=", ".join(
-            f"[`{module}`]({_link(_page_of(module), name)})" for module in imported_modules(content)
-        ),
     )
     notebook = json.loads(content)
     for cell in notebook["cells"]:
@@ -101,40 +92,33 @@ def _fold_label(cell: dict[str, Any]) -> str | None:
     return None
 
 
-def source_pages(content: bytes) -> dict[str, bytes]:
-    """A page with a copy of each module that a notebook imports, by its path in the site."""
-    return {
-        _page_of(module): SOURCE_PAGE.format(
-            name=f"subtype_shift/{module}",
-            home=_link("index.html", _page_of(module)),
-            code=html.escape((PACKAGE / module).read_text("utf-8")),
-        ).encode()
-        for module in imported_modules(content)
-    }
-
-
-def imported_modules(content: bytes) -> list[str]:
-    """The library's files that define what a notebook imports, such as "analysis/gaps.py"."""
-    ours = (name for name in notebook_imports(content) if name.startswith(f"{PACKAGE.name}."))
-    paths = set(map(_defining_file, ours))
-    return sorted(path.relative_to(PACKAGE).as_posix() for path in paths if path.is_file())
-
-
-def _defining_file(dotted: str) -> Path:
-    """Follow a name through the packages that only pass it on. Nothing is imported."""
-    *module, name = dotted.split(".")
-    place = PACKAGE.parent.joinpath(*module)
-    for path in (place.with_suffix(".py"), place / f"{name}.py"):
-        if path.is_file() or not place.is_dir():
-            return path
-    origin = dict(code_imports((place / "__init__.py").read_text("utf-8"))).get(name, "")
-    passed_on = origin != dotted and origin.startswith(f"{PACKAGE.name}.")
-    return _defining_file(origin) if passed_on else place / "__init__.py"
-
-
-def _page_of(module: str) -> str:
-    return f"source/{module}.html"
-
-
 def _link(target: str, page: str) -> str:
     return posixpath.relpath(target, posixpath.dirname(page))
+
+
+def repository_address(project: Path) -> str | None:
+    """The address in the setting, or else the checkout's `origin` if that is on the web."""
+    if not (setting := os.environ.get(SETTING, "").strip()):
+        return web_address(_origin(project))
+    if setting.lower() == "none":
+        return None
+    if not WEB_ADDRESS.fullmatch(setting):  # it is not quoted, since it may hold a password
+        raise SubtypeShiftError(
+            f"{SETTING} should be a web address such as https://github.com/OWNER/NAME, with no "
+            "user name or password, or the word none."
+        )
+    return setting
+
+
+def web_address(remote: str) -> str | None:
+    """A git remote without its user name and password, or None if it is not on the web."""
+    address = re.sub(r"^(https?://)[^/]*@", r"\1", OVER_SSH.sub(r"https://\1/", remote))
+    return address.removesuffix(".git") if WEB_ADDRESS.fullmatch(address) else None
+
+
+def _origin(project: Path) -> str:
+    """An installed package has none, even if it lies inside some other repository."""
+    if not (project / ".git").exists() or not shutil.which("git"):
+        return ""
+    command = ["git", "-C", str(project), "config", "--get", "remote.origin.url"]
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()

@@ -1,17 +1,29 @@
-"""What earlier builds of the site made: sets of files, each found by a key."""
+"""The steps of a build: doing them side by side, and keeping their files for the next build."""
 
 import os
+import sys
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from subtype_shift import files
-from subtype_shift.site.progress import announce
+from subtype_shift.locations import usable_cores
 
 MOST_BYTES = 300_000_000  # several whole builds
 FORMAT_VERSION = 1  # part of each name, so that another format is never opened
+
+
+def announce(line: str) -> None:
+    print(f"{line}\n", end="", file=sys.stderr)  # in one piece, since threads share the terminal
+
+
+def in_parallel[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+    """After a failure or Ctrl-C, the jobs that have not started are dropped."""
+    with ThreadPoolExecutor(min(4, usable_cores() + 1)) as pool:
+        return list(pool.map(work, jobs))
 
 
 @dataclass(frozen=True)
