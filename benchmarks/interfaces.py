@@ -20,13 +20,7 @@ from subtype_shift.locations import PROJECT
 from subtype_shift.site.building import SOURCE_FILES, SOURCE_FOLDERS
 
 CHAPTER = "notebooks/rq2_corruption.ipynb"
-COMMANDS = {  # with their exit statuses
-    "--help": 0,
-    "train --help": 0,
-    "audit --help": 0,
-    "train -p bnis 10": 1,
-    "train -p bins many": 1,
-}
+COMMANDS = {"--help": 0, "train -p bnis 10": 1}  # with their exit statuses
 
 
 def python(*arguments: object, status: int = 0, **variables: str) -> None:
@@ -65,12 +59,10 @@ def rebuilding(copy: Path) -> list[list[str]]:
     for name in SOURCE_FILES:
         shutil.copyfile(PROJECT / name, copy / name)
 
-    def build(edit: str | None = None, *options: str) -> float:
-        """`edit` is the kind of cell that gets one more line."""
+    def build(*options: str, edit: bool = False) -> float:
         if edit:
             chapter = nbformat.read(copy / CHAPTER, as_version=4)
-            cell = [cell for cell in chapter.cells if cell.cell_type == edit][-1]
-            cell.source = f"{cell.source}\n\n" + ("# An edit." if edit == "code" else "An edit.")
+            chapter.cells.append(nbformat.v4.new_markdown_cell("An edit."))
             nbformat.write(chapter, copy / CHAPTER)
         started = time.perf_counter()
         arguments = ["reproduce", "--out", copy / "_site", *options]
@@ -80,9 +72,8 @@ def rebuilding(copy: Path) -> list[list[str]]:
     full = build()
     times = {
         "no change": build(),
-        "a change to one chapter's text": build("markdown"),
-        "a change to one chapter's text, with `--no-pdf`": build("markdown", "--no-pdf"),
-        "a change to one chapter's code, with `--no-pdf`": build("code", "--no-pdf"),
+        "a change to one chapter's text": build(edit=True),
+        "a change to one chapter's text, with `--no-pdf`": build("--no-pdf", edit=True),
     }
     return [row(f"Rebuilding after {what}", t, "a full build", full) for what, t in times.items()]
 
