@@ -185,3 +185,16 @@ def test_a_banner_names_the_runs_behind_its_tables():
     assert text.count("a split seed draws") == 1 and "Not every model" not in text
     uneven = [*Study().runs(), *Study(models=["alexnet"], split_seed=1).runs()]
     assert "Not every model has every seed." in display.banner(uneven).data
+
+
+def test_the_book_imports_few_names_and_all_are_in_the_api_reference():
+    names = set()
+    for path in NOTEBOOKS:
+        code = "\n".join(c.source for c in jupytext.read(path).cells if c.cell_type == "code")
+        for node in ast.walk(ast.parse(re.sub(r"(?m)^%.*", "", code))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("subtype_shift"):
+                names |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.Import):
+                assert not any(alias.name.startswith("subtype_shift") for alias in node.names)
+    documented = re.findall(r"^### `(\w+)`", (PROJECT / "docs/api.md").read_text(), re.MULTILINE)
+    assert names - set(documented) == set() and len(names) <= 70

@@ -11,7 +11,6 @@ import seaborn as sns
 from pytest import approx
 
 from subtype_shift.analysis.gaps import split_metrics
-from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.report.figures import finish
 from subtype_shift.report.tables import table
 from subtype_shift.report.text import escape, points, span
@@ -39,13 +38,11 @@ def test_answers_give_the_balanced_metrics():
     assert by_supertype.mean() == approx(split_metrics(run.unseen)["accuracy"])
 
 
-def test_the_spread_over_seeds_is_kept_apart_from_that_over_splits():
+def test_repeated_runs_are_shown_as_their_mean_and_exported_one_by_one():
     estimates = repeated({(0, 0): 0.10, (0, 1): 0.12, (1, 0): 0.30, (1, 1): 0.32})
-    (row,) = over_repeats(estimates).to_dict("records")
-    assert [row[name] for name in ("value", "low", "high")] == approx([0.21, 0.09, 0.33])
-    assert (row["sd_seeds"], row["sd_splits"]) == approx((0.02 / 2**0.5, 0.2 / 2**0.5))
     shown = table(estimates, points=True)
-    assert shown.cells["Value"][0].split() == "21.0 ± 1.4 (seeds) ± 14.1 (splits)".split()  # noqa: SIM905
+    assert shown.cells["Value"].tolist() == ["21.0 [11.0,\u00a031.0]"]
+    assert "averaged" in shown._repr_mimebundle_()[0]["text/markdown"]
     assert pd.read_csv(io.StringIO(shown.to_csv()))["value"].tolist() == [0.1, 0.12, 0.3, 0.32]
 
 
