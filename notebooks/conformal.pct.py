@@ -118,13 +118,12 @@ coverages = collect(runs, coverage_of)
 # |   subtypes, beside the diagonal. The table that follows has the values."
 shown = over_repeats(coverages.query("metric == 'coverage'"))  # the mean of the splits
 grid = sns.FacetGrid(
-    shown,
-    row="benchmark",
-    col="model",
+    shown.assign(panel=shown["model"] + "\n" + shown["benchmark"]),
+    col="panel",
+    col_wrap=2,
     hue="split",
     hue_kws={"marker": MARKERS},
-    height=2.8,
-    aspect=1.3,
+    height=2.2,
 )
 grid.map_dataframe(line_with_band, x="target", y="value")
 grid.set(ylim=(0, 1.02)).set_axis_labels("Target coverage (%)", "Coverage (%)")
@@ -168,16 +167,15 @@ groups = answers.groupby([*RUN, "supertype", "split"], sort=False, as_index=Fals
 by_supertype = groups[["coverage", "size"]].mean()
 by_supertype["supertype"] = by_supertype["supertype"].map(readable)
 grid = sns.catplot(
-    by_supertype,
+    by_supertype.assign(panel=by_supertype["model"] + "\n" + by_supertype["benchmark"]),
     x="coverage",
     y="split",
     hue="split",
     jitter=False,
     alpha=0.5,
-    row="benchmark",
-    col="model",
-    height=1.9,
-    aspect=1.9,
+    col="panel",
+    col_wrap=2,
+    height=1.6,
 )
 grid.refline(x=1 - study.alpha, linestyle=":", label="target")
 grid.set(xlim=(0, 1.02)).set_axis_labels("Coverage of a supertype (%)", "")

@@ -51,7 +51,7 @@ from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.figures import MARKERS, THEME, diagonal, finish
 from subtype_shift.report.text import escape, estimate, number, points, readable
 from subtype_shift.runs import Run
-from subtype_shift.scorecard import evidence
+from subtype_shift.scorecard import beside_paper
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.tidy import RUN, collect, supertypes_of
 
@@ -73,13 +73,12 @@ banner(runs)
 supertypes = collect(runs, lambda run: supertypes_of(run, study.bins))
 supertypes["supertype"] = supertypes["supertype"].map(readable)
 grid = sns.relplot(
-    supertypes,
+    supertypes.assign(panel=supertypes["model"] + "\n" + supertypes["benchmark"]),
     x="seen_accuracy",
     y="unseen_accuracy",
-    row="benchmark",
-    col="model",
-    height=2.9,
-    aspect=1.2,
+    col="panel",
+    col_wrap=2,
+    height=2.4,
 )
 grid.set(xlim=(0, 1.02), ylim=(-0.02, 1.02)).set_axis_labels(
     "Seen accuracy (%)", "Unseen accuracy (%)"
@@ -146,7 +145,8 @@ say(f"ρ is {number(by_hand, 2)}.")
 # class's number of training images from its logit, the score before the softmax.
 
 # %%
-uneven_runs = [run for each in studies for run in each.control_runs("uneven")]
+varied = [run for run in runs if run.seen_subtype_counts.nunique() > 1]
+uneven_runs = list(dict.fromkeys([*study.control_runs("uneven"), *varied]))
 
 
 def with_and_without_prior(run: Run) -> pd.DataFrame:
@@ -212,23 +212,18 @@ quantities = [
     "overconfidence",
     "triaged_overconfidence",
 ]
-
-
-def checks(version: str, corrected: bool) -> pd.DataFrame:
-    return evidence.beside_paper(
-        [run for run in uneven_runs if not (corrected and run.imported)],
-        lambda run: evidence.count_statistics(supertypes_of(run, study.bins, corrected)),
-        quantities,
-    ).assign(version=version)
-
-
-beside_paper = pd.concat([checks("as trained", False), checks("prior-corrected", True)])
-beside_paper = beside_paper.drop(columns="measured in the paper on", errors="ignore")
+trained = [run for run in uneven_runs if not run.imported]
+checks = pd.concat(
+    [
+        beside_paper(uneven_runs, quantities).assign(version="as trained"),
+        beside_paper(trained, quantities, correct_prior=True).assign(version="prior-corrected"),
+    ]
+).drop(columns="measured in the paper on", errors="ignore")
 caption = (
     "Spearman's ρ, the regression and the triage rule. Overconfidence is in percentage points. "
     "The paper's values are for ResNet-50 on IN-25."
 )
-table(beside_paper, caption, columns="version")
+table(checks, caption, columns="version", points=True)
 
 # %% [markdown]
 # ## Other predictors of overconfidence

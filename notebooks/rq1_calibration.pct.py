@@ -52,9 +52,8 @@ from subtype_shift.report.figures import (
     line_with_band,
 )
 from subtype_shift.report.text import number, points, readable
-from subtype_shift.scorecard import evidence
+from subtype_shift.scorecard import beside_paper, claims
 from subtype_shift.study.parameters import notebook_study
-from subtype_shift.study.shipped import with_five_architectures
 from subtype_shift.study.tidy import RUN, answers_of, collect, collect_splits
 
 sns.set_theme(**THEME)
@@ -131,16 +130,20 @@ metrics = ["accuracy", "confidence", "ece", "ece_equal_mass", "mce", "nll", "bri
 metrics += ["auroc", "aurc", "excess_aurc", "augrc"]
 estimates = collect(  # measures each run, and stacks the results
     runs,
-    lambda run: estimate_metrics(run.seen, run.unseen, metrics, study.bins, study.resamples_for(run)),
+    lambda run: estimate_metrics(
+        run.seen, run.unseen, metrics, study.bins, study.resamples_for(run)
+    ),
 )
 assert np.allclose(
     by_hand, estimates.query("metric == 'ece' and split != 'gap'")["value"], atol=1e-3
 )
 
 # %%
-# MODEL lists two columns, the benchmark and the model.
-reported = collect(runs, evidence.reported_gaps).dropna().drop_duplicates([*MODEL, "metric"])
-reported = reported.rename(columns={"paper": "value"}).assign(split="the paper's gap")
+reported = claims("accuracy_gap", "confidence_gap", "calibration_gap").dropna(subset="value")
+metric_of = {"accuracy_gap": "accuracy", "confidence_gap": "confidence", "calibration_gap": "ece"}
+reported["metric"] = reported["quantity"].map(metric_of)
+reported = estimates[["benchmark", "model", "metric"]].drop_duplicates().merge(reported)
+reported = reported[["benchmark", "model", "metric", "value"]].assign(split="the paper's gap")
 ours = estimates.query("metric in ['accuracy', 'confidence', 'ece']")
 table_1 = pd.concat([ours, reported])
 caption = (
@@ -149,25 +152,28 @@ caption = (
 )
 table(table_1, caption, columns="split", points=True)
 
+
 # %%
 # | label: figure-2
 # | fig-alt: "For each model and benchmark, dots with intervals for accuracy, confidence and ECE, on
 # |   seen and on unseen subtypes. Table 1 has the values."
+def with_panel(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(panel=rows["model"] + "\n" + rows["benchmark"])
+
+
 shown = over_repeats(ours.query("split != 'gap'"))  # the mean of the splits
 shown = shown.assign(metric=pd.Categorical(shown["metric"], ["accuracy", "confidence", "ece"]))
 looks = {"marker": MARKERS, "offset": [-0.12, 0.12]}
 grid = sns.FacetGrid(
-    shown, row="benchmark", col="model", hue="split", hue_kws=looks, height=2.3, aspect=1.6
+    with_panel(shown), col="panel", col_wrap=2, hue="split", hue_kws=looks, height=1.9
 )
 grid.map_dataframe(dots_with_intervals, y="metric")
-for key, papers in reported.groupby(MODEL):
-    on_seen = shown.query("split == 'seen'").groupby([*MODEL, "metric"])["value"].mean()[key]
+on_seen = shown.query("split == 'seen'").merge(reported, on=["benchmark", "model", "metric"])
+for panel, rows in with_panel(on_seen).groupby("panel"):
     direction = np.array([-1, -1, 1])  # a gap is a fall in accuracy or confidence, a rise in ECE
-    moved = on_seen.to_numpy() + direction * papers["value"].to_numpy()
-    below_rows = np.arange(3) + 0.35
-    grid.axes_dict[key].plot(
-        moved, below_rows, "k^", ms=5, label="unseen, if our gap were the paper's"
-    )
+    moved = rows["value_x"] + direction * rows["value_y"]
+    label = "unseen, if our gap were the paper's"
+    grid.axes_dict[panel].plot(moved, np.arange(3) + 0.35, "k^", ms=5, label=label)
 grid.set(xlim=(0, 1)).set_axis_labels("Percentage points", "")
 finish(grid, shown["benchmark"], percent="x")
 
@@ -193,21 +199,17 @@ table(ece_floors, caption, columns="split", points=True)
 # ## Figure 6: reliability diagrams
 #
 # A **reliability diagram** plots each bin's accuracy against its mean confidence. ECE is the
-# weighted average distance between the two. For the shipped runs, the Tiny-ImageNet panels cover
-# all five of the paper's architectures, [adapted to small images](training.ipynb). ViT is a vision
-# transformer.
+# weighted average distance between the two. We draw the first split. For the shipped runs, the
+# Tiny-ImageNet panels are [the paper's five architectures](training.ipynb), at 224 px.
 
 # %%
 # | label: figure-6
 # | fig-alt: "For each model and benchmark, accuracy against confidence on seen and on unseen
 # |   subtypes, beside the diagonal of perfect calibration. The table that follows has the values."
-curves = collect_splits(
-    with_five_architectures(runs), lambda split: reliability(split, study.bins, study.resamples)
-)
-shown = curves[curves["share"] >= 0.005]
-shown = shown.assign(panel=shown["model"] + "\n" + shown["benchmark"])
+curves = collect_splits(one_split, lambda split: reliability(split, study.bins, study.resamples))
+shown = with_panel(curves[curves["share"] >= 0.005])
 grid = sns.FacetGrid(
-    shown, col="panel", col_wrap=2, hue="split", hue_kws={"marker": MARKERS}, height=2.6
+    shown, col="panel", col_wrap=2, hue="split", hue_kws={"marker": MARKERS}, height=2.4
 )
 grid.map_dataframe(line_with_band, x="confidence", y="accuracy")
 grid.set(xlim=(0, 1.02), ylim=(0, 1.02)).set_axis_labels("Confidence (%)", "Accuracy (%)")
@@ -240,15 +242,15 @@ table(curves, caption, points=True, collapsed=True)
 groups = answers_of(one_split).groupby([*RUN, "split", "subtype"], sort=False, as_index=False)
 by_subtype = groups.agg(confidence=("confidence", "mean"), accuracy=("correct", "mean"))
 grid = sns.relplot(
-    by_subtype,
+    with_panel(by_subtype),
     x="confidence",
     y="accuracy",
     hue="split",
     style="split",
     markers=MARKERS[:2],
-    row="benchmark",
-    col="model",
-    height=3,
+    col="panel",
+    col_wrap=2,
+    height=2.4,
 )
 grid.set(xlim=(0, 1.02), ylim=(-0.02, 1.02)).set_axis_labels("Mean confidence (%)", "Accuracy (%)")
 diagonal(grid, "perfect calibration")
@@ -298,17 +300,16 @@ table(table_8, caption, columns="split", points=True)
 # |   answered, on seen and unseen subtypes. Table 9 has the areas."
 risks = collect_splits(runs, risk_coverage_curve)
 grid = sns.relplot(
-    risks,
+    with_panel(risks),
     kind="line",
     x="coverage",
     y="risk",
     hue="split",
     style="split",
     errorbar=None,  # each line is the mean of the splits
-    row="benchmark",
-    col="model",
-    height=2.7,
-    aspect=1.2,
+    col="panel",
+    col_wrap=2,
+    height=2.2,
 )
 grid.set_axis_labels("Answered, most confident first (%)", "Error rate (%)")
 finish(grid, risks["benchmark"], percent="xy")
@@ -351,11 +352,9 @@ table(table_9, caption, columns="split")
 # %%
 quantities = ["unseen_accuracy", "unseen_confidence", "seen_ece", "unseen_ece"]
 quantities += ["binning_difference", "auroc_gap", "aurc_ratio"]
-beside_paper = evidence.beside_paper(
-    runs, lambda run: evidence.calibration(run, study.bins), quantities
-)
+ranges = beside_paper(runs, quantities, study.bins)
 caption = "The paper's ranges, and our values. The first five rows are in percentage points."
-table(beside_paper, caption, columns=["model", "benchmark"])
+table(ranges, caption, columns="model", points=True)
 
 # %% [markdown]
 # ## Answer: does confidence follow accuracy?

@@ -56,7 +56,7 @@ from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.figures import MARKERS, THEME, diagonal, dots_with_intervals, finish
 from subtype_shift.report.text import estimate, listed, points, readable
-from subtype_shift.scorecard.paper import claims
+from subtype_shift.scorecard import claims
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.tidy import collect
 
@@ -303,26 +303,28 @@ table(by_family, caption, columns="metric", points=True, digits={"ratio": 2})
 # differ, so only the direction can be compared fairly.
 
 # %%
-names = ["subtype_loss", "corruption_loss", "matched_corruptions"]
-# The (benchmark, model) pairs that the paper's mean is over.
-tested_in_paper = paper.widest("mean_subtype_loss").cells
-theirs = pd.DataFrame(
-    {"benchmark": paper.BENCHMARK_TITLES[pair[0]], "model": "ResNet-50", "source": "the paper"}
-    | {name: paper.claim(name, *pair).span[0] for name in names}  # the printed value
-    for pair in tested_in_paper
+theirs = claims("subtype_loss", "corruption_loss", "matched_corruptions").dropna(subset="value")
+ours = pd.concat(
+    [
+        matched.query("level == 'subtype' and metric == 'confidence_loss'").assign(
+            quantity="subtype_loss"
+        ),
+        matched.query("level == 'all' and metric == 'confidence_loss'").assign(
+            quantity="corruption_loss"
+        ),
+        matched.query("level == 'all' and metric == 'matches'").assign(
+            quantity="matched_corruptions"
+        ),
+    ]
 )
-ours = pd.DataFrame(
-    dict(zip(RUN, run, strict=True)) | summary(rows)
-    for run, rows in matched.groupby(RUN, sort=False)
-)
-ours = ours.groupby(MODEL, sort=False, as_index=False)[names].mean().assign(source="ours")
-ours[["subtype_loss", "corruption_loss"]] *= 100
-beside_paper = pd.concat([theirs, ours])
+columns = ["benchmark", "model", "source", "quantity", "value"]
+both = [theirs.assign(source="the paper"), over_repeats(ours).assign(source="ours")]
+beside_paper = pd.concat(both)[columns].rename(columns={"quantity": "metric"})
 caption = (
     "The confidence lost at matched accuracy to subtype shift (subtype loss) and to corruption "
     "(corruption loss), in percentage points, and how many of the 15 corruptions have a match."
 )
-table(beside_paper, caption, digits={"subtype_loss": 1, "corruption_loss": 1})
+table(beside_paper, caption, columns="metric", points=True, digits={"matched_corruptions": 1})
 
 # %% [markdown]
 # ## Answer: does corruption cause the same overconfidence?

@@ -65,7 +65,7 @@ from subtype_shift.report.figures import (
 )
 from subtype_shift.report.text import escape, estimate, label, listed, points
 from subtype_shift.runs import Run
-from subtype_shift.scorecard import evidence
+from subtype_shift.scorecard import beside_paper
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.tidy import RUN, collect, collect_splits
 
@@ -130,7 +130,9 @@ estimates = collect(  # measures each run, and stacks the results
 # %%
 reported = estimates.query("metric == 'ece' or split == 'unseen'")
 table_2 = reported.query("calibrator != 'oracle'")
-caption = "Table 2. ECE and accuracy under each calibrator, in percentage points with 95% intervals."
+caption = (
+    "Table 2. ECE and accuracy under each calibrator, in percentage points with 95% intervals."
+)
 table(table_2, caption, columns=["split", "metric"], points=True)
 
 # %%
@@ -160,8 +162,9 @@ def unseen_curves(run: Run) -> pd.DataFrame:
 
 curves = collect(one_split, unseen_curves)
 shown = curves[curves["share"] >= 0.005]
+shown = shown.assign(panel=shown["model"] + "\n" + shown["benchmark"])
 grid = sns.FacetGrid(
-    shown, row="benchmark", col="model", hue="calibrator", hue_kws={"marker": MARKERS}, aspect=1.2
+    shown, col="panel", col_wrap=2, hue="calibrator", hue_kws={"marker": MARKERS}, height=2.4
 )
 grid.map_dataframe(line_with_band, x="confidence", y="accuracy")
 grid.set(xlim=(0, 1.02), ylim=(0, 1.02)).set_axis_labels("Confidence (%)", "Unseen accuracy (%)")
@@ -210,28 +213,28 @@ table(temperatures, "The two fitted temperatures.", columns="calibrator", digits
 # |   each split, with the seen_val and oracle temperatures marked. The table that follows samples
 # |   them."
 def ece_by_temperature(split: Predictions) -> pd.DataFrame:
-    scaled = {value: Temperature(value)(split) for value in np.geomspace(0.5, 8, 81)}
+    scaled = {value: Temperature(value)(split) for value in np.geomspace(0.5, 8, 41)}
     errors = [ece(s.confidence, split.correct, split.weights, study.bins) for s in scaled.values()]
     return pd.DataFrame({"temperature": list(scaled), "value": errors})
 
 
 sweep = collect_splits(runs, ece_by_temperature)
+shown = over_repeats(sweep)  # the mean of the splits
 grid = sns.relplot(
-    over_repeats(sweep),  # the mean of the splits
+    shown.assign(panel=shown["model"] + "\n" + shown["benchmark"]),
     kind="line",
     x="temperature",
     y="value",
     hue="split",
     style="split",
-    row="benchmark",
-    col="model",
-    height=2.8,
-    aspect=1.15,
+    col="panel",
+    col_wrap=2,
+    height=2.2,
 )
 lines = {"temperature": ("-.", "fitted on seen subtypes"), "oracle": (":", "oracle")}
 for row in over_repeats(temperatures).itertuples():
     style, meaning = lines[row.calibrator]
-    grid.axes_dict[row.benchmark, row.model].axvline(
+    grid.axes_dict[f"{row.model}\n{row.benchmark}"].axvline(
         row.value, color="grey", ls=style, label=meaning
     )
 grid.set(
@@ -249,8 +252,8 @@ finish(grid, sweep["benchmark"], percent="y")
 # because the model is equally miscalibrated on both.
 
 # %%
-# Every tenth temperature. RUN lists the columns that name a run: its benchmark, model and seeds.
-sampled = sweep[sweep.groupby([*RUN, "split"]).cumcount() % 10 == 0]
+# Every fifth temperature. RUN lists the columns that name a run: its benchmark, model and seeds.
+sampled = sweep[sweep.groupby([*RUN, "split"]).cumcount() % 5 == 0]
 caption = "ECE at some of those temperatures, in percentage points."
 table(sampled, caption, columns="split", points=True, collapsed=True)
 
@@ -268,11 +271,9 @@ table(sampled, caption, columns="split", points=True, collapsed=True)
 # %%
 quantities = ["temperature", "temperature_relief", "temperature_gap", "vector_gap"]
 quantities += ["oracle_temperature", "oracle_unseen_ece", "oracle_seen_ece"]
-beside_paper = evidence.beside_paper(
-    runs, lambda run: evidence.recalibration(run, study.bins), quantities
-)
+ranges = beside_paper(runs, quantities, study.bins)
 caption = "The paper's ranges, and our values. Gaps and ECEs are in percentage points."
-table(beside_paper, caption, columns=["model", "benchmark"])
+table(ranges, caption, columns="model", points=True)
 
 # %% [markdown]
 # ## Answer: does recalibration close the calibration gap?

@@ -55,28 +55,27 @@ import seaborn as sns
 
 from subtype_shift.analysis.calibrators import Temperature, VectorScaling
 from subtype_shift.analysis.detection import estimate_detection, novelty_scores
-from subtype_shift.analysis.ranking import auroc
 from subtype_shift.analysis.gaps import change_in_gaps, estimate_metrics
+from subtype_shift.analysis.ranking import auroc
 from subtype_shift.analysis.recalibration import estimate_recalibration
 from subtype_shift.predictions import Predictions
 from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.figures import THEME, finish
 from subtype_shift.report.text import escape, estimate, label, listed, points
 from subtype_shift.runs import Run
-from subtype_shift.scorecard import evidence
+from subtype_shift.scorecard import beside_paper
 from subtype_shift.study.parameters import notebook_study
-from subtype_shift.study.shipped import five_architectures, with_five_architectures
+from subtype_shift.study.shipped import shipped_runs
 from subtype_shift.study.tidy import RUN, collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
+runs = study.runs_to_show()
 # Each run's predictions on seen and on unseen subtypes, with any novelty scores of your own.
 test_splits = {
-    run: (variant.predictions(run, "test_seen"), variant.predictions(run, "test_unseen"))
-    for variant in with_other_benchmarks(study)  # the same study on each benchmark
-    for run in variant.runs()
+    run: (study.predictions(run, "test_seen"), study.predictions(run, "test_unseen"))
+    for run in runs
 }
-runs = list(test_splits)
 banner(runs)
 
 # %% [markdown]
@@ -120,7 +119,10 @@ def available_scores(run: Run, rows: pd.DataFrame) -> pd.DataFrame:
 
 
 table_3 = collect(
-    runs, lambda run: available_scores(run, estimate_detection(*test_splits[run], study.resamples_for(run)))
+    runs,
+    lambda run: available_scores(
+        run, estimate_detection(*test_splits[run], study.resamples_for(run))
+    ),
 )
 caption = "Table 3. Telling unseen subtypes from seen ones, with 95% intervals. TPR is in percent."
 table(table_3, caption, columns="metric", points=True)
@@ -147,10 +149,7 @@ def histograms(run: Run) -> pd.DataFrame:
     return available_scores(run, pd.concat(frames))
 
 
-distributions = collect(runs, histograms)
-distributions["panel"] = (
-    distributions["model"] + "\n" + distributions["benchmark"].str.removesuffix(" (extension)")
-)
+distributions = collect(study.runs(), histograms)
 grid = sns.relplot(
     distributions,
     kind="line",
@@ -162,19 +161,19 @@ grid = sns.relplot(
     estimator=None,
     sort=False,
     drawstyle="steps-post",
-    row="panel",
+    row="model",
     col="score",
     height=2.4,
     aspect=1,
     facet_kws={"sharex": False},
 )
-for row in distributions.drop_duplicates(["panel", "score", "repeat"]).itertuples():
-    grid.axes_dict[row.panel, row.score].axvline(row.alarm, color="grey", ls=":", label="5% FPR")
+for row in distributions.drop_duplicates(["model", "score", "repeat"]).itertuples():
+    grid.axes_dict[row.model, row.score].axvline(row.alarm, color="grey", ls=":", label="5% FPR")
 grid.set_axis_labels("Novelty score", "Images (%)")
 finish(grid, distributions["benchmark"], percent="y")
 
 # %% [markdown]
-# Each panel shows how one score is distributed, without the outer 0.5% at each end. MSP is plotted
+# Each panel shows how one score is distributed on the first split, without the outer 0.5% at each end. MSP is plotted
 # as log((1 − *p*)/*p*), where *p* is the largest probability, so that further right is more novel.
 # An alarm flags the images to the right of the dotted line. In the shipped runs the two histograms
 # mostly overlap, so no threshold separates them.
@@ -207,34 +206,32 @@ def gaps_after_recalibration(run: Run) -> pd.DataFrame:
     fitted = {name: fit(run.predictions("seen_val")) for name, fit in fits.items()}
     found = estimate_recalibration(fitted, run.seen, run.unseen, study.bins, resamples=0)
     found = found.query("metric == 'ece' and split == 'gap'")
-    return found.assign(metric="Gap: " + found["calibrator"].map(label))[["metric", "value"]]
+    return found.assign(metric="gap", method=found["calibrator"])
 
 
-compared = with_five_architectures(runs)
-not_in_table_3 = [run for run in compared if run not in runs]
-added = collect(not_in_table_3, lambda run: estimate_detection(run.seen, run.unseen, resamples=0))
-aurocs = pd.concat([table_3, added] if len(added) else [table_3]).query("metric == 'novelty_auroc'")
-aurocs = aurocs.assign(metric="AUROC: " + aurocs["score"].map(label), digits=3)
-gaps = collect([run for run in compared if run.has_split("seen_val")], gaps_after_recalibration)
+aurocs = table_3.query("metric == 'novelty_auroc'").rename(columns={"score": "method"})
+gaps = collect([run for run in runs if run.has_split("seen_val")], gaps_after_recalibration)
 # RUN lists the columns that name a run: its benchmark, model and seeds.
-table_10 = pd.concat([aurocs, gaps])[[*RUN, "metric", "value", "digits"]]
+table_10 = pd.concat([aurocs, gaps])[[*RUN, "metric", "method", "value"]]
+table_10["method"] = table_10["method"].map(label)
 caption = (
     "Table 10. Novelty AUROC, and the calibration gap under each calibrator in percentage points."
 )
-table(table_10, caption, columns="metric", points=True)
+table(table_10, caption, columns=["metric", "method"], points=True)
 
 # %% [markdown]
 # ## Is the vision transformer's gap the largest?
 #
 # The paper's Appendix H says that its vision transformer, ViT-B/16, has the largest calibration gap
 # of the five on its three ImageNet benchmarks, before and after temperature scaling. We test that
-# on the five shipped Tiny-ImageNet runs, whichever models the parameters name. We subtract Narrow
+# on the five shipped Tiny-ImageNet runs, whichever models the parameters name. We subtract
 # ViT's gap from each other model's, so the claim needs every difference to be negative. The
 # intervals compare the models on the same random redraws of the test images.
 
 
 # %%
-*others, vit = five_architectures().runs()
+five = shipped_runs("architectures")
+vit = next(run for run in five if run.title == "ViT-B/16")
 calibrator_of = {  # for each column of differences
     "calibration gap minus ViT's": "none",
     "that difference after temperature scaling": "temperature",
@@ -256,12 +253,13 @@ def beside_vit(run: Run) -> pd.DataFrame:
             found[name] = change.query("metric == 'ece'")
     own = estimate_metrics(run.seen, run.unseen, ["accuracy", "ece"], study.bins, study.resamples)
     found["calibration gap"] = own.query("metric == 'ece' and split == 'gap'")
+    found["accuracy gap"] = own.query("metric == 'accuracy' and split == 'gap'")
     found["seen accuracy"] = own.query("metric == 'accuracy' and split == 'seen'")
     columns = ["value", "low", "high"]
     return pd.concat(rows[columns].assign(metric=name) for name, rows in found.items())
 
 
-architectures = collect([*others, vit], beside_vit)
+architectures = collect(five, beside_vit)
 
 # %%
 caption = "The five architectures on Tiny-ImageNet, in percentage points, with 95% intervals."
@@ -297,9 +295,9 @@ say("\n".join(lines))
 
 # %%
 quantities = ["msp_auroc", "energy_auroc", "mahalanobis_auroc", "msp_tpr", "msp_correct_only_fall"]
-beside_paper = evidence.beside_paper(runs, evidence.novelty, quantities)
+ranges = beside_paper(runs, quantities)
 caption = "The paper's ranges, and our values. TPR is in percent."
-table(beside_paper, caption, columns=["model", "benchmark"])
+table(ranges, caption, columns="model", points=True)
 
 # %% [markdown]
 # ## Answer

@@ -51,7 +51,7 @@ from subtype_shift.predictions import Predictions
 from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.text import escape, number, points
 from subtype_shift.runs import Run
-from subtype_shift.scorecard import paper
+from subtype_shift.scorecard import claims
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.tidy import answers_of, collect, supertypes_of
 
@@ -254,7 +254,8 @@ def effect_of_prior(run: Run) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["version", "metric", "value"])
 
 
-uneven_runs = [run for each in study.on_each_benchmark() for run in each.control_runs("uneven")]
+varied = [run for run in runs if run.seen_subtype_counts.nunique() > 1]
+uneven_runs = list(dict.fromkeys([*study.control_runs("uneven"), *varied]))
 prior = collect([run for run in uneven_runs if not run.imported], effect_of_prior)
 caption = (
     "The rank correlation (ρ) of a supertype's number of seen subtypes with its overconfidence. "
@@ -279,15 +280,12 @@ table(
 # two of those benchmarks, Living-17 and Nonliving-26. This check uses **the paper's numbers only**.
 
 # %%
-benchmarks = {"living17": "Living-17", "nonliving26": "Nonliving-26"}
-papers_gaps = pd.DataFrame({"model": paper.ARCHITECTURES.values()})
-for name, title in benchmarks.items():
-    claims = [paper.claim("calibration_gap", name, model) for model in paper.ARCHITECTURES]
-    papers_gaps[title] = [claim.span[0] for claim in claims]  # a claim is a range: here, one number
+papers_gaps = claims("calibration_gap").query("benchmark in ['Living-17', 'Nonliving-26']")
+papers_gaps = papers_gaps[["model", "benchmark", "value"]]
 caption = (
     "The paper's calibration gaps for models trained directly on supertypes, in percentage points."
 )
-table(papers_gaps, caption, digits=dict.fromkeys(benchmarks.values(), 1))
+table(papers_gaps, caption, columns="benchmark", points=True)
 
 # %% [markdown]
 # On Nonliving-26, ConvNeXt-T has a slightly larger gap than ViT, so the claim is not quite true.

@@ -48,7 +48,7 @@ from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import THEME, finish
 from subtype_shift.report.text import escape, listed, readable
 from subtype_shift.runs import Run
-from subtype_shift.scorecard.paper import claims
+from subtype_shift.scorecard import claims
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.tidy import answers_of, collect
 
@@ -117,13 +117,16 @@ table_4 = table_4.drop_duplicates()  # split seeds that give the same sizes shar
 table(table_4, "Table 4. The sizes of the splits.")
 
 # %%
-counts = ("supertypes", "seen_subtypes", "unseen_subtypes")
-supertypes, seen, unseen = (paper.claim(name, study.benchmark, "resnet18") for name in counts)
-say(
-    f"On {paper.BENCHMARK_TITLES[study.benchmark]}, the paper has {supertypes} supertypes, with "
-    f"{seen} seen and {unseen} unseen subtypes."
-    if supertypes and seen and unseen
-    else ""
+printed = claims("supertypes", "seen_subtypes", "unseen_subtypes").drop(columns="model")
+printed = printed[printed["benchmark"].isin(table_4["benchmark"])]
+papers_sizes = printed[["benchmark", "quantity", "value"]].drop_duplicates()
+papers_sizes["quantity"] = papers_sizes["quantity"].map(readable)
+table(
+    papers_sizes,
+    "The paper's counts.",
+    columns="quantity",
+    digits={"value": 0},
+    if_empty="The paper does not use this benchmark.",
 )
 
 # %%

@@ -121,7 +121,9 @@ def layer(inputs: int, outputs: int) -> nn.Module:
 
 torch.manual_seed(0)
 layers = [layer(3, 16), layer(16, 32), layer(32, 64)]
-model = nn.Sequential(*layers, nn.Flatten(), nn.Linear(64 * 4 * 4, 64), nn.ReLU(), nn.Linear(64, 10))
+model = nn.Sequential(
+    *layers, nn.Flatten(), nn.Linear(64 * 4 * 4, 64), nn.ReLU(), nn.Linear(64, 10)
+)
 optimizer = torch.optim.AdamW(model.parameters(), lr=learning_rate)
 pictures, labels = load("train")
 

@@ -47,6 +47,16 @@ def repeats(study: Study) -> list[Study]:
     return [cheap, cheap.varied(seed=study.seed + 1), *splits]
 
 
+def longer(study: Study) -> list[Study]:
+    """Each model that is trained from scratch, at four times its epochs, on three splits."""
+    return [
+        study.varied(models=[spec.model], epochs=4 * spec.recipe.epochs, **seeds)
+        for spec in study.specs
+        if spec.protocol == "direct"
+        for seeds in ({"seed": study.seed, "split_seed": study.split_seed + n} for n in range(3))
+    ]
+
+
 def uneven(study: Study) -> list[Study]:
     """The cheap model on a split whose supertypes differ in their number of seen subtypes."""
     if _has_fixed_subtypes(study):
@@ -135,6 +145,7 @@ CONTROLS: dict[str, Callable[[Study], list[Study]]] = {
 VARIANTS = CONTROLS | {
     "remedy_base": lambda study: [remedy_base(study)],
     "forecast_bases": forecast_bases,
+    "longer": longer,
     "opinion": lambda study: [opinion_study(study)],
 }
 

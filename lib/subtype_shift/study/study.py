@@ -135,9 +135,9 @@ class Study(StudyFields):
     def control(self, name: str) -> list["Study"]:
         """List the variants of this study that a control experiment compares.
 
-        `name` is a value of the `controls` parameter, or one of these parts of them: "remedy_base"
-        (the model that remedies are tried on), "forecast_bases" (that model on three splits) and
-        "opinion" (the second opinion's backbone).
+        `name` is a value of the `controls` parameter, or "longer" (four times the epochs),
+        "remedy_base" (the model that remedies are tried on), "forecast_bases" (that model on three
+        splits) or "opinion" (the second opinion's backbone).
         """
         if name not in controls.VARIANTS:
             raise SubtypeShiftError(unknown("control", name, controls.VARIANTS))
