@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import PROJECT
 from subtype_shift.runs import benchmark_of
 from subtype_shift.study import Study, controls
+from subtype_shift.training import pipeline
 from subtype_shift.training.own_parts import OwnNetwork
 from subtype_shift.training.user_code import load, source_digest
 
@@ -108,6 +110,79 @@ def test_edited_code_finds_no_run_and_absent_code_is_not_needed(capsys):
     Path("mine.py").unlink(), Path("methods.py").unlink()
     study = Study(**MINE, scores="methods:distance")
     assert "methods:distance" in study.predictions(*study.runs(), "test_seen").scores
+
+
+POOLED = (
+    "from torch import nn\n"
+    "def net(n):\n"
+    "    {inside}\n"
+    "    pooling = nn.AdaptiveAvgPool2d(2), nn.Flatten()\n"
+    "    return nn.Sequential(*pooling, nn.Linear(12, WIDTH), nn.Linear(WIDTH, n))\n"
+)
+EXTENDING = "import sys; sys.path.insert(0, 'vendor'); from {} import WIDTH"
+
+
+def width_of(run):
+    return (run.record.parameter_count - 10) // 23
+
+
+@pytest.mark.parametrize("place", ["top", "inside"])
+def test_a_network_that_extends_the_path_is_found_by_another_process(place):
+    Path("vendor").mkdir()
+    (blocks := Path(f"vendor/blocks_{place}.py")).write_text("WIDTH = 3")
+    lines = {"top": "", "inside": "pass", place: EXTENDING.format(blocks.stem)}
+    Path(f"{place}.py").write_text(f"{lines['top']}\n{POOLED.format(**lines)}")
+    parameters = MINE | {"models": f"{place}:net"}
+    (run,) = trained(**parameters)
+    code = f"from subtype_shift.study import Study; print(Study(**{parameters}).runs()[0].folder)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == str(
+        run.folder
+    )
+    if place == "top":
+        blocks.write_text("WIDTH = 3; RATE = 0.5")
+        assert Study(**parameters).missing()
+
+
+@pytest.mark.parametrize("older", [False, True])
+def test_a_width_that_is_read_from_a_file_tells_runs_apart(capsys, older):
+    top = "import json\nopen('imported', 'w')\nWIDTH = json.load(open('config.json'))['width']\n"
+    Path("wide.py").write_text(top + POOLED.format(inside="pass"))
+    Path("config.json").write_text('{"width": 3}')
+    parameters = MINE | {"models": "wide:net", "subtype_loss": 1}  # it trains with 40 outputs
+    with pytest.MonkeyPatch.context() as patch:
+        if older:  # its record has no shapes, but its checkpoint does
+            patch.setattr(pipeline, "network_of", lambda *_: None)
+        (narrow,) = trained(**parameters)
+    assert "reusing" not in capsys.readouterr().err
+    edit("config.json", "3", "5")
+    assert Study(**parameters).missing() and "other shapes" in capsys.readouterr().err
+    with pytest.raises(SubtypeShiftError, match="other shapes"):
+        Study(**parameters).features(narrow)
+    (wide,) = trained(**parameters)
+    counts = [run.record.parameter_count for run in (narrow, wide)]
+    assert counts == [13 * width + (width + 1) * 40 for width in (3, 5)]
+
+    Path("config.json").write_text('{"width": 3, "remark": "as it was"}')
+    assert trained(**parameters) == [narrow]
+    assert f"reusing {narrow.folder}" in capsys.readouterr().err
+    Path("imported").unlink()
+    assert main(["runs"]) == main(["export", str(wide.folder), "--out", "t.csv"]) == 0
+    assert not Path("imported").exists()
+    Path("wide.py").unlink()
+    with pytest.raises(SubtypeShiftError, match="versions of code that is not here"):
+        Study(**parameters).runs()
+
+
+def test_only_train_imports_a_network_that_shows_no_sign_of_reading_settings(monkeypatch):
+    top = "import pathlib, sys\npathlib.Path('imported').touch()\n"
+    Path("plain.py").write_text(top + POOLED.format(inside="WIDTH = sys.chosen_width"))
+    parameters = MINE | {"models": "plain:net"}
+    monkeypatch.setattr(sys, "chosen_width", 3, raising=False)
+    (run,) = trained(**parameters)
+    Path("imported").unlink(), sys.modules.pop("plain")
+    assert Study(**parameters).runs() == [run] and not Path("imported").exists()
+    sys.chosen_width = 5
+    assert [width_of(run), width_of(*trained(**parameters))] == [3, 5]
 
 
 def test_a_digest_follows_relative_imports_but_not_unrelated_files():

@@ -1,6 +1,7 @@
 """Starting a study's jobs as a command's options say."""
 
 import argparse
+import sys
 
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.jobs.executor import Executor, launch
@@ -29,5 +30,9 @@ def launch_jobs(study: Study, arguments: argparse.Namespace, train: bool, sweep:
     if arguments.dry_run:
         print(dry_run(jobs, remaining))
         return []
+    to_train = {job.key for job in remaining if job.train}
+    for job in jobs:
+        if job.train and job.key not in to_train and (run := job.run) and not run.shipped:
+            print(f"{job.title}: already trained, so reusing {run.folder}", file=sys.stderr)
     launch(remaining, Executor(arguments.executor, arguments.jobs, dict(arguments.slurm)))
     return jobs

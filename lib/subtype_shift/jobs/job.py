@@ -12,6 +12,7 @@ from subtype_shift.runs.store import is_whole
 from subtype_shift.study import Study
 from subtype_shift.study.controls import scored, swept, with_controls
 from subtype_shift.study.own_methods import scores_lacking
+from subtype_shift.training.identity import fault_of
 from subtype_shift.training.machine import Machine
 
 if TYPE_CHECKING:
@@ -60,7 +61,8 @@ class Job:
         more = sweep or detect or (run and scores_lacking(run, self.study.scores))
         left = self
         if self.train and run:
-            trained = shipped_counts and not more if run.shipped else is_whole(run.folder)
+            usable = not run.shipped and is_whole(run.folder) and not fault_of(run)
+            trained = usable or (run.shipped and shipped_counts and not more)
             left = replace(self, train=not trained)
         return left if left.train or more or not run else None
 

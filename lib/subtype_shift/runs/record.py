@@ -26,6 +26,7 @@ class RunRecord(Frozen):
     split: SplitSpec
     manifest_digest: str | None = None
     spec: RunSpec
+    network: str | None = None  # see training/identity.py
     imported: ImportNote | None = None
     parameter_count: int | None = None
     commit: str | None = None

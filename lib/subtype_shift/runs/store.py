@@ -5,7 +5,7 @@ STORE/imported/BENCHMARK/MODEL-DIGEST.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -27,20 +27,19 @@ def folder_name(name: str) -> str:
     return re.sub(r"^\.|[^\w.-]", "_", name[-60:], flags=re.ASCII)
 
 
-def run_folder(store: Path, manifest: Manifest, spec: RunSpec) -> Path:
-    """Any change to the settings or the data gives another folder."""
+def run_folder(store: Path, manifest: Manifest, spec: RunSpec, network: str | None = None) -> Path:
+    """Any change to the settings, the data or the network gives another folder."""
     split = f"split{manifest.spec.seed}-{manifest.digest[:10]}"
-    return store / manifest.spec.benchmark / split / _run_name(manifest.digest, spec)
+    name = _run_name(manifest.digest + (network or ""), spec)
+    return store / manifest.spec.benchmark / split / name
 
 
-def folder_to_train(store: Path, manifest: Manifest, spec: RunSpec) -> Path:
-    """`run_folder`, unless an earlier release stored the same run under another name."""
-    folder = run_folder(store, manifest, spec)
-    for record in folder.parent.glob(f"{folder_name(spec.model)}-*/{RECORD_FILE}"):
+def runs_beside(folder: Path, spec: RunSpec) -> Iterator[Run]:
+    """The readable runs of `spec` on the same data as `folder`, whatever a release named them."""
+    for record in sorted(folder.parent.glob(f"{folder_name(spec.model)}-*/{RECORD_FILE}")):
         with suppress(DamagedFileError):
-            if Run.open(record.parent).spec == spec:
-                return record.parent
-    return folder
+            if (run := Run.open(record.parent)).spec == spec:
+                yield run
 
 
 def imported_folder(store: Path, split: SplitSpec, spec: RunSpec) -> Path:
@@ -64,9 +63,14 @@ def imported_names(store: Path, benchmark: str | None = None) -> set[str]:
 
 
 def find_run(
-    store: Path, split: SplitSpec, spec: RunSpec, manifest_digest: str | None = None
+    store: Path,
+    split: SplitSpec,
+    spec: RunSpec,
+    manifest_digest: str | None = None,
+    usable: Callable[[list[Run]], list[Run]] = list,
 ) -> Run | None:
-    """The user's run with exactly these settings, or else the shipped one."""
+    """The user's run with exactly these settings, or else the shipped one. `usable` may drop some
+    of the runs that have them."""
     imported = spec.protocol == "imported"
     parent = f"{split.benchmark}/split{split.seed}-*"
     if imported:
@@ -79,9 +83,9 @@ def find_run(
             if run.record.split == split and _matches(run.spec, spec)
             if imported or manifest_digest in (None, run.record.manifest_digest)
         ]
-        if len(found) > 1:
+        if len(found := usable(found)) > 1:
             cause = "copies of the dataset"
-            if found[0].spec != found[1].spec:
+            if found[0].record.manifest_digest == found[1].record.manifest_digest:
                 cause = "versions of code that is not here now"
             raise SubtypeShiftError(
                 f"{found[0].folder} and {found[1].folder} have the same settings, but were trained "

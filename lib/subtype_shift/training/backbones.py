@@ -1,14 +1,19 @@
 """Networks from timm and from Hugging Face's transformers, with or without their weights."""
 
+import copy
 import inspect
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
+import numpy as np
 import torch
+from PIL import Image
 from torch import Tensor, nn
 
 from subtype_shift.errors import SubtypeShiftError
@@ -16,7 +21,15 @@ from subtype_shift.runs.model_names import Model
 from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.device import mixed_precision
 
-IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
+PROCESSOR_FILE = "preprocessor_config.json"
+
+
+class Colours(NamedTuple):
+    """How a backbone takes pixels from 0 to 1: reversed if `bgr`, and then standardised."""
+
+    mean: tuple[float, ...] = (0.485, 0.456, 0.406)  # ImageNet's
+    deviation: tuple[float, ...] = (0.229, 0.224, 0.225)
+    bgr: bool = False
 
 
 class Backbone(NamedTuple):
@@ -24,8 +37,7 @@ class Backbone(NamedTuple):
     own_size: int  # px; what it was designed for
     fixed_size: bool  # whether a body takes only the size that it was made for
     patch: int  # px; a size should be a multiple of this
-    mean: tuple[float, ...]
-    deviation: tuple[float, ...]
+    colours: Colours
 
 
 class Pretrained(Classifier):
@@ -41,9 +53,9 @@ class Pretrained(Classifier):
         whole_patches = backbone.patch * max(1, round(size / backbone.patch))
         body, width, size = _sized(model.name, backbone, whole_patches, exact)
         super().__init__(body, width, class_count, size)
-        self.mean, self.deviation, self.frozen = backbone.mean, backbone.deviation, frozen
+        self.colours, self.frozen = backbone.colours, frozen
         # A buffer moves with the model, where a copy for each batch would stall a GPU.
-        scaling = torch.tensor([self.mean, self.deviation])[:, :, None, None]
+        scaling = torch.tensor([self.colours.mean, self.colours.deviation])[:, :, None, None]
         self.scaling = nn.Buffer(scaling, persistent=False)
         if model.library != "timm":
             self.memory_format = torch.contiguous_format
@@ -54,6 +66,7 @@ class Pretrained(Classifier):
             return super().features(images).float()
 
     def normalised(self, images: Tensor) -> Tensor:
+        images = images.flip(1) if self.colours.bgr else images
         return images.sub_(self.scaling[0]).div_(self.scaling[1])
 
 
@@ -89,7 +102,7 @@ def _backbone(model: Model, download: bool) -> Backbone:
         raise SubtypeShiftError(
             f"{model.name} should be a folder with config.json and weights as .safetensors."
         )
-    if "architecture" in _settings(model, "config.json"):  # as timm saves a model
+    if _saved_by_timm(model):
         prefix = "local-dir" if model.library == "folder" else "hf-hub"
         return _from_timm(f"{prefix}:{model.name}", model.name, download=True)
     return _from_transformers(model)
@@ -100,26 +113,24 @@ def _from_timm(name: str, title: str, download: bool) -> Backbone:
 
     with _loading(title) if download else nullcontext():
         body: Any = timm.create_model(name, pretrained=download, num_classes=0)
-    settings = body.pretrained_cfg
-    own_size, fixed = settings["input_size"][-1], bool(settings.get("fixed_input_size"))
+    data = timm.data.resolve_model_data_config(body)
+    own_size, fixed = data["input_size"][-1], bool(body.pretrained_cfg.get("fixed_input_size"))
 
     def at_size(size: int) -> nn.Module:
         if fixed and size != own_size:  # timm resamples the position embeddings
             return timm.create_model(name, pretrained=download, num_classes=0, img_size=size)
         return body
 
-    patch = getattr(getattr(body, "patch_embed", None), "patch_size", 1)
-    return Backbone(at_size, own_size, fixed, _side(patch), settings["mean"], settings["std"])
+    side = _side(getattr(getattr(body, "patch_embed", None), "patch_size", 1))
+    return Backbone(at_size, own_size, fixed, side, Colours(data["mean"], data["std"]))
 
 
 def _from_transformers(model: Model) -> Backbone:
-    try:
-        from transformers import AutoModel
-    except ImportError:
-        raise SubtypeShiftError(
-            f"{model.name} needs the transformers package. Install it: pip install transformers"
-        ) from None
-    with _loading(model.name):
+    colours = _colours(model)
+    from transformers import AutoModel
+
+    # For a repository without safetensors, transformers would ask a service to open a pull request.
+    with _loading(model.name), patch.dict(os.environ, DISABLE_SAFETENSORS_CONVERSION="1"):
         whole, report = AutoModel.from_pretrained(
             model.name,
             dtype=torch.float32,
@@ -128,17 +139,72 @@ def _from_transformers(model: Model) -> Backbone:
             output_loading_info=True,
         )
     body = getattr(whole, "vision_model", whole)  # CLIP and its like have a text model too
-    if untrained := [key for key in report["missing_keys"] if "pooler." not in key]:
+    missing = [k for k in report["missing_keys"] if body is whole or k.startswith("vision_model.")]
+    if untrained := [key for key in missing if "pooler." not in key]:
         raise SubtypeShiftError(f"{model.name} has no weights for {min(untrained)}.")
-    if report["missing_keys"]:  # a classifier's checkpoint has no pooler, which would be random
+    if missing:  # a classifier's checkpoint has no pooler, which would be random
         body.pooler = None
     if hasattr(body.config, "mask_ratio"):  # a masked autoencoder would hide most of each image
         body.config.mask_ratio = 0.0
-    saved = model.library == "hub" or Path(model.name, "preprocessor_config.json").exists()
-    scaling = IMAGENET | (_settings(model, "preprocessor_config.json") if saved else {})
-    size, patch = getattr(body.config, "image_size", 224), getattr(body.config, "patch_size", 1)
-    mean, deviation = scaling["image_mean"], scaling["image_std"]
-    return Backbone(lambda _: _Pooled(body), _side(size), False, _side(patch), mean, deviation)
+    size, side = getattr(body.config, "image_size", 224), getattr(body.config, "patch_size", 1)
+    # Each trial gets a copy, since a small image shrinks Swin's windows for good.
+    return Backbone(
+        lambda _: _Pooled(copy.deepcopy(body)), _side(size), False, _side(side), colours
+    )
+
+
+def _colours(model: Model) -> Colours:
+    """Measured by giving plain images to the model's own processor, since processors differ in
+    their options. The processor itself is too slow for training, and would crop the images."""
+    if not (processor := _processor(model)):
+        return Colours()
+    probe = torch.tensor([200, 120, 40])
+    images = [Image.new("RGB", (64, 64), c) for c in ("black", "white", tuple(probe.tolist()))]
+    with _loading(model.name):
+        pixels = processor(images=images, return_tensors="pt")["pixel_values"].double()
+    if pixels.ndim == 4 and pixels.shape[:2] == (3, 3):
+        black, white, mixed = pixels[:, :, pixels.shape[2] // 2, pixels.shape[3] // 2]
+        gain = white - black
+        mean, deviation = (tuple(float(f"{x:.6g}") for x in v) for v in (-black / gain, 1 / gain))
+        for bgr, expected in ((False, probe), (True, probe.flip(0))):
+            if ((mixed - black) / gain * 255 - expected).abs().max() < 0.1:
+                return Colours(mean, deviation, bgr)
+    raise SubtypeShiftError(
+        f"{model.name} cannot be a backbone: its {type(processor).__name__} does more than resize "
+        "an image and scale its three colours."
+    )
+
+
+def _processor(model: Model) -> Callable[..., Any] | None:
+    try:
+        import transformers
+    except ImportError:
+        raise SubtypeShiftError(
+            f"{model.name} needs the transformers package. Install it: pip install transformers"
+        ) from None
+    if model.library == "hub" or any(Path(model.name).glob("*processor_config.json")):
+        with _loading(model.name):
+            auto = transformers.AutoImageProcessor
+            return auto.from_pretrained(model.name, trust_remote_code=False)
+    # Other types' default processors are often not those of their published weights.
+    family = _settings(model, "config.json").get("model_type", "").removesuffix("_vision_model")
+    name = {"clip": "CLIPImageProcessor", "siglip": "SiglipImageProcessor"}.get(family)
+    return getattr(transformers, name)() if name else None
+
+
+def was_preprocessed_right(model: Model) -> bool:
+    """For a run with no `network` in its record. It took RGB, and only the mean and deviation from
+    one of the processor's files."""
+    if _saved_by_timm(model):
+        return True
+    saved = model.library == "hub" or Path(model.name, PROCESSOR_FILE).exists()
+    read, usual, right = (
+        _settings(model, PROCESSOR_FILE) if saved else {},
+        Colours(),
+        _colours(model),
+    )
+    used = read.get("image_mean", usual.mean), read.get("image_std", usual.deviation)
+    return not right.bgr and np.allclose(used, right[:2], atol=1e-5)
 
 
 class _Pooled(nn.Module):
@@ -157,6 +223,10 @@ class _Pooled(nn.Module):
         if (last := output.last_hidden_state).ndim == 4:
             return last.mean((2, 3))
         return last[:, 0] if self.class_token else last.mean(1)
+
+
+def _saved_by_timm(model: Model) -> bool:
+    return "architecture" in _settings(model, "config.json")
 
 
 def _settings(model: Model, file: str) -> dict[str, Any]:

@@ -30,8 +30,9 @@ class Evaluator(ExitStack):
     def __init__(self, model: Classifier, catalog: Catalog, folder: Path, cache: Path) -> None:
         super().__init__()
         self.model, self.catalog, self.folder = model, catalog, folder
-        frozen = isinstance(model, Pretrained) and model.frozen
-        self.cache = cache / "features" / _backbone_digest(model) if frozen else None
+        self.cache = None
+        if isinstance(model, Pretrained) and model.frozen:
+            self.cache = cache / "features" / _backbone_digest(model)
 
     def prefetch(self, used: pd.DataFrame) -> None:
         """If a split uses most of a catalog, cache the rest too, so other splits need nothing."""
@@ -90,10 +91,10 @@ def _image_keys(pixels: Rows) -> pd.Index:
     return pd.Index([hashlib.sha256(image.tobytes()).hexdigest()[:24] for image in pixels])
 
 
-def _backbone_digest(model: Classifier) -> str:
+def _backbone_digest(model: Pretrained) -> str:
     """Of everything that decides a backbone's features, its weights included."""
-    device = model.device
-    settings = model.body, model.own_size, model.mean, model.deviation
+    device, (mean, deviation, bgr) = model.device, model.colours
+    settings = model.body, model.own_size, mean, deviation, *(["BGR"] if bgr else [])
     total = hashlib.sha256(repr((*settings, device.type, training_dtype(device))).encode())
     for tensor in model.body.state_dict().values():
         total.update(tensor.cpu().numpy().tobytes())

@@ -5,6 +5,7 @@ import torchvision
 from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
+from subtype_shift.data.manifest import Manifest
 from subtype_shift.runs.model_names import Model
 from subtype_shift.runs.recipes import is_small, run_spec, usual_recipe
 from subtype_shift.specs import Protocol, RunSpec
@@ -47,6 +48,14 @@ def network_for(spec: RunSpec, class_count: int, download: bool) -> Classifier:
     width = body.get_submodule(last_layer).in_features
     body.set_submodule(last_layer, nn.Identity())
     return Classifier(body, width, class_count, 224)
+
+
+def output_count(spec: RunSpec, manifest: Manifest) -> int:
+    """How many outputs the network has while it trains."""
+    classes, subtypes = len(manifest.supertypes), len(manifest.seen_subtypes)
+    if spec.head:
+        return subtypes
+    return classes + subtypes if spec.recipe.subtype_loss else classes
 
 
 def forward_operations(spec: RunSpec) -> int:

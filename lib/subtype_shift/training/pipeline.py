@@ -14,14 +14,16 @@ from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.decoding import as_evaluated
 from subtype_shift.data.manifest import MANIFEST_FILE, Manifest
 from subtype_shift.data.sweeps import SWEEP_FILES
+from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import Predictions
 from subtype_shift.runs import record
 from subtype_shift.runs.run import Run, benchmark_of, split_for
-from subtype_shift.runs.store import exclusive, folder_to_train, is_whole
+from subtype_shift.runs.store import exclusive, is_whole, run_folder, runs_beside
 from subtype_shift.specs import SPLITS, RunSpec
 from subtype_shift.training.device import choose_device
 from subtype_shift.training.features import Evaluator
 from subtype_shift.training.feeding import labels_of
+from subtype_shift.training.identity import fault_of, network_of
 from subtype_shift.training.machine import Machine
 from subtype_shift.training.models import network_for
 from subtype_shift.training.own_parts import own_augmentation, own_loss
@@ -32,7 +34,9 @@ def train_run(
     split: Manifest, spec: RunSpec, store: Path, images: Callable[[], Catalog], machine: Machine
 ) -> Run:
     """Start, resume, repair or just return a run. `images` is called only if they are needed."""
-    folder, used = folder_to_train(store, split, spec), split_for(split, spec)
+    network = network_of(spec, used := split_for(split, spec))
+    folder = run_folder(store, split, spec, network)
+    folder = next((run.folder for run in runs_beside(folder, spec) if not fault_of(run)), folder)
     catalog = None if is_whole(folder) else images()
     with exclusive(folder):
         split.save(folder.parent / MANIFEST_FILE)
@@ -44,7 +48,7 @@ def train_run(
                 notes["dispersion"] = _save_predictions(evaluator, used)
             notes["parameter_count"] = sum(parameter.numel() for parameter in model.parameters())
             done = record.RunRecord(
-                split=split.spec, manifest_digest=split.digest, spec=spec, **notes
+                split=split.spec, manifest_digest=split.digest, spec=spec, network=network, **notes
             )
             files.write_json(folder / record.RECORD_FILE, done.model_dump())
     return Run.open(folder)
@@ -60,6 +64,8 @@ def try_out(spec: RunSpec, class_count: int = 10) -> None:
 
 def run_features(run: Run, catalog: Catalog, machine: Machine) -> dict[str, np.ndarray]:
     """Each split's penultimate features, from the run's checkpoint, and the training labels."""
+    if fault := fault_of(run):
+        raise SubtypeShiftError(f"{fault} Train it again with: {run.command('train')}")
     model, _ = load_model(run.folder, run.spec, run.manifest, choose_device(machine.device))
     with Evaluator(model, catalog, run.folder, machine.cache(run.store)) as evaluator:
         found = {s: np.asarray(evaluator.features(run.manifest.rows(s))) for s in SPLITS}

@@ -18,7 +18,10 @@ from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import PACKAGE
 
 IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
-_imported_versions: dict[str, str] = {}  # the source digest of each module that `load` imported
+EXTENDS_PATH = re.compile(r"sys\.path\b|addsitedir\(|from sys import .*\bpath\b")
+READS_SETTINGS = re.compile(r"(open|load|read|file|from_pretrained|getenv)\w*\(|\benviron\b")
+_imported_versions: dict[str, str] = {}  # the source digest of each module, when it was imported
+_added_late: set[Path] = set()  # to sys.path, by code that no digest waits for
 
 
 def check_import_path(path: str) -> str:
@@ -33,11 +36,25 @@ def check_import_path(path: str) -> str:
 def source_digest(path: str) -> str:
     """A digest of the module that `path` names, and of the user's other modules that it imports.
 
-    Comments and layout do not count. It is empty if there is no such module. No code is run.
+    Comments and layout do not count. It is empty if there is no such module. No code is run, unless
+    it extends `sys.path`: then only importing it tells which files it uses.
     """
-    found = _source_files(path.partition(":")[0])
-    texts = {module: _parsed(file.read_bytes())[0] for module, file in found.items()}
-    return files.digest(texts)[:16] if texts else ""
+    module = path.partition(":")[0]
+    if _mentions(module, EXTENDS_PATH):
+        with suppress(Exception, SystemExit):  # `load` reports it
+            _import(module)
+    return _digest(module)
+
+
+def reads_settings(path: str) -> bool:
+    """Whether the user's code looks as if it reads a file or an environment variable."""
+    return _mentions(path.partition(":")[0], READS_SETTINGS)
+
+
+def reread_settings(path: str) -> None:
+    """Have the next `load` run the module again, if it may have read settings when it last ran."""
+    if reads_settings(path):
+        _imported_versions.pop(path.partition(":")[0], None)
 
 
 def load(path: str, digest: str | None = None) -> Callable[..., Any]:
@@ -49,13 +66,8 @@ def load(path: str, digest: str | None = None) -> Callable[..., Any]:
         )
     if digest not in (None, current):
         raise SubtypeShiftError(f"The code of {path} has changed. Run `subtype-shift train` again.")
-    if sys.path[0] != str(Path.cwd()):
-        sys.path.insert(0, str(Path.cwd()))
-    if _imported_versions.get(module) != current:
-        _forget(_source_files(module))
     with expecting(path, "be importable"):
-        target: Any = reduce(getattr, name.split("."), importlib.import_module(module))
-    _imported_versions[module] = current
+        target: Any = reduce(getattr, name.split("."), _import(module))
     if not callable(target):
         raise SubtypeShiftError(f"{path} should be a function or a class, but it is {target!r}.")
     return target
@@ -64,6 +76,7 @@ def load(path: str, digest: str | None = None) -> Callable[..., Any]:
 @contextmanager
 def expecting(path: str, behaviour: str) -> Iterator[None]:
     """Turn any failure of a user's code into an error that names it and says what it should do."""
+    before = {*sys.path, str(Path.cwd())}
     try:
         yield
     except (Exception, SystemExit) as error:
@@ -72,6 +85,8 @@ def expecting(path: str, behaviour: str) -> Iterator[None]:
         place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
         kind = "" if isinstance(error, SubtypeShiftError) else f"{type(error).__name__}: "
         raise SubtypeShiftError(f"{path} should {behaviour}. {kind}{error}{place}") from error
+    finally:
+        _added_late.update(Path(entry).absolute() for entry in set(sys.path) - before)
 
 
 def check_shape(output: object, shape: tuple[int, ...], kind: type[Any]) -> None:
@@ -81,14 +96,30 @@ def check_shape(output: object, shape: tuple[int, ...], kind: type[Any]) -> None
         raise SubtypeShiftError(f"It returned the shape {found}, not {shape}.")
 
 
-def _forget(modules: dict[str, Path]) -> None:
-    """Python would go on using the code from before an edit, from memory or from its bytecode."""
-    for module, file in modules.items():
-        if not _is_library(file):
-            sys.modules.pop(module, None)
-            with suppress(OSError):
-                Path(importlib.util.cache_from_source(str(file))).unlink()
-    importlib.invalidate_caches()
+def _import(module: str) -> object:
+    if sys.path[0] != str(Path.cwd()):
+        sys.path.insert(0, str(Path.cwd()))
+    if _imported_versions.get(module) != _digest(module):
+        # Python would go on using the code from before an edit, from memory or from its bytecode.
+        for name, file in _source_files(module).items():
+            if not _is_library(file):
+                sys.modules.pop(name, None)
+                with suppress(OSError):
+                    Path(importlib.util.cache_from_source(str(file))).unlink()
+        importlib.invalidate_caches()
+    imported = importlib.import_module(module)
+    _imported_versions[module] = _digest(module)
+    return imported
+
+
+def _digest(module: str) -> str:
+    texts = {name: _parsed(file.read_bytes())[0] for name, file in _source_files(module).items()}
+    return files.digest(texts)[:16] if texts else ""
+
+
+def _mentions(module: str, pattern: re.Pattern[str]) -> bool:
+    own = (file for file in _source_files(module).values() if not _is_library(file))
+    return any(pattern.search(_parsed(file.read_bytes())[0]) for file in own)
 
 
 def _source_files(module: str) -> dict[str, Path]:
@@ -132,10 +163,11 @@ def _parsed(source: bytes) -> tuple[str, list[str]]:
 
 
 def _file_of(module: str) -> Path | None:
-    parts, roots = module.split("."), [Path.cwd(), *map(Path, sys.path)]
+    parts, roots = module.split("."), [Path(entry).absolute() for entry in sys.path]
     with suppress(ImportError, ValueError):  # an editable install need not be on sys.path
         if (top := importlib.util.find_spec(parts[0])) and top.origin and top.has_location:
             roots.append(Path(top.origin).parents[1 if top.submodule_search_locations else 0])
+    roots = [Path.cwd(), *(root for root in roots if root not in _added_late)]
     stems = (root.joinpath(*parts).absolute() for root in roots)
     candidates = (file for stem in stems for file in (stem / "__init__.py", Path(f"{stem}.py")))
     return next((file for file in candidates if file.is_file()), None)
