@@ -76,7 +76,7 @@ def save_nested(processor, folder):
         ("SiglipVisionModel", TINY, "Siglip", {}, None),
         ("CLIPForImageClassification", TOWERS, "CLIP", {}, "alone"),
         ("SiglipForImageClassification", TOWERS, "Siglip", {}, "alone"),
-        ("MobileViTModel", MOBILE | {"initializer_range": 0.4}, "MobileViT", {}, "alone"),  # BGR
+        ("MobileViTModel", MOBILE | {"initializer_range": 0.45}, "MobileViT", {}, "alone"),  # BGR
         ("ViTModel", TINY, "ViT", {"do_normalize": False}, "alone"),
         ("ViTModel", TINY, "ViT", {"do_rescale": False, "image_std": [60, 50, 40]}, "alone"),
         ("ViTModel", TINY, "ViT", {"image_mean": 0.4, "image_std": 0.3}, "alone"),
