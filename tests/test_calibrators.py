@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from scipy.optimize import minimize_scalar
@@ -91,10 +92,11 @@ def test_vector_scaling_undoes_a_known_distortion():
     assert (fitted(distorted).predicted != distorted.predicted).any()
 
 
-def test_vector_scaling_says_when_it_has_no_optimum():
-    assert "not converge" in VectorScaling.fit(random_predictions(0), max_steps=1).caveat
+def test_vector_scaling_says_when_it_has_no_optimum(monkeypatch):
     assert VectorScaling.fit(rotated(2, 4, 4)).caveat
     assert "bound" in VectorScaling.fit(rotated(2, 1, 12)).caveat
+    monkeypatch.setattr("subtype_shift.analysis.calibrators.MOST_VECTOR_STEPS", 1)
+    assert "not converge" in VectorScaling.fit(random_predictions(0)).caveat
 
 
 def test_recalibration_agrees_with_the_metrics_of_the_calibrated_splits():
@@ -107,26 +109,27 @@ def test_recalibration_agrees_with_the_metrics_of_the_calibrated_splits():
         assert gaps[name] == approx(errors[1] - errors[0])
 
 
-def test_a_saved_calibrator_applies_to_raw_logits_in_the_models_own_order(tmp_path):
-    val, split, order = random_predictions(0), random_predictions(1), [2, 0, 3, 1]
-    for kind, more in ((Temperature, []), (VectorScaling, [[val.classes[c] for c in order]])):
-        (fitted := kind.fit(val)).save(tmp_path / "c.json")
-        found = kind.load(tmp_path / "c.json").apply(split.logits[:, order].tolist(), *more)
-        assert found == approx(softmax(fitted(split).logits, axis=1)[:, order])
-    with pytest.raises(SubtypeShiftError, match=r"read it with VectorScaling\.load"):
-        Temperature.load(tmp_path / "c.json")
+def test_vector_scaling_finds_its_classes_in_any_order_of_columns():
+    fitted, split, order = VectorScaling.fit(random_predictions(0)), random_predictions(1), [2, 0, 3, 1]
+    found = fitted.apply(split.logits[:, order].tolist(), [split.classes[c] for c in order])
+    assert found == approx(softmax(split.logits * fitted.scale + fitted.bias, axis=1)[:, order])
     with pytest.raises(SubtypeShiftError, match="a column for each of class0"):
         fitted.apply(split.logits, list("abcd"))
 
 
+def test_the_rows_of_arrays_count_equally():
+    """Three in four rows are right, though only one of the two classes is."""
+    logits = np.array([[2 * np.log(3), 0]] * 4)
+    assert Temperature.fit(logits, [0, 0, 0, 1]).value == approx(2)
+    named = Temperature.fit(pd.DataFrame(logits), list("bbba"), classes=["b", "a"])
+    assert named.apply(pd.DataFrame(logits))[0] == approx([0.75, 0.25])
+    with pytest.raises(SubtypeShiftError, match="needs labels"):
+        Temperature.fit(logits)
+
+
 @pytest.mark.parametrize(
     "logits, cause",
-    [
-        ([[0.2, 0.8]], "probabilities"),
-        ([[np.nan, 1]], "NaN"),
-        ([[1], [2]], "shape"),
-        ([-1, 2, 3], "binary model"),
-    ],
+    [([[0.2, 0.8]], "probabilities"), ([[np.nan, 1]], "NaN"), ([[1, 2], [3]], "differ in length")],
 )
 def test_what_is_not_logits_is_refused(logits, cause):
     with pytest.raises(SubtypeShiftError, match=cause):

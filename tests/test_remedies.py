@@ -19,8 +19,8 @@ from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.folds import held_out_split
 from subtype_shift.data.splits import make_split
 from subtype_shift.locations import PROJECT
-from subtype_shift.remedies import choosing, detectors, signals
-from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_threshold
+from subtype_shift.remedies import detectors, signals
+from subtype_shift.remedies.calibrators import NoveltyTemperature, StandInTemperature, stand_in_threshold
 from subtype_shift.remedies.comparison import Comparison
 from subtype_shift.remedies.ensembles import ensemble
 from subtype_shift.remedies.stand_ins import (
@@ -92,47 +92,33 @@ def test_one_temperature_minimises_the_mixtures_nll(share, allow):
     expected = Temperature(minimize_scalar(nll, bounds=(0.2, 20), options={"xatol": 1e-8}).x)(
         unseen
     )
-    assert StandInTemperature.fit([one], share, allow=allow)(unseen, val).logits == approx(
-        expected.logits, 1e-5
-    )
+    fitted = StandInTemperature.fit(val, folds=[one], unseen_share=share, corrected=allow)
+    assert fitted(unseen).logits == approx(expected.logits, 1e-5)
 
 
 def test_a_fold_with_no_error_on_seen_val_does_not_spoil_the_fit():
-    val, _, unseen = one = Outputs(*map(Temperature(1 / 3), fold()))
+    val, *_ = one = Outputs(*map(Temperature(1 / 3), fold()))
     flawless = one._replace(val=val.select(np.flatnonzero(val.correct)[:12]))
-    found = StandInTemperature.fit([flawless], 0.5)(unseen, val)
-    usual = StandInTemperature.fit([one], 0.5)(unseen, val)
-    assert found.logits == approx(usual.logits, 1e-4)
-    among_others = StandInTemperature.fit([one, flawless], 0.5)(unseen, val)
-    assert among_others.logits == approx(usual.logits, 1e-4)
+    usual = StandInTemperature.fit(val, folds=[one]).value
+    for folds in ([flawless], [one, flawless]):
+        assert StandInTemperature.fit(val, folds=folds).value == approx(usual, 1e-4)
 
 
 def test_a_telling_score_calibrates_both_sides_and_changes_no_answer():
-    folds, (val, *sides) = (
-        [fold(seed, 3000, novelty=6) for seed in (1, 2)],
-        fold(3, 3000, novelty=6),
-    )
+    *folds, (val, *sides) = (fold(seed, 3000, novelty=6) for seed in (1, 2, 3))
 
-    def worse(names):
-        found = [
-            StandInTemperature.fit(folds, 0.5, names, allow=False)(side, val) for side in sides
-        ]
+    def worse(kind):
+        found = list(map(kind.fit(val, folds=folds, corrected=False), sides))
         assert all((a.predicted == b.predicted).all() for a, b in zip(found, sides, strict=True))
         return max(ece(side.confidence, side.correct, side.weights) for side in found)
 
-    assert worse(["hint"]) < 0.6 * worse([])
+    assert worse(NoveltyTemperature) < 0.6 * worse(StandInTemperature)
 
 
-@pytest.mark.parametrize("names", [[], ["msp", "energy", "hint"]])
-def test_a_shipped_temperature_needs_no_validation_set(tmp_path, names):
-    val, _, unseen = one = fold(novelty=2)
-    StandInTemperature.fit([one], names=names).save(tmp_path / "folds.json")
-    fitted = StandInTemperature.load(tmp_path / "folds.json")
-    (own := fitted.for_model(val)).save(tmp_path / "own.json")
-    shipped, scores = type(own).load(tmp_path / "own.json"), [unseen.scores] if names else []
-    factor = np.exp(signals.signals(unseen, val, names) @ fitted.weights)[:, None]
-    expected = softmax(Temperature.fit(val)(unseen).logits / factor, axis=1)
-    assert shipped.apply(unseen.logits, *scores) == approx(expected)
+def test_a_factor_carries_over_to_a_model_of_another_scale():
+    val, _, unseen = one = fold()
+    fitted, sharpen = StandInTemperature.fit(val, folds=[one]), Temperature(0.2)
+    assert fitted(sharpen(unseen), sharpen(val)).logits == approx(fitted(unseen).logits)
 
 
 def test_the_forecasts_intervals_hold_the_gaps_of_simulated_new_subtypes():
@@ -200,18 +186,6 @@ def test_an_ensemble_averages_probabilities_and_notices_disagreement():
     assert joined.scores["disagreement"] == approx([np.log(2), 0])
 
 
-def test_a_better_ece_is_not_recommended_at_a_loss_of_accuracy():
-    def method(training, worse_ece, accuracy):
-        return choosing.Method(training, "temperature"), choosing.Fitted(
-            None, worse_ece, np.array([0.7, 0.7, accuracy])
-        )
-
-    fitted = dict(
-        [method("plain", 0.2, 0.4), method("costly", 0.01, 0.39), method("fair", 0.1, 0.4)]
-    )
-    assert choosing.recommend(fitted).training == "fair"
-
-
 def trained(study, tmp_path, **changes):
     study = study.varied(**{"epochs": 3, "controls": ["remedies"]} | changes)
     (tmp_path / "p.yml").write_text(study.model_dump_json())
@@ -239,16 +213,19 @@ def test_other_unseen_images_and_labels_change_nothing_fitted_or_chosen(
     second = Comparison(other)
 
     def fitted(comparison):
-        weights = [getattr(found.calibrate, "weights", []) for found in comparison.fitted.values()]
-        weights += [detector.weights for detector in comparison.combined.values()]
-        errors = [found.worse_ece for found in comparison.fitted.values()]
-        cut = stand_in_threshold(comparison.sides["plain"].folds, 0.1, 0.5)
-        return comparison.recommended, np.hstack([*weights, errors, cut]).tolist()
+        kept = [method for method in comparison.methods if method.calibration != "oracle_temperature"]
+        for method in kept:
+            comparison.calibrator(method).save(tmp_path / "c.json")
+            yield (tmp_path / "c.json").read_text()
+        yield comparison.recommended, comparison.cross_validation().to_dict()
+        yield comparison.detection(0).query("split == 'held_out'").to_dict()
+        yield stand_in_threshold(comparison.folds["plain"], 0.1, 0.5)
 
-    assert len(first.fitted) == 13 and all(len(side.names) == 8 for side in first.sides.values())
-    assert fitted(first) == fitted(second)
-    before, after = (comparison.estimates(0)["value"].unstack() for comparison in (first, second))
-    assert (before["nll_unseen"] != after["nll_unseen"]).all()
+    assert len(first.methods) == 15 and list(fitted(first)) == list(fitted(second))
+    before, after = (
+        each.estimates(0).query("metric == 'nll' and split == 'unseen'") for each in (first, second)
+    )
+    assert (before["value"] != after["value"]).all()
 
 
 def test_with_one_seen_subtype_the_methods_say_so(study, tmp_path, capsys):
@@ -259,7 +236,8 @@ def test_with_one_seen_subtype_the_methods_say_so(study, tmp_path, capsys):
         row["method"]: row
         for row in json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
     }
-    assert rows["temperature"]["recommended"] and rows["novelty_temperature"]["ece_unseen"] is None
+    assert rows["temperature"]["recommended"] != rows["none"]["recommended"]
+    assert rows["novelty_temperature"]["ece_unseen"] is None
     assert "No supertype has two seen subtypes" in rows["stand_in_temperature"]["unavailable"]
 
 

@@ -11,17 +11,17 @@ from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from helpers import predictions, random_predictions
+from helpers import logits_of, predictions, random_predictions
+from subtype_shift.analysis.calibration import ece
 from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.remedies import signals
-from subtype_shift.remedies.choosing import SECOND_OPINION
-from subtype_shift.remedies.comparison import Comparison
-from subtype_shift.remedies.feature_opinion import FeatureSecondOpinion, fit_second_opinion
+from subtype_shift.remedies.comparison import SECOND_OPINION, Comparison
 from subtype_shift.remedies.fold_assignment import assign_folds
 from subtype_shift.remedies.second_opinion import SecondOpinion
 from subtype_shift.remedies.stand_ins import Outputs
 from subtype_shift.study import Study
+from subtype_shift.tables import read_outputs
 
 
 def fold_and_opinion():
@@ -37,7 +37,8 @@ def fold_and_opinion():
 
 def test_it_is_scikit_learns_logistic_regression_and_can_be_saved(tmp_path):
     fold, opinion = fold_and_opinion()
-    SecondOpinion.fit([fold], [opinion], fold.val, opinion.val, 0.3, False).save(tmp_path / "a")
+    both = Outputs(*(replace(a, opinion=b) for a, b in zip(fold, opinion, strict=True)))
+    SecondOpinion.fit(both.val, folds=[both], unseen_share=0.3, corrected=False).save(tmp_path / "a")
 
     def inputs(side):
         answers = np.arange(600), fold[side].predicted
@@ -50,7 +51,7 @@ def test_it_is_scikit_learns_logistic_regression_and_can_be_saved(tmp_path):
     mass = np.r_[0.7 * fold.seen.weights, 0.3 * fold.unseen.weights]
     oracle.fit(np.r_[inputs(1), inputs(2)], np.r_[fold.seen.correct, fold.unseen.correct], mass)
     expected = oracle.predict_proba(inputs(2))[:, 1].clip(1 / len(fold.val.classes))
-    found = SecondOpinion.load(tmp_path / "a")(fold.unseen, opinion.unseen)
+    found = SecondOpinion.load(tmp_path / "a")(both.unseen)
     assert found.confidence == approx(expected, abs=2e-3)
     with pytest.raises(SubtypeShiftError, match="not of the same rows"):
         SecondOpinion.load(tmp_path / "a")(fold.unseen, opinion.seen)
@@ -89,19 +90,16 @@ def tables(classes=("pear", "fig", "Apple")):
     return folds, rows[:1000].assign(split=["train"] * 800 + ["seen_val"] * 200), rows[1000:]
 
 
-def answers(table, prefix):
-    return table.filter(like=prefix).idxmax(axis=1).str.removeprefix(prefix).to_numpy()
-
-
 @pytest.mark.parametrize("classes", [("pear", "fig", "Apple"), ("yes", "no")])
 def test_a_users_features_find_the_errors_in_any_order_of_columns(tmp_path, classes):
     folds, reference, live = tables(classes)
-    fit_second_opinion(folds, reference.iloc[:, ::-1]).save(tmp_path / "opinion.json")
-    loaded = FeatureSecondOpinion.load(tmp_path / "opinion.json")
+    SecondOpinion.fit(reference.iloc[:, ::-1], folds=folds).save(tmp_path / "opinion.json")
+    loaded = SecondOpinion.load(tmp_path / "opinion.json")
     found = loaded.apply(live.drop(columns=["label", "subtype"]))
-    assert (answers(found, "prob_") == answers(live, "logit_")).all()
-    assert roc_auc_score(answers(live, "logit_") == live["label"], found.max(axis=1)) > 0.9
-    assert loaded.apply(live.iloc[:, ::-1])[found.columns].to_numpy() == approx(found.to_numpy())
+    answers = logits_of(live).argmax(axis=1)
+    assert (found.argmax(axis=1) == answers).all()
+    assert roc_auc_score(np.array(classes)[answers] == live["label"], found.max(axis=1)) > 0.9
+    assert loaded.apply(live.iloc[:, ::-1])[:, ::-1] == approx(found)
     for dropped, message in {
         "feature_3": "feature columns",
         f"logit_{classes[0]}": "each of",
@@ -110,10 +108,25 @@ def test_a_users_features_find_the_errors_in_any_order_of_columns(tmp_path, clas
             loaded.apply(live.rename(columns={dropped: f"{dropped}x"}).drop(columns="label"))
 
 
+def test_it_keeps_a_calibrated_model_of_rare_positives_calibrated():
+    """The model's logit is the true log-odds of 5% positives. The features say no more than it."""
+    generator = np.random.default_rng(0)
+    labels, kinds = generator.random(15_000) < 0.05, generator.integers(3, size=15_000)
+    signal = generator.normal(1.5 * labels)
+    rows = pd.DataFrame({"feature_a": signal, "feature_b": generator.normal(kinds)})
+    rows = rows.assign(logit_no=0.0, logit_yes=1.5 * signal - 1.125 + logit(0.05))
+    rows = rows.assign(label=np.where(labels, "yes", "no"), subtype=3 * labels + kinds)
+    folds = assign_folds(rows["label"][:6000], rows["subtype"][:6000], None, 3, 0).join(rows, on="row")
+    reference = rows[:8000].assign(split=["train"] * 6000 + ["seen_val"] * 2000)
+    found = SecondOpinion.fit(reference, folds=folds).apply(rows[8000:])
+    assert ece(found.max(axis=1), found.argmax(axis=1) == labels[8000:]) < 0.02
+    assert found[:, 1].mean() == approx(0.05, abs=0.015)
+
+
 def test_the_heads_novelty_is_the_relative_distance_and_test_rows_are_not_fitted_on():
     folds, reference, live = tables()
-    fitted = fit_second_opinion(folds, reference)
-    names = [f"feature_{name}" for name in fitted.feature_names]
+    fitted = SecondOpinion.fit(reference, folds=folds)
+    names = [f"feature_{name}" for name in fitted.head.feature_names]
     train, queries = reference[:800], live[names].to_numpy()
     groups = train.groupby("subtype")[names]
     near, far = (
@@ -123,10 +136,10 @@ def test_the_heads_novelty_is_the_relative_distance_and_test_rows_are_not_fitted
             (train[names].mean().to_numpy()[None], train[names]),
         ]
     )
-    opinion = fitted.opinion(predictions(np.zeros((200, 3)), [0] * 200), queries)
+    opinion = fitted.head.beside(read_outputs(live).unlabelled(), queries).opinion
     assert opinion.scores["relative_subtype_mahalanobis"] == approx(near - far, abs=0.4)
     more = pd.concat([reference, live.assign(split="test_unseen", subtype="new")])
-    assert fit_second_opinion(folds, more).apply(live).equals(fitted.apply(live))
+    assert (SecondOpinion.fit(more, folds=folds).apply(live) == fitted.apply(live)).all()
 
 
 @pytest.mark.parametrize(
@@ -142,7 +155,7 @@ def test_the_heads_novelty_is_the_relative_distance_and_test_rows_are_not_fitted
 def test_a_table_that_cannot_give_a_second_opinion_says_why(damage, message):
     folds, reference, _ = tables()
     with pytest.raises(SubtypeShiftError, match=message):
-        fit_second_opinion(folds, damage(reference))
+        SecondOpinion.fit(damage(reference), folds=folds)
 
 
 def test_without_the_backbones_runs_the_comparison_gives_their_command():

@@ -1,69 +1,177 @@
-"""Temperature and vector scaling (Guo et al. 2017), fitted by weighted NLL."""
+"""What every calibrator does, and the two of Guo et al. (2017): temperature and vector scaling."""
 
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import BLOCK_CELLS, Predictions
+from subtype_shift.predictions import BLOCK_CELLS, Outputs, Predictions
+from subtype_shift.tables import (
+    Checked,
+    CheckedRows,
+    Source,
+    read_folds,
+    read_outputs,
+    read_reference,
+)
+from subtype_shift.tables.delimited import folded
 
+UNSEEN_SHARE = 0.5
 TEMPERATURE_BOUNDS = (0.01, 100.0)
 SCALE_BOUNDS, BIAS_BOUNDS = (0.01, 100.0), (-50.0, 50.0)
-WARM_START_ROWS = 20_000
+WARM_START_ROWS, MOST_VECTOR_STEPS = 20_000, 2000
 UNCHANGED = "The logits are left as they are (T = 1)."
+REFIT = "Fit the calibrator and save it again."
 
 
 @dataclass(frozen=True, eq=False)
-class Saveable:
-    """A calibrator whose fields are saved as a small JSON file."""
+class Calibrator:
+    """What every calibrator does. Calling one on `Predictions` returns them calibrated.
+
+    `zero_step` is that of the probabilities that it was fitted on, so that it gives a probability
+    of zero the same small value in whatever batch that comes.
+    """
+
+    zero_step: float = field(default=0, kw_only=True, repr=False)
+    needs_folds: ClassVar[bool] = False
+    needs_features: ClassVar[bool] = False
+
+    @classmethod
+    def fit(
+        cls,
+        predictions: Predictions | Source | Checked | ArrayLike,
+        labels: ArrayLike | None = None,
+        *,
+        folds: Sequence[Outputs] | Source | Checked | None = None,
+        unseen_share: float = UNSEEN_SHARE,
+        corrected: bool = True,
+        classes: Sequence[str] | None = None,
+    ) -> Self:
+        """Fit it for one model. `Temperature` and `VectorScaling` do not use the folds.
+
+        Args:
+            predictions: the model's outputs on validation rows of seen subtypes: an array of
+                logits, a table or `Predictions`. An array's or a table's rows count equally.
+            labels: for an array, each row's true class, as a position or a name in `classes`.
+            folds: cross-validation over subtypes: a fold table, or each fold's `Outputs`.
+            unseen_share: the share of inputs that you expect to be of unseen subtypes.
+            corrected: whether to multiply that share by the √(m/n) correction. Turn it off if the
+                model was trained on as few subtypes as a fold's.
+            classes: the classes' names, in the order of the model's outputs.
+        """
+        check_share(unseen_share)
+        if cls.needs_folds and folds is None:
+            raise SubtypeShiftError(
+                f"A {cls.__name__} is fitted on cross-validation over subtypes, for one model: "
+                f"call {cls.__name__}.fit(that model's seen_val, folds=...)."
+            )
+        source: Any = _array_or_table(predictions)
+        if labels is not None and isinstance(source, pd.DataFrame):
+            source = source.assign(label=np.asarray(labels))
+        elif labels is not None:
+            source = {"logits": source, "label": labels}
+        elif hasattr(source, "__array__") and not isinstance(source, pd.DataFrame):
+            raise SubtypeShiftError(f"An array needs labels: {cls.__name__}.fit(logits, labels).")
+        tables = [read_reference(source, classes, features=cls.needs_features)]
+        if cls.needs_folds and folds is not None:
+            tables.append(read_folds(folds, classes, features=cls.needs_features))
+            tables[1].check_same_classes(tables[0].val)
+        fitted = cls._fit(tables[0], tables[-1], unseen_share, corrected)
+        return replace(fitted, zero_step=tables[0].val.zero_step)
+
+    @classmethod
+    def _fit(cls, reference: Checked, table: Checked, share: float, corrected: bool, /) -> Self:
+        raise NotImplementedError
+
+    def __call__(self, predictions: Predictions, /) -> Predictions:
+        raise NotImplementedError
+
+    def apply(
+        self, logits: Predictions | Source | ArrayLike, classes: Sequence[str] | None = None
+    ) -> np.ndarray:
+        """Return calibrated probabilities, with a row for each input and a column for each class.
+
+        Args:
+            logits: an array of logits, a table of outputs, or `Predictions`. It needs no labels.
+            classes: the classes' names, in the order of the model's outputs. By default an
+                array's are in the order that they were fitted in.
+        """
+        if not isinstance(logits, Predictions):
+            rows = read_outputs(_array_or_table(logits), classes, step=self.zero_step)
+            logits = self._predictions_of(rows)
+        return np.exp(self(logits).log_probabilities)
+
+    def _predictions_of(self, rows: CheckedRows) -> Predictions:
+        return rows.unlabelled()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write it as JSON."""
-        content = {f.name: np.asarray(getattr(self, f.name)).tolist() for f in fields(self)}
+        """Write it as JSON, for `load_calibrator`."""
+        content = asdict(
+            self, dict_factory=lambda pairs: {k: np.asarray(v).tolist() for k, v in pairs}
+        )
+        if not self.zero_step:
+            del content["zero_step"]
         files.write_json(Path(path), {"kind": type(self).__name__, **content})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read what `save` wrote."""
-        with files.reading(Path(path), "Fit the calibrator and save it again."):
-            content = files.read_json(Path(path))
-            if (kind := content.pop("kind")) != cls.__name__:
-                raise SubtypeShiftError(f"it holds a {kind}, so read it with {kind}.load.")
-            for field in fields(cls):
-                if field.type in (np.ndarray, float):
-                    content[field.name] = np.array(content[field.name], np.float64)[()]
-                    if not np.isfinite(content[field.name]).all():
-                        raise ValueError(f"{field.name} is not finite")
-            return cls(**content)
+        """Like `load_calibrator`, but refuse a file of another kind."""
+        with files.reading(Path(path), REFIT):
+            return cls._from_json(files.read_json(Path(path)))
+
+    @classmethod
+    def _from_json(cls, content: dict[str, Any]) -> Self:
+        if (kind := content.pop("kind")) != cls.__name__:
+            raise SubtypeShiftError(f"it holds a {kind}, so read it with load_calibrator.")
+        return cls(**with_numbers(cls, content))
 
 
-def checked_logits(logits: ArrayLike) -> np.ndarray:
-    """Convert a user's array to float64, and refuse what cannot be logits."""
-    values = np.asarray(logits, np.float64)
-    if values.ndim != 2 or values.shape[1] < 2:
-        raise SubtypeShiftError(
-            f"The logits have shape {values.shape}, not (rows, classes). Give one row as [row], "
-            "and a binary model's one logit z as the two columns -z / 2 and z / 2."
-        )
-    if not np.isfinite(values.max(axis=-1)).all():
-        raise SubtypeShiftError("A row has a logit that is NaN or +inf, or has no finite logit.")
-    if values.size and values.min() >= 0 and np.allclose(values.sum(axis=-1), 1, atol=1e-3):
-        raise SubtypeShiftError("These are probabilities, not logits. Pass np.log of them.")
-    return values
+def with_numbers(kind: type, content: dict[str, Any]) -> dict[str, Any]:
+    """Turn the JSON of a dataclass's numeric fields into finite floats and arrays."""
+    names = [f.name for f in fields(kind) if f.type in (np.ndarray, float) and f.name in content]
+    numbers = {name: np.array(content[name], np.float64)[()] for name in names}
+    for name in names:
+        if not np.isfinite(numbers[name]).all():
+            raise ValueError(f"{name} is not finite")
+    return content | numbers
+
+
+def check_share(unseen_share: float) -> None:
+    if not 0 <= unseen_share <= 1:
+        raise SubtypeShiftError(f"The unseen share is {unseen_share}, but must be from 0 to 1.")
+
+
+def _array_or_table[T](outputs: T) -> T | np.ndarray:
+    """A DataFrame of floats, none named as a table's outputs are, is an array of logits."""
+    if isinstance(outputs, pd.DataFrame) and outputs.filter(regex="(?i)logit|prob").empty:
+        return outputs.to_numpy() if all(t.kind == "f" for t in outputs.dtypes) else outputs
+    return outputs
+
+
+def places_in(fitted: Sequence[str], given: Sequence[str]) -> list[int]:
+    """Find each given class among the fitted ones. An array's numbered columns stay in order."""
+    for spelling in (str, folded):
+        own, theirs = list(map(spelling, fitted)), list(map(spelling, given))
+        if sorted(own) == sorted(theirs):
+            return [own.index(name) for name in theirs]
+    if list(given) != [str(place) for place in range(len(fitted))]:
+        raise SubtypeShiftError(f"It needs a column for each of {', '.join(fitted)}.")
+    return list(range(len(fitted)))
 
 
 @dataclass(frozen=True)
-class Temperature(Saveable):
-    """Divides the logits by `value`. If the fit found no optimum, `value` is 1 and `caveat` says
-    why. Otherwise `caveat` is empty."""
+class Temperature(Calibrator):
+    """Divides the logits by `value`, which `fit` chooses for the least NLL. If there is no optimum,
+    `value` is 1 and `caveat` says why. Otherwise `caveat` is empty."""
 
     value: float
     caveat: str = ""
@@ -77,13 +185,9 @@ class Temperature(Saveable):
             return predictions
         return replace(predictions, logits=np.divide(predictions.logits, self.value, dtype=float))
 
-    def apply(self, logits: ArrayLike) -> np.ndarray:
-        """Turn raw logits, of shape (rows, classes), into calibrated probabilities."""
-        return softmax(checked_logits(logits) / self.value, axis=-1)
-
     @classmethod
-    def fit(cls, predictions: Predictions) -> Self:
-        """Return the `Temperature` with the least weighted NLL on validation `Predictions`."""
+    def _fit(cls, reference: Checked, *_: object) -> Self:
+        predictions = reference.val
         logits, labels, weights = predictions.logits, predictions.labels, _weights(predictions)
         if reason := _why_no_optimum(predictions, weights > 0):
             return cls(1.0, f"{reason}. {UNCHANGED}")
@@ -105,7 +209,7 @@ def _why_no_optimum(predictions: Predictions, usable: np.ndarray) -> str:
         return ""
     if (predictions.logits == predictions.top_logit[:, None]).all():
         return "The logits of each row are all equal, so no temperature changes them"
-    if predictions.correct.all():
+    if (predictions.top_class == predictions.labels).all():
         return "The split has no error, so a lower temperature would always fit it better"
     return "The split's only errors are ties or labels of probability 0, which no temperature mends"
 
@@ -158,8 +262,9 @@ def _derivatives(
 
 
 @dataclass(frozen=True, eq=False)
-class VectorScaling(Saveable):
-    """A positive scale and a bias for each of `classes`. It can change the predicted class."""
+class VectorScaling(Calibrator):
+    """A positive scale and a bias for each of `classes`. It can change the top class. If the fit
+    reaches the limit of their range, it leaves the logits as they are, and `caveat` says why."""
 
     scale: np.ndarray
     bias: np.ndarray
@@ -167,23 +272,15 @@ class VectorScaling(Saveable):
     classes: Sequence[str] = ()
 
     def __call__(self, predictions: Predictions) -> Predictions:
-        return replace(predictions, logits=predictions.logits * self.scale + self.bias)
-
-    def apply(self, logits: ArrayLike, classes: Sequence[str]) -> np.ndarray:
-        """Turn raw logits into calibrated probabilities. `classes` names their columns, since an
-        audit puts the classes in alphabetical order, which may not be the model's."""
-        values, names = checked_logits(logits), [str(name) for name in classes]
-        if sorted(names) != sorted(self.classes) or len(names) != values.shape[-1]:
-            raise SubtypeShiftError(f"It needs a column for each of {', '.join(self.classes)}.")
-        order = [self.classes.index(name) for name in names]
-        return softmax(values * self.scale[order] + self.bias[order], axis=-1)
+        order = places_in(self.classes or predictions.classes, predictions.classes)
+        logits = predictions.logits * self.scale[order] + self.bias[order]
+        return replace(predictions, logits=logits)
 
     @classmethod
-    def fit(cls, predictions: Predictions, max_steps: int = 2000) -> Self:
-        """Return the `VectorScaling` with the least weighted NLL. If a scale or a bias reaches
-        the limit of its range, the result leaves the logits as they are, and `caveat` says why."""
+    def _fit(cls, reference: Checked, *_: object) -> Self:
         from scipy.optimize import minimize  # slow to import, and a large audit does not need it
 
+        predictions = reference.val
         weights, temperature = _weights(predictions), Temperature.fit(predictions)
         usable, classes = weights > 0, len(predictions.classes)
         unchanged, names = (np.ones(classes), np.zeros(classes)), list(predictions.classes)
@@ -201,7 +298,7 @@ class VectorScaling(Saveable):
 
         bounds = np.repeat([SCALE_BOUNDS, BIAS_BOUNDS], classes, axis=0)
         start = np.repeat([1 / temperature.value, 0], classes)
-        options = {"maxiter": max_steps, "ftol": 1e-13, "gtol": 1e-8}
+        options = {"maxiter": MOST_VECTOR_STEPS, "ftol": 1e-13, "gtol": 1e-8}
         found = minimize(loss_and_gradient, start, jac=True, bounds=bounds, options=options)
         if np.isclose(found.x[:, None], bounds).any():
             return cls(*unchanged, f"A scale or a bias reached its bound. {UNCHANGED}", names)

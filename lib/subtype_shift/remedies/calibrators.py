@@ -1,106 +1,99 @@
 """Temperatures and conformal thresholds that are fitted on held-out subtypes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+import pandas as pd
 from scipy.special import log_softmax
 
 from subtype_shift.analysis.calibration import log_losses
-from subtype_shift.analysis.calibrators import Saveable, Temperature, checked_logits
+from subtype_shift.analysis.calibrators import Calibrator, Temperature
 from subtype_shift.analysis.detection import alarm_threshold
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import Predictions
+from subtype_shift.predictions import Outputs, Predictions
 from subtype_shift.remedies.signals import (
     RIDGE,
     minimise,
     mixture,
     normal_ranks,
+    signal_names,
     signals,
     sorted_scores,
 )
-from subtype_shift.remedies.stand_ins import Outputs, correction_by_class
+from subtype_shift.remedies.stand_ins import correction_by_class
+from subtype_shift.tables import Checked, CheckedRows
 
-UNSEEN_SHARE = 0.5
-
-
-def seen_temperature(split: Predictions, val: Predictions) -> Predictions:
-    """Calibrate `split` by the temperature that is fitted on the same model's `seen_val`."""
-    return Temperature.fit(val)(split)
+MOST_FITTED_LOGITS, FEWEST_FITTED_ROWS = 200_000, 2000  # in a split of a fold
 
 
-def corrected_share(folds: Sequence[Outputs], unseen_share: float, allow: bool) -> float:
-    """The held-out rows' weight in a fit: `unseen_share`, by the √(m/n) correction if `allow`."""
-    if not (folds and 0 <= unseen_share <= 1):
-        raise SubtypeShiftError(
-            "It needs at least one cross-validation fold, and an unseen_share from 0 to 1."
-        )
-    return unseen_share * (float(correction_by_class(folds).mean()) if allow else 1)
+def held_out_weight(folds: Sequence[Outputs], share: float, corrected: bool) -> float:
+    return share * (float(correction_by_class(folds).mean()) if corrected else 1)
 
 
 @dataclass(frozen=True, eq=False)
-class NoveltyTemperature(Saveable):
-    """One model's temperature for each input, which depends on the input's novelty scores.
+class NoveltyTemperature(Calibrator):
+    """A temperature for each input, fitted as a `StandInTemperature` is. It changes no answer.
 
-    `StandInTemperature.for_model` makes one. `reference` is the model's sorted validation scores.
+    Its logarithm is linear in the novelty scores `names`: "msp", "energy" if the outputs are logits,
+    and any that the model and its folds all have. `reference` is the sorted validation scores.
     """
 
     temperature: float
     names: list[str]
     weights: np.ndarray
     reference: np.ndarray
+    needs_folds = True
+
+    @classmethod
+    def _fit(cls, reference: Checked, table: Checked, share: float, corrected: bool) -> Self:
+        names = signal_names([reference.val, *(fold.val for fold in table.folds)])
+        factor = StandInTemperature.on_folds(table.folds, share, corrected, names)
+        return cls(**vars(factor.for_model(reference.val)))
 
     def __call__(self, split: Predictions) -> Predictions:
         factor = np.exp(normal_ranks(split, self.names, self.reference) @ self.weights)
         return replace(split, logits=split.logits / (self.temperature * factor[:, None]))
 
-    def apply(self, logits: ArrayLike, scores: Mapping[str, ArrayLike] | None = None) -> np.ndarray:
-        """Turn raw logits into calibrated probabilities. `scores` holds each of `names` other than
-        "msp" and "energy", which come from the logits."""
-        rows = checked_logits(logits)
-        if lacking := sorted({*self.names} - {"msp", "energy", *(scores or {})}):
-            raise SubtypeShiftError(f"It also needs these scores: {', '.join(lacking)}.")
-        given = {name: np.asarray(score) for name, score in (scores or {}).items()}
-        unlabelled, classes = np.zeros(len(rows), int), [""] * rows.shape[1]
-        split = self(Predictions(rows, unlabelled, unlabelled, classes, given))
-        return np.exp(split.log_probabilities)
+    def _predictions_of(self, rows: CheckedRows) -> Predictions:
+        # One row of logits may look like log-probabilities by chance.
+        is_clear = len(rows.logits) > 1 or rows.columns.kind == "prob"
+        if "energy" in self.names and rows.kind == "prob" and is_clear:
+            raise SubtypeShiftError("It was fitted on logits, and probabilities lack their energy.")
+        return rows.unlabelled()
 
 
 @dataclass(frozen=True, eq=False)
-class StandInTemperature(Saveable):
-    """A temperature for a mixture of seen and unseen subtypes. It never changes an answer.
+class StandInTemperature(Calibrator):
+    """One temperature, `value`, for a mixture of seen and unseen subtypes. It changes no answer.
 
-    Make one with `fit`. It multiplies a model's own validation temperature by a factor, so it
-    carries over from the folds to another model. With `names`, the factor varies by input: its
-    logarithm is linear in those novelty scores, with `weights`. If a fold has no validation
-    temperature, as when every answer is right, `relative` is false and the factor is used alone.
+    It is the model's own validation temperature times a factor, which minimises the NLL of the
+    folds' seen and held-out rows, and carries over to any model. The factor's logarithm is linear
+    in the novelty scores `names`, if any, with `weights`. If a fold has no validation temperature,
+    as when every answer is right, `relative` is false and the factor is used alone.
     """
 
     names: list[str]
     weights: np.ndarray
     relative: bool = True
+    value: float | None = None
+    needs_folds = True
 
     @classmethod
-    def fit(
-        cls,
-        folds: Sequence[Outputs],
-        unseen_share: float = UNSEEN_SHARE,
-        names: Sequence[str] = (),
-        allow: bool = True,
-    ) -> Self:
-        """Minimise the NLL of a mixture of the folds' seen and held-out subtypes.
+    def _fit(cls, reference: Checked, table: Checked, share: float, corrected: bool) -> Self:
+        factor = cls.on_folds(table.folds, share, corrected, [])
+        return replace(factor, value=vars(factor.for_model(reference.val))["value"])
 
-        Args:
-            folds: an `Outputs` for each cross-validation model.
-            unseen_share: the share of inputs that you expect to be of unseen subtypes.
-            names: the novelty scores to use: "msp", "energy" and keys of `Predictions.scores`.
-            allow: whether to multiply that share by the √(m/n) correction.
-        """
-        sides = mixture(folds, corrected_share(folds, unseen_share, allow))
-        relative = not any(Temperature.fit(fold.val).caveat for fold in folds)
-        starts = [seen_temperature(split, val) if relative else split for split, val, _ in sides]
+    @classmethod
+    def on_folds(
+        cls, folds: Sequence[Outputs], share: float, corrected: bool, names: list[str]
+    ) -> Self:
+        weight = held_out_weight(folds, share, corrected)
+        folds = [Outputs(*map(_thinned, fold)) for fold in folds]
+        sides, own_fits = mixture(folds, weight), {f.val: Temperature.fit(f.val) for f in folds}
+        relative = not any(fitted.caveat for fitted in own_fits.values())
+        starts = [own_fits[val](split) if relative else split for split, val, _ in sides]
         logits = np.vstack([split.logits for split in starts], dtype=np.float64).clip(-1e6)
         inputs = np.vstack([signals(split, val, names) for split, val, _ in sides])
         own = np.arange(len(logits)), np.concatenate([split.labels for split, *_ in sides])
@@ -114,19 +107,32 @@ class StandInTemperature(Saveable):
             gradient = 2 * ridge * weights + mass * slope @ inputs
             return ridge @ weights**2 - mass @ log_p[own], gradient
 
-        return cls(list(names), minimise(loss, len(names) + 1), relative)
+        return cls(names, minimise(loss, len(names) + 1), relative)
 
-    def __call__(self, split: Predictions, val: Predictions) -> Predictions:
-        """Return the `Predictions` `split`, calibrated. `val` is the same model's on `seen_val`."""
-        return self.for_model(val)(split)
+    def __call__(self, split: Predictions, val: Predictions | None = None) -> Predictions:
+        """Return `split` calibrated. For another model, give its `Predictions` on `seen_val`."""
+        if val is not None:
+            return self.for_model(val)(split)
+        if self.value is None:
+            raise SubtypeShiftError("This file is of the folds alone: call for_model(val) first.")
+        return Temperature(self.value)(split)
 
     def for_model(self, val: Predictions) -> Temperature | NoveltyTemperature:
-        """Return the `Temperature` or `NoveltyTemperature` to deploy with one model, from that
-        model's validation `Predictions`."""
+        """Carry the factor over to the model whose validation `Predictions` are `val`."""
         start = Temperature.fit(val).value if self.relative else 1.0
         if not self.names:
-            return Temperature(start * float(np.exp(self.weights[0])))
-        return NoveltyTemperature(start, self.names, self.weights, sorted_scores(val, self.names))
+            return Temperature(start * float(np.exp(self.weights[0])), zero_step=val.zero_step)
+        ranked = sorted_scores(val, self.names)
+        return NoveltyTemperature(start, self.names, self.weights, ranked, zero_step=val.zero_step)
+
+
+def _thinned(split: Predictions) -> Predictions:
+    """The fit has a handful of weights, so an even sample of each class is enough."""
+    most = max(MOST_FITTED_LOGITS // len(split.classes), FEWEST_FITTED_ROWS)
+    if len(split) <= most:
+        return split
+    place = pd.Series(split.labels).groupby(split.labels).cumcount().to_numpy()
+    return split.select(place % (1 + len(split) // most) == 0)
 
 
 def stand_in_threshold(folds: Sequence[Outputs], alpha: float, unseen_share: float) -> float:
@@ -137,5 +143,5 @@ def stand_in_threshold(folds: Sequence[Outputs], alpha: float, unseen_share: flo
     may differ from held-out ones.
     """
     sides = mixture(folds, unseen_share)
-    scores = np.concatenate([log_losses(seen_temperature(split, val)) for split, val, _ in sides])
+    scores = np.hstack([log_losses(Temperature.fit(val)(split)) for split, val, _ in sides])
     return float(alarm_threshold(scores, np.concatenate([weights for *_, weights in sides]), alpha))

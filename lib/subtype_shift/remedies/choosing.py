@@ -1,135 +1,152 @@
-"""Fitting every remedy, and recommending one. No function here receives a test split."""
+"""The one rule that recommends a calibrator, and the one way to load any."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from subtype_shift import files
+from subtype_shift.analysis import BINS
+from subtype_shift.analysis.calibrators import (
+    REFIT,
+    UNSEEN_SHARE,
+    Calibrator,
+    Temperature,
+    VectorScaling,
+    check_share,
+)
 from subtype_shift.analysis.gaps import split_metrics
-from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.calibrators import StandInTemperature, seen_temperature
-from subtype_shift.remedies.second_opinion import SecondOpinion, cross_fitted_opinion
+from subtype_shift.errors import SubtypeShiftError, unknown
+from subtype_shift.predictions import Outputs, Predictions, pooled
+from subtype_shift.remedies.calibrators import NoveltyTemperature, StandInTemperature
+from subtype_shift.remedies.second_opinion import SecondOpinion
 from subtype_shift.remedies.signals import signal_names
-from subtype_shift.remedies.stand_ins import Outputs, pooled
+from subtype_shift.tables import Checked, Source, read_reference
 
-PLAIN, BACKBONE, BASELINE = "plain", "backbone", "temperature"
-CALIBRATIONS = (BASELINE, "stand_in_temperature", "novelty_temperature")
-SEEN_TOLERANCE = 0.01  # of ECE: a smaller rise on seen subtypes is taken for noise
-Calibrate = Callable[[Predictions, Predictions], Predictions]  # a split, and its model's `seen_val`
+Fit = Callable[..., Any]  # with the arguments of `Calibrator.fit`
+TOLERANCE = 0.01  # of ECE: a smaller gain is not worth a calibrator, or a more complex one
+KINDS = (Temperature, VectorScaling, StandInTemperature, NoveltyTemperature, SecondOpinion)
 
 
-class SeenSide(NamedTuple):
-    """One way of training: the full model's validation answers, and its cross-validation folds."""
+def load_calibrator(path: str | os.PathLike[str]) -> Calibrator:
+    """Read any calibrator that `save` or a command's `--calibrator` wrote."""
+    kinds = {kind.__name__: kind for kind in KINDS}
+    with files.reading(Path(path), REFIT):
+        if (kind := files.read_json(Path(path)).get("kind")) is None:
+            raise SubtypeShiftError("it is not a calibrator's file.")
+        if (name := str(kind).removeprefix("Feature")) not in kinds:
+            raise SubtypeShiftError(unknown("kind of calibrator", str(kind), kinds))
+    return kinds[name].load(path)
 
-    val: Predictions
+
+def _unchanged(val: Predictions, **_: object) -> Temperature:
+    return Temperature(1.0, zero_step=val.zero_step)
+
+
+def _stand_in(val: Predictions, **options: Any) -> Calibrator:  # noqa: ANN401 (those of `fit`)
+    """As a plain `Temperature`, whose one number can be deployed without this library."""
+    return StandInTemperature.fit(val, **options).for_model(val)
+
+
+def candidates(folds: Sequence[Outputs], own: Mapping[str, Fit]) -> dict[str, Fit]:
+    """The calibrators that these folds can fit and judge, from the simplest to the most complex."""
+    found: dict[str, Fit] = {"none": _unchanged, "temperature": Temperature.fit}
+    if len(folds) > 1:
+        found |= {"stand_in_temperature": _stand_in, "novelty_temperature": NoveltyTemperature.fit}
+        if all(fold.val.opinion is not None for fold in folds):
+            found["second_opinion"] = SecondOpinion.fit
+    return found | dict(own)
+
+
+@dataclass(frozen=True, eq=False)
+class Recommendation:
+    """`name` is the recommended calibrator, and `reason` says why. `table` has each `calibrator`'s
+    ECE as `value`, for each `split`: "seen", "unseen" and "expected"."""
+
+    name: str
+    reason: str
+    table: pd.DataFrame
+    fits: dict[str, Fit]
     folds: list[Outputs]
+    unseen_share: float
 
-    @property
-    def names(self) -> list[str]:
-        return signal_names([self.val, *(fold.val for fold in self.folds)])
-
-
-class Method(NamedTuple):
-    training: str
-    calibration: str
-
-    @property
-    def name(self) -> str:
-        return self.calibration if self.training == PLAIN else "+".join(self)
+    def fit(self, reference: Predictions | Source | Checked, name: str | None = None) -> Calibrator:
+        """Fit the recommended calibrator, or the one called `name`, for the deployed model."""
+        val, name = read_reference(reference).val, name or self.name
+        if name == "novelty_temperature":  # with fewer scores, it would not be what was judged
+            judged = signal_names([fold.val for fold in self.folds])
+            for score in sorted({*judged} - {*signal_names([val])}):
+                needed = "logits" if score == "energy" else f"the column score_{score}"
+                raise SubtypeShiftError(f"The reference needs {needed}, as the folds have.")
+        return self.fits[name](val, folds=self.folds, unseen_share=self.unseen_share)
 
 
-SECOND_OPINION = Method(PLAIN, "second_opinion")
+def recommend(
+    models: Sequence[Outputs],
+    unseen_share: float = UNSEEN_SHARE,
+    bins: int = BINS,
+    own: Mapping[str, Fit] | None = None,
+) -> Recommendation:
+    """Recommend a calibrator, or none, for inputs of which `unseen_share` are of unseen subtypes.
+
+    A calibrator's expected ECE is the root mean square of its seen and its unseen ECE, weighted by
+    that share. It qualifies if that is lower than the uncalibrated model's by a point and by two
+    standard errors, it loses no accuracy, and it can be saved. The simplest within a point of the
+    best is recommended.
+
+    Args:
+        models: each cross-validation fold's `Outputs`. A fold is judged under a fit on the others.
+            Without folds, give the model's own, whose test rows then judge the fits on `seen_val`.
+        unseen_share: from 0 to 1.
+        bins: the number of ECE's bins.
+        own: more candidates by name, each with the arguments of a calibrator's `fit`.
+    """
+    check_share(unseen_share)
+    folds = list(models) if len(models) > 1 else []
+    fits, shares = candidates(folds, own or {}), np.array([1 - unseen_share, unseen_share])
+    tested = [fold.paired() for fold in folds] or models
+    errors, accuracy, saveable = {}, {}, {}
+    for name, fit in fits.items():
+        seen, unseen = [], []
+        for place, model in enumerate(tested):
+            others = folds[:place] + folds[place + 1 :]  # whose models know as few subtypes
+            fitted = fit(model.val, folds=others, unseen_share=unseen_share, corrected=False)
+            seen.append(fitted(model.seen))
+            unseen.append(fitted(model.unseen))
+        sides = [pooled(parts) if folds else parts[0] for parts in (seen, unseen)]
+        ece = np.array([split_metrics(side, bins, ["ece"])["ece"] for side in sides])
+        errors[name] = {"seen": ece[0], "unseen": ece[1], "expected": np.sqrt(shares @ ece**2)}
+        accuracy[name] = shares @ [side.weights @ side.correct for side in sides]
+        saveable[name] = hasattr(fitted, "save")
+        if name == "none":  # ECE is a weighted mean of these terms, with a sign for each bin
+            noise = [np.linalg.norm(s.weights * (s.confidence - s.correct)) for s in sides]
+            margin = max(TOLERANCE, 2 * float(np.linalg.norm(shares * noise)))
+    expected = {name: found["expected"] for name, found in errors.items()}
+    eligible = [
+        name for name in fits if saveable[name] and accuracy[name] > accuracy["none"] - 1e-9
+    ]
+    better = [name for name in eligible if expected[name] < expected["none"] - margin]
+    best = min((expected[name] for name in better), default=0)
+    chosen = next((name for name in better if expected[name] < best + TOLERANCE), "none")
+    table = pd.DataFrame(errors).T.rename_axis(index="calibrator", columns="split").stack()
+    reason = _reason(chosen, expected, margin, unseen_share)
+    return Recommendation(
+        chosen, reason, table.reset_index(name="value"), fits, folds, unseen_share
+    )
 
 
-class Fitted(NamedTuple):
-    calibrate: Calibrate  # a second opinion takes the backbone's answers in place of `seen_val`
-    worse_ece: float  # max(seen ECE, held-out ECE), each fold under a fit on the other folds
-    accuracies: np.ndarray  # on `seen_val`, and on the folds' seen and held-out rows
-
-
-def fit_calibration(
-    calibration: str, folds: Sequence[Outputs], names: list[str], share: float, allow: bool
-) -> Calibrate:
-    if calibration == BASELINE:
-        return seen_temperature
-    scores = names if calibration == "novelty_temperature" else []
-    return StandInTemperature.fit(folds, share, scores, allow)
-
-
-def fit_methods(trainings: Mapping[str, SeenSide], share: float, bins: int) -> dict[Method, Fitted]:
-    """Fit each calibration to each way of training, and the second opinion if there is a backbone.
-    Without two folds, fit only the baseline."""
-    fitted = {}
-    for training, side in trainings.items():
-        if len(side.folds) < 2:
-            fitted[Method(training, BASELINE)] = Fitted(
-                seen_temperature, np.nan, np.full(3, np.nan)
-            )
-            continue
-        for calibration in CALIBRATIONS:
-            fitted[Method(training, calibration)] = _judged(
-                fit_calibration(calibration, side.folds, side.names, share, allow=True),
-                [side.val, *cross_fitted(calibration, side.folds, side.names, share)],
-                bins,
-            )
-    if all(Method(each, CALIBRATIONS[1]) in fitted for each in (PLAIN, BACKBONE)):
-        plain, backbone = trainings[PLAIN], trainings[BACKBONE]
-        fitted[SECOND_OPINION] = _judged(
-            SecondOpinion.fit(plain.folds, backbone.folds, plain.val, backbone.val, share),
-            [plain.val, *cross_fitted_opinion(plain.folds, backbone.folds, share)],
-            bins,
+def _reason(chosen: str, expected: dict[str, float], margin: float, share: float) -> str:
+    opening, before = f"If {100 * share:g}% of inputs are of unseen subtypes", expected["none"]
+    if chosen == "none":
+        return (
+            f"{opening}, leave the model alone: no calibrator qualifies by lowering its expected "
+            f"ECE of {100 * before:.1f} points by more than {100 * margin:.1f}."
         )
-    return fitted
-
-
-def _judged(calibrate: Calibrate, tried: list[Predictions], bins: int) -> Fitted:
-    """`tried` holds `seen_val`, and then the folds' calibrated seen and held-out rows."""
-    scores = [split_metrics(split, bins, ["accuracy", "ece"]) for split in tried]
-    accuracies = np.array([score["accuracy"] for score in scores]).round(9)
-    return Fitted(calibrate, max(float(score["ece"]) for score in scores[1:]), accuracies)
-
-
-def cross_fitted(
-    calibration: str, folds: list[Outputs], names: list[str], share: float
-) -> list[Predictions]:
-    """Calibrate each fold by a fit on the other folds, and pool the seen and the held-out rows.
-
-    The √(m/n) correction does not apply, since every fold's model has equally few subtypes.
-    """
-    seen, held_out = [], []
-    for place, fold in enumerate(map(Outputs.paired, folds)):
-        others = folds[:place] + folds[place + 1 :]
-        calibrate = fit_calibration(calibration, others, names, share, allow=False)
-        seen.append(calibrate(fold.seen, fold.val))
-        held_out.append(calibrate(fold.unseen, fold.val))
-    return [pooled(seen), pooled(held_out)]
-
-
-def recommend(fitted: Mapping[Method, Fitted]) -> Method:
-    """Choose the method with the lowest max(seen ECE, held-out ECE), among those that are at least
-    as accurate as the baseline on `seen_val` and on the folds' seen and held-out rows."""
-    baseline = Method(PLAIN, BASELINE)
-    least = fitted[baseline].accuracies
-    safe = [method for method, found in fitted.items() if (found.accuracies >= least).all()]
-    return min(safe, key=lambda method: fitted[method].worse_ece, default=baseline)
-
-
-def judge_calibrations(
-    folds: list[Outputs], names: list[str], share: float, bins: int
-) -> pd.DataFrame:
-    """Compute each calibration's `seen` and `held_out` ECE, and mark one as `recommended`.
-
-    That is the one with the lowest held-out ECE, among those that are no worse than the `seen_val`
-    temperature on seen subtypes. Unlike `recommend`, it is safe at any share of unseen inputs.
-    """
-    errors = {
-        calibration: [
-            float(split_metrics(split, bins, ["ece"])["ece"])
-            for split in cross_fitted(calibration, folds, names, share)
-        ]
-        for calibration in CALIBRATIONS
-    }
-    table = pd.DataFrame(errors, ["seen", "held_out"]).T
-    safe = table[table["seen"] <= table["seen"][BASELINE] + SEEN_TOLERANCE]
-    return table.assign(recommended=table.index == safe["held_out"].idxmin())
+    return (
+        f"{opening}, use {chosen}: it lowers the expected ECE from {100 * before:.1f} points to "
+        f"{100 * expected[chosen]:.1f}, and is the simplest within a point of the best."
+    )

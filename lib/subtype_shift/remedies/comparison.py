@@ -2,36 +2,26 @@
 
 import shlex
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from subtype_shift.analysis import conformal
+from subtype_shift.analysis.calibrators import Calibrator, Temperature
 from subtype_shift.analysis.detection import novelty_auroc, novelty_scores
 from subtype_shift.analysis.gaps import HEADLINE, measurer
 from subtype_shift.analysis.resampling import with_intervals
 from subtype_shift.data.folds import TOO_FEW_SEEN_SUBTYPES, fold_of_subtypes
-from subtype_shift.predictions import Predictions
-from subtype_shift.remedies import choosing
-from subtype_shift.remedies.calibrators import (
-    StandInTemperature,
-    seen_temperature,
-    stand_in_threshold,
-)
-from subtype_shift.remedies.choosing import (
-    BACKBONE,
-    BASELINE,
-    CALIBRATIONS,
-    PLAIN,
-    SECOND_OPINION,
-    Method,
-)
-from subtype_shift.remedies.signals import CombinedDetector
-from subtype_shift.remedies.stand_ins import Outputs
-from subtype_shift.remedies.trainings import Training, outputs
+from subtype_shift.predictions import Outputs, Predictions
+from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_threshold
+from subtype_shift.remedies.choosing import Recommendation, recommend
+from subtype_shift.remedies.signals import CombinedDetector, signal_names
+from subtype_shift.remedies.trainings import outputs, seen_side
 from subtype_shift.study import Study, controls
 
-UNCALIBRATED, ORACLE = Method(PLAIN, "none"), Method(PLAIN, "oracle_temperature")
+PLAIN, BACKBONE = "plain", "backbone"
+TEMPERATURES = ("temperature", "stand_in_temperature", "novelty_temperature")
 MOST_RESAMPLES = 200  # there are 15 methods, and a standard deviation needs no more
 IMPORTED = (
     "An imported run cannot be trained in other ways, and its temperatures need cross-validation "
@@ -39,53 +29,96 @@ IMPORTED = (
 )
 IMPORTED_OPINION = (
     "A second opinion on an imported run needs a frozen backbone's features: give your tables to "
-    "subtype_shift.remedies.feature_opinion.fit_second_opinion."
+    "SecondOpinion.fit, as docs/calibrators.md shows."
 )
 SIDES = ("seen", "unseen")
 Pair = tuple[np.ndarray, np.ndarray]  # a score on the seen and on the unseen images
 
 
-class Comparison:
-    """Compare the remedies on a study's runs.
+class Method(NamedTuple):
+    training: str
+    calibration: str
 
-    Creating one fits every method and chooses the `recommended` one, from seen subtypes alone.
-    The attribute `methods` lists them. Each is a way of training, together with a calibrator.
+    @property
+    def name(self) -> str:
+        return self.calibration if self.training == PLAIN else "+".join(self)
+
+
+UNCALIBRATED, BASELINE = Method(PLAIN, "none"), Method(PLAIN, "temperature")
+SECOND_OPINION, ORACLE = Method(PLAIN, "second_opinion"), Method(PLAIN, "oracle_temperature")
+
+
+class Comparison:
+    """Compare the remedies on a study's runs, with the classes weighted equally.
+
+    `methods` lists them. Each is a way of `training` with a `calibration`, and has a `name`. They
+    include the study's own `calibrators`. Every fit and choice rests on seen subtypes alone.
     """
 
     def __init__(self, study: Study) -> None:
         if not controls.remedy_base(study).finished():
             study = study.varied(cheap_model=study.models[-1])
-        self.study, self.planned = study, controls.remedy_trainings(study)
-        (self.run,) = self.planned[PLAIN].runs()
+        self.study, planned = study, controls.remedy_trainings(study)
+        (self.run,) = planned[PLAIN].runs()
         if not self.run.imported:
-            self.planned[BACKBONE] = controls.opinion_study(study)
+            planned[BACKBONE] = controls.opinion_study(study)
         self.trainings = {
-            name: found
-            for name, planned in self.planned.items()
-            if (found := Training.find(planned))
-            if found.run.record.manifest_digest == self.run.record.manifest_digest
+            name: each
+            for name, each in planned.items()
+            for run in each.finished()
+            if run.record.manifest_digest == self.run.record.manifest_digest
         }
-        self.sides = {name: training.seen_side() for name, training in self.trainings.items()}
-        self.fitted = choosing.fit_methods(self.sides, study.unseen_share, study.bins)
-        self.recommended = choosing.recommend(self.fitted)
-        self.combined = {
-            name: CombinedDetector.fit(side.folds, side.names)
-            for name, side in self.sides.items()
-            if side.folds
+        self.vals, self.folds = dict[str, Predictions](), dict[str, list[Outputs]]()
+        for name, each in self.trainings.items():
+            backbone = self.trainings.get(BACKBONE) if name == PLAIN else None
+            self.vals[name], self.folds[name] = seen_side(each, backbone)
+        every = (Method(training, each) for training in planned for each in TEMPERATURES)
+        own = (Method(PLAIN, path) for path in study.calibrators)
+        self.methods = [UNCALIBRATED, *every, SECOND_OPINION, *own, ORACLE]
+
+    @cached_property
+    def choices(self) -> dict[str, Recommendation]:
+        """The rule's result for each way of training. Without folds it has only `seen_val`."""
+        study = self.study
+        return {
+            name: recommend(
+                self.folds[name] if len(self.folds[name]) > 1 else [Outputs(val, val, val)],
+                study.unseen_share if len(self.folds[name]) > 1 else 0,
+                study.bins,
+                study.own_calibrators() if name == PLAIN else {},
+            )
+            for name, val in self.vals.items()
         }
 
     @property
-    def methods(self) -> list[Method]:
-        every = (Method(training, each) for training in self.planned for each in CALIBRATIONS)
-        return [UNCALIBRATED, *every, SECOND_OPINION, ORACLE]
+    def recommended(self) -> Method:
+        """The method that `recommend` chooses for the plain model."""
+        return Method(PLAIN, self.choices[PLAIN].name)
+
+    def calibrator(self, method: Method) -> Calibrator:
+        """Fit a method's calibrator, to `save` or `apply`."""
+        if method == ORACLE:
+            val, share = self.vals[PLAIN], self.study.unseen_share
+            tested = [self.tested[PLAIN]]
+            return StandInTemperature.fit(val, folds=tested, unseen_share=share, corrected=False)
+        return self.choices[method.training].fit(self.vals[method.training], method.calibration)
+
+    def cross_validation(self) -> pd.DataFrame:
+        """Give each `method`'s ECE in the folds, for the `split`s of `Recommendation.table`."""
+        found = pd.concat({name: choice.table for name, choice in self.choices.items()})
+        methods = pd.Series(map(Method, found.index.get_level_values(0), found["calibrator"]))
+        kept = [m in self.methods and len(self.folds[m.training]) > 1 for m in methods]
+        found = found.assign(method=[method.name for method in methods])[kept]
+        return found[["method", "split", "value"]].reset_index(drop=True)
 
     def lacking(self, method: Method) -> str | None:
         """Why a method has no result."""
-        if method in (*self.fitted, UNCALIBRATED, ORACLE):
+        choice = self.choices.get(method.training)
+        if method == ORACLE or (choice and method.calibration in choice.fits):
             return None
         if self.run.imported:
             return IMPORTED_OPINION if method == SECOND_OPINION else IMPORTED
-        if method.calibration != BASELINE and not fold_of_subtypes(self.run.manifest):
+        if method.calibration != BASELINE.calibration and not fold_of_subtypes(self.run.manifest):
             return TOO_FEW_SEEN_SUBTYPES
         if method == SECOND_OPINION or method.training == BACKBONE:
             command = self.command("second_opinion")
@@ -103,141 +136,128 @@ class Comparison:
 
     @cached_property
     def tested(self) -> dict[str, Outputs]:
-        return {name: outputs([training.run]) for name, training in self.trainings.items()}
+        runs = {name: each.runs()[0] for name, each in self.trainings.items()}
+        return {
+            name: outputs([run], runs.get(BACKBONE) if name == PLAIN else None)
+            for name, run in runs.items()
+        }
 
     def calibrated(self, method: Method) -> tuple[Predictions, Predictions]:
         """The method's answers on test_seen and test_unseen."""
-        val, seen, unseen = tested = self.tested[method.training]
-        if method == UNCALIBRATED:
-            return seen, unseen
-        if method == ORACLE:
-            oracle = StandInTemperature.fit([tested], self.study.unseen_share, allow=False)
-            return oracle(seen, val), oracle(unseen, val)
-        calibrate = self.fitted[method].calibrate
-        if method == SECOND_OPINION:
-            opinion = self.tested[BACKBONE]
-            return calibrate(seen, opinion.seen), calibrate(unseen, opinion.unseen)
-        return calibrate(seen, val), calibrate(unseen, val)
+        calibrate, (_, seen, unseen) = self.calibrator(method), self.tested[method.training]
+        return calibrate(seen), calibrate(unseen)
 
-    def estimates(self, resamples: int) -> pd.DataFrame:
-        """Estimate each method's metrics, indexed by method name and metric. The intervals share
-        their bootstrap resamples, and leave out the uncertainty of fitting."""
+    def estimates(self, resamples: int = MOST_RESAMPLES) -> pd.DataFrame:
+        """Estimate each method's metrics. The intervals share their bootstrap resamples, and leave
+        out the uncertainty of fitting.
+
+        Returns:
+            The columns `method`, `metric`, `split`, `value`, `low` and `high`. The split is "seen"
+            or "unseen", or "both" for `worse_ece`, `ece_ratio`, `novelty_auroc` and the costs.
+            `ece_ratio` and `accuracy_change` are relative to the plain model's temperature.
+        """
         answers = {m: self.calibrated(m) for m in self.methods if not self.lacking(m)}
         novelty = {method: self._novelty(method, *pair) for method, pair in answers.items()}
         names = (*HEADLINE, "nll", "brier", "auroc")
-        measure = {
-            s: measurer(s, names, self.study.bins) for pair in answers.values() for s in pair
-        }
+        measures = {m: [measurer(s, names, self.study.bins) for s in answers[m]] for m in answers}
 
-        def statistics(*weights: np.ndarray) -> dict[tuple[str, str], np.ndarray]:
-            values: dict[str, dict[str, np.ndarray]] = {}
-            for method, pair in answers.items():
-                found = {"novelty_auroc": novelty_auroc(*novelty[method], *weights)}
-                for side, split, on in zip(SIDES, pair, weights, strict=True):
-                    scores = measure[split](on)
-                    scores["failure_auroc"] = scores.pop("auroc")
-                    found |= {f"{name}_{side}": value for name, value in scores.items()}
-                found["worse_ece"] = np.maximum(found["ece_seen"], found["ece_unseen"])
-                values[method.name] = found
-            return {
-                (method, name): value
-                for method, found in values.items()
-                for name, value in (found | _relative_to_baseline(found, values[BASELINE])).items()
+        def statistics(*weights: np.ndarray) -> dict[tuple[str, str, str], np.ndarray]:
+            found = {
+                m: [one(w) for one, w in zip(measures[m], weights, strict=True)] for m in answers
             }
+            worse = {
+                m: np.maximum(seen["ece"], unseen["ece"]) for m, (seen, unseen) in found.items()
+            }
+            values = {}
+            for method, name in ((method, method.name) for method in answers):
+                for side, own, usual in zip(SIDES, found[method], found[BASELINE], strict=True):
+                    own["failure_auroc"] = own.pop("auroc")
+                    own["accuracy_change"] = own["accuracy"] - usual["accuracy"]
+                    values |= {(name, metric, side): value for metric, value in own.items()}
+                values[name, "worse_ece", "both"] = worse[method]
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    values[name, "ece_ratio", "both"] = worse[method] / worse[BASELINE]
+                values[name, "novelty_auroc", "both"] = novelty_auroc(*novelty[method], *weights)
+            return values
 
-        table = with_intervals(statistics, *answers[UNCALIBRATED], resamples=resamples).sort_index()
-        unsigned = ~table.index.get_level_values(1).str.startswith("accuracy_change")
+        table = with_intervals(statistics, *answers[UNCALIBRATED], resamples=resamples)
+        unsigned = table.index.get_level_values(1) != "accuracy_change"
         table[unsigned] = table[unsigned].clip(lower=0)
-        return table
+        costs = pd.DataFrame(
+            {"method": method.name, "metric": metric, "split": "both", "value": value}
+            for method in answers
+            for metric, value in zip(
+                ("training_cost", "inference_cost"), self._cost(method), strict=True
+            )
+        )
+        table = table.reset_index(names=["method", "metric", "split"])
+        return pd.concat([table, costs], ignore_index=True)
 
     def _novelty(self, method: Method, seen: Predictions, unseen: Predictions) -> Pair:
         """A per-input temperature is judged by the combination of its novelty scores; any other
         method, by its confidence."""
         if method.calibration == "novelty_temperature":
-            return self._detectors(method.training, self.tested[method.training])["combined"]
+            training = method.training
+            return self._detectors(self.tested[training], self.folds[training])["combined"]
         return -seen.log_odds, -unseen.log_odds
 
-    def cost(self, method: Method) -> dict[str, float]:
-        """Return `training_cost` (images trained on) and `inference_cost` (networks run for an
-        answer), relative to the plain model's. A frozen backbone sees each image once. Its
-        pretraining and its size are not counted."""
-        plain, folded = self.trainings[PLAIN], method.calibration in CALIBRATIONS[1:]
+    def _cost(self, method: Method) -> tuple[float, float]:
+        """The images trained on, and the networks run for an answer, relative to the plain model's.
+        A frozen backbone sees each image once. Its pretraining and its size are not counted. What
+        a user's own calibrator needs is unknown."""
+        if method.calibration in self.study.calibrators:
+            return np.nan, np.nan
+        uses_folds = method == SECOND_OPINION or method.calibration in TEMPERATURES[1:]
+        folds = self.trainings[method.training].folds() if uses_folds else []
         if self.run.imported:  # nothing is known of its training, so count the models
-            return {"training_cost": 1.0 + (len(plain.folds) if folded else 0), "inference_cost": 1}
+            return 1.0 + len(folds), 1
         one_pass = 1 / self.run.record.spec.recipe.epochs
         if method.training == BACKBONE:
-            return {"training_cost": one_pass, "inference_cost": 1}
-        if method == SECOND_OPINION:
-            training_cost = 1 + self._cross_validation_images + one_pass
-            return {"training_cost": training_cost, "inference_cost": 2}
-        extra = self._cross_validation_images if folded else 0
-        return {"training_cost": 1.0 + extra, "inference_cost": 1}
+            return one_pass, 1
+        images = [len(run.manifest.rows("train")) for run in (self.run, *folds)]
+        cost = sum(images) / images[0]
+        return (cost + one_pass, 2) if method == SECOND_OPINION else (cost, 1)
 
-    @cached_property
-    def _cross_validation_images(self) -> float:
-        folds = max((training.folds for training in self.trainings.values()), key=len)
-        images = sum(len(fold.manifest.rows("train")) for fold in folds)
-        return images / len(self.run.manifest.rows("train"))
-
-    def _detectors(
-        self, training: str, model: Outputs, combined: CombinedDetector | None = None
-    ) -> dict[str, Pair]:
+    @staticmethod
+    def _detectors(model: Outputs, folds: list[Outputs]) -> dict[str, Pair]:
+        names = signal_names([model.val, *(fold.val for fold in folds)])
         seen, unseen = novelty_scores(model.seen), novelty_scores(model.unseen)
-        pairs = {name: (seen[name], unseen[name]) for name in self.sides[training].names}
-        if combined := combined or self.combined.get(training):
+        pairs = {name: (seen[name], unseen[name]) for name in names}
+        if folds:
+            combined = CombinedDetector.fit(folds, names)
             pairs["combined"] = combined(model.seen, model.val), combined(model.unseen, model.val)
         return pairs
 
-    def detection(self, resamples: int) -> pd.DataFrame:
-        """Estimate each novelty detector's AUROC, indexed by way of training and detector. The
-        column `stand_ins` has its AUROC on the held-out subtypes of cross-validation."""
-        pairs = {
-            (t, k): v
-            for t, model in self.tested.items()
-            for k, v in self._detectors(t, model).items()
-        }
+    def detection(self, resamples: int = MOST_RESAMPLES) -> pd.DataFrame:
+        """Estimate the novelty AUROC of each `training`'s every `score`. The `split` is "unseen",
+        or "held_out" for the mean over the folds, which has no interval."""
+        pairs, on_folds = {}, []
+        for training, folds in self.folds.items():
+            scores = self._detectors(self.tested[training], folds)
+            pairs |= {(training, score, "unseen"): pair for score, pair in scores.items()}
+            for place, fold in enumerate(map(Outputs.paired, folds)):
+                weights = fold.seen.weights, fold.unseen.weights
+                for score, pair in self._detectors(
+                    fold, folds[:place] + folds[place + 1 :]
+                ).items():
+                    on_folds.append((training, score, "held_out", novelty_auroc(*pair, *weights)))
+        labels = ["training", "score", "split"]
         table = with_intervals(
             lambda *weights: {key: novelty_auroc(*pair, *weights) for key, pair in pairs.items()},
             *self.tested[PLAIN][1:],
             resamples=resamples,
-        )
-        on_folds: dict[tuple[str, str], list[float]] = {key: [] for key in pairs}
-        for training, side in self.sides.items():
-            for place, fold in enumerate(map(Outputs.paired, side.folds)):
-                others = CombinedDetector.fit(
-                    side.folds[:place] + side.folds[place + 1 :], side.names
-                )
-                for name, pair in self._detectors(training, fold, others).items():
-                    on_folds[training, name].append(
-                        float(novelty_auroc(*pair, fold.seen.weights, fold.unseen.weights))
-                    )
-        return table.assign(
-            stand_ins=[np.mean(found) if found else np.nan for found in on_folds.values()]
-        )
+        ).reset_index(names=labels)
+        held_out = pd.DataFrame(on_folds, columns=[*labels, "value"]).astype({"value": float})
+        means = held_out.groupby(labels, sort=False, as_index=False).mean()
+        return pd.concat([table, means], ignore_index=True)
 
-    def coverage(self, resamples: int) -> pd.DataFrame:
-        """Estimate the coverage and size of the plain model's conformal sets.
-
-        The index is `share` (the held-out subtypes' weight in the threshold), `split` (0 for seen,
-        1 for unseen) and `metric`. A share of 0 is the usual threshold, from validation rows.
-        """
-        val, folds, alpha = self.tested[PLAIN].val, self.sides[PLAIN].folds, self.study.alpha
-        splits = self.calibrated(Method(PLAIN, BASELINE))
-        usual = conformal.threshold(conformal.calibration_scores(seen_temperature(val, val)), alpha)
+    def coverage(self, resamples: int = MOST_RESAMPLES) -> pd.DataFrame:
+        """Estimate the coverage and size of the plain model's conformal sets, as
+        `estimate_coverage` does. `held_out_share` is the held-out subtypes' weight in the
+        threshold, and 0 gives the usual one, from validation rows."""
+        val, folds, alpha = self.vals[PLAIN], self.folds[PLAIN], self.study.alpha
+        usual = conformal.threshold(conformal.calibration_scores(Temperature.fit(val)(val)), alpha)
         shares = sorted({self.study.unseen_share, 1.0} - {0}) if folds else []
         cuts = {0.0: usual} | {share: stand_in_threshold(folds, alpha, share) for share in shares}
-        table = conformal.estimate_coverage(*splits, cuts, resamples, name="share")
-        table["split"] = table["split"].map(SIDES.index)
-        return table.set_index(["share", "split", "metric"])
-
-
-def _relative_to_baseline(
-    found: dict[str, np.ndarray], baseline: dict[str, np.ndarray]
-) -> dict[str, np.ndarray]:
-    """The ratio of the worse ECEs, and the changes in accuracy."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = found["worse_ece"] / baseline["worse_ece"]
-    return {"ece_ratio": ratio} | {
-        f"accuracy_change_{side}": found[f"accuracy_{side}"] - baseline[f"accuracy_{side}"]
-        for side in SIDES
-    }
+        splits = self.calibrated(BASELINE)
+        return conformal.estimate_coverage(*splits, cuts, resamples, name="held_out_share")

@@ -1,16 +1,17 @@
 """Setting a network's confidence in each answer by what a frozen backbone's head says of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit, logsumexp, softmax
 
-from subtype_shift.analysis.calibrators import Saveable, Temperature
+from subtype_shift.analysis.calibrators import Calibrator, Temperature, places_in, with_numbers
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.calibrators import UNSEEN_SHARE, corrected_share
+from subtype_shift.predictions import Outputs, Predictions
+from subtype_shift.remedies.calibrators import held_out_weight
 from subtype_shift.remedies.signals import (
     fit_logistic,
     mixture,
@@ -18,86 +19,168 @@ from subtype_shift.remedies.signals import (
     signal_names,
     sorted_scores,
 )
-from subtype_shift.remedies.stand_ins import Outputs, pooled
+from subtype_shift.specs import SPLITS
+from subtype_shift.tables import Checked, CheckedRows
 
 MOST_LOG_ODDS = 15  # a probability of exactly 0 or 1 counts as this sure
 
 
 @dataclass(frozen=True, eq=False)
-class SecondOpinion(Saveable):
-    """A logistic regression for whether a network's answer is right. It never changes an answer.
+class Head:
+    """A logistic regression on the directions of the features that tell the seen subtypes apart.
+    Its novelty score is the relative Mahalanobis distance to the nearest of them."""
 
-    It consults a second model: a linear head on a frozen pretrained backbone, whose `Predictions`
-    are called the opinion. The regression's inputs are each model's log-odds of the network's
-    answer, and the backbone's novelty scores, `names`. `temperatures` holds each model's validation
-    temperature, and `reference` the backbone's sorted validation scores. Make one with `fit`.
+    centre: np.ndarray
+    projection: np.ndarray  # after it, each subtype has unit variance
+    centroids: np.ndarray
+    spread: np.ndarray
+    coefficients: np.ndarray  # a row for each class, ending in its bias
+    classes: list[str]
+    feature_names: list[str]
+
+    @classmethod
+    def fit(cls, table: Checked, rows: np.ndarray | slice) -> Self:
+        """Fit it to some of a table's train rows."""
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis  # slow to import
+        from sklearn.linear_model import LogisticRegression
+
+        features, labels = table.features["train"][rows], table.train_labels[rows]
+        subtypes, classes = table.train_subtypes[rows], list(table.val.classes)
+        if len(set(labels)) < len(classes) or len(labels) <= len(set(subtypes)) + features.shape[1]:
+            raise SubtypeShiftError(
+                "Each fold and the reference need train rows of every class, and more train rows "
+                "than features and subtypes together."
+            )
+        if not pd.DataFrame(features).groupby(subtypes).var().any(axis=None):
+            raise SubtypeShiftError("The features do not vary within any subtype's train rows.")
+        found = LinearDiscriminantAnalysis().fit(features.astype(np.float64), subtypes)
+        points, centroids = ((x - found.xbar_) @ found.scalings_ for x in (features, found.means_))
+        head = LogisticRegression(max_iter=1000).fit(points, labels)
+        weights = np.column_stack([head.coef_, head.intercept_])
+        if len(classes) == 2:  # scikit-learn gives only the second class's log-odds
+            weights = np.vstack([-weights, weights]) / 2
+        arrays = found.xbar_, found.scalings_, centroids, points.std(axis=0), weights
+        return cls(*arrays, classes, _feature_names(table.feature_names, features))
+
+    def beside(self, split: Predictions, features: np.ndarray) -> Predictions:
+        """Return `split` with this head's `opinion` of its rows."""
+        points = (features - self.centre) @ self.projection
+        nearest = (np.square(self.centroids).sum(axis=1) - 2 * points @ self.centroids.T).min(1)
+        novelty = nearest + np.square(points) @ (1 - self.spread**-2.0)
+        coefficients = self.coefficients[places_in(self.classes, split.classes)]
+        logits = points @ coefficients[:, :-1].T + coefficients[:, -1]
+        scores = {"relative_subtype_mahalanobis": novelty}
+        opinion = Predictions(logits, split.labels, split.subtypes, split.classes, scores)
+        return replace(split, opinion=opinion)
+
+
+def _feature_names(names: Sequence[str], features: np.ndarray) -> list[str]:
+    """Features that were given as a matrix have no names, so they are numbered."""
+    return [str(n) for n in range(features.shape[1])] if list(names) == [""] else list(names)
+
+
+def _with_heads(reference: Checked, table: Checked) -> tuple[Head, Predictions, list[Outputs]]:
+    """Fit a head for the deployed model and one for each fold, and add their opinions."""
+    if not (
+        "train" in table.features and "train" in reference.features and reference.subtype_names
+    ):
+        raise SubtypeShiftError(
+            "The model's table and the folds' both need train rows, a subtype column and a frozen "
+            "backbone's feature_<name> columns. Predictions need an `opinion` instead."
+        )
+    head, folds = Head.fit(reference, slice(None)), []
+    if head.feature_names != _feature_names(table.feature_names, table.features["train"]):
+        raise SubtypeShiftError("The folds and the reference have different feature columns.")
+    for name, fold in zip(table.fold_names, table.folds, strict=True):
+        rows = {split: table.kept[split]["fold"] == name for split in SPLITS}
+        features = (table.features[split][rows[split]] for split in SPLITS[1:])
+        folds.append(Outputs(*map(Head.fit(table, rows["train"]).beside, fold, features)))
+    return head, head.beside(reference.val, reference.features["seen_val"]), folds
+
+
+@dataclass(frozen=True, eq=False)
+class SecondOpinion(Calibrator):
+    """A logistic regression for whether a model's answer is right. It changes no answer.
+
+    It consults a second model: a linear head on a frozen pretrained backbone. From tables with that
+    backbone's features, it fits its own `head`. `Predictions` bring the second model's outputs as
+    their `opinion`. The regression's inputs are each model's log-odds of the answer, and the
+    opinion's novelty scores, `names`. `temperatures` holds each model's validation temperature,
+    and `reference` the opinion's sorted validation scores.
     """
 
     names: list[str]
     weights: np.ndarray
     temperatures: np.ndarray
     reference: np.ndarray
+    head: Head | None = None
+    needs_folds = needs_features = True
 
     @classmethod
-    def fit(
-        cls,
-        folds: Sequence[Outputs],
-        opinions: Sequence[Outputs],
-        val: Predictions,
-        val_opinion: Predictions,
-        unseen_share: float = UNSEEN_SHARE,
-        allow: bool = True,
-    ) -> Self:
-        """Fit it on a mixture of the folds' seen and held-out subtypes, for one deployed network.
-
-        Args:
-            folds: an `Outputs` for each cross-validation model of the network.
-            opinions: the same for the backbone, with its head refitted for each fold.
-            val: the deployed network's answers on `seen_val`.
-            val_opinion: those of the backbone's head that is trained on all the seen subtypes.
-            unseen_share: the share of inputs that you expect to be of unseen subtypes.
-            allow: whether to apply the √(m/n) correction to that share.
-        """
-        share = corrected_share(folds, unseen_share, allow)
-        if len(opinions) != len(folds):
-            raise SubtypeShiftError("It needs the backbone's outputs for each of the folds.")
-        vals = [(val, val_opinion), *((f.val, o.val) for f, o in zip(folds, opinions, strict=True))]
-        names = signal_names([opinion for _, opinion in vals])
-        temperatures = np.array([[Temperature.fit(each).value for each in pair] for pair in vals])
-        deployed, *of_folds = (
-            cls(names, np.empty(0), own, sorted_scores(opinion, names))
-            for own, (_, opinion) in zip(temperatures, vals, strict=True)
-        )
-        sides, theirs = mixture(folds, share), mixture(opinions, share)
-        inputs = [
-            of_folds[place // 2]._inputs(split, theirs[place][0])
-            for place, (split, *_) in enumerate(sides)
-        ]
+    def _fit(cls, reference: Checked, table: Checked, share: float, corrected: bool) -> Self:
+        head, val, folds = None, reference.val, table.folds
+        if val.opinion is None:
+            head, val, folds = _with_heads(reference, table)
+        vals = [val, *(fold.val for fold in folds)]
+        names, unweighted = signal_names(list(map(_opinion_of, vals))), {}
+        for own in vals:
+            temperatures = np.array([Temperature.fit(v).value for v in (own, _opinion_of(own))])
+            ranked = sorted_scores(_opinion_of(own), names)
+            unweighted[own] = cls(names, np.empty(0), temperatures, ranked, head)
+        sides = mixture(folds, held_out_weight(folds, share, corrected))
+        inputs = np.vstack([unweighted[own]._inputs(split) for split, own, _ in sides])
         correct = np.concatenate([split.correct for split, *_ in sides])
         mass = np.concatenate([weights for *_, weights in sides])
-        return replace(deployed, weights=fit_logistic(np.vstack(inputs), correct, mass))
+        return replace(unweighted[val], weights=fit_logistic(inputs, correct, mass))
 
-    def __call__(self, split: Predictions, opinion: Predictions) -> Predictions:
-        """Return the network's `Predictions` `split`, calibrated with the backbone's `opinion`.
+    def __call__(self, split: Predictions, opinion: Predictions | None = None) -> Predictions:
+        """Return `split` calibrated by `opinion`, which by default is its own field of that name.
         With K classes, confidence stays above 1/K."""
-        chance = expit((self._inputs(split, opinion) @ self.weights).clip(-20, 20))
+        inputs = self._inputs(split if opinion is None else replace(split, opinion=opinion))
+        chance = expit((inputs @ self.weights).clip(-20, 20))
         floor = (1 + chance / 100) / len(split.classes)  # it rises a little, to keep the ranking
         rivals = softmax(_rival_logits(split, split.predicted, self.temperatures[0]), axis=1)
         logits = _with_confidence(rivals, split.predicted, np.maximum(chance, floor))
         return replace(split, logits=logits)
 
-    def _inputs(self, split: Predictions, opinion: Predictions) -> np.ndarray:
-        same_classes = list(split.classes) == list(opinion.classes)
-        if not (same_classes and np.array_equal(split.labels, opinion.labels)):
-            raise SubtypeShiftError("The backbone's outputs are not of the same rows and classes.")
-        if lacking := sorted({*self.names} - {*signal_names([opinion])}):
-            raise SubtypeShiftError(f"The backbone lacks these scores: {', '.join(lacking)}.")
+    def _inputs(self, split: Predictions) -> np.ndarray:
+        opinion = _opinion_of(split)
         own, support = (
             _log_odds(model, split.predicted, temperature)
             for model, temperature in zip((split, opinion), self.temperatures, strict=True)
         )
-        ranks = normal_ranks(opinion, self.names, self.reference)
-        return np.column_stack([own, support, ranks])
+        return np.column_stack([own, support, normal_ranks(opinion, self.names, self.reference)])
+
+    def _predictions_of(self, rows: CheckedRows) -> Predictions:
+        if self.head is None:
+            return rows.unlabelled()
+        names, features = rows.columns.feature_names, rows.columns.features
+        if features is None or _feature_names(names, features) != self.head.feature_names:
+            raise SubtypeShiftError("It needs the feature columns that it was fitted on.")
+        return self.head.beside(rows.unlabelled(), features)
+
+    @classmethod
+    def _from_json(cls, content: dict[str, Any]) -> Self:
+        if content["kind"] == "FeatureSecondOpinion":  # release 0.3 had the head's fields on top
+            head = {each.name: content.pop(each.name) for each in fields(Head)}
+            content |= {"kind": cls.__name__, "head": head}
+        if content.get("head"):
+            content["head"] = Head(**with_numbers(Head, content["head"]))
+        return super()._from_json(content)
+
+
+def _opinion_of(split: Predictions) -> Predictions:
+    """The opinion is weighted as the model's own rows are."""
+    if (opinion := split.opinion) is None:
+        raise SubtypeShiftError(
+            "It needs the backbone's outputs, as the `opinion` of Predictions. If it was fitted on "
+            "tables, give it a table with the backbone's features instead."
+        )
+    if list(split.classes) != list(opinion.classes) or not np.array_equal(
+        split.labels, opinion.labels
+    ):
+        raise SubtypeShiftError("The backbone's outputs are not of the same rows and classes.")
+    return opinion.with_class_mix(split.class_mix)
 
 
 def _rival_logits(model: Predictions, answers: np.ndarray, temperature: float) -> np.ndarray:
@@ -121,16 +204,3 @@ def _with_confidence(rivals: np.ndarray, answers: np.ndarray, confidence: np.nda
     shares = even + kept[:, None] * (rivals - even)
     shares[np.arange(len(shares)), answers] = odds
     return np.log(shares)
-
-
-def cross_fitted_opinion(
-    folds: list[Outputs], opinions: list[Outputs], share: float
-) -> list[Predictions]:
-    """Calibrate each fold by a fit on the other folds, and pool the seen and the held-out rows."""
-    seen, held_out = [], []
-    for place, (fold, opinion) in enumerate(zip(folds, opinions, strict=True)):
-        others, theirs = (each[:place] + each[place + 1 :] for each in (folds, opinions))
-        calibrate = SecondOpinion.fit(others, theirs, fold.val, opinion.val, share, allow=False)
-        seen.append(calibrate(fold.paired().seen, opinion.paired().seen))
-        held_out.append(calibrate(fold.unseen, opinion.unseen))
-    return [pooled(seen), pooled(held_out)]

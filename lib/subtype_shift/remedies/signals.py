@@ -5,19 +5,21 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit, log_expit, ndtri
 
 from subtype_shift.analysis.detection import novelty_scores
-from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.stand_ins import Outputs
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.predictions import Outputs, Predictions
+from subtype_shift.tables.rows import kind_of
 
 RIDGE = 1e-3  # on the weights of the novelty scores, which are correlated
 
 
 def signal_names(splits: Sequence[Predictions]) -> list[str]:
-    """List the novelty scores that all the splits have."""
-    return ["msp", "energy", *sorted(set.intersection(*(set(split.scores) for split in splits)))]
+    """List the novelty scores that all the splits have. Probabilities do not give the energy."""
+    logits = not any(split.zero_step or kind_of(split.logits) == "prob" for split in splits)
+    shared = set.intersection(*(set(split.scores) for split in splits))
+    return ["msp", *(["energy"] if logits else []), *sorted(shared)]
 
 
 def signals(split: Predictions, val: Predictions, names: Sequence[str]) -> np.ndarray:
@@ -35,6 +37,8 @@ def normal_ranks(split: Predictions, names: Sequence[str], reference: np.ndarray
     """Make a column of ones, and then a column for each score: its rank in `sorted_scores`, turned
     into a standard normal deviate."""
     scores = novelty_scores(split)
+    if lacking := [f"score_{name}" for name in names if name not in scores]:
+        raise SubtypeShiftError(f"It also needs these novelty scores: {', '.join(lacking)}.")
     columns = [np.ones(len(split))]
     for name, ordered in zip(names, reference, strict=True):
         score = np.nan_to_num(np.asarray(scores[name], np.float64))
@@ -90,5 +94,7 @@ def fit_logistic(inputs: np.ndarray, targets: np.ndarray, mass: np.ndarray) -> n
 
 def minimise(loss: Callable[[np.ndarray], tuple[float, np.ndarray]], size: int) -> np.ndarray:
     """Minimise a loss that returns its gradient too, to more digits than are printed."""
+    from scipy.optimize import minimize  # slow to import, and an audit without folds needs none
+
     options = {"ftol": 1e-14, "gtol": 1e-8}
     return minimize(loss, np.zeros(size), jac=True, bounds=[(-3, 3)] * size, options=options).x

@@ -10,18 +10,7 @@ from subtype_shift.analysis import BINS
 from subtype_shift.analysis.breakdowns import by_group
 from subtype_shift.analysis.gaps import HEADLINE, HEADLINE_GAPS, estimate_metrics
 from subtype_shift.analysis.resampling import RESAMPLES
-from subtype_shift.predictions import Outputs, Predictions
-
-
-def pooled(parts: Sequence[Predictions]) -> Predictions:
-    """Join several sets of rows, keeping the novelty scores that all of them have."""
-    names = [name for name in parts[0].scores if all(name in part.scores for part in parts)]
-    logits, labels, subtypes = (
-        np.concatenate([getattr(part, field) for part in parts])
-        for field in ("logits", "labels", "subtypes")
-    )
-    scores = {name: np.concatenate([part.scores[name] for part in parts]) for name in names}
-    return Predictions(logits, labels, subtypes, parts[0].classes, scores, parts[0].class_mix)
+from subtype_shift.predictions import Outputs, Predictions, pooled
 
 
 def with_own_mix(split: Predictions) -> Predictions:
@@ -74,18 +63,15 @@ def forecast(
     return pd.DataFrame({"value": value, **ends, "raw": raw["value"]})
 
 
-def gaps_by_supertype(seen: Predictions, unseen: Predictions) -> pd.DataFrame:
-    """Compute each supertype's fall in `accuracy` and rise in `overconfidence`."""
-    fall = (by_group(seen, seen.labels) - by_group(unseen, unseen.labels)).dropna()
-    return fall[["accuracy"]].assign(overconfidence=fall["accuracy"] - fall["confidence"])
-
-
 def forecast_by_supertype(folds: Sequence[Outputs]) -> pd.DataFrame:
     """Forecast each supertype's fall in `accuracy` and rise in `overconfidence`, indexed by its
     position in `classes`. One with a single seen subtype has no row."""
-    return gaps_by_supertype(*_pooled_pairs(folds)).mul(correction_by_class(folds), axis=0)
+    seen, unseen = _pooled_pairs(folds)
+    fall = (by_group(seen, seen.labels) - by_group(unseen, unseen.labels)).dropna()
+    gaps = fall[["accuracy"]].assign(overconfidence=fall["accuracy"] - fall["confidence"])
+    return gaps.mul(correction_by_class(folds), axis=0)
 
 
 def _pooled_pairs(folds: Sequence[Outputs]) -> tuple[Predictions, Predictions]:
-    pairs = [fold.paired() for fold in folds]
+    pairs = [Outputs(*fold).paired() for fold in folds]
     return pooled([pair.seen for pair in pairs]), pooled([pair.unseen for pair in pairs])

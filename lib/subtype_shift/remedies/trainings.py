@@ -1,54 +1,46 @@
-"""The runs behind the remedies: each way of training, in full and on each cross-validation fold."""
+"""A study's runs as the `Outputs` that forecasts and calibrators are fitted on."""
 
 import shlex
 from collections.abc import Sequence
-from itertools import count, takewhile
-from typing import NamedTuple
+from dataclasses import replace
 
-from subtype_shift.data.folds import fold_of_subtypes
-from subtype_shift.remedies.choosing import SeenSide
+from subtype_shift.predictions import Outputs, Predictions
 from subtype_shift.remedies.ensembles import ensemble
-from subtype_shift.remedies.stand_ins import Outputs
 from subtype_shift.runs import Run
 from subtype_shift.specs import SPLITS
 from subtype_shift.study import Study, controls
 
 
-class Training(NamedTuple):
-    """One way of training. `folds` is empty unless every cross-validation fold is trained."""
-
-    run: Run
-    folds: list[Run]
-
-    @classmethod
-    def find(cls, study: Study) -> "Training | None":
-        if not (runs := study.finished()):
-            return None
-        if (run := runs[0]).auxiliary:  # its test set is a fold, which must not be fitted on
-            return cls(run, [])
-        if run.imported:  # it has no manifest, so its folds are those that were imported
-            numbers = list(takewhile(lambda n: study.varied(stand_in_fold=n).finished(), count()))
-        else:
-            numbers = sorted(set(fold_of_subtypes(run.manifest).values()))
-        folds = [fold for n in numbers for fold in study.varied(stand_in_fold=n).finished()[:1]]
-        return cls(run, folds if len(folds) == len(numbers) else [])
-
-    def seen_side(self) -> SeenSide:
-        return SeenSide(self.run.with_detectors("seen_val"), [outputs([f]) for f in self.folds])
+def outputs(members: Sequence[Run], opinion: Run | None = None) -> Outputs:
+    """Load the `Outputs` of `[run]`, with its novelty scores. Several runs make an ensemble.
+    `opinion` is a backbone's run on the same images, for a `SecondOpinion`."""
+    return Outputs(*(_split(members, name, opinion) for name in SPLITS[1:]))
 
 
-def outputs(members: Sequence[Run]) -> Outputs:
-    """Load the `Outputs` of `[run]`, with its novelty scores. Several runs make an ensemble."""
-    splits = ([run.with_detectors(split) for run in members] for split in SPLITS[1:])
-    return Outputs(*(ensemble(each) if len(each) > 1 else each[0] for each in splits))
+def _split(members: Sequence[Run], name: str, opinion: Run | None) -> Predictions:
+    each = [run.with_detectors(name) for run in members]
+    found = ensemble(each) if len(each) > 1 else each[0]
+    return replace(found, opinion=opinion.with_detectors(name)) if opinion else found
+
+
+def seen_side(study: Study, backbone: Study | None) -> tuple[Predictions, list[Outputs]]:
+    """Load what the calibrators of a study's one run may be fitted on: its validation rows and its
+    folds. They carry the opinion of `backbone`, if that is trained on the same images and folds."""
+    (run,), folds = study.runs(), study.folds()
+    theirs = [*backbone.finished(), *backbone.folds()] if backbone else []
+    same = [r.record.manifest_digest for r in theirs] == [
+        r.record.manifest_digest for r in (run, *folds)
+    ]
+    first, *others = theirs if same else [None] * (1 + len(folds))
+    return _split([run], "seen_val", first), list(map(outputs, zip(folds), others))
 
 
 def find_folds(study: Study) -> list[list[Run]]:
     """Find the cross-validation runs of the study's last model, or else those of its cheap model
     on the same split. The list is empty if neither has them all."""
     for model in (study.models[-1], study.cheap_model):
-        if (found := Training.find(study.varied(models=[model]))) and found.folds:
-            return [[fold] for fold in found.folds]
+        if folds := study.varied(models=[model]).folds():
+            return [[fold] for fold in folds]
     return []
 
 

@@ -1,14 +1,17 @@
 """A user's own calibrators and novelty scores, with checks on what they return."""
 
-import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from inspect import signature
 from pathlib import Path
 
 import numpy as np
 
 from subtype_shift import files
+from subtype_shift.analysis.calibrators import UNSEEN_SHARE
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import Predictions
+from subtype_shift.predictions import Outputs, Predictions
 from subtype_shift.runs import Run
 from subtype_shift.specs import SPLITS
 from subtype_shift.training.user_code import check_shape, expecting, load, source_digest
@@ -20,33 +23,36 @@ CALIBRATOR = (
 SCORE = "take features and labels, and return a function from features to a score for each row"
 
 
-def checked_calibrator(path: str) -> Callable[[Predictions], Calibrate]:
-    """The user's code gets copies, so that changing logits in place cannot alter a run's."""
+def checked_calibrator(path: str) -> Callable[..., Calibrate]:
+    """Give the user's function the arguments of our `fit`. It gets `folds`, `unseen_share` and
+    `corrected` only if it names them, and gets copies, so that it cannot alter a run's logits."""
     their_fit = load(path)
 
-    def fit(val: Predictions) -> Calibrate:
+    def fit(
+        val: Predictions,
+        folds: Sequence[Outputs] = (),
+        unseen_share: float = UNSEEN_SHARE,
+        corrected: bool = True,
+    ) -> Calibrate:
+        given = {"folds": list(folds), "unseen_share": unseen_share, "corrected": corrected}
         with expecting(path, CALIBRATOR):
-            fitted = their_fit(_copy(val))
+            named = {k: given[k] for k in list(signature(their_fit).parameters)[1:] if k in given}
+            fitted = their_fit(deepcopy(val), **deepcopy(named))
 
         def calibrate(split: Predictions) -> Predictions:
             with expecting(path, CALIBRATOR):
-                if not isinstance(result := fitted(_copy(split)), Predictions):
+                if not isinstance(result := fitted(deepcopy(split)), Predictions):
                     raise SubtypeShiftError(f"Its function returned a {type(result).__name__}.")
                 check_shape(result.logits, split.logits.shape, np.ndarray)
                 if not np.array_equal(result.labels, split.labels):
                     raise SubtypeShiftError("It changed the labels, or the order of the rows.")
-                return Predictions(
-                    result.logits, split.labels, split.subtypes, split.classes, split.scores
-                )
+                return replace(split, logits=result.logits)
 
+        if hasattr(fitted, "save"):
+            vars(calibrate)["save"] = fitted.save
         return calibrate
 
     return fit
-
-
-def _copy(split: Predictions) -> Predictions:
-    parts = split.logits, split.labels, split.subtypes, split.classes, split.scores
-    return Predictions(*copy.deepcopy(parts))
 
 
 def compute_score(path: str, features: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -84,7 +90,7 @@ def check_own_methods(calibrators: tuple[str, ...], scores: tuple[str, ...]) -> 
         logits, labels, names[labels], names.tolist(), {"mahalanobis": features[:, 0]}
     )
     for path in calibrators:
-        checked_calibrator(path)(val)(val.select(np.arange(500)))
+        checked_calibrator(path)(val, [Outputs(val, val, val)] * 2)(val.select(np.arange(500)))
     for path in scores:
         rows = features.astype(np.float32)
         compute_score(path, {"train": rows, "train_labels": labels, "seen_val": rows[:500]})
