@@ -110,7 +110,11 @@ def test_recalibration_agrees_with_the_metrics_of_the_calibrated_splits():
 
 
 def test_vector_scaling_finds_its_classes_in_any_order_of_columns():
-    fitted, split, order = VectorScaling.fit(random_predictions(0)), random_predictions(1), [2, 0, 3, 1]
+    fitted, split, order = (
+        VectorScaling.fit(random_predictions(0)),
+        random_predictions(1),
+        [2, 0, 3, 1],
+    )
     found = fitted.apply(split.logits[:, order].tolist(), [split.classes[c] for c in order])
     assert found == approx(softmax(split.logits * fitted.scale + fitted.bias, axis=1)[:, order])
     with pytest.raises(SubtypeShiftError, match="a column for each of class0"):

@@ -126,7 +126,7 @@ def model(seed, rows=3000, seen=1.0, unseen=1.0):
         (3, 3, 0.5, "temperature", "temperature"),
         (1, 3, 0, "none", "none"),
         (1, 3, 0.9, "none", "stand_in_temperature"),
-        (0.6, 1, 0.7, "none", "none"),  # the temperature would make unseen inputs overconfident
+        (0.6, 1, 0.95, "none", "none"),  # a temperature would make the unseen inputs overconfident
         (0.6, 1, 0, "temperature", "temperature"),
     ],
 )
@@ -136,7 +136,9 @@ def test_the_rule_on_models_of_known_temperature(seen, unseen, share, without_fo
     found = recommend(folds, share)
     assert found.name == with_folds and type(found.fit(folds[0].val)) is Temperature
     ece = found.table.pivot(index="calibrator", columns="split", values="value")
-    assert ece["expected"].to_numpy() ** 2 == approx(ece[["seen", "unseen"]] ** 2 @ [1 - share, share])
+    assert ece["expected"].to_numpy() ** 2 == approx(
+        ece[["seen", "unseen"]] ** 2 @ [1 - share, share]
+    )
 
 
 def test_noise_rarely_gets_a_calibrated_model_a_calibrator():
@@ -161,7 +163,9 @@ def imported(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     parts = []
     for seed in range(4):
-        splits = zip(("seen_val", "test_seen", "test_unseen"), model(seed, 1500, 1.2, 3), strict=True)
+        splits = zip(
+            ("seen_val", "test_seen", "test_unseen"), model(seed, 1500, 1.2, 3), strict=True
+        )
         for name, split in splits:
             kinds = (split.subtypes + seed) % 3 if seed < 3 else split.subtypes % 3
             rows = pd.DataFrame(split.logits, columns=list("abcd")).add_prefix("logit_")
@@ -173,7 +177,18 @@ def imported(tmp_path, monkeypatch):
     table.query("fold == 3").drop(columns="fold").to_csv("model.csv", index=False)
     for name in ("model.csv", "folds.csv"):
         assert main(["import", name, "--benchmark=pets", "--model=net", "--runs-dir=runs"]) == 0
-    return ["-p", "benchmark", "pets", "-p", "models", "net", "-p", "resamples", "5", "--runs-dir=runs"]
+    return [
+        "-p",
+        "benchmark",
+        "pets",
+        "-p",
+        "models",
+        "net",
+        "-p",
+        "resamples",
+        "5",
+        "--runs-dir=runs",
+    ]
 
 
 def test_remedies_gives_an_own_calibrator_the_folds_and_saves_what_it_printed(imported, capsys):
@@ -196,7 +211,9 @@ def test_remedies_gives_an_own_calibrator_the_folds_and_saves_what_it_printed(im
         "own_fits:counted": Temperature(3 / 0.9),
     }.items():
         found = calibrator.apply(run.unseen.logits).max(axis=1)
-        assert rows[name]["ece_unseen"] == approx(ece(found, run.unseen.correct, run.unseen.weights))
+        assert rows[name]["ece_unseen"] == approx(
+            ece(found, run.unseen.correct, run.unseen.weights)
+        )
     assert main(["remedies", *imported, "--calibrator=folds.csv"]) == 1
 
 

@@ -20,7 +20,11 @@ from subtype_shift.data.folds import held_out_split
 from subtype_shift.data.splits import make_split
 from subtype_shift.locations import PROJECT
 from subtype_shift.remedies import detectors, signals
-from subtype_shift.remedies.calibrators import NoveltyTemperature, StandInTemperature, stand_in_threshold
+from subtype_shift.remedies.calibrators import (
+    NoveltyTemperature,
+    StandInTemperature,
+    stand_in_threshold,
+)
 from subtype_shift.remedies.comparison import Comparison
 from subtype_shift.remedies.ensembles import ensemble
 from subtype_shift.remedies.stand_ins import (
@@ -213,7 +217,9 @@ def test_other_unseen_images_and_labels_change_nothing_fitted_or_chosen(
     second = Comparison(other)
 
     def fitted(comparison):
-        kept = [method for method in comparison.methods if method.calibration != "oracle_temperature"]
+        kept = [
+            method for method in comparison.methods if method.calibration != "oracle_temperature"
+        ]
         for method in kept:
             comparison.calibrator(method).save(tmp_path / "c.json")
             yield (tmp_path / "c.json").read_text()

@@ -38,7 +38,9 @@ def fold_and_opinion():
 def test_it_is_scikit_learns_logistic_regression_and_can_be_saved(tmp_path):
     fold, opinion = fold_and_opinion()
     both = Outputs(*(replace(a, opinion=b) for a, b in zip(fold, opinion, strict=True)))
-    SecondOpinion.fit(both.val, folds=[both], unseen_share=0.3, corrected=False).save(tmp_path / "a")
+    SecondOpinion.fit(both.val, folds=[both], unseen_share=0.3, corrected=False).save(
+        tmp_path / "a"
+    )
 
     def inputs(side):
         answers = np.arange(600), fold[side].predicted
@@ -116,7 +118,9 @@ def test_it_keeps_a_calibrated_model_of_rare_positives_calibrated():
     rows = pd.DataFrame({"feature_a": signal, "feature_b": generator.normal(kinds)})
     rows = rows.assign(logit_no=0.0, logit_yes=1.5 * signal - 1.125 + logit(0.05))
     rows = rows.assign(label=np.where(labels, "yes", "no"), subtype=3 * labels + kinds)
-    folds = assign_folds(rows["label"][:6000], rows["subtype"][:6000], None, 3, 0).join(rows, on="row")
+    folds = assign_folds(rows["label"][:6000], rows["subtype"][:6000], None, 3, 0).join(
+        rows, on="row"
+    )
     reference = rows[:8000].assign(split=["train"] * 6000 + ["seen_val"] * 2000)
     found = SecondOpinion.fit(reference, folds=folds).apply(rows[8000:])
     assert ece(found.max(axis=1), found.argmax(axis=1) == labels[8000:]) < 0.02
