@@ -9,11 +9,11 @@ import pytest
 
 from helpers import predictions
 from subtype_shift.data.sweeps import ARMS, Sweep
-from subtype_shift.scorecard import findings
+from subtype_shift.scorecard import evidence, findings
 from subtype_shift.scorecard.findings import FAILS, FINDINGS, HOLDS
-from subtype_shift.study import Study
+from subtype_shift.scorecard.quantities import group_of
 
-STUDY, CLASSES, ROWS = Study(resamples=50), 8, 1600
+SETTINGS, CLASSES, ROWS = evidence.Settings(resamples=50), 8, 1600
 LABELS = np.arange(ROWS) % CLASSES
 
 
@@ -33,11 +33,14 @@ class FakeRun:
     unseen: object
     seen: object = field(default_factory=lambda: split(0.8, 0.8))
     confidence_lost_per_severity: float = 0
-    record = SimpleNamespace(dispersion=None)
+    record = SimpleNamespace(dispersion=None, imported=None)
+    shipped = False
     seen_subtype_counts = pd.Series(range(1, CLASSES + 1), [f"class{n}" for n in range(CLASSES)])
 
     def has_split(self, name):
         return True
+
+    has_sweep = has_split
 
     def predictions(self, name):
         return self.seen
@@ -67,36 +70,40 @@ calibrated, unchanged, worse = (
     FakeRun(split(*pair)) for pair in [(0.45, 0.45), (0.8, 0.8), (0.2, 0.8)]
 )
 overconfident = split(0.8, 0.95)
+# Class c has c + 1 seen subtypes.
+uneven = replace(
+    split(0.8, 0.8), subtypes=(10 * LABELS + np.arange(ROWS) // CLASSES % (LABELS + 1)).astype(str)
+)
 rising = np.linspace(0.2, 0.7, CLASSES)
 CASES = {  # runs that confirm the finding, and then sets of runs that refute it
-    findings.confidence_barely_follows: (
+    "calibration_gap": (
         [silent()],
         [calibrated],
         [unchanged],
         [FakeRun(split(0.4, 0.5))],
     ),
-    findings.not_due_to_binning: ([silent()], [FakeRun(split(0.8, 0.8), split(0.45, 0.75))]),
-    findings.errors_are_ranked_worse: (
+    "nll_rises": ([silent()], [FakeRun(split(0.8, 0.8), split(0.45, 0.75))]),
+    "auroc_gap": (
         [silent(seen=split(0.8, 0.8, ranks_errors=True))],
         [FakeRun(split(0.45, 0.75, ranks_errors=True))],
     ),
-    findings.corruption_costs_more: (
+    "corruption_loss": (
         [silent(confidence_lost_per_severity=0.08)],
         [silent(confidence_lost_per_severity=0.001)],
     ),
-    findings.recalibration_leaves_a_gap: (
+    "temperature_gap": (
         [FakeRun(split(0.45, 0.85), overconfident)],
         [FakeRun(split(0.9, 0.95), overconfident)],
         [FakeRun(split(0.45, 0.6), split(0.8, 0.6))],
     ),
-    findings.novelty_scores_are_weak: ([FakeRun(split(0.45, 0.8))], [detectable()]),
-    findings.few_subtypes_suffer_most: (
-        [FakeRun(split(rising, 0.75))],
-        [FakeRun(split(rising[::-1], 0.75))],
+    "msp_auroc": ([FakeRun(split(0.45, 0.8))], [detectable()]),
+    "diversity_rho": (
+        [FakeRun(split(rising, 0.75), uneven)],
+        [FakeRun(split(rising[::-1], 0.75), uneven)],
     ),
-    findings.more_subtypes_help: ([worse, silent()], [silent(), worse]),
-    findings.protocol_changes_little: ([silent(), silent()], [silent(), worse], [worse, silent()]),
-    findings.pretraining_helps: (
+    "k4_gap": ([worse, silent()], [silent(), worse]),
+    "two_stage_change": ([silent(), silent()], [silent(), worse], [worse, silent()]),
+    "pretrained_calibration_gap": (
         [worse, silent()],
         [silent(), worse],
         [worse, FakeRun(split(0.8, 0.8), overconfident)],
@@ -104,8 +111,10 @@ CASES = {  # runs that confirm the finding, and then sets of runs that refute it
 }
 
 
-@pytest.mark.parametrize("finding", FINDINGS, ids=lambda finding: finding.test.__name__)
+@pytest.mark.parametrize("finding", FINDINGS, ids=lambda finding: finding.claim)
 def test_a_finding_can_hold_and_can_fail(finding):
-    confirming, *refuting = CASES[finding.test]
-    assert finding.test(STUDY, *confirming).verdict == HOLDS
-    assert [finding.test(STUDY, *runs).verdict for runs in refuting] == [FAILS] * len(refuting)
+    measured = (
+        evidence.measure(group_of(finding.claim), SETTINGS, *runs) for runs in CASES[finding.claim]
+    )
+    confirming, *refuting = (set(findings.verdicts(finding, each).values()) for each in measured)
+    assert confirming == {HOLDS} and all(FAILS in each for each in refuting)

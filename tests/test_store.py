@@ -8,7 +8,7 @@ import pytest
 from subtype_shift import files
 from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.cli.main import _parser
-from subtype_shift.cli.studies import study_of
+from subtype_shift.cli.options import study_of
 from subtype_shift.data.manifest import MANIFEST_FILE, Manifest
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.jobs import work

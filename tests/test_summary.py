@@ -1,77 +1,71 @@
-"""What the first page says was reproduced, and the shipped runs that it draws."""
+"""What the first page and the README say we found, and the shipped runs behind it."""
 
-import pandas as pd
 import pytest
+from scipy import stats
 
-from subtype_shift.scorecard import paper, summary
+from subtype_shift.analysis.gaps import HEADLINE, HEADLINE_GAPS, estimate_metrics
+from subtype_shift.locations import PROJECT
+from subtype_shift.report.text import points
+from subtype_shift.scorecard import claims, findings, judge_findings
 from subtype_shift.scorecard.findings import FAILS, FINDINGS, HOLDS, UNCLEAR
-from subtype_shift.study import Study, shipped
+from subtype_shift.study import Study
+from subtype_shift.study.shipped import shipped_runs
+from subtype_shift.study.tidy import collect
 
 
 @pytest.mark.parametrize(
-    ("tests", "standing", "least"),
+    ("tests", "standing"),
     [
-        ([("reproduction", HOLDS), ("extension", FAILS)], summary.REPRODUCED, 0),
-        ([("extension", HOLDS), ("reproduction", UNCLEAR)], summary.MIXED, 1),
-        ([("reproduction", HOLDS), ("reproduction", FAILS)], summary.CONTRADICTED, 0),
-        ([("extension", HOLDS), ("synthetic", HOLDS)], summary.EXTENSION_ONLY, 0),
-        ([("scaled down", HOLDS)], summary.EXTENSION_ONLY, 0),
+        ([("reproduction", HOLDS), ("extension", FAILS)], findings.REPRODUCED),
+        ([("extension", HOLDS), ("reproduction", UNCLEAR)], findings.MIXED),
+        ([("reproduction", HOLDS), ("reproduction", FAILS)], findings.CONTRADICTED),
+        ([("extension", HOLDS), ("synthetic", HOLDS)], findings.EXTENSION_ONLY),
+        ([("scaled down", HOLDS)], findings.EXTENSION_ONLY),
+        ([], findings.NOT_RUN),
     ],
 )
-def test_only_a_reproduction_reproduces_a_finding(tests, standing, least):
-    judged = pd.DataFrame(tests, columns=["evidence", "verdict"])
-    judged = judged.assign(
-        finding=FINDINGS[0].statement, value=judged.index, digits=None, baseline=1
-    )
-    first, *others = summary.summarise(judged).itertuples()
-    assert (first.standing, first.least) == (standing, least)
-    assert [each.standing for each in others] == [summary.NOT_RUN] * 9
+def test_only_a_reproduction_reproduces_a_finding(tests, standing):
+    assert findings.standing([{"evidence": e, "verdict": v} for e, v in tests]) == standing
 
 
-@pytest.mark.parametrize(
-    ("template", "expected"),
-    [
-        ("{confidence_gap}", "2 to 16"),
-        ("{confidence_gap on cifar100} and {diversity_rho}", "7.2 to 12.4 and −0.82"),
-        ("{binning_difference}", "at most 0.7"),
-        ("{pretrained_calibration_gap minus calibration_gap on imagenet25}", "−6.4"),
-    ],
-)
-def test_the_papers_numbers_are_filled_in(template, expected):
-    assert paper.with_numbers(template) == expected
-
-
-def test_the_papers_points_are_its_table_6():
-    values = paper.single_values("accuracy_gap", "confidence_gap")
-    assert values.loc["cifar100", "alexnet"].tolist() == [34.8, 7.2]
-    assert len(values) == 12
-
-
-def test_a_baseline_is_ranged_over_the_same_runs_as_the_estimate():
-    judged = pd.DataFrame(
-        {"evidence": ["reproduction", "reproduction", "extension"], "baseline": [0.4, 0.3, 0.1]}
-    ).assign(finding=FINDINGS[0].statement, verdict=HOLDS, value=0.1, digits=None)
-    first = summary.summarise(judged).iloc[0]
-    assert (first["least baseline"], first["most baseline"]) == (0.3, 0.4)
+def test_every_shipped_experiment_is_judged_once_over_its_splits(monkeypatch):
+    monkeypatch.setattr(findings, "FINDINGS", [FINDINGS[0], FINDINGS[3]])
+    judged = judge_findings(Study(resamples=20)).set_index(["finding", "benchmark", "model"])
+    gaps, excess = (judged.loc[finding.statement] for finding in findings.FINDINGS)
+    assert gaps.index.is_unique
+    assert gaps["splits"].sum() == sum(run.spec.seed == 0 for run in shipped_runs("all"))
+    splits = gaps.loc["CIFAR-100", "splits"]
+    assert splits[["AlexNet", "AlexNet, epochs 160", "DINOv2"]].tolist() == [10, 3, 3]
+    on_cifar = excess.loc["CIFAR-100"]
+    assert {"DINOv2", "Pretrained ResNet-18", "Pretrained ResNet-50"} < set(on_cifar.index)
+    for model in ("AlexNet", "ResNet-18"):
+        assert on_cifar.loc[model, ["splits", "verdict"]].tolist() == [8, HOLDS]
 
 
 def test_each_of_the_five_architectures_learnt():
-    runs = shipped.five_architectures().runs()
-    assert len(runs) == 5 and not any(run.scaled_down for run in runs)
+    runs = shipped_runs("architectures")
+    assert len(runs) == 5 and all(run.comparable and run.spec.recipe.size == 224 for run in runs)
     assert min(run.seen.weights @ run.seen.correct for run in runs) >= 0.45
 
 
-def test_the_other_architectures_join_only_the_shipped_ones():
-    cifar, five = Study().runs(), shipped.five_architectures().runs()
-    assert shipped.with_five_architectures(cifar) == cifar
-    assert shipped.with_five_architectures([*cifar, five[1]]) == [
-        *cifar,
-        five[1],
-        five[0],
-        *five[2:],
-    ]
+def test_chapters_show_ten_splits_and_the_five_architectures():
+    ten = Study(split_seeds=range(10)).runs()
+    assert Study().runs_to_show() == [*ten, *shipped_runs("architectures")]
+    assert Study(split_seeds=[1]).runs_to_show()[:-5] == ten[2:4]
+    tiny = Study(benchmark="tiny-imagenet")
+    assert tiny.runs_to_show() == [*tiny.runs(), *ten]
 
 
-def test_every_model_is_listed_once():
-    names = [(run.source, run.title) for run in shipped.every_model()]
-    assert len(set(names)) == len(names) == 6 + 6 + 3
+@pytest.mark.parametrize("model", ["alexnet", "resnet18"])
+def test_the_readmes_headline_is_what_the_shipped_runs_give(model):
+    runs, readme = Study(models=[model], split_seeds=range(10)).runs(), PROJECT / "README.md"
+    found = collect(runs, lambda run: estimate_metrics(run.seen, run.unseen, resamples=0))
+    values = found.pivot(index="split_seed", columns=["split", "metric"], values="value")
+    cells = [points(values["seen", "accuracy"].mean())]
+    for gaps in (values["gap", name] for name in HEADLINE):
+        ends = stats.ttest_1samp(gaps, 0).confidence_interval()
+        cells.append("{} [{}, {}]".format(*map(points, [gaps.mean(), *ends])))
+    printed = claims().set_index(["benchmark", "model", "quantity"])["paper"]
+    theirs = [printed["CIFAR-100", runs[0].title, f"{gap}_gap"] for gap in HEADLINE_GAPS]
+    assert f"| {runs[0].title}, ours | {' | '.join(cells)} |" in readme.read_text()
+    assert f"| {runs[0].title}, the paper | | {' | '.join(theirs)} |" in readme.read_text()

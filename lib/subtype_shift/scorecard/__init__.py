@@ -1,1 +1,8 @@
-"""The numbers that the paper reports, our measures of them, and a verdict on each."""
+"""The paper's numbers, our values for them, and whether the two agree."""
+
+from subtype_shift.scorecard.evidence import beside_paper
+from subtype_shift.scorecard.findings import judge_findings
+from subtype_shift.scorecard.paper import claims
+from subtype_shift.scorecard.verdicts import judge_numbers
+
+__all__ = ["beside_paper", "claims", "judge_findings", "judge_numbers"]

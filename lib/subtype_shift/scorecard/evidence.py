@@ -1,43 +1,52 @@
-"""Our value for each quantity that the paper reports, in the paper's units."""
+"""Our value for each quantity. The paper's numbers and its findings are both judged by these."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
+from subtype_shift.analysis import BINS
 from subtype_shift.analysis.calibration import equal_width_bins
-from subtype_shift.analysis.calibrators import Temperature
-from subtype_shift.analysis.detection import detection
-from subtype_shift.analysis.diversity import regression, spearman, triage
-from subtype_shift.analysis.gaps import HEADLINE, HEADLINE_GAPS, compare
-from subtype_shift.analysis.matching import match, summary
+from subtype_shift.analysis.detection import estimate_detection, novelty_auroc, novelty_scores
+from subtype_shift.analysis.diversity import paired_change, regression, spearman, triage
+from subtype_shift.analysis.gaps import GAP_NAMES, HEADLINE, change_in_gaps, estimate_metrics
+from subtype_shift.analysis.matching import match
 from subtype_shift.analysis.recalibration import (
     CALIBRATOR_FITS,
     estimate_recalibration,
     temperature_of,
 )
-from subtype_shift.data.class_lists import class_list, synsets
+from subtype_shift.analysis.repeats import ESTIMATE
+from subtype_shift.analysis.resampling import with_intervals
 from subtype_shift.data.sources.inaturalist import lineage
+from subtype_shift.data.sweeps import SweepSpec
 from subtype_shift.runs import Run
 from subtype_shift.scorecard import paper
-from subtype_shift.scorecard.quantities import quantity
-from subtype_shift.study import Study, controls
+from subtype_shift.scorecard.quantities import group_of, quantity
+from subtype_shift.study import Study
+from subtype_shift.study.controls import K_VALUES
+from subtype_shift.study.shipped import BACKBONE_SWEEP
 from subtype_shift.study.tidy import collect, supertypes_of
 
-Values = dict[str, float]
+Values = dict[str, float | np.ndarray]  # each a number, or its value, low and high
 
 
-def measure(study: Study) -> Values:
-    """Everything that the study's last model and its controls can say. What is undefined, or
-    lacks a run, is left out."""
-    run = study.runs()[-1]
-    alone = study.varied(models=[run.record.spec.model])
-    values = sizes(run) | calibration(run, study.bins) | recalibration(run, study.bins)
-    values |= novelty(run) | _corruption(run, study) | _diversity(run, study) | _controls(alone)
-    return {name: float(value) for name, value in values.items() if np.isfinite(value)}
+class Settings(NamedTuple):
+    bins: int = BINS
+    resamples: int = 0  # for the quantities that a finding rests on
+    sweep: SweepSpec = Study().sweep
+    correct_prior: bool = False
 
 
-def sizes(run: Run) -> Values:
+def _rows(table: pd.DataFrame, *keys: str) -> dict:
+    rows = table.set_index(list(keys))[ESTIMATE]
+    return dict(zip(rows.index, rows.to_numpy(), strict=True))
+
+
+def sizes(_: Settings, run: Run) -> Values:
     manifest = run.manifest
     seen, unseen = len(manifest.seen_subtypes), len(manifest.unseen_subtypes)
     values: Values = {}
@@ -55,153 +64,156 @@ def sizes(run: Run) -> Values:
     }
 
 
-def listed_sizes(benchmark: str) -> Values:
-    """Count what a large benchmark's frozen class list settles, without its images or a run."""
-    if benchmark == "inat25":
-        species = [last - first + 1 for first, last in class_list("inat25")["order"].values()]
-        return {
-            "supertypes": len(species),
-            "subtypes": sum(species),
-            "seen_subtypes": sum(species) - sum(species) // 2,
-            "unseen_subtypes": sum(species) // 2,
-            "species_threshold": min(species),
-        }
-    subtypes = pd.DataFrame(synsets(benchmark), columns=["subtype", "supertype", "side"])
-    seen = subtypes.query("side == 'seen'")["supertype"].value_counts()
-    return {
-        "supertypes": len(seen),
-        "seen_subtypes": seen.sum(),
-        "unseen_subtypes": len(subtypes) - seen.sum(),
-        **{f"seen_subtypes/{name}": count for name, count in seen.items()},
-    }
-
-
-def calibration(run: Run, bins: int) -> Values:
-    value = compare(run.seen, run.unseen, bins, resamples=0)["value"]
-    gap = value["gaps"]
-    values = {f"{name}_gap": 100 * gap[name] for name in HEADLINE_GAPS}
+def calibration(settings: Settings, run: Run) -> Values:
+    bins, names = settings.bins, [*HEADLINE, "ece_equal_mass", "nll", "brier", "auroc"]
+    table = estimate_metrics(run.seen, run.unseen, names, bins, settings.resamples)
+    found = _rows(table, "metric", "split")
+    aurc = _rows(estimate_metrics(run.seen, run.unseen, ["aurc"], bins, 0), "split")
+    values = {f"{GAP_NAMES.get(name, name)}_gap": found[name, "gap"] for name in names}
     for side, split in {"seen": run.seen, "unseen": run.unseen}.items():
-        for metric in ("accuracy", "confidence", "ece"):
-            values[f"{side}_{metric}"] = 100 * value[f"test_{side}", metric]
-        values[f"{side}_top_bin"] = (
-            100 * split.weights @ (equal_width_bins(split.confidence, bins) == bins - 1)
-        )
+        values |= {f"{side}_{name}": found[name, side] for name in HEADLINE}
+        in_top_bin = equal_width_bins(split.confidence, bins) == bins - 1
+        values[f"{side}_top_bin"] = split.weights @ in_top_bin
     return values | {
-        "binning_difference": 100 * abs(gap["calibration"] - gap["calibration_equal_mass"]),
-        **{f"{name}_gap": gap[name] for name in ("auroc", "nll", "brier")},
-        **{f"{name}_rises": gap[name] > 0 for name in ("nll", "brier")},
-        "aurc_ratio": value["test_unseen", "aurc"] / (value["test_seen", "aurc"] or np.nan),
+        "confidence_beyond_half": values["confidence_gap"] - values["accuracy_gap"][0] / 2,
+        "binning_difference": abs(found["ece", "gap"][0] - found["ece_equal_mass", "gap"][0]),
+        **{f"{name}_rises": found[name, "gap"][0] > 0 for name in ("nll", "brier")},
+        "aurc_ratio": aurc["unseen"][0] / (aurc["seen"][0] or np.nan),
     }
 
 
-def recalibration(run: Run, bins: int) -> Values:
+def corruption(settings: Settings, run: Run) -> Values:
+    shipped = [BACKBONE_SWEEP] if run.shipped else []
+    for spec in filter(run.has_sweep, [settings.sweep, *shipped]):
+        table = match(run.sweep(spec), run.seen, run.unseen, settings.resamples)
+        found = _rows(table, "shift", "metric")
+        return {
+            "matched_corruptions": found["all", "matches"],
+            "corruption_loss": found["all", "confidence_loss"],
+            "subtype_loss": found["subtype", "confidence_loss"],
+            "corruption_excess": found["all", "excess"],
+        }
+    return {}
+
+
+def recalibration(settings: Settings, run: Run) -> Values:
+    if not run.has_split("seen_val"):
+        return {}
     fitted = {name: fit(run.predictions("seen_val")) for name, fit in CALIBRATOR_FITS.items()}
-    fitted["oracle"] = Temperature.fit(run.unseen)
-    table = estimate_recalibration(fitted, run.seen, run.unseen, bins, resamples=0)
-    ece = 100 * table.query("metric == 'ece'").set_index(["calibrator", "split"])["value"]
-    after = ece["temperature"]
-    values = {
+    fitted["oracle"] = CALIBRATOR_FITS["temperature"](run.unseen)
+    values = {}
+    for name, fit in fitted.items():
+        resamples = settings.resamples if name in ("temperature", "vector") else 0
+        table = estimate_recalibration({name: fit}, run.seen, run.unseen, settings.bins, resamples)
+        ece = _rows(table[table["metric"] == "ece"], "split")
+        values |= {f"{name}_{side}_ece": ece[side] for side in ("seen", "unseen")}
+        values[f"{name}_gap"] = ece["gap"]
+    value = {name: row[0] for name, row in values.items()}
+    narrowing, after = value["none_gap"] - value["temperature_gap"], value["temperature_unseen_ece"]
+    return values | {
         "temperature": temperature_of(fitted["temperature"]),
         "oracle_temperature": temperature_of(fitted["oracle"]),
-        "temperature_relief": 100 - 100 * after["unseen"] / (ece["none", "unseen"] or np.nan),
-        "temperature_ece_ratio": after["unseen"] / (after["seen"] or np.nan),
-        "temperature_narrows": after["gap"] < ece["none", "gap"],
+        "temperature_relief": 1 - after / (value["none_unseen_ece"] or np.nan),
+        "temperature_ece_ratio": after / (value["temperature_seen_ece"] or np.nan),
+        "temperature_narrows": narrowing > 0,
+        "temperature_narrowing": np.full(3, narrowing),  # in one run, its sign alone is tested
     }
-    for method in ("temperature", "vector", "oracle"):
-        values |= {f"{method}_{side}_ece": ece[method, side] for side in ("seen", "unseen")}
-        values[f"{method}_gap"] = ece[method, "gap"]
+
+
+def detection(settings: Settings, run: Run) -> Values:
+    table = estimate_detection(run.seen, run.unseen, resamples=0)
+    if run.record.imported and run.record.imported.probabilities:  # they have no energy
+        table = table[table["score"] != "energy"]
+    found = table.pivot(index="score", columns="metric", values="value")
+    best = str(found["novelty_auroc"].idxmax())
+    scores = novelty_scores(run.seen)[best], novelty_scores(run.unseen)[best]
+    estimate = with_intervals(
+        lambda *weights: {best: novelty_auroc(*scores, *weights)},
+        *(run.seen, run.unseen),
+        resamples=settings.resamples,
+    )
+    values = {"best_auroc": estimate.clip(0, 1).to_numpy()[0]}
+    for score, row in found.iterrows():
+        values[f"{score}_auroc"], values[f"{score}_tpr"] = row["novelty_auroc"], row["tpr"]
+        values[f"{score}_correct_only"] = row["correct_only_auroc"]
+        values[f"{score}_correct_only_fall"] = row["novelty_auroc"] - row["correct_only_auroc"]
     return values
 
 
-def novelty(run: Run) -> Values:
-    value = detection(run.seen, run.unseen, resamples=0)["value"]
-    if run.record.imported and run.record.imported.probabilities:  # they have no energy
-        value[value.index.str.startswith("energy ")] = np.nan
-    values = {str(name).replace(" ", "_"): number for name, number in value.items()}
-    for score in ("msp", "energy"):
-        values[f"{score}_correct_only_fall"] = (
-            value[f"{score} auroc"] - value[f"{score} correct_only"]
-        )
-    return values | {"msp_tpr": 100 * value["msp tpr"]}
-
-
-def _corruption(run: Run, study: Study) -> Values:
-    if not run.has_sweep(study.sweep):
+def diversity(settings: Settings, run: Run) -> Values:
+    counts = pd.Series(run.seen.subtypes).groupby(run.seen.labels).nunique()
+    if counts.nunique() < 2 or len(counts) < 5:  # no ranking of four can be significant
         return {}
-    found = summary(match(run.sweep(study.sweep), run.seen, run.unseen, resamples=0))
-    return {name: 100 * value if "loss" in name else value for name, value in found.items()}
-
-
-def count_statistics(supertypes: pd.DataFrame) -> Values:
-    """What the paper reports about the number of seen subtypes, from `supertypes_of` a run."""
-    t = regression(supertypes)["t"]
+    table = supertypes_of(run, settings.bins, settings.correct_prior)
+    rho, t = spearman(table, "seen_subtypes")[0], regression(table)["t"]
+    freedom = len(table) - 2  # this margin is less than |ρ| exactly when p < 0.05
+    margin = stdtrit(freedom, 0.975) * np.sqrt((1 - rho**2) / freedom)
     return {
-        "diversity_rho": spearman(supertypes, "seen_subtypes")[0],
+        "diversity_rho": np.clip([rho, rho - margin, rho + margin], -1, 1),
         "diversity_t": t["inverse_root"],
         "seen_accuracy_t": t["seen_accuracy"],
-        "overconfidence": 100 * supertypes["overconfidence"].mean(),
-        "triaged_overconfidence": 100 * triage(supertypes),
+        "overconfidence": table["overconfidence"].mean(),
+        "triaged_overconfidence": triage(table),
     }
 
 
-def _diversity(run: Run, study: Study) -> Values:
-    supertypes = supertypes_of(run, study.bins).set_index("supertype")
-    supertypes = supertypes.rename(index=lambda name: name.replace(" ", "_"))
-    values: Values = {}
-    for column in ("seen_subtypes", "seen_accuracy", "unseen_accuracy", "seen_ece", "unseen_ece"):
-        scale = 1 if column == "seen_subtypes" else 100
-        values |= {f"{column}/{name}": scale * value for name, value in supertypes[column].items()}
-    for varied in controls.runs_of_uneven_diversity(study)[-1:]:
-        values |= count_statistics(supertypes_of(varied, study.bins))
-    for swept in controls.finished(controls.k_sweep(study)):
-        k = swept.record.split.seen_per_supertype
-        values[f"k{k}_gap"] = calibration(swept, study.bins)["calibration_gap"]
-    return values
+def supertypes(settings: Settings, run: Run) -> Values:
+    table = supertypes_of(run, settings.bins).melt("supertype")
+    return {f"{column}/{name.replace(' ', '_')}": value for name, column, value in table.to_numpy()}
 
 
-def _controls(study: Study) -> Values:
-    values: Values = {}
-    if len(pair := controls.finished(controls.protocols(study))) == 2:
-        direct, two_stage = (calibration(run, study.bins) for run in pair)
-        change = two_stage["calibration_gap"] - direct["calibration_gap"]
-        values |= {f"two_stage_{name}": value for name, value in two_stage.items()}
-        values |= {"two_stage_change": change, "two_stage_change_size": abs(change)}
-    for run in controls.finished(controls.pretrained(study)):
-        found = calibration(run, study.bins) | novelty(run)
-        values |= {f"pretrained_{name}": value for name, value in found.items()}
-    return values
+def k_sweep(settings: Settings, fewest: Run, most: Run) -> Values:
+    ends = {"k1_gap": fewest, "k4_gap": most}
+    plain = settings._replace(resamples=0)
+    tables = (supertypes_of(run).set_index("supertype") for run in ends.values())
+    values = {name: calibration(plain, run)["calibration_gap"] for name, run in ends.items()}
+    return values | {"k_change": paired_change(*tables).to_numpy()}
+
+
+def _control(name: str, settings: Settings, before: Run, after: Run) -> Values:
+    pairs = (before.seen, before.unseen), (after.seen, after.unseen)
+    change = _rows(change_in_gaps(*pairs, settings.bins, settings.resamples), "metric")["ece"]
+    found = calibration(settings, after) | detection(settings._replace(resamples=0), after)
+    found |= {"change": change, "change_size": abs(change[0])}
+    return {f"{name}_{key}": value for key, value in found.items()}
+
+
+OF_A_RUN = (sizes, calibration, corruption, recalibration, detection, diversity, supertypes)
+MEASURES: dict[str, Callable[..., Values]] = {each.__name__: each for each in (*OF_A_RUN, k_sweep)}
+MEASURES |= {name: partial(_control, name) for name in ("two_stage", "pretrained")}
+
+
+def measure(group: str, settings: Settings, *runs: Run) -> pd.DataFrame:
+    """Estimate a group of quantities from one of its `cases`."""
+    found = MEASURES[group](settings, *runs)
+    rows = [each if np.ndim(each) else (each, np.nan, np.nan) for each in found.values()]
+    return pd.DataFrame(rows, columns=ESTIMATE, dtype=float).assign(quantity=list(found))
+
+
+def cases(group: str, studies: Sequence[Study], runs: Sequence[Run]) -> list[tuple[Run, ...]]:
+    """What a group is measured on: each of the runs, or each pair of the studies' controls."""
+    if MEASURES[group] in OF_A_RUN:
+        return [(run,) for run in runs]
+    if group != "k_sweep":
+        return [pair for study in studies for pair in study.pairs(group)]
+    sweeps = (study.control_runs(group) for study in studies)
+    return [(sweep[0], sweep[-1]) for sweep in sweeps if len(sweep) == len(K_VALUES)]
 
 
 def beside_paper(
-    runs: Sequence[Run], measure: Callable[[Run], Values], names: Sequence[str]
+    runs: Sequence[Run], quantities: Sequence[str], bins: int = BINS, correct_prior: bool = False
 ) -> pd.DataFrame:
-    """List each run's `value` of the named quantities, in the paper's units, beside the widest
-    range that the `paper` gives and the runs that this range is over."""
+    """List each run's `value` of the named quantities of `claims`, beside the widest range that the
+    `paper` gives. Show it with `table(..., points=True)`. `correct_prior` is `supertypes_of`'s."""
+    settings = Settings(bins, correct_prior=correct_prior)
 
     def rows(run: Run) -> pd.DataFrame:
-        values = measure(run)
+        found = pd.concat(measure(group, settings, run) for group in set(map(group_of, quantities)))
         return pd.DataFrame(
-            {
-                "quantity": quantity(name).label,
-                "paper": str(paper.widest(name)),
-                "measured in the paper on": paper.widest(name).scope,
-                "value": float(values.get(name, np.nan)),
-                "digits": quantity(name).unit.digits,
-            }
-            for name in names
+            {"quantity": quantity(name).label, "paper": str(paper.widest(name))}
+            | {"measured in the paper on": paper.widest(name).scope}
+            | {"value": value, "digits": quantity(name).unit.digits}
+            for name, value in found.set_index("quantity")["value"].reindex(quantities).items()
         )
 
     return collect(runs, rows)
-
-
-def reported_gaps(run: Run) -> pd.DataFrame:
-    """List the `paper`'s three gaps, as fractions by `metric`, for the run's benchmark, model and
-    protocol. They are NaN where it prints none, and for a run that is not comparable."""
-    prefix = "two_stage_" if run.record.spec.protocol == "two_stage" else ""
-    cell = run.record.split.benchmark, run.record.spec.model
-    claims = [paper.claim(f"{prefix}{gap}_gap", *cell) for gap in HEADLINE_GAPS]
-    values = [
-        claim.span[0] / 100 if run.comparable and claim and len(claim.cells) == 1 else np.nan
-        for claim in claims
-    ]
-    return pd.DataFrame({"metric": HEADLINE, "paper": values})

@@ -2,29 +2,19 @@
 
 import math
 import re
-from collections.abc import Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 import yaml
 
+from subtype_shift.data.benchmarks import BENCHMARKS
+from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.locations import PROJECT
+from subtype_shift.runs.model_names import BUILT_IN
+from subtype_shift.scorecard.quantities import POINTS, QUANTITIES, quantity
 
-BENCHMARK_TITLES = {
-    "cifar100": "CIFAR-100",
-    "imagenet25": "IN-25",
-    "living17": "Living-17",
-    "nonliving26": "Nonliving-26",
-    "inat25": "iNat-25",
-}
-ARCHITECTURES = {
-    "alexnet": "AlexNet",
-    "resnet18": "ResNet-18",
-    "resnet50": "ResNet-50",
-    "vit_b_16": "ViT-B/16",
-    "convnext_tiny": "ConvNeXt-T",
-}
+ARCHITECTURES = ("alexnet", "resnet18", "resnet50", "vit_b_16", "convnext_tiny")
 
 
 def architectures(benchmark: str, which: str = "all") -> list[str]:
@@ -50,16 +40,17 @@ class Claim(NamedTuple):
     @property
     def span(self) -> tuple[float, float]:
         ends = self.text.replace("true", "1").split("..")
-        return float(ends[0] or -math.inf), float(ends[-1])
+        scale = 100 if quantity(self.quantity).unit == POINTS else 1
+        return float(ends[0] or -math.inf) / scale, float(ends[-1]) / scale
 
     @property
     def scope(self) -> str:
-        titles = [BENCHMARK_TITLES[benchmark] for benchmark in self.benchmarks]
+        titles = [BENCHMARKS[benchmark].title for benchmark in self.benchmarks]
         where = "all five benchmarks" if len(titles) == 5 else ", ".join(titles)
         if len(titles) == 4 and "cifar100" not in self.benchmarks:
             where = "the four large benchmarks"
         primary = "ResNet-50 (ResNet-18 for CIFAR-100)"
-        models = {"all": "every model", "primary": primary, **ARCHITECTURES}
+        models = {"all": "every model", "primary": primary, **BUILT_IN}
         return f"{where}; {models[self.models]}" if self.models in models else where
 
     def __str__(self) -> str:
@@ -69,59 +60,42 @@ class Claim(NamedTuple):
 
 
 @cache
-def claims() -> list[Claim]:
+def statements() -> list[Claim]:
     content = (PROJECT / "params" / "paper" / "claims.yml").read_bytes()
-    topics = yaml.load(content, yaml.BaseLoader)  # which reads every value as text
-    return [
-        Claim(topic, entry["where"], tuple(benchmarks.split()), models, quantity, text)
-        for topic, entries in topics.items()
-        for entry in entries
-        for benchmarks, models, says in _statements(entry)
-        for quantity, text in says.items()
-    ]
+    found = []
+    for topic, entries in yaml.load(content, yaml.BaseLoader).items():  # every value stays text
+        for entry in entries:
+            rows = [dict(zip(entry["columns"], row, strict=True)) for row in entry.get("rows", [])]
+            for row in rows or [entry | entry["says"]]:
+                about = topic, entry["where"], tuple(row["benchmarks"].split()), row["models"]
+                names = entry.get("says") or entry["columns"][2:]
+                found += [Claim(*about, name, row[name]) for name in names]
+    return found
 
 
-def _statements(entry: dict[str, Any]) -> Iterator[tuple[str, str, dict[str, str]]]:
-    if "says" in entry:
-        yield entry["benchmarks"], entry["models"], entry["says"]
-    for benchmarks, models, *values in entry.get("rows", []):
-        yield benchmarks, models, dict(zip(entry["columns"][2:], values, strict=True))
+def widest(name: str) -> Claim:
+    """The paper's statement about a quantity that covers most of its rows."""
+    return max((c for c in statements() if c.quantity == name), key=lambda c: len(c.cells))
 
 
-def claim(quantity: str, benchmark: str, model: str) -> Claim | None:
-    """The paper's most specific statement about this benchmark and architecture."""
-    found = [c for c in claims() if c.quantity == quantity and (benchmark, model) in c.cells]
-    return min(found, key=lambda c: len(c.cells), default=None)
+def claims(*quantities: str) -> pd.DataFrame:
+    """List the paper's numbers for the named quantities, or for all of them.
 
-
-def widest(quantity: str) -> Claim:
-    """The paper's statement that covers most of its rows."""
-    return max((c for c in claims() if c.quantity == quantity), key=lambda c: len(c.cells))
-
-
-def single_values(*quantities: str) -> pd.DataFrame:
-    """A row for each benchmark and architecture for which the paper prints all these quantities."""
-    singles = [c for c in claims() if c.quantity in quantities and len(c.cells) == 1]
-    found = {q: {c.cells[0]: c.span[0] for c in singles if c.quantity == q} for q in quantities}
-    return pd.DataFrame(found).dropna()
-
-
-def with_numbers(template: str) -> str:
-    """Fill in the paper's numbers. "{quantity}" is its widest range, "{quantity on benchmark}" is
-    the range of the single values that it prints there, and "{a minus b}" is a difference."""
-
-    def claims_of(field: str) -> list[Claim]:
-        quantity, _, benchmark = field.partition(" on ")
-        if not benchmark:
-            return [widest(quantity)]
-        printed = (claim(quantity, benchmark, model) for model in architectures(benchmark))
-        return sorted((c for c in printed if c and len(c.cells) == 1), key=lambda c: c.span)
-
-    def numbers(field: re.Match[str]) -> str:
-        first, *subtracted = map(claims_of, field[1].split(" minus "))
-        if subtracted:
-            return f"{first[0].span[0] - subtracted[0][0].span[0]:g}".replace("-", "−")
-        ends = dict.fromkeys(map(str, (first[0], first[-1])))
-        return "–".join(ends).replace("–", " to ").replace("≤", "at most")
-
-    return re.sub(r"\{(.+?)\}", numbers, template)
+    Returns:
+        The paper's most specific statement for each `benchmark`, `model` and `quantity`, with the
+        titles that `collect` gives. `least` and `most` are the ends of its range, and `value` is
+        NaN unless they are equal. All three are fractions where the paper has percentage points.
+        `paper` is the number as printed, `where` its place, and `scope` the runs that it is about.
+    """
+    if mistaken := sorted(set(quantities) - {claim.quantity for claim in statements()}):
+        raise SubtypeShiftError(unknown("quantity", mistaken[0], QUANTITIES))
+    table = pd.DataFrame(
+        {"benchmark": BENCHMARKS[benchmark].title, "model": BUILT_IN[model]}
+        | {"quantity": claim.quantity, "least": claim.span[0], "most": claim.span[1]}
+        | {"paper": str(claim), "where": claim.where, "scope": claim.scope}
+        for claim in sorted(statements(), key=lambda claim: len(claim.cells))
+        if claim.quantity in quantities or not quantities
+        for benchmark, model in claim.cells
+    ).drop_duplicates(["benchmark", "model", "quantity"], ignore_index=True)
+    table.insert(3, "value", table["least"].where(table["least"] == table["most"]))
+    return table

@@ -1,34 +1,30 @@
 """Every number in the paper beside ours. Only the same benchmark and architecture can match."""
 
+import math
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from subtype_shift.data.benchmarks import BENCHMARKS
+from subtype_shift.data.class_lists import class_list, synsets
 from subtype_shift.locations import SHIPPED_RESULTS
-from subtype_shift.runs.model_names import PRETRAINED
+from subtype_shift.runs.model_names import BUILT_IN, PRETRAINED
 from subtype_shift.runs.recipes import TUNABLE, usual_recipe
 from subtype_shift.runs.run import Run, list_runs
 from subtype_shift.scorecard import paper
-from subtype_shift.scorecard.evidence import Values, listed_sizes, measure
+from subtype_shift.scorecard.evidence import Settings, cases, measure
 from subtype_shift.scorecard.paper import Claim
-from subtype_shift.scorecard.quantities import (
-    AGREES_SO_FAR,
-    DIFFERS,
-    MATCHES,
-    NOT_RUN,
-    SAME_DIRECTION,
-    quantity,
-    verdict,
-)
+from subtype_shift.scorecard.quantities import group_of, quantity
 from subtype_shift.study import Study
+from subtype_shift.study.other_benchmarks import with_next_splits
 
 Cell = tuple[str, str]  # a benchmark and an architecture
-VERDICTS = (MATCHES, AGREES_SO_FAR, SAME_DIRECTION, DIFFERS, NOT_RUN)
-CLASS_LIST = "no run needed"  # stands for the architecture of a count that needs no run
+Values = dict[str, float]
+# A claim "agrees so far" on the cells that were run, while others were not.
+VERDICTS = ("matches", "agrees so far", "same direction", "differs", "not run")
+MATCHES, AGREES_SO_FAR, SAME_DIRECTION, DIFFERS, NOT_RUN = VERDICTS
 TOPICS = {
     "datasets": "Datasets",
     "calibration": "RQ1: calibration",
@@ -40,15 +36,19 @@ TOPICS = {
 }
 
 
-class Scored(NamedTuple):
-    claim: Claim
-    ours: dict[Cell, list[float]]  # for those of the claim's cells that have been run
-    verdict: str
-    commands: list[str]  # that would run the rest
+def judge_numbers(study: Study) -> pd.DataFrame:
+    """Compare each number in the paper with ours, which is a mean over the splits that were run.
+
+    Returns:
+        A row for each of our values, or with NaN for a number that we have not run. `claim` counts
+        the paper's numbers. Each has a `verdict`, the worst among its runs, and the `commands`
+        that would run what it lacks.
+    """
+    return score({cell: _measure(cell, each) for cell, each in scoring_studies(study).items()})
 
 
-def scoring_runs(study: Study) -> dict[Cell, Run]:
-    """One full-length run for each of the paper's cells, chosen by its settings and never by its
+def scoring_studies(study: Study) -> dict[Cell, Study]:
+    """A full-length study for each of the paper's cells, chosen by its settings and never by its
     results: the study's own, or else the lowest seeds, the usual recipe, and the user's first."""
     own = [(run.record.split, run.record.spec) for run in study.runs()]
 
@@ -57,25 +57,14 @@ def scoring_runs(study: Study) -> dict[Cell, Run]:
         unusual = spec.recipe != usual_recipe(spec.model, spec.recipe.size)
         return (split, spec) not in own, split.seed, spec.seed, unusual, run.shipped
 
-    chosen: dict[Cell, Run] = {}
+    chosen: dict[Cell, Study] = {}
+    unchosen = {cell for claim in paper.statements() for cell in claim.cells}
     for run in sorted(list_runs([study.store, SHIPPED_RESULTS]), key=preference):
-        benchmark, spec = run.record.split.benchmark, run.record.spec
-        in_paper = benchmark in paper.BENCHMARK_TITLES and spec.model in paper.architectures(
-            benchmark
-        )
-        if in_paper and run.comparable and spec.protocol == "direct":
-            chosen.setdefault((benchmark, spec.model), run)
-    return chosen
-
-
-def measure_cells(study: Study) -> dict[Cell, Values]:
-    """Measured with the paper's bins, and with controls on the cell's own architecture."""
-    measured = {}
-    for cell, run in scoring_runs(study).items():
         split, spec = run.record.split, run.record.spec
-        backbone = f"{spec.model}.a1_in1k"
-        values = measure(
-            Study(
+        cell, backbone = (split.benchmark, spec.model), f"{spec.model}.a1_in1k"
+        if cell in unchosen and run.comparable and spec.protocol == "direct":
+            unchosen.remove(cell)
+            chosen[cell] = Study(
                 benchmark=split.benchmark,
                 split_seed=split.seed,
                 val_fraction=split.val_fraction,
@@ -86,33 +75,87 @@ def measure_cells(study: Study) -> dict[Cell, Values]:
                 runs_dir=study.store,
                 **spec.recipe.model_dump(include=set(TUNABLE)),
             )
-        )
-        same = backbone in PRETRAINED
-        measured[cell] = {k: v for k, v in values.items() if same or "pretrained" not in k}
-    return measured
+    return chosen
 
 
-def score(measured: Mapping[Cell, Values]) -> list[Scored]:
-    """Give each of the paper's claims a verdict: the worst among its rows that have been run."""
-    scored = []
-    for claim in paper.claims():
-        ours = {cell: found for cell in claim.cells if (found := _values(claim, cell, measured))}
+def _measure(cell: Cell, study: Study) -> Values:
+    """What the paper claims of a cell, with its bins, and with controls on the same network."""
+    runs, values = with_next_splits(study), {}
+    for group in {group_of(claim.quantity) for claim in paper.statements() if cell in claim.cells}:
+        found = cases(group, [study], runs[:1] if group == "sizes" else runs)
+        frames = [measure(group, Settings(), *case) for case in found]
+        values |= pd.concat(frames).groupby("quantity")["value"].mean().to_dict() if frames else {}
+    return {name: value for name, value in values.items() if np.isfinite(value)}
+
+
+def _listed_sizes(benchmark: str) -> Values:
+    """Count what a large benchmark's frozen class list settles, without its images or a run."""
+    if benchmark == "inat25":
+        species = [last - first + 1 for first, last in class_list("inat25")["order"].values()]
+        return {
+            "supertypes": len(species),
+            "subtypes": sum(species),
+            "seen_subtypes": sum(species) - sum(species) // 2,
+            "unseen_subtypes": sum(species) // 2,
+            "species_threshold": min(species),
+        }
+    subtypes = pd.DataFrame(synsets(benchmark), columns=["subtype", "supertype", "side"])
+    seen = subtypes.query("side == 'seen'")["supertype"].value_counts()
+    return {
+        "supertypes": len(seen),
+        "seen_subtypes": seen.sum(),
+        "unseen_subtypes": len(subtypes) - seen.sum(),
+        **{f"seen_subtypes/{name}": count for name, count in seen.items()},
+    }
+
+
+def verdict(claim: Claim, value: float) -> str:
+    """How one value of ours stands to a claim. An upper bound gets no tolerance."""
+    kind, (low, high) = quantity(claim.quantity), claim.span
+    absolute, relative = kind.unit[1:] if math.isfinite(low) else (0, 0)
+    least = low - absolute - relative * abs(low) if math.isfinite(low) else low
+    if least - 1e-9 <= value <= high + absolute + relative * abs(high) + 1e-9:
+        return MATCHES
+    null = kind.null
+    if null is not None and (min(low, value) > null or max(high, value) < null):
+        return SAME_DIRECTION
+    return DIFFERS
+
+
+def score(measured: Mapping[Cell, Values]) -> pd.DataFrame:
+    rows = []
+    for number, claim in enumerate(paper.statements()):
+        found = {cell: values for cell in claim.cells if (values := _values(claim, cell, measured))}
+        ours = [
+            (_run_name(claim, cell) + protocol, value)
+            for cell, values in found.items()
+            for protocol, value in zip(("", ", two-stage"), values, strict=False)
+        ]
         if not ours and claim.topic == "datasets" and claim.benchmarks != ("cifar100",):
-            ours = _from_class_list(claim)
-        verdicts = [verdict(claim, value) for values in ours.values() for value in values]
-        worst = max(verdicts, key=VERDICTS.index, default=NOT_RUN)
-        if worst == MATCHES and claim.models != "any" and len(ours) < len(claim.cells):
-            worst = AGREES_SO_FAR
-        # A number that is pooled over rows waits only for the rows that have no run.
+            count = _listed_sizes(claim.benchmarks[0]).get(claim.quantity)
+            ours = [] if count is None else [("no run needed", count)]
+        run, covered = (bool(ours), 1) if claim.models == "any" else (len(found), len(claim.cells))
+        worst = max((verdict(claim, v) for _, v in ours), key=VERDICTS.index, default=NOT_RUN)
+        # A number that is pooled over cells waits only for the cells that have no run.
         pooled = claim.quantity.startswith("has_largest") or claim.quantity.endswith("_tracks_gap")
-        scored.append(Scored(claim, ours, worst, _commands(claim, measured if pooled else ours)))
-    return scored
+        described = {
+            "claim": number,
+            "topic": TOPICS[claim.topic],
+            "quantity": f"{quantity(claim.quantity).label} ({claim.where})",
+            "measured in the paper on": claim.scope,
+            "paper": str(claim),
+            "pairs run": f"{run:d} of {covered}",
+            "verdict": AGREES_SO_FAR if worst == MATCHES and run < covered else worst,
+            "commands": commands(claim, measured if pooled else found) if run < covered else [],
+            "digits": quantity(claim.quantity).unit.digits,
+        }
+        rows += [described | {"our run": name, "value": v} for name, v in ours or [("", np.nan)]]
+    return pd.DataFrame(rows).astype({"verdict": pd.CategoricalDtype(VERDICTS)})
 
 
-def _from_class_list(claim: Claim) -> dict[Cell, list[float]]:
-    (benchmark,) = claim.benchmarks
-    count = listed_sizes(benchmark).get(claim.quantity)
-    return {} if count is None else {(benchmark, CLASS_LIST): [count]}
+def _run_name(claim: Claim, cell: Cell) -> str:
+    several = len(claim.benchmarks) > 1
+    return BUILT_IN[cell[1]] + (f", {BENCHMARKS[cell[0]].title}" if several else "")
 
 
 def _values(claim: Claim, cell: Cell, measured: Mapping[Cell, Values]) -> list[float]:
@@ -138,10 +181,9 @@ def _values(claim: Claim, cell: Cell, measured: Mapping[Cell, Values]) -> list[f
     return of(name, [cell])
 
 
-def _commands(claim: Claim, done: Collection[Cell]) -> list[str]:
-    needs = quantity(claim.quantity).needs
-    if claim.models == "any" and done:
-        return []
+def commands(claim: Claim, done: Collection[Cell]) -> list[str]:
+    """The commands that would run the rest of a claim's cells."""
+    needs = group_of(claim.quantity)
     lines = []
     for benchmark in claim.benchmarks:
         which = "all" if claim.quantity.startswith("has_largest") else claim.models
@@ -154,51 +196,6 @@ def _commands(claim: Claim, done: Collection[Cell]) -> list[str]:
                 "pretrained": f" -p controls pretrained -p backbone {lacking[0]}.a1_in1k",
             }.get(needs, "")
             options += "" if BENCHMARKS[benchmark].downloads else " --data DIR"
-            verbs = ["train", "corrupt"] if needs == "sweep" else ["train"]
+            verbs = ["train", "corrupt"] if needs == "corruption" else ["train"]
             lines.append(" && ".join(f"subtype-shift {verb} {options}" for verb in verbs))
     return lines
-
-
-def missing_commands(scored: list[Scored]) -> list[str]:
-    """List the commands that would run what is missing from these claims."""
-    return sorted({line for entry in scored for line in entry.commands})
-
-
-def _run_names(claim: Claim, cell: Cell) -> list[str]:
-    """Name the run behind each of a cell's values, with its benchmark if the claim has several."""
-    benchmark, model = cell
-    name = paper.ARCHITECTURES.get(model, model)
-    if len(claim.benchmarks) > 1:
-        name += f", {paper.BENCHMARK_TITLES[benchmark]}"
-    if claim.quantity == "both_protocols_gap":
-        return [f"{name}, direct", f"{name}, two-stage"]
-    return [name]
-
-
-def claims_frame(scored: list[Scored]) -> pd.DataFrame:
-    """List the claims, with a row for each of our values: NaN for a claim that was not run.
-
-    `claim` numbers the claims. A claim's rows are the benchmarks and architectures that it covers.
-    """
-    rows = []
-    for number, (claim, ours, verdict_of_claim, _) in enumerate(scored):
-        kind = quantity(claim.quantity)
-        covered = 1 if claim.models == "any" else len(claim.cells)
-        described = {
-            "claim": number,
-            "topic": TOPICS[claim.topic],
-            "quantity": f"{kind.label} ({claim.where})",
-            "measured in the paper on": claim.scope,
-            "paper": str(claim),
-            "pairs run": f"{min(len(ours), covered)} of {covered}",
-            "verdict": verdict_of_claim,
-            "digits": kind.unit.digits,
-        }
-        values = [
-            pair
-            for cell, found in ours.items()
-            for pair in zip(_run_names(claim, cell), found, strict=True)
-        ]
-        for run, value in values or [("", np.nan)]:
-            rows.append(described | {"our run": run, "value": value})
-    return pd.DataFrame(rows)

@@ -44,9 +44,10 @@ def runs_to_show(study: Study) -> list[Run]:
 
 def with_next_splits(study: Study) -> list[Run]:
     """List the study's runs, and those with the same settings on the next nine split seeds, where
-    they exist. A study that lists its `split_seeds`, or names a `manifest`, gets no others."""
+    they exist. A study that fixes its splits gets no others, and nor does one with scores of its
+    own, which need checkpoints."""
     runs = study.runs()
-    if study.split_seeds or study.manifest:
+    if study.split_seeds or study.manifest or study.scores:
         return runs
     later = range(study.split_seed + 1, study.split_seed + SPLITS_SHOWN)
     return runs + study.varied(split_seeds=later).finished()

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from subtype_shift import files
+from subtype_shift.data.sweeps import SweepSpec
 from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.locations import SHIPPED_RESULTS
 from subtype_shift.runs import Run
@@ -13,7 +14,7 @@ from subtype_shift.study.controls import OPINION_SIZE
 from subtype_shift.study.study import Study
 
 BACKBONES = (DINOV2, "resnet50.a1_in1k")
-BACKBONE_SWEEP = 1000  # images: half the usual number
+BACKBONE_SWEEP = SweepSpec(1000, 0)  # half the usual number of images
 STUDIES: dict[str, dict[str, object]] = {
     "architectures": {"benchmark": "tiny-imagenet", "models": list(LARGE), "image_size": 224},
     "backbones": {"models": BACKBONES, "backbone_size": OPINION_SIZE},
