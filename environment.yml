@@ -1,5 +1,6 @@
 # conda-forge picks a CUDA build of PyTorch where there is a GPU, and a CPU build elsewhere.
-# The pinned packages shape the committed notebook outputs or the checks on them.
+# The library's pins are the lower bounds in pyproject.toml, but for PyTorch's: see
+# tests/test_dependencies.py. The other pins shape the committed notebook outputs or their checks.
 name: subtype-shift
 channels:
   - conda-forge
@@ -12,29 +13,32 @@ dependencies:
   - pandas=3.0
   - scipy=1.18
   - matplotlib-base=3.11
-  - seaborn=0.13
-  - charset-normalizer
-  - filelock
-  - jinja2
-  - openpyxl
-  - pillow
-  - platformdirs
-  - pyarrow
-  - pydantic=2
-  - pyyaml
-  - requests
-  - safetensors
-  - scikit-learn
-  - statsmodels
-  - submitit
+  - seaborn=0.13.2
+  - charset-normalizer=3.5
+  - filelock=4.2
+  - huggingface_hub=1.32
+  - jinja2=3.1.6
+  - openpyxl=3.1.5
+  - pillow=12.3
+  - platformdirs=4.13
+  - pyarrow=25.0
+  - pydantic=2.14
+  - pyyaml=6.0.3
+  - requests=2.34
+  - safetensors=0.8
+  - scikit-learn=1.9
+  - statsmodels=0.15
+  - submitit=1.5.4
   - tabulate=0.10
-  - timm
-  - tqdm
-  - transformers
+  - timm=1.0.27
+  - tqdm=4.70
+  - transformers=5.17
+  - urllib3=2.8
   # Notebooks and site
-  - ipykernel
+  - ipykernel=7.4
   - jupyterlab
   - jupytext=1.19
+  - nbformat=5.11
   - papermill=2.7
   - quarto=1.9
   # Checks
@@ -52,5 +56,6 @@ dependencies:
   - types-tqdm
   - pip
   - pip:
+      - imagecorruptions-imaug==1.1.5
       - import-linter
       - --editable .

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from subtype_shift.auditing.models import audit_model
     from subtype_shift.corruptions.engine import corrupt
     from subtype_shift.monitoring.monitor import Monitor
+    from subtype_shift.remedies.choosing import load_calibrator
     from subtype_shift.remedies.cross_validation import SubtypeKFold, cross_predict
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "audit_model",
     "corrupt",
     "cross_predict",
+    "load_calibrator",
 ]
 __version__ = "0.3.0"
 
@@ -35,6 +37,7 @@ _HOMES = {
     "audit_model": "auditing.models",
     "corrupt": "corruptions.engine",
     "cross_predict": "remedies.cross_validation",
+    "load_calibrator": "remedies.choosing",
 }
 
 

@@ -27,6 +27,7 @@ from subtype_shift.study import controls, own_methods
 from subtype_shift.study.dataset import Dataset, located
 from subtype_shift.study.fields import StudyFields
 from subtype_shift.study.own_split import read_split_file
+from subtype_shift.training.identity import usable_runs
 from subtype_shift.training.machine import ANY_MACHINE, Machine
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ class Study(StudyFields):
     def _lookup(self) -> list[tuple["Study", RunSpec, Run | None]]:
         digest = read_split_file(self.manifest).digest if self.manifest else None
         return [
-            (repeat, spec, find_run(self.store, repeat.split, spec, digest))
+            (repeat, spec, find_run(self.store, repeat.split, spec, digest, usable_runs))
             for repeat in self.repeats
             for spec in repeat.specs
         ]
