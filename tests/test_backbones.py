@@ -173,7 +173,7 @@ def test_an_older_run_is_reused_only_if_its_preprocessing_was_right(
     study = shared_study.varied(models=str(folder), backbone_size=32, epochs=1)
     study = study.varied(runs_dir=tmp_path / "runs")
     with pytest.MonkeyPatch.context() as older:
-        colours = backbones.Colours(tuple(processor.image_mean), tuple(processor.image_std))
+        colours = backbones.Colours(list(processor.image_mean), list(processor.image_std))
         older.setattr(backbones, "_colours", lambda _: colours)
         older.setattr(pipeline, "network_of", lambda *_: None)
         (old,) = work.train(study, CPU)

@@ -5,7 +5,7 @@ import inspect
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,8 +27,8 @@ PROCESSOR_FILE = "preprocessor_config.json"
 class Colours(NamedTuple):
     """How a backbone takes pixels from 0 to 1: reversed if `bgr`, and then standardised."""
 
-    mean: tuple[float, ...] = (0.485, 0.456, 0.406)  # ImageNet's
-    deviation: tuple[float, ...] = (0.229, 0.224, 0.225)
+    mean: Sequence[float] = (0.485, 0.456, 0.406)  # ImageNet's
+    deviation: Sequence[float] = (0.229, 0.224, 0.225)
     bgr: bool = False
 
 
@@ -165,7 +165,7 @@ def _colours(model: Model) -> Colours:
     if pixels.ndim == 4 and pixels.shape[:2] == (3, 3):
         black, white, mixed = pixels[:, :, pixels.shape[2] // 2, pixels.shape[3] // 2]
         gain = white - black
-        mean, deviation = (tuple(float(f"{x:.6g}") for x in v) for v in (-black / gain, 1 / gain))
+        mean, deviation = ([float(f"{x:.6g}") for x in v] for v in (-black / gain, 1 / gain))
         for bgr, expected in ((False, probe), (True, probe.flip(0))):
             if ((mixed - black) / gain * 255 - expected).abs().max() < 0.1:
                 return Colours(mean, deviation, bgr)
