@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from subtype_shift.remedies.feature_scores import run_detectors
+from subtype_shift.jobs.feature_scores import run_detectors
 from subtype_shift.runs import Run
 from subtype_shift.runs.store import exclusive
 from subtype_shift.study import Study
