@@ -5,16 +5,35 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn import config_context
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_digits
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import (
+    FixedThresholdClassifier,
+    GridSearchCV,
+    GroupKFold,
+    cross_val_score,
+)
+from sklearn.multiclass import OneVsOneClassifier
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 
 from helpers import audit_table
 from subtype_shift import SubtypeKFold, SubtypeShiftError, audit, cross_predict
 from subtype_shift.cli import main
+from subtype_shift.data.folds import assign_folds
+from subtype_shift.locations import SHIPPED_RESULTS
 from subtype_shift.remedies.calibrators import NoveltyTemperature
-from subtype_shift.remedies.fold_assignment import assign_folds
+from subtype_shift.runs.run import list_runs
+from subtype_shift.specs import SPLITS
+
+IMAGES, DIGITS = (part[:500] for part in load_digits(return_X_y=True))
+IMAGES = IMAGES / 16
 
 
 def hierarchy(counts, rows=14):
@@ -22,17 +41,59 @@ def hierarchy(counts, rows=14):
     return np.repeat(pairs, rows, axis=0).T
 
 
-@settings(max_examples=15, deadline=None)
-@given(st.lists(st.integers(1, 5), max_size=3), st.integers(2, 4), st.integers(0, 9))
-def test_each_spare_subtype_is_held_out_once_and_every_class_is_trained_on(counts, folds, seed):
-    labels, subtypes = hierarchy(counts := [4, *counts])
-    held_out = []
-    for train, test in SubtypeKFold(folds, seed).split(labels, labels, subtypes):
-        assert set(labels[train]) == set(labels) and not set(subtypes[train]) & set(subtypes[test])
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.lists(st.integers(1, 5), max_size=3), st.sampled_from([None, 2, 3, 4]), st.integers(0, 9))
+def test_each_row_is_tested_once_and_every_class_is_trained_on(counts, folds, seed):
+    labels, subtypes = hierarchy(counts := [2, 2, *counts])
+    lone, tested = {f"c{c}s0" for c, count in enumerate(counts) if count == 1}, []
+    parts = list((cv := SubtypeKFold(folds, seed)).split(labels, labels, subtypes))
+    assert len(parts) == cv.get_n_splits(labels, labels, subtypes) == (folds or 2)
+    for train, test in parts:
+        assert set(labels[train]) == set(labels)
+        assert set(subtypes[train]) & set(subtypes[test]) == lone
         assert sorted([*train, *test]) == list(range(len(labels)))
-        held_out += set(subtypes[test])
-    spare = {s for label, s in zip(labels, subtypes, strict=True) if counts[int(label[1:])] > 1}
-    assert sorted(held_out) == sorted(spare)
+        tested += list(test)
+    assert sorted(tested) == list(range(len(labels)))
+
+
+@pytest.mark.parametrize("counts, folds", [([2, 2, 2], 2), ([5, 2, 1], 2), ([1, 3, 4], 3)])
+def test_the_default_splitter_tests_every_class_in_every_fold(counts, folds):
+    labels, subtypes = hierarchy(counts)
+    guess, options = DummyClassifier(strategy="uniform"), {"scoring": "neg_log_loss"}
+    scores = cross_val_score(guess, labels, labels, groups=subtypes, cv=SubtypeKFold(), **options)
+    assert scores == pytest.approx([-np.log(3)] * folds)  # NaN, if a class is absent
+
+
+def test_shipped_folds_keep_their_images_and_a_table_holds_out_the_same_subtypes():
+    runs = [run for run in list_runs([SHIPPED_RESULTS]) if run.auxiliary and not run.imported]
+    runs = {(run.folder.parent.name, run.spec.stand_in_fold): run for run in runs}
+    for run in runs.values():
+        for split in SPLITS[1:]:
+            assert list(run.manifest.rows(split)["subtype"]) == list(
+                run.predictions(split).subtypes
+            )
+    assert {"1459b56d20", "390ab4a494", "b68e30573e"} <= {
+        run.manifest.digest[:10] for run in runs.values()
+    }
+    for (_, fold), run in runs.items():
+        seen = run.manifest.table.groupby("subtype").head(3)
+        folds = min(3, seen.groupby("supertype")["subtype"].nunique().max())
+        cv = SubtypeKFold(folds, run.record.split.seed)
+        _, test = list(cv.split(seen, seen["supertype"], seen["subtype"]))[fold]
+        rows = seen["subtype"].iloc[test].value_counts()
+        assert sorted(rows.index[rows == 3]) == run.manifest.unseen_subtypes
+
+
+def test_a_subtype_without_training_rows_is_not_counted_as_seen():
+    labels, subtypes = hierarchy([4, 4], rows=60)
+    groups = np.arange(480) % 30
+    # Each of these groups has one more row, of a rare subtype that follows it wherever it is dealt.
+    labels, groups = np.r_[labels, ["c0"] * 9], np.r_[groups, range(9)]
+    subtypes = np.r_[subtypes, [f"rare{n}" for n in range(9)]]
+    table = assign_folds(labels, subtypes, groups)
+    for _, fold in table.assign(subtype=subtypes[table["row"]]).groupby("fold"):
+        has = fold.groupby("split")["subtype"].agg(set)
+        assert has["seen_val"] | has["test_seen"] <= has["train"]
 
 
 @pytest.mark.parametrize("crossing", [False, True])
@@ -65,6 +126,69 @@ def test_scikit_learn_takes_the_splitter_and_logits_follow_the_classes():
     assert accuracy["test_seen"] > 0.9 > accuracy["test_unseen"]
 
 
+def test_a_precomputed_kernel_gives_what_its_inputs_give():
+    plain = cross_predict(SVC(kernel="linear"), IMAGES, DIGITS % 2, DIGITS)
+    kernel = cross_predict(SVC(kernel="precomputed"), IMAGES @ IMAGES.T, DIGITS % 2, DIGITS)
+    pd.testing.assert_frame_equal(kernel, plain, atol=1e-3)
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("groups", [None, np.arange(500) // 2])
+@pytest.mark.parametrize("splitter", [SubtypeKFold, GroupKFold])
+def test_an_inner_search_gets_the_training_rows_subtypes_and_groups(splitter, groups, routing):
+    inner = []
+
+    def score(model, inputs, _):
+        inner.append(inputs[:, 0])
+        return 0
+
+    search = GridSearchCV(DummyClassifier(), {}, cv=splitter(2), scoring=score)
+    with config_context(enable_metadata_routing=routing):
+        table = cross_predict(
+            make_pipeline(search), np.arange(500)[:, None], DIGITS % 2, DIGITS, groups=groups
+        )
+    apart = DIGITS if groups is None or splitter is SubtypeKFold else groups
+    for fold, first, second in zip(range(3), inner[::2], inner[1::2], strict=True):
+        assert not set(apart[first]) & set(apart[second])
+        assert not {*first, *second} & set(table["row"][table["fold"] == fold])
+
+
+def test_fit_gets_its_own_rows_of_further_arguments():
+    weights = {"sample_weight": DIGITS % 2}
+    table = cross_predict(DummyClassifier(), IMAGES, DIGITS % 2, DIGITS, params=weights)
+    assert (table["prob_1"] == 1).all()
+    assert len(cross_predict(AdaBoostClassifier(n_estimators=1), IMAGES, DIGITS % 2, DIGITS))
+
+
+@pytest.mark.parametrize("classes", [3, 4])
+@pytest.mark.parametrize(
+    "model",
+    [
+        SVC(),
+        make_pipeline(StandardScaler(), SVC(decision_function_shape="ovo")),
+        OneVsOneClassifier(RidgeClassifier()),
+    ],
+)
+def test_one_vs_one_scores_are_refused(model, classes):
+    with pytest.raises(SubtypeShiftError, match=r"one-vs-one.*CalibratedClassifierCV"):
+        cross_predict(model, IMAGES, DIGITS % classes, DIGITS)
+
+
+def test_the_remedy_for_one_vs_one_scores_works():
+    model = CalibratedClassifierCV(SVC(kernel="precomputed"), cv=2, ensemble=False)
+    seen = cross_predict(model, IMAGES @ IMAGES.T, DIGITS % 3, DIGITS).query("split == 'test_seen'")
+    assert (seen["prediction"] == seen["label"]).mean() > 0.85
+
+
+def test_accuracy_is_that_of_the_estimators_own_predict():
+    cautious = FixedThresholdClassifier(LogisticRegression(), threshold=0.95)
+    table = cross_predict(cautious, IMAGES, DIGITS % 2, DIGITS)
+    seen = table.query("split == 'test_seen'")
+    own, top = (((seen["prob_1"] >= cut) == seen["label"]).mean() for cut in (0.95, 0.5))
+    assert own < top - 0.1
+    assert audit(table).to_dict()["test_seen"]["accuracy"] == pytest.approx(own)
+
+
 def test_the_command_makes_the_same_folds_and_keeps_other_columns_as_text(tmp_path):
     labels, subtypes = hierarchy([3, 2])
     rows = pd.DataFrame({"Label": labels, " subtype": subtypes, "id": "007", "x": -1.5, "y": "=1"})
@@ -73,7 +197,7 @@ def test_the_command_makes_the_same_folds_and_keeps_other_columns_as_text(tmp_pa
     written = pd.read_csv(tmp_path / "folds.csv", dtype={"id": str})
     assert written.loc[0, ["id", "x", "y"]].tolist() == ["007", -1.5, "'=1"]
     inputs, keys = np.arange(70.0)[:, None], ["fold", "row", "split", "subtype"]
-    table = cross_predict(LogisticRegression(), inputs, labels, subtypes, cv=SubtypeKFold(3, 4))
+    table = cross_predict(LogisticRegression(), inputs, labels, subtypes, cv=SubtypeKFold(None, 4))
     assert written.query("split != 'train'")[keys].values.tolist() == table[keys].values.tolist()
     assert main(["folds", str(source), "--out", str(source)]) == 1
 
@@ -123,7 +247,7 @@ def test_a_calibrators_reference_is_read_as_the_monitors_is(digit_folds):
     assert named.calibrator(plain).value == pytest.approx(expected.value)
     with pytest.raises(SubtypeShiftError, match="different classes"):
         result.calibrator(audit_table())
-    with pytest.raises(SubtypeShiftError, match="one model's outputs"):
+    with pytest.raises(SubtypeShiftError, match="deployed model's own outputs"):
         result.calibrator(digit_folds)
 
 

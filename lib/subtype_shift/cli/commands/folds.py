@@ -6,8 +6,6 @@ from pathlib import Path
 
 from subtype_shift.cli import options
 
-FOLDS = 3  # as in `data.folds`, which loads pandas
-
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -18,13 +16,16 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, metavar="FILE", help=".csv, .tsv or .parquet (default: print CSV)"
     )
     parser.add_argument(
-        "--folds", type=options.positive, default=FOLDS, metavar="N", help=f"default: {FOLDS}"
+        "--folds",
+        type=options.positive,
+        metavar="N",
+        help="default: 3, or 2 if a class has two subtypes",
     )
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from subtype_shift.remedies.fold_assignment import assign_folds
+    from subtype_shift.data.folds import assign_folds
     from subtype_shift.tables.delimited import naming_errors
     from subtype_shift.tables.row_labels import read_labels
     from subtype_shift.tables.writing import check_outputs, spreadsheet_safe, write_blocks
@@ -36,6 +37,6 @@ def run(arguments: argparse.Namespace) -> None:
         table = assign_folds(*columns, arguments.folds, arguments.seed).join(rows, on="row")
     if arguments.out:
         write_blocks([table], arguments.out)
-        print(f"Wrote {arguments.folds} folds of {len(rows):,} rows to {arguments.out}")
+        print(f"Wrote {table['fold'].nunique()} folds of {len(rows):,} rows to {arguments.out}")
     else:
         spreadsheet_safe(table).to_csv(sys.stdout, index=False, lineterminator="\n")

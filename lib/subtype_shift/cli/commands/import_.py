@@ -3,7 +3,6 @@
 import argparse
 
 from subtype_shift.cli import options
-from subtype_shift.cli.studies import check_declared, given, parameters_of
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -24,8 +23,6 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    values = parameters_of(arguments) | given(arguments, ["benchmark", "seed", "split_seed"])
-    check_declared(values := values | {"models": arguments.model.strip()})
     from subtype_shift.cli.importing import import_table
 
-    import_table(arguments, values)
+    import_table(arguments)
