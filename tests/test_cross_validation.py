@@ -1,7 +1,9 @@
+import io
 import json
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -17,7 +19,7 @@ from sklearn.model_selection import (
     GroupKFold,
     cross_val_score,
 )
-from sklearn.multiclass import OneVsOneClassifier
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -31,6 +33,7 @@ from subtype_shift.locations import SHIPPED_RESULTS
 from subtype_shift.remedies.calibrators import NoveltyTemperature
 from subtype_shift.runs.run import list_runs
 from subtype_shift.specs import SPLITS
+from subtype_shift.tables import row_labels
 
 IMAGES, DIGITS = (part[:500] for part in load_digits(return_X_y=True))
 IMAGES = IMAGES / 16
@@ -174,9 +177,15 @@ def test_one_vs_one_scores_are_refused(model, classes):
         cross_predict(model, IMAGES, DIGITS % classes, DIGITS)
 
 
-def test_the_remedy_for_one_vs_one_scores_works():
-    model = CalibratedClassifierCV(SVC(kernel="precomputed"), cv=2, ensemble=False)
-    seen = cross_predict(model, IMAGES @ IMAGES.T, DIGITS % 3, DIGITS).query("split == 'test_seen'")
+@pytest.mark.parametrize(
+    "model, inputs",
+    [
+        (CalibratedClassifierCV(SVC(), cv=2, ensemble=False), IMAGES),
+        (OneVsRestClassifier(SVC(kernel="precomputed")), IMAGES @ IMAGES.T),
+    ],
+)
+def test_the_remedies_for_one_vs_one_scores_work(model, inputs):
+    seen = cross_predict(model, inputs, DIGITS % 3, DIGITS).query("split == 'test_seen'")
     assert (seen["prediction"] == seen["label"]).mean() > 0.85
 
 
@@ -195,11 +204,50 @@ def test_the_command_makes_the_same_folds_and_keeps_other_columns_as_text(tmp_pa
     rows.to_csv(source := tmp_path / "labels.csv", sep=";", index=False)
     assert main(["folds", str(source), "--out", str(tmp_path / "folds.csv"), "--seed", "4"]) == 0
     written = pd.read_csv(tmp_path / "folds.csv", dtype={"id": str})
-    assert written.loc[0, ["id", "x", "y"]].tolist() == ["007", -1.5, "'=1"]
+    assert written.loc[0, ["id", "x", "y"]].tolist() == ["007", -1.5, "=1"]
     inputs, keys = np.arange(70.0)[:, None], ["fold", "row", "split", "subtype"]
     table = cross_predict(LogisticRegression(), inputs, labels, subtypes, cv=SubtypeKFold(None, 4))
     assert written.query("split != 'train'")[keys].values.tolist() == table[keys].values.tolist()
     assert main(["folds", str(source), "--out", str(source)]) == 1
+
+
+def test_the_command_returns_text_unchanged_and_numbers_rows_as_pandas_does(tmp_path, capsys):
+    labels, subtypes = hierarchy([2, 2])
+    texts = np.resize(["@you", "+1", "  padded ", "'=1", "e\u0301", "NA", "", 'a,"b"\nc'], 56)
+    rows = pd.DataFrame({"label": labels, "subtype": subtypes, " text": texts})
+    rows.index = [f"{n:03}" for n in range(56)]
+    (source := tmp_path / "labels.csv").write_text(rows.to_csv().replace("\n002", "\n,,,\n\n002"))
+    assert main(["folds", str(source)]) == 0
+    options = {"dtype": str, "keep_default_na": False}
+    written = pd.read_csv(io.StringIO(capsys.readouterr().out), **options)
+    expected = pd.read_csv(source, **options).iloc[written["row"].astype(int)]
+    assert written.iloc[:, 3:].values.tolist() == expected.values.tolist() and len(written) == 112
+
+
+@pytest.mark.parametrize("index", [pd.RangeIndex(5, 117, 2), [f"{n}.jpg" for n in range(56)]])
+def test_the_command_keeps_parquets_types_and_index(index, tmp_path, monkeypatch):
+    monkeypatch.setattr(row_labels, "CHUNK_BYTES", 300)
+    labels, subtypes = hierarchy([2, 2])
+    columns = {
+        "label": pd.Categorical(labels, ["unused", "c1", "c0"]),
+        "subtype": subtypes,
+        "id": pd.array([2**60 + 1, None] * 28, "Int64"),
+    }
+    rows = pd.DataFrame(columns, index).rename_axis("file")
+    rows.to_parquet(source := tmp_path / "labels.parquet")
+    assert main(["folds", str(source), "--out", str(out := tmp_path / "folds.parquet")]) == 0
+    written = pq.read_table(out)
+    assert written["id"].to_pylist() == [2**60 + 1, None] * 56
+    assert written["file"].to_pylist() == list(index) * 2
+    assert written["split"].to_pylist() == list(assign_folds(labels, subtypes)["split"])
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_the_command_refuses_too_many_rows(suffix, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(row_labels, "MOST_ROWS", 55)
+    rows = pd.DataFrame(hierarchy([2, 2]).T, columns=["label", "subtype"])
+    getattr(rows, f"to_{suffix}")(source := tmp_path / f"labels.{suffix}")
+    assert main(["folds", str(source)]) == 1 and "too large" in capsys.readouterr().err
 
 
 @pytest.fixture(scope="module")

@@ -164,7 +164,7 @@ def _logits(model: BaseEstimator, inputs: Inputs) -> np.ndarray:
     if pairwise or votes:
         raise SubtypeShiftError(
             "The estimator's decision_function gives one-vs-one scores or votes, which are not "
-            "logits, so it has no confidence to audit. Use, and deploy, CalibratedClassifierCV("
-            "estimator, ensemble=False), with an SVC's decision_function_shape left at 'ovr'."
+            "logits, so it has no confidence to audit. Use, and deploy, OneVsRestClassifier(SVC()) "
+            "or CalibratedClassifierCV(SVC(), ensemble=False), or the like for your estimator."
         )
     return scores

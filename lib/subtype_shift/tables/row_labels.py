@@ -1,44 +1,86 @@
-"""The table that `subtype-shift folds` divides: each row's label and subtype."""
+"""The table that `subtype-shift folds` divides. It is read a block at a time, and never changed."""
 
-from itertools import islice
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.tables.columns import MOST_ROWS
-from subtype_shift.tables.delimited import folded, naming_errors, readings, tidy
-from subtype_shift.tables.from_text import TITLE_ROWS, whole_rows
+from subtype_shift.tables.delimited import folded
+from subtype_shift.tables.from_text import CHUNK_BYTES, read_cells
 
-NEEDED = {"label", "subtype"}
+NEEDED, KEYS = {"label", "subtype"}, {"label", "subtype", "group"}
+TOO_LARGE = f"It is too large: the limit is {MOST_ROWS:,} rows."
 
 
 def read_labels(path: Path) -> pd.DataFrame:
-    """Read a table with the columns `label`, `subtype` and perhaps `group`, among any others."""
-    with naming_errors(path):
-        table = pd.read_parquet(path) if path.suffix.lower() == ".parquet" else _read_text(path)
-        table.columns = [folded(n) if folded(n) in {*NEEDED, "group"} else n for n in table]
-        if not set(table) >= NEEDED or table.empty:
-            raise SubtypeShiftError("It needs the columns label and subtype, and rows under them.")
-        for name in table.columns[table.columns.duplicated()][:1]:
-            raise SubtypeShiftError(f"There are two columns named {name!r}. Keep one.")
-        for name in sorted({"fold", "row", "split"} & set(map(folded, table))):
-            raise SubtypeShiftError(
-                f"It already has a column {name!r}. Keep only the rows that a model may be trained "
-                "on, and remove or rename that column."
-            )
-        if len(table) > MOST_ROWS:
-            raise SubtypeShiftError(f"It is too large: the limit is {MOST_ROWS:,} rows.")
-        return table.reset_index(drop=True)
+    """Read the columns `label`, `subtype` and perhaps `group`."""
+    parts = []
+    for block in _blocks(path):
+        keys = {name: block[name] for name in block.column_names if name in KEYS}
+        parts.append(pa.table(keys | {name: keys[name].dictionary_encode() for name in NEEDED}))
+    if not parts:
+        raise SubtypeShiftError("There are no rows.")
+    return pa.concat_tables(parts).to_pandas()
 
 
-def _read_text(path: Path) -> pd.DataFrame:
-    for read in readings(path).values():
-        rows = read()
-        for _, names in islice(rows, TITLE_ROWS):
-            if set(map(folded, names)) >= NEEDED:
-                named = {place: tidy(name) for place, name in enumerate(names) if tidy(name)}
-                body = islice(whole_rows(rows, names), MOST_ROWS + 1)
-                cells = [[tidy(row[place]) for place in named] for _, row in body]
-                return pd.DataFrame(cells, columns=list(named.values()))
-    return pd.DataFrame()
+def in_folds(path: Path, splits: list[pd.Categorical]) -> Iterator[pa.Table]:
+    """Read the file again for each fold, and put `fold`, `row` and `split` before its columns."""
+    for fold, split in enumerate(splits):
+        start = 0
+        for block in _blocks(path):
+            own = pa.array(split[start : (start := start + len(block))]).cast(pa.string())
+            whole = block.add_column(1, "split", own).add_column(0, "fold", pa.repeat(fold, len(own)))
+            yield whole.filter(own.is_valid())
+
+
+def _blocks(path: Path) -> Iterator[pa.Table]:
+    """Every column, after `row`. As in pandas, an empty row such as `,,` takes up a number."""
+    start, is_parquet = 0, path.suffix.lower() == ".parquet"
+    for block in _parquet_blocks(path) if is_parquet else read_cells(path, NEEDED):
+        named = block.rename_columns(_checked_names(block.column_names))
+        rows = np.arange(start, start := start + len(block))
+        if start > MOST_ROWS:
+            raise SubtypeShiftError(TOO_LARGE)
+        numbered = named.add_column(0, "row", pa.array(rows))
+        yield numbered if is_parquet else numbered.filter(_filled(block))
+
+
+def _filled(block: pa.Table) -> np.ndarray:
+    return np.any([pc.not_equal(pc.utf8_trim_whitespace(cells), "") for cells in block], axis=0)
+
+
+def _parquet_blocks(path: Path) -> Iterator[pa.Table]:
+    with pq.ParquetFile(path, pre_buffer=False, buffer_size=2**16) as file:
+        about, start = file.metadata, 0
+        if about.num_rows > MOST_ROWS:
+            raise SubtypeShiftError(TOO_LARGE)
+        size = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
+        indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", ())
+        # pandas saves an evenly spaced index as its ends, and any other index as a column.
+        ranges = [index for index in indexes if isinstance(index, dict) and index["name"]]
+        for batch in file.iter_batches(min(2**16, 1 + CHUNK_BYTES * about.num_rows // (size + 1))):
+            block = pa.table(batch).replace_schema_metadata()
+            rows = np.arange(start, start := start + len(block))
+            for index in (each for each in ranges if each["name"] not in block.column_names):
+                block = block.append_column(index["name"], [index["start"] + index["step"] * rows])
+            yield block
+
+
+def _checked_names(given: list[str]) -> list[str]:
+    names = pd.Index([folded(name) if folded(name) in KEYS else name for name in given])
+    if not set(names) >= NEEDED:
+        raise SubtypeShiftError("It needs the columns label and subtype, and rows under them.")
+    for name in filter(None, names[names.duplicated()]):
+        raise SubtypeShiftError(f"There are two columns named {name!r}. Keep one.")
+    for name in sorted({"fold", "row", "split"} & set(map(folded, names))):
+        raise SubtypeShiftError(
+            f"It already has a column {name!r}. Keep only the rows that a model may be trained "
+            "on, and remove or rename that column."
+        )
+    return list(names)

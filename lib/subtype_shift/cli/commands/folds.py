@@ -1,7 +1,6 @@
 """Assign your training rows to folds, each of which holds out some subtypes."""
 
 import argparse
-import sys
 from pathlib import Path
 
 from subtype_shift.cli import options
@@ -25,18 +24,16 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from subtype_shift.data.folds import assign_folds
+    from subtype_shift.data.folds import RowFolds
     from subtype_shift.tables.delimited import naming_errors
-    from subtype_shift.tables.row_labels import read_labels
-    from subtype_shift.tables.writing import check_outputs, spreadsheet_safe, write_blocks
+    from subtype_shift.tables.row_labels import in_folds, read_labels
+    from subtype_shift.tables.writing import check_outputs, write_blocks
 
-    check_outputs({"--out": arguments.out}, [arguments.labels])
-    rows = read_labels(arguments.labels)
-    with naming_errors(arguments.labels):
+    check_outputs({"folds --out": arguments.out}, [path := arguments.labels])
+    with naming_errors(path):
+        rows = read_labels(path)
         columns = rows["label"], rows["subtype"], rows.get("group")
-        table = assign_folds(*columns, arguments.folds, arguments.seed).join(rows, on="row")
+        splits = list(RowFolds(*columns, arguments.folds, arguments.seed).splits())
+    write_blocks(in_folds(path, splits), arguments.out, verbatim=True)
     if arguments.out:
-        write_blocks([table], arguments.out)
-        print(f"Wrote {table['fold'].nunique()} folds of {len(rows):,} rows to {arguments.out}")
-    else:
-        spreadsheet_safe(table).to_csv(sys.stdout, index=False, lineterminator="\n")
+        print(f"Wrote {len(splits)} folds of {len(rows):,} rows to {arguments.out}")
