@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, clone
 from sklearn.datasets import fetch_file
 
-from subtype_shift import SubtypeKFold, cross_predict
+from subtype_shift import cross_predict
 from subtype_shift.cli import main as subtype_shift_command
 
 Inputs = np.ndarray | pd.DataFrame  # with a row for each example
@@ -40,6 +40,7 @@ def outputs_table(estimator: BaseEstimator, inputs: Inputs, rows: pd.DataFrame) 
         scores = np.column_stack([-scores, scores]) / 2
     logits = pd.DataFrame(scores, columns=model.classes_)
     names = rows.loc[~train, ["split", "label", "subtype"]].reset_index(drop=True)
+    names["prediction"] = model.predict(inputs[~train])
     return names.join(logits.add_prefix("logit_"))
 
 
@@ -47,7 +48,7 @@ def folds_table(estimator: BaseEstimator, inputs: Inputs, rows: pd.DataFrame) ->
     """Cross-validate over the subtypes of the training rows. No other row takes part."""
     train = (rows["split"] == "train").to_numpy()
     labels, subtypes = rows["label"][train], rows["subtype"][train]
-    table = cross_predict(estimator, inputs[train], labels, subtypes, cv=SubtypeKFold(3))
+    table = cross_predict(estimator, inputs[train], labels, subtypes, cv=3)
     return table.drop(columns="row")
 
 

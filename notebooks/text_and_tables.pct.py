@@ -50,28 +50,32 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 from scipy.optimize import curve_fit
-from scipy.special import stdtrit
 
-from subtype_shift import Monitor, files
-from subtype_shift.analysis.gaps import HEADLINE, estimate_metrics
-from subtype_shift.locations import SHIPPED_RESULTS
+from subtype_shift import Monitor
+from subtype_shift.analysis.gaps import estimate_metrics
+from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.monitoring.trials import run_trials
 from subtype_shift.remedies.stand_ins import forecast
-from subtype_shift.remedies.trainings import find_folds, outputs
+from subtype_shift.remedies.trainings import outputs
 from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import MARKERS, THEME, dots_with_intervals, finish
 from subtype_shift.report.text import estimate, listed, number, points
+from subtype_shift.study import Study
 from subtype_shift.study.parameters import notebook_study
-from subtype_shift.study.shipped import text_and_tables
+from subtype_shift.study.shipped import read_result, shipped_runs
 from subtype_shift.study.tidy import RUN, collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-folds = {each.runs()[0]: list(map(outputs, find_folds(each))) for each in text_and_tables()}
-runs = list(folds)
-ten_splits = files.read_json(SHIPPED_RESULTS / "clinc150-diversity.json")
+shipped = {run.spec.model: run for run in shipped_runs("all") if run.imported}
+runs = [shipped[model] for model in ("tf-idf", "minilm", "boosting")]
+folds = {}
+for run in runs:
+    own = Study(benchmark=run.record.split.benchmark, models=[run.spec.model], runs_dir=run.store)
+    folds[run] = [outputs([fold]) for fold in own.folds()]
+sweep = read_result("clinc150-diversity", "sweep")
 # In `forecasts`, "raw" is a gap on held-out intents, "value" its forecast, "truth" the real gap.
-sweep, forecasts = (pd.DataFrame(ten_splits[name]) for name in ("sweep", "forecasts"))
+forecasts = read_result("clinc150-diversity", "forecasts")
 RUN_DETAILS = [name for name in RUN if name != "model"]  # left out of the tables
 say(
     banner(runs).data,
@@ -89,9 +93,9 @@ say(
 # accuracy, over bins of confidence. Every supertype counts equally.
 
 # %%
-# HEADLINE is accuracy, confidence and ECE. The column "split" is "seen", "unseen" or "gap".
+# The column "split" is "seen", "unseen" or "gap".
 estimates = collect(
-    runs, lambda run: estimate_metrics(run.seen, run.unseen, HEADLINE, study.bins, study.resamples)
+    runs, lambda run: estimate_metrics(run.seen, run.unseen, bins=study.bins, resamples=study.resamples)
 ).drop(columns=RUN_DETAILS)
 caption = (
     "Accuracy, confidence and ECE, in percentage points, with 95% intervals. TF-IDF and MiniLM are "
@@ -114,13 +118,8 @@ table(estimates, caption, columns="split", points=True)
 # | code-fold: show
 def over_splits(rows: pd.DataFrame, *keys: str) -> pd.DataFrame:
     """Average `value` within each split, and then over the splits, with a 95% interval."""
-    each = rows.groupby([*keys, "split_seed"], sort=False)["value"].mean()
-    found = each.groupby(list(keys), sort=False).agg(["mean", "sem", "size"])
-    t_quantile = stdtrit(found["size"] - 1, 0.975)
-    value, margin = found["mean"], t_quantile * found["sem"]
-    return pd.DataFrame(
-        {"value": value, "low": value - margin, "high": value + margin}
-    ).reset_index()
+    each = rows.groupby([*keys, "split_seed"], sort=False, as_index=False)["value"].mean()
+    return over_repeats(each)[[*keys, "value", "low", "high"]]
 
 
 # `forecasts` holds each split's measured gaps ("truth"), for n seen intents in each domain.
@@ -265,10 +264,9 @@ def fit(name: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 # | label: diversity-law
 # | fig-alt: "For each model, overconfidence, the accuracy gap and the calibration gap against k
 # |   from 1 to 12, with intervals and three fitted curves. The table that follows has the values."
-quantities = {"accuracy": "accuracy gap", "calibration": "calibration gap"}
-by_k = sweep.rename(columns=quantities).melt(
-    ["model", "split_seed", "k"], ["overconfidence", *quantities.values()], "quantity"
-)
+quantities = ["overconfidence", "accuracy gap", "calibration gap"]
+sweep["quantity"] = sweep["metric"].replace({"accuracy": quantities[1], "calibration": quantities[2]})
+by_k = pd.concat(sweep[sweep["quantity"] == name] for name in quantities)
 sweep_means = over_splits(by_k, "model", "quantity", "k")
 
 
