@@ -95,7 +95,8 @@ say(
 # %%
 # The column "split" is "seen", "unseen" or "gap".
 estimates = collect(
-    runs, lambda run: estimate_metrics(run.seen, run.unseen, bins=study.bins, resamples=study.resamples)
+    runs,
+    lambda run: estimate_metrics(run.seen, run.unseen, bins=study.bins, resamples=study.resamples),
 ).drop(columns=RUN_DETAILS)
 caption = (
     "Accuracy, confidence and ECE, in percentage points, with 95% intervals. TF-IDF and MiniLM are "
@@ -265,7 +266,9 @@ def fit(name: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 # | fig-alt: "For each model, overconfidence, the accuracy gap and the calibration gap against k
 # |   from 1 to 12, with intervals and three fitted curves. The table that follows has the values."
 quantities = ["overconfidence", "accuracy gap", "calibration gap"]
-sweep["quantity"] = sweep["metric"].replace({"accuracy": quantities[1], "calibration": quantities[2]})
+sweep["quantity"] = sweep["metric"].replace(
+    {"accuracy": quantities[1], "calibration": quantities[2]}
+)
 by_k = pd.concat(sweep[sweep["quantity"] == name] for name in quantities)
 sweep_means = over_splits(by_k, "model", "quantity", "k")
 

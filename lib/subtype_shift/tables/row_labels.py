@@ -35,7 +35,9 @@ def in_folds(path: Path, splits: list[pd.Categorical]) -> Iterator[pa.Table]:
         start = 0
         for block in _blocks(path):
             own = pa.array(split[start : (start := start + len(block))]).cast(pa.string())
-            whole = block.add_column(1, "split", own).add_column(0, "fold", pa.repeat(fold, len(own)))
+            whole = block.add_column(1, "split", own).add_column(
+                0, "fold", pa.repeat(fold, len(own))
+            )
             yield whole.filter(own.is_valid())
 
 
