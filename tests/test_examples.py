@@ -16,9 +16,9 @@ from subtype_shift import SubtypeShiftError, files
 from subtype_shift.analysis.gaps import compare
 from subtype_shift.cli import main
 from subtype_shift.locations import PROJECT, SHIPPED_RESULTS
-from subtype_shift.remedies.trainings import find_folds
 from subtype_shift.runs import store
 from subtype_shift.study import Study
+from subtype_shift.study.shipped import read_result
 from test_notebooks import shown
 
 DOMAINS = ["banking", "travel", "work"]
@@ -50,7 +50,7 @@ def test_clinc150_imports_a_run_and_folds_that_never_meet_its_unseen_intents(cli
     options = ["--data", str(clinc_folder), "--models", "TF-IDF", "--split-seed", "4"]
     script.main(options)
     study = Study(benchmark="clinc150", models=["tf-idf"], split_seed=4)
-    (run,), folds = study.runs(), [fold for (fold,) in find_folds(study)]
+    (run,), folds = study.runs(), study.folds()
     assert set(run.seen_subtype_counts) == {9} and len(set(run.unseen.subtypes)) == 18
     assert run.seen.correct.all() and run.unseen.correct.mean() == approx(1 / 3)
     held_out = [name for fold in folds for name in set(fold.unseen.subtypes)]
@@ -97,13 +97,13 @@ def test_nsl_kdd_takes_the_test_files_new_types_as_unseen(tmp_path):
         pd.DataFrame(rows).to_csv(tmp_path / name, header=False, index=False)
     script.main(["--data", str(tmp_path)])
     study = Study(benchmark="nsl-kdd", models=["boosting"])
-    (run,), folds = study.runs(), find_folds(study)
+    (run,), folds = study.runs(), study.folds()
     assert not run.shipped and len(run.predictions("seen_val")) == 60 and run.seen.correct.all()
     assert pd.Series(run.unseen.correct).groupby(run.unseen.subtypes).mean().to_dict() == {
         "apache2": 1,
         "mscan": 0,
     }
-    held_out = {name for (fold,) in folds for name in fold.unseen.subtypes}
+    held_out = {name for fold in folds for name in fold.unseen.subtypes}
     assert held_out == seen.keys() - {"normal"}
 
 
@@ -148,9 +148,7 @@ def test_the_sweep_keeps_its_budget_and_its_unseen_intents(clinc_folder, monkeyp
 
 
 def test_the_shipped_estimates_agree_with_the_shipped_runs():
-    forecasts = pd.DataFrame(
-        files.read_json(SHIPPED_RESULTS / "clinc150-diversity.json")["forecasts"]
-    )
+    forecasts = read_result("clinc150-diversity", "forecasts")
     truth = forecasts.query("n == 9 and split_seed == 0").set_index(["model", "metric"])["truth"]
     for run in Study(benchmark="CLINC150", models="tf-idf,minilm").runs():
         gaps = compare(run.seen, run.unseen, resamples=0)["value"]["gaps"]
@@ -168,15 +166,13 @@ def test_an_import_hides_the_shipped_run_of_its_name_and_never_removes_it(tmp_pa
     shutil.copytree(SHIPPED_RESULTS / "imported/clinc150", shipped / "imported/clinc150")
     monkeypatch.setattr(store, "SHIPPED_RESULTS", shipped)
     study, before = Study(benchmark="clinc150", models=["tf-idf"]), sorted(shipped.rglob("*"))
-    assert len(find_folds(study)) == 3
+    assert len(study.folds()) == 3
     audit_table().query("split != 'seen_val'").to_csv(table := tmp_path / "table.csv", index=False)
     command = ["import", str(table), "--benchmark", "clinc150", "--model", "tf-idf"]
     assert main(command) == main([*command, "--replace"]) == 0
     (run,) = study.runs()
-    assert run.store == study.store and not find_folds(study)
-    assert (
-        sorted(shipped.rglob("*")) == before and len(find_folds(study.varied(models="minilm"))) == 3
-    )
+    assert run.store == study.store and not study.folds()
+    assert sorted(shipped.rglob("*")) == before and len(study.varied(models="minilm").folds()) == 3
     assert set(run.seen_subtype_counts) == {3}
     with pytest.raises(SubtypeShiftError, match="imported without outputs on seen_val"):
         run.predictions("seen_val")
