@@ -94,7 +94,7 @@ class RowFolds:
         count = (np.shape(labels) or [0])[0]
         self.label, classes = _coded("label", labels, count)
         self.subtype, names = _coded("subtype", subtypes, count)
-        self.classes, names = classes.map(tidy), names.map(tidy)
+        self.classes, names = pd.Index([*map(tidy, classes)]), [*map(tidy, names)]
         group = np.arange(count) if groups is None else _coded("group", groups, count)[0]
         self.group = np.random.default_rng(seed).permutation(group.max() + 1)[group]
 
@@ -177,12 +177,10 @@ def _coded(column: str, values: ArrayLike, count: int) -> tuple[np.ndarray, pd.I
             f"Each of {count:,} rows needs one {column}, but the shape is {np.shape(values)}."
         )
     codes, spellings = pd.factorize(pd.Series(values))
-    # There may be millions of groups, whose hashes take far less memory than their names.
-    hashes = np.fromiter((hash(folded(name)) for name in spellings), np.int64)
-    if (blank := np.append(hashes == hash(""), True)[codes]).any():
+    names = pd.Series([*map(folded, spellings)], dtype=object)
+    if (blank := np.append(names == "", True)[codes]).any():
         raise SubtypeShiftError(f"Row {blank.argmax()} (counting from 0) has no {column}.")
-    same = pd.Series(hashes)
-    return pd.factorize(same)[0].astype(np.int32)[codes], spellings[~same.duplicated()]
+    return pd.factorize(names)[0].astype(np.int32)[codes], spellings[~names.duplicated()]
 
 
 def assign_folds(

@@ -19,11 +19,14 @@ TOO_LARGE = f"It is too large: the limit is {MOST_ROWS:,} rows."
 
 
 def read_labels(path: Path) -> pd.DataFrame:
-    """Read the columns `label`, `subtype` and perhaps `group`."""
+    """Read the columns `label`, `subtype` and perhaps `group`, which becomes a number."""
     parts = []
     for block in _blocks(path):
-        keys = {name: block[name] for name in block.column_names if name in KEYS}
-        parts.append(pa.table(keys | {name: keys[name].dictionary_encode() for name in NEEDED}))
+        keys = {name: block[name].dictionary_encode() for name in NEEDED}
+        if "group" in block.column_names:  # millions of names would take more memory than hashes
+            names = ("" if name is None else folded(name) for name in block["group"].to_pylist())
+            keys["group"] = pa.array([hash(name) if name else None for name in names], pa.int64())
+        parts.append(pa.table(keys))
     if not parts:
         raise SubtypeShiftError("There are no rows.")
     return pa.concat_tables(parts).to_pandas()
