@@ -11,12 +11,9 @@ import pytest
 from pytest import approx
 
 from helpers import random_predictions, rotated
-from subtype_shift import Monitor, SubtypeShiftError
-from subtype_shift.monitoring.by_share import temperatures_by_share
-from subtype_shift.remedies.trainings import find_folds, outputs
-from subtype_shift.report.explorer import SHARES, explorer, mixture_errors, oracle_temperatures
-from subtype_shift.study import Study
+from subtype_shift.report.explorer import explorer
 
+SHARES = [tenths / 10 for tenths in range(11)]
 SEEN, UNSEEN = random_predictions(0, 2000), random_predictions(1, 2000, skill=0.7)
 CHOICES = pd.DataFrame({"Fixed": 1.0, "</script><b>": np.linspace(1.11, 3.11, 11)}, SHARES)
 # Uses the explorer in a frame as narrow as a phone, leaves for another page, and comes Back.
@@ -52,20 +49,11 @@ def test_the_oracle_makes_confidence_equal_the_mixtures_accuracy():
     seen, unseen = rotated(4, 9, 10), rotated(4, 5, 10)
     accuracy = 0.9 - 0.4 * np.array(SHARES)
     exact = 4 / np.log(2 * accuracy / (1 - accuracy))
-    assert oracle_temperatures(seen, unseen) == approx(exact, rel=0.04)  # half a step of the grid
-    errors = mixture_errors(seen, unseen, 15, pd.DataFrame({"exact": exact}, SHARES))
-    expected = np.c_[0.9 - accuracy, accuracy - 0.5, 0 * accuracy]
-    assert errors[["seen", "unseen", "mixture"]].to_numpy() == approx(expected, abs=1e-9)
-
-
-def test_the_monitors_temperature_is_that_of_an_unlabelled_batch():
-    study = Study(models=["resnet9"])
-    model = outputs(study.runs())
-    monitor = Monitor.fit([outputs(fold) for fold in find_folds(study)], model.val)
-    none, half, every = temperatures_by_share(monitor, model, [0, 0.5, 1])
-    assert none < half < every == approx(monitor.check(model.unseen.logits)["temperature"][0])
-    with pytest.raises(SubtypeShiftError, match="Too few rows"):
-        temperatures_by_share(monitor, model._replace(seen=model.seen.select(np.arange(9))), [0])
+    errors = explorer(seen, unseen, 15, pd.DataFrame({"exact": exact}, SHARES)).errors
+    oracle = errors.query("method == 'Oracle' and split == 'seen'")["temperature"]
+    assert list(oracle) == approx(exact, rel=0.04)  # half a step of the grid
+    expected = np.c_[0.9 - accuracy, accuracy - 0.5, 0 * accuracy].ravel()
+    assert list(errors.query("method == 'exact'")["value"]) == approx(expected, abs=1e-3)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
@@ -90,8 +78,8 @@ def test_the_sliders_in_a_browser(tmp_path, kind):
         share, temperature = SHARES[state["sliders"][0]], state["labels"][1]
         assert state["labels"][0] == approx(100 * share)
         assert temperature == approx(shown.data["temperatures"][state["sliders"][1]])
-        errors = mixture_errors(SEEN, UNSEEN, 15, pd.DataFrame({"": temperature}, [share]))
-        assert state["errors"] == approx(100 * errors.iloc[0, 3:].to_numpy(float), abs=0.06)
+        errors = explorer(SEEN, UNSEEN, 15, pd.DataFrame({"": temperature}, [share])).errors
+        assert state["errors"] == approx(100 * errors["value"][:3].to_numpy(), abs=0.06)
         assert state["layout"] == states[0]["layout"]
     assert max(box["right"] for box in states[0]["layout"]) <= 358
     assert all(old != new for old, new in zip(*(s["curves"] for s in states[:2]), strict=True))

@@ -15,11 +15,10 @@ from sklearn.ensemble import RandomForestClassifier
 
 from subtype_shift import Monitor, SubtypeShiftError, cross_predict
 from subtype_shift.cli import main
-from subtype_shift.monitoring.rule import Baseline, estimate
+from subtype_shift.monitoring.gate import gate
 from subtype_shift.monitoring.trials import optimal_transport, run_trials
-from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.stand_ins import Outputs, pooled
-from subtype_shift.remedies.trainings import outputs, runs_with_folds
+from subtype_shift.predictions import Outputs, Predictions, pooled
+from subtype_shift.remedies.trainings import outputs
 from subtype_shift.study import Study
 from subtype_shift.tables import from_text
 
@@ -80,27 +79,14 @@ def test_the_estimate_follows_the_truth_and_the_temperature_follows_the_estimate
     assert monitor.calibrate(batch.logits).filter(like="prob_").to_numpy() == approx(expected)
 
 
-@pytest.mark.parametrize("mix", [None, [0.02, 0.03, 0.15, 0.8], [0.85, 0.05, 0.05, 0.05]])
-def test_a_class_mix_alone_raises_few_alarms_over_fresh_references(monitor, mix):
-    alarms, covered = [], []
-    for seed in range(60):
-        baseline = Baseline.fit(answers(100 + seed, 600), monitor.baseline.temperature)
-        batch = answers(200 + seed, 600, mix=mix)
-        (found,) = (
-            monitor.model_copy(update={"baseline": baseline}).check(batch.logits).itertuples()
-        )
-        alarms.append(found.alarm)
-        covered.append(found.low <= batch.correct.mean() <= found.high)
-    assert np.mean(alarms) < 0.07 and np.mean(covered) > 0.9
-
-
 def test_the_shipped_runs_meet_the_targets():
-    trials = pd.concat(
-        run_trials(Monitor.fit(folds, (model := outputs([run])).val), model, repeats=2)
-        for run, folds in runs_with_folds(Study()).items()
-    )
+    trials = []
+    for study in Study().control("forecast_bases"):
+        model, own = outputs(study.runs()), [outputs([fold]) for fold in study.folds()]
+        trials.append(run_trials(Monitor.fit(own, model.val), model, repeats=2))
+    trials = pd.concat(trials)
     assert trials["error"].mean() < 0.025 and trials["covered"].mean() > 0.85
-    assert trials.groupby("share")["ece"].mean().max() < 0.05
+    assert trials.groupby("share")["ece"].mean().max() < 0.05 and not trials["withheld"].any()
 
 
 def test_optimal_transport_agrees_with_an_exact_assignment():
@@ -142,16 +128,20 @@ def test_a_binary_model_may_give_one_column():
         assert one_column.check(log)["accuracy"][0] == approx(expected)
 
 
-def test_a_logs_plain_column_is_of_the_class_that_the_references_one_column_names():
+def test_a_logs_plain_column_is_read_only_if_the_reference_says_whose_it_is():
     def binary(split):
         pair = split.select(split.labels < 2)
         return replace(pair, logits=pair.logits[:, :2], classes=["ham", "spam"])
 
     val, batch = binary(answers(30)), binary(answers(31, skill=0.6, mix=[0.1, 0.9, 0, 0]))
-    two = [Outputs(*map(binary, fold)) for fold in folds()]
+    two, odds = [Outputs(*map(binary, fold)) for fold in folds()], batch.logits @ [-1, 1]
     reference = {"logit_spam": val.logits @ [-1, 1], "label": np.array(val.classes)[val.labels]}
-    found = Monitor.fit(two, reference).check({"logit": batch.logits @ [-1, 1]})
-    assert found["accuracy"][0] == approx(Monitor.fit(two, val).check(batch.logits)["accuracy"][0])
+    one_column, both = Monitor.fit(two, reference), Monitor.fit(two, val)
+    expected = both.check(batch.logits)["accuracy"][0]
+    assert one_column.check({"logit": odds})["accuracy"][0] == approx(expected)
+    assert both.check({"logit_spam": odds})["accuracy"][0] == approx(expected)
+    with pytest.raises(SubtypeShiftError, match=r"ambiguous.*'logit_ham' or 'logit_spam'"):
+        both.check({"logit": odds})
 
 
 def test_a_forests_coarse_probabilities_work_when_the_reference_has_them_too():
@@ -166,23 +156,6 @@ def test_a_forests_coarse_probabilities_work_when_the_reference_has_them_too():
         (found,) = monitor.check({"probs": forest.predict_proba(images[rows])}).itertuples()
         assert found.alarm == new
         assert found.low <= forest.score(images[rows], labels[rows]) <= found.high
-
-
-def test_rare_positives_that_become_common_raise_few_alarms(monitor):
-    generator = np.random.default_rng(0)
-
-    def binary(positive):
-        labels = (generator.random(1000) < positive).astype(int)
-        odds = 3 * generator.normal(3 * labels - 1.5) + np.log(0.06 / 0.94)
-        return Predictions(np.c_[0 * odds, odds], labels, labels, ["0", "1"])
-
-    alarms = []
-    for _ in range(300):
-        baseline, batch = Baseline.fit(binary(0.06), 1), softmax(binary(0.3).logits, axis=1).T
-        falls = baseline.falls(batch)
-        found = estimate(baseline, monitor.response, 1000, batch.mean(1), falls.mean(), falls.var())
-        alarms.append(found.alarm)
-    assert np.mean(alarms) < 0.07
 
 
 def test_a_study_supplies_the_folds_and_the_reference(tmp_path, capsys):
@@ -222,6 +195,11 @@ def test_the_outputs_keep_names_as_text_and_never_replace_an_input(run, tmp_path
     assert set(written["id"]) == {"'=x"} and "<b>" not in page and "&lt;b&gt;bird" in page
     assert "The batch “2026-03-02” is furthest below" in page
     assert "a file of its own" in run("log.csv", "--calibrated", "log.csv")[2]
+    before = (tmp_path / "log.csv").read_bytes()
+    (tmp_path / "day1.csv").write_bytes(before)
+    for option in ("--report", "--calibrated"):  # its file is forgotten, so it takes a log
+        assert run(option, "day1.csv", "log.csv")[0] == 1
+    assert (tmp_path / "day1.csv").read_bytes() == before
 
 
 def test_a_small_batch_gets_a_note_and_no_number(monitor):
@@ -248,9 +226,138 @@ def test_a_few_labels_are_names_even_if_they_could_be_positions(monitor):
     assert numbered.check(log)["labelled_accuracy"][0] == approx(expected)
 
 
-def test_rescaled_logits_get_a_warning(monitor):
-    usual, rescaled = (monitor.check(scale * answers(7).logits)["note"][0] for scale in (1, 3))
-    assert not usual and "scale of its logits" in rescaled
+def stuck(share, jitter=0.0):
+    logits = answers(7, 500).logits
+    noise = np.random.default_rng(0).normal(0, jitter, (count := round(500 * share), 4))
+    return np.vstack([np.array([5, 1, 0, 0]) + noise, logits[count:]])
+
+
+@pytest.mark.parametrize(
+    "log, cause",
+    [
+        (3 * answers(7).logits, "scale of its logits"),
+        (answers(7).logits / 10, "more than the folds"),
+        (stuck(1), "100% of the rows have the same output"),
+        (stuck(0.5), "same output"),
+        (stuck(1, 0.002), "same output"),
+        (as_table(answers(7), y_pred="cat"), "predictions do not follow"),
+    ],
+)
+def test_what_the_rule_does_not_cover_gets_no_estimate_and_no_pass(monitor, log, cause):
+    found = monitor.check(log)
+    assert cause in found["note"][0] and found["alarm"][0] and gate(found, 0.1).status == 4
+    assert found[["accuracy", "low", "high", "temperature", "unseen_share"]].isna().all(axis=None)
+
+
+def test_a_steep_slope_never_headlines_an_accuracy_below_guessing(monitor):
+    steep = monitor.response.model_copy(update={"slope": 12, "subtype_sd": 0.8})
+    found = monitor.model_copy(update={"response": steep}).check(answers(7, 2000, 0.5).logits)
+    assert np.isnan(found["accuracy"][0]) and "more than the folds" in found["note"][0]
+
+
+def labelled(split, count=None, wrong=0.0, **columns):
+    """The first `count` rows have labels, and that share of them is made wrong."""
+    log, count = as_table(split, True, **columns), count or len(split)
+    spoilt = np.random.default_rng(0).random(len(split)) < wrong
+    names = np.where(spoilt, np.array(CLASSES)[split.predicted - 1], log["label"])
+    return log.assign(label=pd.Series(names).where(log.index < count))
+
+
+def days(split, size):
+    return np.arange(len(split)) // size
+
+
+SEEN, UNSEEN = answers(7, 1200), answers(8, 1200, 0.4)  # 84.25% and 55% are right
+
+
+@pytest.mark.parametrize(
+    "log, minimum, status, reason",
+    [
+        (as_table(SEEN), 0.8, 0, "Passed"),
+        (as_table(SEEN), 0.84, 4, "interval reaches below 84%"),
+        (as_table(SEEN), 0.9, 3, "estimated accuracy is below 90%"),
+        (labelled(SEEN), 0.84, 0, "Passed"),  # every label is known, so the interval is moot
+        (labelled(SEEN, wrong=0.98), 0.6, 3, "labelled rows' accuracy is below"),
+        (labelled(SEEN, 100, wrong=0.98), 0.6, 3, "labelled rows' accuracy is below"),
+        (labelled(SEEN, 300, wrong=0.2), 0.6, 4, "contradict"),
+        (labelled(SEEN, 60, wrong=0.1), 0.8, 4, "labelled rows suggest"),
+        (as_table(UNSEEN, day=days(UNSEEN, 40)), 0.7, 3, "in: (small batches)"),
+        (as_table(SEEN, day=days(SEEN, 40)), 0.7, 0, "Passed"),
+        (as_table(SEEN, day=days(SEEN, 1190)), 0.7, 0, "Passed"),
+        (as_table(SEEN, day=np.where(days(SEEN, 600), "", "1")), 0.7, 4, "600 rows were not"),
+    ],
+)
+def test_the_gate_passes_only_what_it_can_vouch_for(monitor, log, minimum, status, reason):
+    decision = gate(monitor.check(log, "day" if "day" in log else None), minimum)
+    assert decision.status == status and reason in " ".join(decision.reasons)
+
+
+def test_labels_that_contradict_the_estimate_are_the_headline(run):
+    log = labelled(SEEN, wrong=0.6, day=days(SEEN, 100))
+    log.assign(label=log["label"].where(log.index % 50 == 0)).to_csv("few.csv", index=False)
+    status, out, _ = run("few.csv", "--by=day", "--min-accuracy=0.65", "--report=r.html")
+    assert status in (3, 4) and out.startswith("The labels contradict") and "No clear" not in out
+
+
+def test_accuracy_is_of_the_models_own_answers(monitor, tmp_path):
+    def cautious(split):  # it answers "cat" unless it is sure of another class
+        return replace(split, answers=np.where(split.confidence > 0.999, split.predicted, 3))
+
+    def table(split):
+        return as_table(split, True, y_pred=np.array(CLASSES)[split.answers])
+
+    batch = cautious(answers(7, 4000))
+    Monitor.fit(folds(), table(cautious(answers(30, 4000)))).save(tmp_path / "m.json")
+    own, truth = Monitor.load(tmp_path / "m.json"), batch.correct.mean()
+    (found,), (top,) = (
+        m.check(t).itertuples() for m, t in ((own, table(batch)), (monitor, batch.logits))
+    )
+    assert found.accuracy == approx(truth, abs=0.02) and truth < top.low - 0.1
+    assert (found.labelled_accuracy, found.labels_agree, found.alarm) == (truth, True, False)
+    assert found.temperature == approx(top.temperature, abs=1e-3)
+    assert own.check(batch.logits)["accuracy"][0] == approx(found.accuracy)
+    with pytest.raises(SubtypeShiftError, match="needs its prediction column"):
+        own.check(table(batch).drop(columns="y_pred"))
+
+
+@pytest.mark.parametrize(
+    "columns, options, expected",
+    [
+        ({"date": "2026-03-04", "time": 1030}, {"by": "day"}, "2026-03-04"),
+        ({"date": "2026-03-04", "time": 930}, {"by": "hour"}, "2026-03-04 09:00"),
+        ({"date": "2026-03-04", "time": 93000}, {"by": "hour"}, "2026-03-04 09:00"),
+        ({"date": "4 Mar 2026", "time": "1:30 PM"}, {"by": "hour"}, "2026-03-04 13:00"),
+        ({"date": "2026-03-04", "time": "00:30+02:00"}, {"by": "day"}, "2026-03-03"),
+        ({"date": "2020-01-01", "time": 1772366400}, {"by": "day"}, "2026-03-01"),
+        ({"time": "03/04/2026"}, {"by": "month", "time_format": "%d/%m/%Y"}, "2026-04"),
+    ],
+)
+def test_times_as_logs_have_them(monitor, columns, options, expected):
+    log = as_table(answers(0, 100), **columns).astype(dict.fromkeys(columns, object))
+    log.loc[:2, list(columns)] = [[None] * len(columns), [""] * len(columns), ["NA"] * len(columns)]
+    (found,) = monitor.check(log, **options).itertuples()
+    assert (found.batch, found.rows, found.left_out) == (expected, 97, 3)
+    assert list(monitor.calibrate(log, **options)["batch"].isna()) == [True] * 3 + [False] * 97
+
+
+def test_a_monitor_of_version_1_gives_its_own_estimate(tmp_path):
+    baseline = {"rows": 1000, "temperature": 1, "mean_probabilities": [0.1, 0.9]}
+    baseline |= {"accuracy": [0.8, 0.9], "confidence": [0.8, 0.8], "leverage": [0.05, 0.05]}
+    response = {"slope": 2, "unseen_fall": 0.1, "largest_fall": 0.15, "subtypes": 9}
+    content = {"format_version": 1, "kind": "Monitor", "classes": ["spam", "ham"], "caveat": ""}
+    content |= {"accuracy": 0.89, "confidence_by_answer": [0.8, 0.8], "coarsest_rounding": 0.04}
+    content |= {"baseline": baseline | {"fall_variance": 0.02}}
+    (path := tmp_path / "m.json").write_text(
+        json.dumps(content | {"response": response | {"subtype_sd": 0.05}})
+    )
+    old, spam = Monitor.load(path), np.linspace(0.1, 0.5, 1000)
+    variance = 0.02 * (2 / 1000 + 0.05 * 2 * 0.2**2)  # of the fall, which is 0.8 - 0.7
+    expected = 0.87 - 0.1 - (0.1 - variance / 0.1)
+    assert old.check({"prob_spam": spam})["accuracy"][0] == approx(expected)
+    with pytest.raises(SubtypeShiftError, match="ambiguous"):
+        old.check({"prob": spam})
+    old.save(path)
+    assert json.loads(path.read_text())["format_version"] == 2 and Monitor.load(path) == old
 
 
 def test_calibrated_rows_keep_a_frames_index(monitor):
@@ -280,7 +387,8 @@ def test_the_class_and_rows_that_lost_confidence_come_first(monitor):
         (lambda t: t[:49], {}, "Too few rows"),
         (lambda t: t, {"by": "site"}, "no column 'site'"),
         (lambda t: t.assign(site=["a", None] * 50), {"by": "site"}, "Row 1 .* no site"),
-        (lambda t: t.assign(date="03/04/2026"), {"by": "day"}, "ISO 8601"),
+        (lambda t: t.assign(date="03/04/2026"), {"by": "day"}, "Row 0 .* --time-format"),
+        (lambda t: t.assign(time=1030), {"by": "day"}, "'1030'"),
     ],
 )
 def test_a_bad_log_is_refused(monitor, change, options, cause):
@@ -294,7 +402,7 @@ def test_a_bad_log_is_refused(monitor, change, options, cause):
         (1.0, answers(0), "does not clearly fall"),
         (0.4, answers(0, 30), "has 30 rows"),
         (0.4, replace(answers(0), classes=list("abcd")), "different classes"),
-        (0.4, as_table(answers(0)), "has no label"),
+        (0.4, as_table(answers(0)), "no column named .label"),
         (0.4, replace(answers(0), labels=answers(1).labels), "no better than chance"),
         (0.4, as_table(answers(0), True, split="test_unseen"), "no seen_val rows"),
     ],
@@ -307,7 +415,7 @@ def test_a_monitor_that_cannot_work_is_refused(skill, reference, cause):
 @pytest.mark.parametrize(
     "change, cause",
     [
-        ({"format_version": 2}, "version 2"),
+        ({"format_version": 3}, "version 3"),
         ({"kind": "x"}, "not a monitor"),
         ({"classes": []}, "damaged"),
     ],

@@ -31,18 +31,19 @@ def _below_top(logits: np.ndarray, temperature: float | np.ndarray) -> np.ndarra
     return by_class
 
 
-def factor_for(curve: np.ndarray, confidence: float) -> float:
-    """The multiple of the temperature at which a mean of `confidence_curves` is `confidence`, or
-    as near to it as a multiple from 1/4 to 64 can come."""
-    return float(2 ** np.interp(-confidence, -_smooth(curve), _FINE))
-
-
-def confidence_at(curve: np.ndarray, factor: float) -> float:
-    """The inverse of `factor_for`."""
-    return float(np.interp(np.log2(factor), _FINE, _smooth(curve)))
-
-
-def _smooth(curve: np.ndarray) -> np.ndarray:
+def smoothed(curves: np.ndarray) -> np.ndarray:
+    """Interpolate means of `confidence_curves`, which lie along the last axis."""
     from scipy.interpolate import PchipInterpolator
 
-    return PchipInterpolator(LOG2_FACTORS, curve)(_FINE)
+    return PchipInterpolator(LOG2_FACTORS, curves, axis=-1)(_FINE)
+
+
+def factor_for(smooth: np.ndarray, confidence: float) -> float:
+    """The multiple of the temperature at which a `smoothed` curve is `confidence`, or as near to it
+    as a multiple from 1/4 to 64 can come."""
+    return float(2 ** np.interp(-confidence, -smooth, _FINE))
+
+
+def confidence_at(smooth: np.ndarray, factor: float) -> float:
+    """The inverse of `factor_for`."""
+    return float(np.interp(np.log2(factor), _FINE, smooth))

@@ -1,7 +1,7 @@
 """Reading a log of unlabelled outputs a block at a time, and naming each row's batch."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,8 +11,11 @@ from subtype_shift.tables import CheckedRows, Source, read_chunks
 from subtype_shift.tables.cells import is_blank
 from subtype_shift.tables.columns import Columns, other_columns
 from subtype_shift.tables.delimited import folded
-from subtype_shift.tables.mistakes import FEWEST_ROWS, sample_of
-from subtype_shift.tables.probabilities import rounding_unit
+from subtype_shift.tables.mistakes import FEWEST_ROWS
+from subtype_shift.tables.times import BLANK, parse_times
+
+if TYPE_CHECKING:
+    from subtype_shift.monitoring.monitor import Monitor
 
 Log = Source | np.ndarray
 # pandas' name for each period, and how its start is written.
@@ -23,68 +26,73 @@ PERIODS = {
     "month": ("M", "%Y-%m"),
 }
 TIME_COLUMNS = ("time", "timestamp", "datetime", "date")
+CLOCK = BLANK + r"|^\d{1,6}$|^\d\d?:\d\d"  # a time of day without a date, or a blank
 WHOLE_LOG, BLOCK_CELLS = "all", 500_000
+
+
+class Batching(NamedTuple):
+    """How to split a log into batches: the arguments of `Monitor.check`."""
+
+    by: str | None = None
+    time: str | None = None
+    time_format: str | None = None
 
 
 class Block(NamedTuple):
     """Some consecutive rows of a log."""
 
-    rows: pd.DataFrame  # `batch` and any columns asked for, indexed by position in the log
+    rows: pd.DataFrame  # `batch` (missing without a time) and the columns asked for, by position
     logits: np.ndarray  # with the monitor's classes, in its order
     labels: np.ndarray  # -1 where there is none
+    answers: np.ndarray | None
 
 
 def read_blocks(
-    log: Log,
-    classes: Sequence[str],
-    by: str | None,
-    time: str | None,
-    keep: Sequence[str] = (),
-    coarsest: float = 1,
+    log: Log, monitor: "Monitor", batching: Batching, keep: Sequence[str]
 ) -> Iterator[Block]:
-    """Probabilities that are rounded to a unit above `coarsest` are refused."""
-    if time and folded(by) not in PERIODS:
+    by, time, time_format = batching
+    if (time or time_format) and folded(by) not in PERIODS:
         raise SubtypeShiftError(f"A time column needs a period to split by: {', '.join(PERIODS)}.")
     if hasattr(log, "shape") and not isinstance(log, pd.DataFrame):  # an array or a tensor
         log = {"logits": log}
-    times = [time] if time else TIME_COLUMNS if folded(by) in PERIODS else []
-    done, wanted = 0, [*keep, *times, *([by] if by else [])]
-    for chunk in read_chunks(log, classes, keep=wanted, labels_are_names=True):
-        if len(chunk.logits) >= FEWEST_ROWS and (unit := rounding_of(chunk)) > coarsest:
-            raise SubtypeShiftError(
-                f"The log's probabilities are rounded to {unit:g}, and the reference's are not. "
-                "The model's temperature would magnify that into a false fall in confidence. Log "
-                "the logits, or more decimals."
-            )
-        logits, labels = in_order(chunk, classes)
-        text = {name: chunk.columns.text[name] for name in keep if name in chunk.columns.text}
-        batch = _batch_names(chunk.columns, by, time)
-        rows = pd.DataFrame({"batch": batch, **text}, range(done, done := done + len(logits)))
-        size = 1 + BLOCK_CELLS // len(classes)
-        for part in (slice(start, start + size) for start in range(0, len(rows), size)):
-            yield Block(rows.iloc[part], logits[part], labels[part])
-
-
-def rounding_of(chunk: CheckedRows) -> float:
-    """The unit to which a chunk's probabilities are rounded. It is 0 for logits."""
-    return rounding_unit(sample_of(chunk.columns.values)) if chunk.columns.kind == "prob" else 0
-
-
-def in_order(chunk: CheckedRows, classes: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """Rearrange a chunk's logits and labels to follow `classes`."""
-    if chunk.classes == list(classes):
-        return chunk.logits, chunk.labels
-    place = {folded(name): n for n, name in enumerate(chunk.classes)}
-    order = [chunk.classes.index(c) if c in chunk.classes else place[folded(c)] for c in classes]
-    return chunk.logits[:, order], np.append(np.argsort(order), -1)[chunk.labels]
-
-
-def _batch_names(columns: Columns, by: str | None, time: str | None) -> pd.Categorical:
-    """`by` names a column if the log has such a column, and otherwise a period."""
-    if not by:
-        return pd.Categorical.from_codes(
-            np.zeros(len(columns.values), np.int8), pd.Index([WHOLE_LOG])
+    times = TIME_COLUMNS if folded(by) in PERIODS else ()
+    done, wanted = 0, [*keep, *times, *filter(None, [by, time])]
+    for chunk in read_chunks(log, monitor.classes, keep=wanted, labels_are_names=True):
+        _check_outputs(chunk, monitor)
+        chunk, text = chunk.in_order(monitor.classes), chunk.columns.text
+        rows = pd.DataFrame(
+            {"batch": _batch_names(chunk.columns, batching)}
+            | {name: text[name] for name in keep if name in text},
+            range(done, done := done + len(chunk.logits)),
         )
+        size = 1 + BLOCK_CELLS // len(monitor.classes)
+        for part in (slice(start, start + size) for start in range(0, len(rows), size)):
+            answers = None if chunk.answers is None else chunk.answers[part]
+            yield Block(rows.iloc[part], chunk.logits[part], chunk.labels[part], answers)
+
+
+def _check_outputs(chunk: CheckedRows, monitor: "Monitor") -> None:
+    if len(chunk.logits) >= FEWEST_ROWS and chunk.rounding > monitor.coarsest_rounding:
+        raise SubtypeShiftError(
+            f"The log's probabilities are rounded to {chunk.rounding:g}, and the reference's are "
+            "not. The model's temperature would magnify that into a false fall in confidence. Log "
+            "the logits, or more decimals."
+        )
+    unnamed = chunk.one_column and chunk.columns.numbered and not chunk.classes[0].isdigit()
+    if unnamed and not monitor.second_is_positive:
+        names = " or ".join(repr(f"{chunk.columns.kind}_{name}") for name in monitor.classes)
+        raise SubtypeShiftError(
+            f"The log's one {chunk.columns.kind} column is ambiguous: it could be of either class, "
+            f"and the reference does not say which. Name it {names}."
+        )
+
+
+def _batch_names(columns: Columns, batching: Batching) -> pd.Categorical:
+    """`by` names a column if the log has such a column, and otherwise a period."""
+    by, time, time_format = batching
+    if not by:
+        codes = np.zeros(len(columns.values), np.int8)
+        return pd.Categorical.from_codes(codes, pd.Index([WHOLE_LOG]))
     period = PERIODS.get(folded(by))
     wanted = [time] if time else [by, *TIME_COLUMNS] if period else [by]
     name = next((name for name in map(folded, wanted) if name in columns.text), None)
@@ -95,17 +103,36 @@ def _batch_names(columns: Columns, by: str | None, time: str | None) -> pd.Categ
             f"{other_columns(columns.ignored)}{hint}"
         )
     column = columns.text[name]
-    if (blank := is_blank(column)).any():
-        raise SubtypeShiftError(f"{columns.where(int(blank.argmax()))} has no {name}.")
-    if period is None or (name == folded(by) and not time):
+    if period is None:
+        if (blank := is_blank(column)).any():
+            raise SubtypeShiftError(f"{columns.where(int(blank.argmax()))} has no {name}.")
         return column
-    moments = pd.to_datetime(column.categories, format="ISO8601", utc=True, errors="coerce")
-    if (unread := np.asarray(moments.isna())[column.codes]).any():
-        row = int(unread.argmax())
-        raise SubtypeShiftError(
-            f"{columns.where(row)} has the {name} {column[row]!r}. Write times as in ISO 8601, "
-            "such as 2026-03-04 or 2026-03-04T15:30:00Z."
-        )
-    codes, periods = pd.factorize(moments.tz_localize(None).to_period(period[0]))
-    names = pd.PeriodIndex(periods).start_time.strftime(period[1])
-    return pd.Categorical.from_codes(codes[column.codes], names)
+    if name == folded(by) and not (time or time_format):
+        return column.set_categories(column.categories.drop("", errors="ignore"))
+    moments = _times(columns, name, time_format, hours=folded(by) == "hour")
+    codes, periods = pd.factorize(moments.to_period(period[0]))
+    return pd.Categorical.from_codes(codes, pd.PeriodIndex(periods).start_time.strftime(period[1]))
+
+
+def _times(columns: Columns, name: str, time_format: str | None, hours: bool) -> pd.DatetimeIndex:
+    """Each row's time. A column of clock times takes its days from the column `date`."""
+
+    def parsed(column: pd.Categorical, texts: pd.Index, format: str | None) -> pd.DatetimeIndex:
+        times = parse_times(texts, format, lambda n: columns.where(np.argmax(column.codes == n)))
+        return times.take(column.codes, allow_fill=True, fill_value=pd.NaT)
+
+    column = columns.text[name].remove_unused_categories()
+    texts = column.categories.astype("string")
+    if name == "date" or "date" not in columns.text or not texts.str.match(CLOCK).all():
+        return parsed(column, texts, time_format)
+    days = _times(columns, "date", time_format, hours)
+    if not hours and not texts.str.contains("[+-]").any():  # only an offset can change the day
+        return days
+    # 930 is 09:30, and 93000 is 09:30:00.
+    digits = texts.str.zfill(6 if texts.str.fullmatch(r"\d{5,6}").any() else 4)
+    clocks = texts.where(~texts.str.isdigit(), digits.str[:2] + ":" + digits.str[2:4])
+    day = "2000-01-02"
+    past = parsed(
+        column, texts.where(texts.str.match(BLANK), f"{day} " + clocks), None
+    ) - pd.Timestamp(day)
+    return days.normalize() + past

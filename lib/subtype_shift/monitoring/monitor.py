@@ -8,44 +8,40 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from pydantic import model_validator
-from scipy.special import betaincinv
 
 from subtype_shift import files
+from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.analysis.weighting import group_sums
 from subtype_shift.auditing.evidence import at_chance
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.monitoring.confidence import confidence_at, factor_for, softmax_by_class
-from subtype_shift.monitoring.labelled import read_folds, read_reference
-from subtype_shift.monitoring.logs import Log, read_blocks
-from subtype_shift.monitoring.rule import (
-    FEWEST_ROWS,
-    Baseline,
-    Response,
-    estimate,
-    natural_temperature,
+from subtype_shift.monitoring.confidence import (
+    confidence_at,
+    factor_for,
+    smoothed,
+    softmax_by_class,
 )
-from subtype_shift.monitoring.totals import Totals, total_by_batch
-from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.stand_ins import Outputs, with_own_mix
+from subtype_shift.monitoring.logs import Batching, Log, read_blocks
+from subtype_shift.monitoring.rule import FEWEST_ROWS, Baseline, Response, estimate
+from subtype_shift.monitoring.totals import Totals, joined, proportion_interval, total_by_batch
+from subtype_shift.predictions import Outputs, Predictions
 from subtype_shift.specs import Frozen
-from subtype_shift.tables import Source
-from subtype_shift.tables.folds import check_same_classes
+from subtype_shift.tables import Source, read_folds, read_reference
 
+FORMAT_VERSION = 2
 COLUMNS = [
     *("batch", "rows", "accuracy", "low", "high", "temperature", "unseen_share", "alarm"),
     *("expected_accuracy", "confidence", "labelled", "labelled_accuracy", "labels_agree", "note"),
+    *("labelled_estimate", "effective_rows", "left_out"),
 ]
+# The chance of a false alarm that a log's batches share (Bonferroni). It is half of the 5% that is
+# promised, since a mean of few rows, or of a rare class's, is only roughly normal.
+TAIL = 0.025
+POOL = "(small batches)"
+POSITIVE_NAMES = ("1", "true", "yes", "positive")
 MOST_ROUNDED_AWAY = 0.02  # what a probability that was rounded to 0 may be, after the temperature
 TOO_SMALL = f"Too few rows to judge: a batch needs at least {FEWEST_ROWS}."
-BEYOND_FOLDS = (
-    "Confidence fell by more than on any fold's held-out subtypes, so the estimate is rough. "
-    "Look for another cause, such as damaged inputs or a changed model."
-)
-RISEN = (
-    "Confidence is far higher than on the reference. The estimate takes that to mean easier "
-    "inputs, so it is too high if the model or the scale of its logits has changed."
-)
 LABELS_DISAGREE = "The labelled rows contradict the estimate."
+ALL_LABELS_DISAGREE = "Taken together, the log's labelled rows contradict the estimates."
 
 
 class Monitor(Frozen):
@@ -59,10 +55,12 @@ class Monitor(Frozen):
     response: Response
     coarsest_rounding: float  # of a log's probabilities
     caveat: str  # of the reference's temperature
+    second_is_positive: bool  # so a log's one column, named just prob or logit, is of that class
 
     @model_validator(mode="after")
     def _same_classes(self) -> Self:
-        if not len(self.classes) == len(self.confidence_by_answer) == len(self.baseline.accuracy):
+        lists = [value for _, value in (*self, *self.baseline) if isinstance(value, list)]
+        if len(set(map(len, lists))) > 1:
             raise ValueError("its lists differ in length")
         return self
 
@@ -80,123 +78,148 @@ class Monitor(Frozen):
                 `Outputs`.
             reference: the deployed model's outputs on labelled rows of seen subtypes that it was
                 not trained on. Of a table with a `split` column, only "seen_val" is used.
+                It may have `prediction` and `group` columns, as a log may.
             classes: the classes' names in the model's order, if the tables do not give them.
         """
-        fold_outputs = read_folds(folds, classes)
-        val, rounding = read_reference(reference, classes)
-        for fold in fold_outputs:
-            check_same_classes(fold.val, val)
+        table, found = read_folds(folds, classes), read_reference(reference, classes, ["group"])
+        table.check_same_classes(val := found.val.with_own_mix())
         if len(val) < FEWEST_ROWS:
             raise SubtypeShiftError(f"The reference has {len(val)} rows, and needs {FEWEST_ROWS}.")
-        if at_chance(with_own_mix(val)):
+        if at_chance(val):
             raise SubtypeShiftError(
                 "On the reference, the model does no better than chance. Its labels may be "
                 "misaligned with the rows, or with the order of the columns."
             )
-        temperature, count = natural_temperature(val), len(val.classes)
-        confidence = temperature(val).confidence
-        by_answer = group_sums(val.predicted, confidence, count) + confidence.mean()
-        # One average row is added to each class, for a class that is never the answer.
-        by_answer /= np.bincount(val.predicted, minlength=count) + 1
+        temperature, count = Temperature.fit(val), len(val.classes)
+        probabilities = softmax_by_class(val.logits, temperature.value)
+        top, confidence = val.logits.argmax(axis=1), probabilities.max(axis=0)
+        # One average row is added to each class, for a class that is never the top one.
+        by_answer = group_sums(top, confidence, count) + confidence.mean()
+        by_answer /= np.bincount(top, minlength=count) + 1
         return cls(
             classes=list(val.classes),
             accuracy=val.correct.mean(),
             confidence_by_answer=by_answer.tolist(),
-            baseline=Baseline.fit(val, temperature.value),
-            response=Response.fit(fold_outputs),
-            coarsest_rounding=max(rounding, 2 * MOST_ROUNDED_AWAY**temperature.value),
+            baseline=Baseline.fit(val, found.kept.get("seen_val", {}).get("group")),
+            response=Response.fit(table.folds),
+            coarsest_rounding=max(found.rounding, 2 * MOST_ROUNDED_AWAY**temperature.value),
             caveat=temperature.caveat,
+            second_is_positive=found.one_column or val.classes[1].lower() in POSITIVE_NAMES,
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it as JSON. It holds class names and summary statistics, and no row of data."""
-        files.write_json(Path(path), {"kind": "Monitor", **self.model_dump()})
+        content = {"format_version": FORMAT_VERSION, "kind": "Monitor", **self.model_dump()}
+        files.write_json(Path(path), content)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read what `save` or `subtype-shift monitor fit` wrote."""
         with files.reading(Path(path), "Make a monitor with `subtype-shift monitor fit`."):
-            content = files.read_json(Path(path))
+            content = files.read_json(Path(path), newest=FORMAT_VERSION)
             if content.pop("kind", None) != "Monitor":
                 raise SubtypeShiftError("it is not a monitor.")
-            return cls(**content)
+            return cls(**_from_version_1(content) if "leverage" in content["baseline"] else content)
 
-    def check(self, log: Log, by: str | None = None, time: str | None = None) -> pd.DataFrame:
-        """Estimate the accuracy of each batch of a log.
+    def check(
+        self,
+        log: Log,
+        by: str | None = None,
+        time: str | None = None,
+        time_format: str | None = None,
+    ) -> pd.DataFrame:
+        """Estimate the accuracy of each batch of a log, with every row counting equally.
 
         Args:
             log: an array of logits in the order of `classes`, or a table or its path, with the
-                columns `logit_<class>` or `prob_<class>`. An optional `label` column is used only
-                to check the estimate.
+                columns `logit_<class>` or `prob_<class>`. It may have a `label` in some rows, to
+                check the estimate; the model's `prediction`; and a `group` of related rows.
             by: a column whose values name the batches, or "hour", "day", "week" or "month". By
                 default the whole log is one batch.
             time: the column of times, if it is not `time`, `timestamp`, `datetime` or `date`.
+            time_format: how ambiguous times are written, such as "%d/%m/%Y".
 
         Returns:
             A row for each `batch`, with its `rows`, estimated `accuracy`, 95% interval `low` to
-            `high`, `temperature` to divide the raw logits by, and `alarm` (confidence fell by more
-            than chance or the class mix explains). A batch of under 50 rows has a `note` and no
-            estimate. The other columns are in docs/monitor.md.
+            `high`, `temperature` to divide the raw logits by, and `alarm`. Where there is no
+            estimate, `note` says why. Batches of under 50 rows are judged together, in a last row
+            named "(small batches)". The other columns are in docs/monitor.md.
         """
-        blocks = read_blocks(log, self.classes, by, time, coarsest=self.coarsest_rounding)
-        totals = total_by_batch(blocks, self.baseline)
-        if (largest := int(max(each.rows for each in totals.values()))) < FEWEST_ROWS:
-            raise SubtypeShiftError(f"{TOO_SMALL} The largest has {largest}.")
-        rows = [{"batch": name, **self._judge(each)} for name, each in totals.items()]
-        types = {"alarm": "boolean", "labels_agree": "boolean", "labelled_accuracy": "float"}
-        return pd.DataFrame(rows, columns=COLUMNS).astype(types)
+        blocks = read_blocks(log, self, Batching(by, time, time_format), ["group"])
+        totals, left_out = total_by_batch(blocks, self.baseline)
+        small = [each for each in totals.values() if each.rows < FEWEST_ROWS]
+        if sum(each.rows for each in small) >= FEWEST_ROWS:
+            totals[POOL] = joined(small)
+        if not (judged := sum(each.rows >= FEWEST_ROWS for each in totals.values())):
+            count = int(sum(each.rows for each in small))
+            untimed = f", and {left_out:,} more without a time" if left_out else ""
+            raise SubtypeShiftError(f"{TOO_SMALL} The log has {count}{untimed}.")
+        rows = [{"batch": name, **self._judge(of, TAIL / judged)} for name, of in totals.items()]
+        batches = _with_label_checks(pd.DataFrame(rows).reindex(columns=COLUMNS), TAIL / judged)
+        return batches.astype({"alarm": "boolean"}).assign(left_out=left_out)
 
-    def _judge(self, totals: Totals) -> dict[str, Any]:
-        rows, labelled, right = int(totals.rows), int(totals.labelled), totals.labelled_correct
-        counts = {"rows": rows, "labelled": labelled}
-        if rows < FEWEST_ROWS:
-            return counts | {"note": TOO_SMALL}
-        fall, mix, curve = totals.falls / rows, totals.probabilities / rows, totals.curve / rows
-        variance = totals.squared_falls / rows - fall**2
-        found = estimate(self.baseline, self.response, rows, mix, float(fall), float(variance))
-        factor, notes = factor_for(curve, found.accuracy), []
-        result = counts | found._asdict() | {"confidence": confidence_at(curve, 1)}
-        if found.beyond_folds:
-            notes.append(BEYOND_FOLDS)
-        if found.risen:
-            notes.append(RISEN)
+    def _judge(self, totals: Totals, tail: float) -> dict[str, Any]:
+        rows, labelled, mean = int(totals.rows), int(totals.labelled), totals.means()
+        result: dict[str, Any] = {"rows": rows, "labelled": labelled, "note": TOO_SMALL}
         if labelled:
-            # The labelled rows may be the least confident ones, so the estimate is moved to them.
-            offset = confidence_at(totals.labelled_curve / labelled, factor) - found.accuracy
-            low, high = betaincinv(right + 0.5, labelled - right + 0.5, [0.025, 0.975])  # Jeffreys
-            agree = (right == 0 or low <= found.high + offset) and (
-                right == labelled or high >= found.low + offset
-            )
-            result |= {"labelled_accuracy": right / labelled, "labels_agree": bool(agree)}
-            notes += [] if agree else [LABELS_DISAGREE]
-        return result | {"temperature": factor * self.baseline.temperature, "note": " ".join(notes)}
+            result["labelled_accuracy"] = totals.labelled_correct / labelled
+        if rows < FEWEST_ROWS:
+            return result
+        found = estimate(self.baseline, self.response, totals, tail)
+        curve, labelled_curve = smoothed(np.array([mean.curve, totals.labelled_curve]))
+        result |= found._asdict() | {"confidence": confidence_at(curve, 1)}
+        if np.isnan(found.accuracy):
+            return result
+        # A temperature calibrates the top class, whatever the model answers.
+        lead = mean.probabilities @ np.subtract(self.baseline.top_accuracy, self.baseline.accuracy)
+        factor = factor_for(curve, found.accuracy + lead)
+        if labelled:  # they may be the least confident rows, so the estimate is moved to them
+            theirs = (confidence_at(labelled_curve, factor) - totals.labelled_regret) / labelled
+            offset = theirs - confidence_at(curve, factor) + mean.regret
+            result["labelled_estimate"] = np.clip(found.accuracy + offset, 0, 1)
+        return result | {"temperature": factor * self.baseline.temperature}
 
-    def calibrate(self, log: Log, by: str | None = None, time: str | None = None) -> pd.DataFrame:
+    def calibrate(
+        self,
+        log: Log,
+        by: str | None = None,
+        time: str | None = None,
+        time_format: str | None = None,
+    ) -> pd.DataFrame:
         """Return each row's `batch`, any `id`, and `prob_<class>` under its batch's temperature.
 
-        The arguments are those of `check`. A batch that is too small to judge gets the
-        temperature that was fitted on `reference`. No row's top class changes, and a DataFrame
-        keeps its index.
+        The arguments are those of `check`. A row whose batch has no estimate gets the temperature
+        that was fitted on `reference`. No row's top class changes, and a DataFrame keeps its index.
         """
-        rows = pd.concat(calibrated_blocks(self, self.check(log, by, time), log, by, time))
+        batching = Batching(by, time, time_format)
+        rows = pd.concat(calibrated_blocks(self, self.check(log, *batching), log, batching))
         if isinstance(log, pd.DataFrame) and len(log) == len(rows):  # empty rows are skipped
             return rows.set_axis(log.index)
         return rows
 
     def worth_labelling(
-        self, log: Log, batch: str, by: str | None = None, time: str | None = None, count: int = 20
+        self,
+        log: Log,
+        batch: str,
+        by: str | None = None,
+        time: str | None = None,
+        count: int = 20,
+        time_format: str | None = None,
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Rank one batch's predicted classes, and its rows, by how far confidence fell.
+        """Rank one batch's top classes, and its rows, by how far confidence fell.
 
         Returns:
-            Two DataFrames for the `batch`, named as in `check`. The first has each predicted
+            Two DataFrames for the `batch`, named as in `check`. The first has each top
             `class`, its number of `rows`, their mean `confidence`, and that in the `reference`. The
             second has the `count` rows whose confidence is furthest below the reference's for such
             classes: the `row` (from 1), any `id`, the `class`, its `confidence` and that `fall`.
         """
+        batching, names = Batching(by, time, time_format), [str(batch)]
+        if batch == POOL:
+            names = list(self.check(log, *batching).query(f"rows < {FEWEST_ROWS}")["batch"])
         sums, worst = np.zeros((2, len(self.classes))), pd.DataFrame()
-        for block in read_blocks(log, self.classes, by, time, keep=["id"]):
-            mine = (block.rows["batch"] == str(batch)).to_numpy()
+        for block in read_blocks(log, self, batching, ["id"]):
+            mine = block.rows["batch"].isin(names).to_numpy()
             logits, rows = block.logits[mine], block.rows[mine].drop(columns="batch")
             probabilities = softmax_by_class(logits, self.baseline.temperature)
             answer, confidence = logits.argmax(axis=1), probabilities.max(axis=0)
@@ -216,12 +239,54 @@ class Monitor(Frozen):
 
 
 def calibrated_blocks(
-    monitor: Monitor, batches: pd.DataFrame, log: Log, by: str | None, time: str | None
+    monitor: Monitor, batches: pd.DataFrame, log: Log, batching: Batching
 ) -> Iterator[pd.DataFrame]:
     """Yield what `Monitor.calibrate` returns a block at a time, given the result of `check`."""
     temperatures = batches.set_index("batch")["temperature"]
-    for block in read_blocks(log, monitor.classes, by, time, keep=["id"]):
+    for block in read_blocks(log, monitor, batching, ["id"]):
         rows = block.rows.astype("string")
         each = rows["batch"].map(temperatures).fillna(monitor.baseline.temperature).to_numpy(float)
         values = pd.DataFrame(softmax_by_class(block.logits, each).T, rows.index, monitor.classes)
         yield rows.join(values.add_prefix("prob_"))
+
+
+def _with_label_checks(batches: pd.DataFrame, tail: float) -> pd.DataFrame:
+    """Labels agree with an estimate if the two intervals overlap: in their own batch and, since a
+    few labels a day say little by themselves, over the whole log."""
+    agree = pd.Series(pd.NA, batches.index, "boolean")
+    if (checked := batches.dropna(subset="labelled_estimate")).empty:
+        return batches.assign(labels_agree=agree)
+    offset = checked["labelled_estimate"] - checked["accuracy"]
+    rates = checked[["low", "high"]].add(offset, axis=0).assign(share=checked["labelled_accuracy"])
+    # Of a group's rows, only the labelled ones repeat each other here.
+    copies = 1 + checked["labelled"] * (1 / checked["effective_rows"] - 1 / checked["rows"])
+    counts = checked["labelled"] / copies
+
+    def overlap(rate: pd.Series, count: float, tail: float) -> bool:
+        low, high = proportion_interval(rate["share"], count, tail)
+        return bool(low <= rate["high"] and high >= rate["low"])
+
+    for place, rate in rates.iterrows():
+        agree[place] = overlap(rate, counts[place], tail)
+    note = LABELS_DISAGREE
+    if agree.all() and not overlap(counts @ rates / counts.sum(), counts.sum(), TAIL):
+        agree[checked.index], note = False, ALL_LABELS_DISAGREE
+    notes = batches["note"].where(agree.fillna(True), (f"{note} " + batches["note"]).str.strip())
+    return batches.assign(labels_agree=agree, note=notes)
+
+
+def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had no groups or predictions, and one `leverage` for both kinds of variance."""
+    old, accuracy = content["baseline"], content["accuracy"]
+    leverage, mix = np.array(old.pop("leverage"), float), old["mean_probabilities"]
+    old |= {
+        "effective_rows": old["rows"],
+        "top_accuracy": old["accuracy"],
+        "regret": [0.0] * len(mix),
+        "confidence_variances": (leverage * old["fall_variance"]).tolist(),
+        "accuracy_variances": (leverage * accuracy * (1 - accuracy)).tolist(),
+        "repeats": max(mix),  # no output is much commoner than the commonest class
+    }
+    # It did not record a one-column reference. Positives are the rarer class, if either is.
+    named = any(str(name).lower() in POSITIVE_NAMES for name in content["classes"][1:2])
+    return content | {"second_is_positive": named or mix[-1] < mix[0]}

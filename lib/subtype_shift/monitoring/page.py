@@ -8,7 +8,8 @@ import pandas as pd
 
 from subtype_shift.auditing.sections import Section
 from subtype_shift.auditing.wording import paragraph
-from subtype_shift.monitoring.monitor import Monitor
+from subtype_shift.monitoring.logs import Batching
+from subtype_shift.monitoring.monitor import POOL, TOO_SMALL, Monitor
 from subtype_shift.report.tables import table
 from subtype_shift.report.text import label, listed, number, points, printable
 
@@ -17,14 +18,15 @@ if TYPE_CHECKING:
 
 MOST_TICKS, MOST_MARKERS = 8, 60
 DIGITS = {"Temperature": 2, "Unseen share": 0}
+TOO_WIDE = 0.5  # an estimate whose interval is wider is no headline
 BATCHES = (
-    "In percent, except the temperature. The estimate is of accuracy, made without labels; low "
-    "and high are the ends of its 95% interval. An alarm means that confidence has clearly fallen: "
-    "by more than chance or a change in the mix of classes explains."
+    "In percent, except the temperature. The estimate is of accuracy, with every row counting "
+    "equally, and is made without labels; low and high are the ends of its 95% interval. An alarm "
+    "means a change that neither chance nor the mix of classes explains."
 )
 LABELS = (
-    "The rows that have a label, and their accuracy in percent. They agree with the estimate if "
-    "the two 95% intervals overlap, after allowing for how confident those rows are."
+    "The rows that have a label, their accuracy, and the estimate for rows as confident as they "
+    "are, in percent. The two agree if their intervals overlap."
 )
 PURPOSE = (
     "Has this classifier become less accurate in use? The monitor reads a log of its outputs. For "
@@ -65,10 +67,10 @@ def describe(monitor: Monitor) -> str:
     """Say what a monitor was fitted to."""
     baseline, response = monitor.baseline, monitor.response
     return paragraph(
-        f"The reference has {baseline.rows:,} rows, an accuracy of {points(monitor.accuracy)}% and "
-        f"a temperature of {number(baseline.temperature, 2)}. On {response.subtypes:,} held-out "
-        f"subtypes, accuracy falls {number(response.slope, 1)} times as far as confidence. "
-        f"{monitor.caveat}"
+        f"The reference has {baseline.rows:,} rows, an accuracy of {points(monitor.accuracy)}% "
+        f"(every row counting equally) and a temperature of {number(baseline.temperature, 2)}. On "
+        f"{response.subtypes:,} held-out subtypes, accuracy falls {number(response.slope, 1)} "
+        f"times as far as confidence. {monitor.caveat}"
     )
 
 
@@ -81,14 +83,13 @@ def as_text(monitor: Monitor, batches: pd.DataFrame) -> str:
     return "\n\n".join([*parts, *map(paragraph, _notes(monitor, batches))])
 
 
-def as_html(
-    monitor: Monitor, batches: pd.DataFrame, log: Sequence[Path], by: str | None, time: str | None
-) -> str:
+def as_html(monitor: Monitor, batches: pd.DataFrame, log: Sequence[Path], how: Batching) -> str:
     from subtype_shift.auditing.figures import draw_figure
     from subtype_shift.auditing.page import render
 
-    worst = batches["batch"][(batches["expected_accuracy"] - batches["accuracy"]).idxmax()]
-    classes, rows = monitor.worth_labelling(log, worst, by, time)
+    judged = batches.dropna(subset="alarm").set_index("batch")
+    worst = str((judged["expected_accuracy"] - judged["accuracy"].fillna(0)).idxmax())
+    classes, rows = monitor.worth_labelling(log, worst, **how._asdict())
     sections = {
         "batches": Section(
             "Estimated accuracy, last batch first",
@@ -101,11 +102,11 @@ def as_html(
         "labels": Section("Checks by labels", LABELS, _label_checks(batches)[::-1], "", {}, True),
         "classes": Section(
             "Classes most worth labelling",
-            f"The batch “{worst}” is furthest below its expected accuracy. Here its rows are "
-            "grouped by predicted class, with their mean confidence in percent. "
+            f"The batch “{worst}” is furthest below its expected accuracy, or has no estimate. "
+            "Here its rows are grouped by top class, with their mean confidence in percent. "
             "The classes are sorted by their fall in confidence times their number of rows.",
             _in_percent(classes, ["confidence", "reference"]).rename(
-                columns={"Class": "Predicted class", "Reference": "Reference confidence"}
+                columns={"Class": "Top class", "Reference": "Reference confidence"}
             ),
             "",
             worst_first=True,
@@ -116,17 +117,18 @@ def as_html(
             "their actual one, in percentage points. The expected confidence is an average over "
             "the classes, weighted by the row's probabilities. Row 1 is the log's first row after "
             "the header.",
-            _in_percent(rows, ["confidence", "fall"]).rename(columns={"Class": "Predicted class"}),
+            _in_percent(rows, ["confidence", "fall"]).rename(columns={"Class": "Top class"}),
             "",
             worst_first=True,
         ),
     }
     figure = draw_figure(lambda panel: _over_time(panel, batches), "the log", percent="y")
+    count = batches["rows"][batches["batch"] != POOL].sum()
     return render(
         title="Accuracy monitor",
         purpose=PURPOSE,
         source=listed([path.name for path in log], 4),
-        sizes=f"{batches['rows'].sum():,} rows. The reference has {monitor.baseline.rows:,}.",
+        sizes=f"{count:,} rows. The reference has {monitor.baseline.rows:,}.",
         verdict=_verdict(monitor, batches),
         terms=_terms(monitor),
         sections={name: section for name, section in sections.items() if len(section.frame)},
@@ -137,33 +139,67 @@ def as_html(
 
 
 def _verdict(monitor: Monitor, batches: pd.DataFrame) -> list[str]:
-    judged = batches.dropna(subset="accuracy")
-    alarms, lowest = int(judged["alarm"].sum()), judged.nsmallest(1, "accuracy").iloc[0]
-    meaning = ""
-    if alarms and monitor.response.slope > 0:
-        meaning = ", so accuracy has probably fallen too"
-    if len(batches) == 1:
-        finding = "There is no clear sign of a fall."
-        if alarms:
-            finding = f"Confidence has clearly fallen{meaning}."
-        subject = "The estimated accuracy"
-    else:
-        which = "batches" if len(judged) == len(batches) else "batches with enough rows to judge"
-        finding = (
-            f"Confidence has clearly fallen in {alarms:,} of {len(judged):,} {which}{meaning}."
+    """The strongest evidence comes first: labels, then a withheld estimate, then the alarms."""
+    judged, sentences = batches.dropna(subset="alarm"), []
+
+    def where(some: pd.DataFrame) -> str:
+        return f" in {listed((f'“{name}”' for name in some['batch']), 3)}" * (len(batches) > 1)
+
+    withheld, agree = judged["accuracy"].isna(), judged["labels_agree"].fillna(True)
+    if len(wrong := judged[~agree]):
+        counts = wrong["labelled"]
+        found, estimated = counts @ wrong[["labelled_accuracy", "labelled_estimate"]] / counts.sum()
+        sentences.append(
+            f"The labels contradict the estimate{where(wrong)}: {points(found)}% of "
+            f"{counts.sum():,} labelled rows are right, against an estimated {points(estimated)}%."
         )
-        subject = f"The lowest estimated accuracy, in “{printable(lowest['batch'])}”,"
-    return [
-        finding,
-        f"{subject} is {points(lowest['accuracy'])}% (95% interval {points(lowest['low'])} to "
-        f"{points(lowest['high'])}). On the labelled reference data, accuracy is "
-        f"{points(monitor.accuracy)}%.",
-    ]
+    if withheld.any():
+        cause = judged["note"][withheld].iloc[0]
+        sentences.append(f"There is no estimate{where(judged[withheld])}. {cause}")
+        if count := (counts := judged["labelled"][withheld]).sum():
+            found = (counts * judged["labelled_accuracy"]).sum() / count
+            sentences.append(f"Of {count:,} labelled rows there, {points(found)}% are right.")
+    alarms = int(judged["alarm"][~withheld].sum())
+    if alarms:
+        which = f" in {alarms:,} of {len(judged):,} judged batches" * (len(judged) > 1)
+        meaning = ", so accuracy has probably fallen too" * (monitor.response.slope > 0)
+        sentences.append(f"Confidence has clearly fallen{which or where(judged)}{meaning}.")
+    elif not sentences:
+        sentences.append("There is no clear sign of a fall.")
+    for _, lowest in judged[agree & ~withheld].nsmallest(1, "accuracy").iterrows():
+        subject = "The estimated accuracy"
+        if len(batches) > 1:
+            subject = f"The lowest estimated accuracy, in “{lowest['batch']}”,"
+        interval = f"95% interval {points(lowest['low'])} to {points(lowest['high'])}"
+        value = "too uncertain to state"
+        if lowest["high"] - lowest["low"] <= TOO_WIDE:
+            value = f"{points(lowest['accuracy'])}%"
+        sentences.append(f"{subject} is {value} ({interval}).")
+    sentences.append(
+        f"On the labelled reference data, accuracy is {points(monitor.accuracy)}%. Every row "
+        "counts equally, whatever its class."
+    )
+    if left_out := batches["left_out"].iloc[0]:
+        rows = (
+            "1 row has no time and is"
+            if left_out == 1
+            else f"{left_out:,} rows have no time and are"
+        )
+        sentences.append(f"{rows} left out.")
+    return list(map(printable, sentences))
 
 
 def _notes(monitor: Monitor, batches: pd.DataFrame) -> list[str]:
     by_note = batches[batches["note"] != ""].groupby("note", sort=False)["batch"]
-    notes = [f"In {listed(names, 5)}: {note}" for note, names in by_note]
+    pooled = f" They are judged together, as {POOL}." * (POOL in set(batches["batch"]))
+    notes = [
+        f"In {listed(names, 5)}: {note}{pooled * (note == TOO_SMALL)}" for note, names in by_note
+    ]
+    if (copies := (batches["rows"] / batches["effective_rows"]).median()) > 1.5:
+        notes.append(
+            f"Rows of one group may be alike, so every {copies:.1f} rows count as one in the "
+            "intervals and alarms."
+        )
     return [*notes, f"The reference's temperature: {monitor.caveat}"] if monitor.caveat else notes
 
 
@@ -175,8 +211,8 @@ def _estimates(batches: pd.DataFrame) -> pd.DataFrame:
 
 def _label_checks(batches: pd.DataFrame) -> pd.DataFrame:
     checked = batches.dropna(subset="labelled_accuracy")
-    names = ["batch", "labelled", "labelled_accuracy", "labels_agree"]
-    return _in_percent(checked[names], ["labelled_accuracy"])
+    names = ["batch", "labelled", "labelled_accuracy", "labelled_estimate", "labels_agree"]
+    return _in_percent(checked[names], ["labelled_accuracy", "labelled_estimate"])
 
 
 def _in_percent(frame: pd.DataFrame, shares: list[str]) -> pd.DataFrame:
@@ -190,6 +226,9 @@ def _over_time(panel: "Axes", batches: pd.DataFrame) -> str:
     panel.plot(batches["expected_accuracy"], "_:", color="grey", label="Expected")
     if (alarms := batches["accuracy"][batches["alarm"].fillna(False)]).size:
         panel.plot(alarms, "s", color="C1", label="Alarm")
+    for count, place in enumerate(places[batches["alarm"].notna() & batches["accuracy"].isna()]):
+        name = None if count else "No estimate"
+        panel.axvspan(place - 0.5, place + 0.5, color="C1", alpha=0.2, linewidth=0, label=name)
     if batches["labelled"].any():
         panel.plot(batches["labelled_accuracy"], "x", color="black", label="Labelled rows")
     ticks = places[:: 1 + (len(places) - 1) // MOST_TICKS]

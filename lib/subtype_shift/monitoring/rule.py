@@ -9,73 +9,120 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
-from scipy.special import stdtrit
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from scipy.special import ndtri, stdtrit
 
 from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.analysis.resampling import NORMAL_95
 from subtype_shift.analysis.weighting import group_sums
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.monitoring.confidence import softmax_by_class
-from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.stand_ins import Outputs, correction_by_class, pooled, with_own_mix
+from subtype_shift.monitoring.totals import (
+    BUCKETS,
+    Totals,
+    copies_per_row,
+    group_buckets,
+    output_buckets,
+    proportion_interval,
+    regrets,
+)
+from subtype_shift.predictions import Outputs, Predictions, pooled
+from subtype_shift.remedies.stand_ins import correction_by_class
 from subtype_shift.specs import Frozen
 
 FEWEST_ROWS, MOST_CLASSES = 50, 5000
-RIDGE = 3.0  # draws the baseline of a class with few rows towards that of all classes
-SMALLEST_RISE = 0.01  # in confidence, that is worth a warning
+# A rare class's probability is small even on its own rows, so its coefficients are large. A
+# stronger ridge would shrink them, and a batch rich in that class would raise a false alarm.
+RIDGE, COEFFICIENT_SD = 0.03, 1.5
+FAR_BEYOND = 1.5  # times the largest fall of any fold
+FAR_ABOVE = 0.1  # of the way from the expected confidence to certainty
+
+STUCK = "{:.0%} of the rows have the same output. The model or its input may be stuck."
+OTHER_ANSWERS = (
+    "The predictions do not follow from the probabilities as the reference's do. Fit the monitor "
+    "on a reference that has the same prediction column."
+)
+RISEN = (
+    "Confidence is far higher than on the reference, which new subtypes would not cause. The model "
+    "or the scale of its logits may have changed."
+)
+BEYOND_FOLDS = (
+    "Confidence fell by more than the folds can turn into an accuracy. Look for a cause other than "
+    "new subtypes, such as damaged inputs or a changed model."
+)
+ROUGH = "Confidence fell by more than on any fold's held-out subtypes, so the estimate is rough."
 
 
 class Baseline(Frozen):
     """What to expect of one model on seen subtypes, under any class mix.
 
-    A batch's mean probabilities reveal its class mix (Lipton et al. 2018), so its expected
-    accuracy and confidence are linear in them. `accuracy` and `confidence` are the coefficients.
+    A batch's mean probabilities reveal its class mix (Lipton et al. 2018), so what is expected of
+    it is linear in them. The lists have a coefficient, or a coefficient's variance, for each class.
     """
 
     rows: PositiveInt
+    effective_rows: PositiveFloat  # fewer, if the rows come in groups
     temperature: PositiveFloat
     mean_probabilities: list[float]
-    accuracy: list[float]
+    accuracy: list[float]  # of the model's answers
+    top_accuracy: list[float]  # of the top class, which a model with a threshold may not answer
+    regret: list[float]  # the top probability minus the answer's
     confidence: list[float]
-    leverage: list[NonNegativeFloat]  # how fast the baseline's error grows with each class's share
+    confidence_variances: list[NonNegativeFloat]
+    accuracy_variances: list[NonNegativeFloat]  # of `accuracy` minus `confidence`
     fall_variance: NonNegativeFloat  # of one row's expected confidence minus its confidence
-
-    @model_validator(mode="after")
-    def _same_lengths(self) -> Self:
-        lists = self.mean_probabilities, self.accuracy, self.confidence, self.leverage
-        if len(set(map(len, lists))) > 1:
-            raise ValueError("its lists differ in length")
-        return self
+    repeats: NonNegativeFloat  # the largest share of a class's answers that have the same output
 
     @classmethod
-    def fit(cls, seen: Predictions, temperature: float) -> Self:
-        """Ridge regression of each class's accuracy and confidence on its mean probabilities."""
-        classes = len(seen.classes)
-        if classes > MOST_CLASSES:
+    def fit(cls, seen: Predictions, groups: np.ndarray | None = None) -> Self:
+        """Regress each class's accuracy and confidence on its mean probabilities. The temperature
+        is fitted to the rows as they are, since a deployed model's classes need not be balanced."""
+        if (classes := len(seen.classes)) > MOST_CLASSES:
             raise SubtypeShiftError(f"There are {classes:,} classes. The most is {MOST_CLASSES:,}.")
-        probabilities = softmax_by_class(seen.logits, temperature)
-        values = np.vstack([probabilities, seen.correct, probabilities.max(axis=0)])
-        means, sizes = values.mean(axis=1), np.bincount(seen.labels, minlength=classes)
-        by_class = group_sums(seen.labels, values - means[:, None], classes) / sizes.clip(1) ** 0.5
-        inputs, targets = by_class[:classes], by_class[classes:]
+        temperature = Temperature.fit(seen.with_own_mix()).value
+        probabilities, labels = softmax_by_class(seen.logits, temperature), seen.labels
+        top, highest = seen.logits.argmax(axis=1), probabilities.max(axis=0)
+        targets = seen.correct, top == labels, regrets(probabilities, seen.answers), highest
+        values = np.vstack([probabilities, *targets])
+        means, sizes = values.mean(axis=1), np.bincount(labels, minlength=classes).clip(1)
+        by_class = group_sums(labels, values - means[:, None], classes) / sizes**0.5
+        inputs, mix = by_class[:classes], means[:classes]
         inverse = np.linalg.inv(inputs @ inputs.T + RIDGE * np.eye(classes))
-        slopes = targets @ inputs.T @ inverse
-        accuracy, confidence = slopes + (means[classes:] - slopes @ means[:classes])[:, None]
-        falls = confidence @ probabilities - values[-1]
-        # A class whose confidence varies more than the average's has a less certain baseline.
-        squares = group_sums(seen.labels, falls**2, classes) / sizes.clip(1)
-        spread = (squares / max(falls.var(), 1e-12)).clip(1)
-        variances = np.square(inverse @ inputs) @ (spread - 1) + inverse.diagonal()
+        slopes = by_class[classes:] @ inputs.T @ inverse
+        accuracy, top_accuracy, regret, confidence = (
+            slopes + (means[classes:] - slopes @ mix)[:, None]
+        )
+        falls, copies = confidence @ probabilities - highest, 1.0
+        if groups is not None:
+            sums = group_sums(group_buckets(groups), np.array([falls**0, falls]), BUCKETS)
+            copies = copies_per_row(sums[0], sums[1], falls.var())
+
+        inverse -= mix @ inverse  # probabilities sum to one, so only differences matter
+        noise, bias = np.square(inverse @ inputs), np.square(RIDGE * COEFFICIENT_SD * inverse)
+
+        def variances(residuals: np.ndarray, usual: float) -> list[float]:
+            """Each class has its own spread, which is the `usual` one if it has few rows."""
+            centred = residuals - (group_sums(labels, residuals, classes) / sizes)[labels]
+            spread = copies * (group_sums(labels, centred**2, classes) + usual) / sizes
+            return ((noise @ spread + bias.sum(axis=1)) / (1 - mix).clip(1e-9)).tolist()
+
+        alike = group_sums(
+            top * BUCKETS + output_buckets(top, highest), falls**0, classes * BUCKETS
+        )
+        alike = alike.reshape(classes, BUCKETS)
         return cls(
             rows=len(seen),
+            effective_rows=len(seen) / copies,
             temperature=temperature,
-            mean_probabilities=means[:classes].tolist(),
+            mean_probabilities=mix.tolist(),
             accuracy=accuracy.tolist(),
+            top_accuracy=top_accuracy.tolist(),
+            regret=regret.tolist(),
             confidence=confidence.tolist(),
-            # Probabilities sum to one, so the direction in which all of them rise is left out.
-            leverage=((variances * classes - 1 / RIDGE) / (classes - 1)).tolist(),
+            confidence_variances=variances(falls, 0.05),
+            accuracy_variances=variances(seen.correct - accuracy @ probabilities + falls, 0.25),
             fall_variance=falls.var(),
+            repeats=((alike.max(axis=1) - 1).clip(0) / (alike.sum(axis=1) + 5)).max(),
         )
 
     def falls(self, probabilities: np.ndarray) -> np.ndarray:
@@ -117,15 +164,9 @@ class Response(Frozen):
         )
 
 
-def natural_temperature(val: Predictions) -> Temperature:
-    """Fitted to the rows as they are, since a deployed model's classes need not be balanced."""
-    return Temperature.fit(with_own_mix(val))
-
-
 def _held_out_rows(fold: Outputs) -> pd.DataFrame:
     """Each held-out row's `fall` in confidence and `loss` of accuracy, from the fold's baseline."""
-    seen, unseen = pooled([fold.val, fold.seen]), fold.unseen
-    baseline = Baseline.fit(seen, natural_temperature(seen).value)
+    baseline, unseen = Baseline.fit(pooled([fold.val, fold.seen])), fold.unseen
     probabilities = softmax_by_class(unseen.logits, baseline.temperature)
     loss = np.array(baseline.accuracy) @ probabilities - unseen.correct
     names = {"label": unseen.labels, "subtype": unseen.subtypes}
@@ -133,49 +174,70 @@ def _held_out_rows(fold: Outputs) -> pd.DataFrame:
 
 
 class Estimate(NamedTuple):
-    accuracy: float
-    low: float
-    high: float
+    """The last four are NaN if the rule does not apply to the batch, and `note` then says why."""
+
+    effective_rows: float
     expected_accuracy: float  # on seen subtypes, under this batch's class mix
-    unseen_share: float
-    alarm: bool  # confidence has fallen by more than chance and the class mix explain
-    beyond_folds: bool  # it has clearly fallen by more than in any fold
-    risen: bool  # it is far higher than the reference's, which new subtypes would not cause
+    alarm: bool  # confidence fell by more than chance and the class mix explain, or no estimate
+    note: str
+    accuracy: float = np.nan
+    low: float = np.nan
+    high: float = np.nan
+    unseen_share: float = np.nan
 
 
-def estimate(
-    baseline: Baseline, response: Response, rows: int, mix: np.ndarray, fall: float, variance: float
-) -> Estimate:
-    """Estimate a batch's accuracy from its mean probabilities `mix`, and from the mean and the
-    `variance` of its rows' falls in confidence."""
-    expected, extra_slope = float(np.clip(mix @ baseline.accuracy, 0, 1)), response.slope - 1
-    moved = np.square(mix - baseline.mean_probabilities) @ baseline.leverage
-    sampling = 1 / rows + 1 / baseline.rows + float(moved)
-    noise = max(variance, baseline.fall_variance, 1e-12) * sampling  # the variance of `fall`
+def estimate(baseline: Baseline, response: Response, batch: Totals, tail: float) -> Estimate:
+    """Estimate a batch's accuracy. `tail` is the chance of a false alarm that it is allowed."""
+    mean, rows = batch.means(), float(batch.rows)
+    mix, fall, extra_slope = mean.probabilities, float(mean.falls), response.slope - 1
+    variance = float(mean.squared_falls) - fall**2
+    rows /= copies_per_row(batch.group_rows, batch.group_falls, variance)
+    expected = float(np.clip(mix @ baseline.accuracy, 0, 1))
+    sampling, moved = (
+        1 / rows + 1 / baseline.effective_rows,
+        (mix - baseline.mean_probabilities) ** 2,
+    )
+    # The standard error of `fall`.
+    sd = np.sqrt(
+        max(variance, baseline.fall_variance, 1e-12) * sampling
+        + moved @ baseline.confidence_variances
+    )
+    z, by_chance = -ndtri(tail), NORMAL_95 * sd
     # Chance moves accuracy as much as confidence. Only the rest of the fall is put down to new
     # subtypes and gets the steeper slope (the non-negative garrote of Breiman 1995).
-    shift = fall - noise / fall if fall > np.sqrt(noise) else 0.0
-    extrapolated = expected - fall - extra_slope * shift
-    accuracy = expected - fall - extra_slope * min(shift, response.largest_fall)
-    ends = np.clip([extrapolated, accuracy], 0, 1)
-    accuracy = float(ends[1])
+    shift = fall - sd**2 / fall if fall > sd else 0.0
+    accuracy = float(
+        np.clip(expected - fall - extra_slope * min(shift, response.largest_fall), 0, 1)
+    )
 
-    outcomes: float = max(accuracy * (1 - accuracy), expected * (1 - expected), 2 * sampling)
+    # The interval covers the estimate without that limit, and takes no credit for a clear rise.
+    ends = np.clip([accuracy, expected - max(fall, -by_chance) - extra_slope * shift], 0, 1)
+    outcomes = max(accuracy * (1 - accuracy), expected * (1 - expected), 2 * sampling)
+    outcomes += mean.squared_gaps - (mix @ baseline.accuracy - mix @ baseline.confidence) ** 2
+    noise = NORMAL_95**2 * (outcomes * sampling + moved @ baseline.accuracy_variances)
     # The batch's new subtypes, taken to be one of each class, differ from the held-out ones.
     luck = (stdtrit(response.subtypes - 1, 0.975) * response.subtype_sd) ** 2
     luck *= (1 / response.subtypes + mix @ mix) * min(1, (shift / response.unseen_fall) ** 2)
     # The true shift may be larger than `shift` by chance, or smaller, but is never below zero.
-    by_chance = NORMAL_95 * np.sqrt(noise)
     errors = extra_slope * np.array([by_chance, -min(by_chance, shift)])
-    below = np.sqrt(NORMAL_95**2 * outcomes * sampling + luck + errors.max() ** 2)
-    above = np.sqrt(NORMAL_95**2 * outcomes * sampling + luck + errors.min() ** 2)
-    return Estimate(
-        accuracy=accuracy,
-        low=float(max(0, ends.min() - below)),
-        high=float(min(1, ends.max() + above)),
-        expected_accuracy=expected,
-        unseen_share=float(min(1, shift / response.unseen_fall)),
-        alarm=bool(fall > by_chance),
-        beyond_folds=bool(fall - by_chance > response.largest_fall),
-        risen=bool(-fall > max(2 * by_chance, SMALLEST_RISE)),
-    )
+    usual_regret = max(0, mix @ baseline.regret)
+    more_regret = float(mean.regret - mean.answered * usual_regret)
+    low = max(0, ends.min() - np.sqrt(noise + luck + errors.max() ** 2) - max(0, more_regret))
+    high = min(1, ends.max() + np.sqrt(noise + luck + errors.min() ** 2))
+
+    strict, commonest = max(z, 3), mean.outputs.max()
+    regret_sd = np.sqrt(max(mean.regret, usual_regret) * sampling)  # a regret is at most 1
+    faults = {
+        STUCK.format(commonest): proportion_interval(commonest, rows, 0.001)[0]
+        > 0.1 + 0.9 * baseline.repeats**0.5,
+        OTHER_ANSWERS: abs(more_regret) - strict * regret_sd > 0.01 + abs(fall),
+        RISEN: -fall - strict * sd > FAR_ABOVE * (1 - mix @ baseline.confidence),
+        # The slope may also lead below guessing, with an interval too wide to support that.
+        BEYOND_FOLDS: fall - z * sd > FAR_BEYOND * response.largest_fall
+        or (fall > z * sd and accuracy < 1 / len(mix) < high),
+    }
+    if fault := next(filter(faults.get, faults), ""):
+        return Estimate(rows, expected, True, fault)
+    note = ROUGH if fall - by_chance > response.largest_fall else ""
+    share = min(1, shift / response.unseen_fall)
+    return Estimate(rows, expected, bool(fall > z * sd), note, accuracy, low, high, share)

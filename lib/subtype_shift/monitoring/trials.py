@@ -3,43 +3,25 @@
 Every estimator sees only a batch's probabilities, under the validation temperature.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from subtype_shift.analysis.calibration import ece
-from subtype_shift.monitoring.confidence import confidence_curves, factor_for, softmax_by_class
-from subtype_shift.monitoring.monitor import Monitor
+from subtype_shift.monitoring.confidence import factor_for, smoothed, softmax_by_class
+from subtype_shift.monitoring.logs import WHOLE_LOG, Block
+from subtype_shift.monitoring.monitor import TAIL, Monitor
 from subtype_shift.monitoring.rule import FEWEST_ROWS, estimate
-from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.stand_ins import Outputs, pooled
+from subtype_shift.monitoring.totals import total_by_batch
+from subtype_shift.predictions import Outputs, pooled
 
 MONITOR, SHARES = "Monitor", (0, 0.25, 0.5, 1)
-
-
-def confidence_estimators(
-    confidence: np.ndarray, correct: np.ndarray, slope: float
-) -> dict[str, Callable[[np.ndarray], float]]:
-    """Make the estimators that need only a batch's confidences, from those of labelled rows."""
-    accuracy, usual = correct.mean(), confidence.mean()
-    threshold = np.quantile(confidence, 1 - accuracy)
-    return {
-        "Mean confidence": lambda batch: batch.mean(),
-        "DoC": lambda batch: accuracy - (usual - batch.mean()),  # Guillory et al. 2021
-        "ATC": lambda batch: (batch > threshold).mean(),  # Garg et al. 2022
-        "DoC with slope": lambda batch: max(0, accuracy - slope * max(0, usual - batch.mean())),
-    }
-
-
-def plain_slope(folds: Sequence[Outputs], calibrate: Callable[..., Predictions]) -> float:
-    """Divide the folds' fall in accuracy by their fall in confidence, ignoring the class mix.
-    `calibrate` takes a split and its model's `seen_val`."""
-    pairs = [[calibrate(split, fold.val) for split in fold.paired()[1:]] for fold in folds]
-    seen, held_out = map(pooled, zip(*pairs, strict=True))
-    loss = seen.correct.mean() - held_out.correct.mean()
-    return float(loss / (seen.confidence.mean() - held_out.confidence.mean()))
+COLUMNS = [
+    *("method", "share", "truth", "estimate", "error", "temperature", "ece"),
+    *("covered", "width", "alarm", "withheld"),
+]
 
 
 def optimal_transport(probabilities: np.ndarray, class_mix: np.ndarray, steps: int = 40) -> float:
@@ -84,34 +66,54 @@ def run_trials(
     class_share: float = 1,
     slope: float | None = None,
 ) -> pd.DataFrame:
-    """Estimate the accuracy of each of `draw_batches`. With a `plain_slope`, try the rivals too.
+    """Try a monitor on batches of a model's test rows, whose labels are hidden from it.
+
+    Args:
+        monitor: fitted with `model.val` as its reference.
+        model: the monitored model's `Outputs`.
+        size: the most rows in a batch.
+        shares: the batches' shares of unseen rows.
+        repeats: the number of batches for each share.
+        class_share: the share of the classes that a batch is drawn from.
+        slope: if given, also try mean confidence, DoC, DoC with this slope, ATC and COT.
 
     Returns:
         A row for each batch and `method`, with the `share` of unseen rows, the `truth`, the
-        `estimate`, its absolute `error`, and the `ece` under the temperature that makes mean
-        confidence equal the estimate. The monitor's rows also have `covered`, `width` and `alarm`.
+        `estimate`, its absolute `error`, the `temperature` that makes mean confidence equal it, and
+        the `ece` under that. The monitor's rows also have `covered`, `width`, `alarm` and
+        `withheld`. A withheld estimate is NaN, as is all that follows from it.
     """
-    baseline, test = monitor.baseline, pooled(model[1:])
-    everything = softmax_by_class(test.logits, baseline.temperature)
-    curves = confidence_curves(test.logits, baseline.temperature)
-    usual = softmax_by_class(model.val.logits, baseline.temperature).max(axis=0)
-    rivals = confidence_estimators(usual, model.val.correct, slope or 0)
-    class_mix = np.bincount(model.val.labels, minlength=len(everything)) / len(model.val)
+    baseline, test, val = monitor.baseline, pooled(model[1:]), model.val
+    usual = softmax_by_class(val.logits, baseline.temperature).max(axis=0)
+    threshold = np.quantile(usual, 1 - monitor.accuracy)
+    class_mix = np.bincount(val.labels, minlength=len(val.classes)) / len(val)
     results = []
     for share, rows in draw_batches(model, size, shares, repeats, class_share):
-        probabilities, correct = everything.take(rows, axis=1), test.correct[rows]
-        falls, mix, truth = baseline.falls(probabilities), probabilities.mean(1), correct.mean()
-        ours = estimate(baseline, monitor.response, len(rows), mix, falls.mean(), falls.var())
-        estimates, logits, curve = {}, test.logits[rows], curves[:, rows].mean(axis=1)
+        logits, correct, estimates = test.logits[rows], test.correct[rows], {}
+        block = Block(
+            pd.DataFrame({"batch": WHOLE_LOG}, rows), logits, np.full(len(rows), -1), None
+        )
+        totals = total_by_batch([block], baseline)[0][WHOLE_LOG]
+        ours, truth = estimate(baseline, monitor.response, totals, TAIL), correct.mean()
+        curve = smoothed(totals.curve / totals.rows)
         if slope is not None:
-            top = probabilities.max(axis=0)
-            estimates = {name: rival(top) for name, rival in rivals.items()}
-            estimates["COT"] = optimal_transport(probabilities, class_mix)
+            probabilities = softmax_by_class(logits, baseline.temperature)
+            fall = usual.mean() - (top := probabilities.max(axis=0)).mean()
+            estimates = {
+                "Mean confidence": top.mean(),
+                "DoC": monitor.accuracy - fall,  # Guillory et al. 2021
+                "ATC": (top > threshold).mean(),  # Garg et al. 2022
+                "DoC with slope": max(0, monitor.accuracy - slope * max(0, fall)),
+                "COT": optimal_transport(probabilities, class_mix),
+            }
         for method, value in (estimates | {MONITOR: ours.accuracy}).items():
-            temperature = baseline.temperature * factor_for(curve, value)
-            confidence = softmax_by_class(logits, temperature).max(axis=0)
             found = {"method": method, "share": share, "truth": truth, "estimate": value}
-            results.append(found | {"error": abs(value - truth), "ece": ece(confidence, correct)})
-        covered, width = ours.low <= truth <= ours.high, ours.high - ours.low
-        results[-1] |= {"covered": float(covered), "width": width, "alarm": float(ours.alarm)}
-    return pd.DataFrame(results)
+            if not np.isnan(value):
+                temperature = baseline.temperature * factor_for(curve, value)
+                error = ece(softmax_by_class(logits, temperature).max(axis=0), correct)
+                found |= {"error": abs(value - truth), "temperature": temperature, "ece": error}
+            results.append(found)
+        withheld, width = np.isnan(ours.accuracy), ours.high - ours.low
+        results[-1] |= {"alarm": float(ours.alarm), "withheld": float(withheld), "width": width}
+        results[-1]["covered"] = np.nan if withheld else float(ours.low <= truth <= ours.high)
+    return pd.DataFrame(results, columns=COLUMNS)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,10 @@ import pandas as pd
 from subtype_shift.analysis.calibration import ece, equal_width_bins, log_losses
 from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.analysis.weighting import group_sums
-from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.stand_ins import pooled
+from subtype_shift.predictions import Predictions, pooled
 from subtype_shift.report.figures import SMALLEST_BIN
 
-SHARES = [tenths / 10 for tenths in range(11)]
+SPLITS = ("seen", "unseen", "mixture")
 TEMPERATURES = (2 ** np.linspace(-1, 3, 49)).round(2)
 WITHOUT_SCRIPTS = (
     "<b>The sliders and their three diagrams need JavaScript.</b> In JupyterLab, choose Run, then "
@@ -28,28 +28,14 @@ def _weights(seen: Predictions, unseen: Predictions, shares: Sequence[float]) ->
     return np.array([np.r_[(1 - share) * seen.weights, share * unseen.weights] for share in shares])
 
 
-def oracle_temperatures(seen: Predictions, unseen: Predictions) -> np.ndarray:
-    """For each of `SHARES`, the one of `TEMPERATURES` that gives the mixture the least NLL."""
+def oracle_temperatures(
+    seen: Predictions, unseen: Predictions, shares: Sequence[float]
+) -> np.ndarray:
+    """For each share, the one of `TEMPERATURES` that gives the mixture the least NLL."""
     both = pooled([seen, unseen])
     # No temperature helps a label of probability zero, so its loss is held at a constant.
     losses = np.array([log_losses(Temperature(t)(both)).clip(max=1e3) for t in TEMPERATURES])
-    return TEMPERATURES[(losses @ _weights(seen, unseen, SHARES).T).argmin(axis=0)]
-
-
-def mixture_errors(
-    seen: Predictions, unseen: Predictions, bins: int, choices: pd.DataFrame
-) -> pd.DataFrame:
-    """For each `share` and `method` of `choices`, list its `temperature` and the ECE that this
-    gives on the `seen` rows, on the `unseen` rows and on their `mixture`."""
-    both, rows = pooled([seen, unseen]), []
-    for share, temperatures in zip(choices.index, choices.to_dict("records"), strict=True):
-        for method, temperature in temperatures.items():
-            scaled = Temperature(temperature)(both)
-            weights = _weights(seen, unseen, [0, 1, share])
-            errors = ece(scaled.confidence, scaled.correct, weights, bins)
-            rows.append((share, method, temperature, *errors))
-    columns = ["share", "method", "temperature", "seen", "unseen", "mixture"]
-    return pd.DataFrame(rows, columns=columns)
+    return TEMPERATURES[(losses @ _weights(seen, unseen, shares).T).argmin(axis=0)]
 
 
 def _bin_sums(split: Predictions, temperature: float, bins: int) -> dict[str, list[float]]:
@@ -67,6 +53,7 @@ class Explorer:
     """The sliders, as a notebook's output. `explorer` makes one."""
 
     data: dict[str, object]
+    errors: pd.DataFrame
 
     def _script(self, element: str) -> str:
         code = Path(__file__).with_suffix(".js").read_text("utf-8")
@@ -95,8 +82,18 @@ def explorer(seen: Predictions, unseen: Predictions, bins: int, choices: pd.Data
         unseen: its answers on unseen subtypes.
         bins: of the diagrams and of ECE.
         choices: temperatures, with a row for each share and a column for each way of choosing
-            one. Each column becomes a button.
+            one. Each column becomes a button, and so does the oracle, which minimises the NLL.
+
+    Returns:
+        A notebook's output. Its `errors` has, for each `share` and `method`, the `temperature` and
+        the ECE (`value`) that it gives on each `split`: seen, unseen and their mixture.
     """
+    choices = choices.assign(Oracle=oracle_temperatures(seen, unseen, list(choices.index))).round(2)
+    both, errors = pooled([seen, unseen]), []
+    for share, method in product(choices.index, choices):
+        scaled = Temperature(temperature := choices[method][share])(both)
+        found = ece(scaled.confidence, scaled.correct, _weights(seen, unseen, [0, 1, share]), bins)
+        errors += [(share, method, temperature, *pair) for pair in zip(SPLITS, found, strict=True)]
     temperatures = np.union1d(TEMPERATURES, choices)
     data: dict[str, object] = {
         "smallest_bin": SMALLEST_BIN,
@@ -106,4 +103,5 @@ def explorer(seen: Predictions, unseen: Predictions, bins: int, choices: pd.Data
     }
     for name, split in {"seen": seen, "unseen": unseen}.items():
         data[name] = [_bin_sums(split, temperature, bins) for temperature in temperatures]
-    return Explorer(data)
+    columns = ["share", "method", "temperature", "split", "value"]
+    return Explorer(data, pd.DataFrame(errors, columns=columns))

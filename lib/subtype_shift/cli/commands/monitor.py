@@ -6,15 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from subtype_shift.cli import options
-from subtype_shift.cli.studies import study_of
 from subtype_shift.errors import SubtypeShiftError
 
 if TYPE_CHECKING:
-    from subtype_shift.predictions import Predictions
-    from subtype_shift.remedies.stand_ins import Outputs
+    from subtype_shift.predictions import Outputs, Predictions
     from subtype_shift.study import Study
-
-ACCURACY_TOO_LOW = 3  # the exit status; 1 is an error and 2 a wrong option
 
 
 def _accuracy(text: str) -> float:
@@ -43,11 +39,12 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("monitor", type=Path, metavar="FILE.json", help="what `monitor fit` wrote")
     add("log", type=Path, nargs="+", metavar="LOG", help="with logit_<class> or prob_<class>")
     add("--by", metavar="COLUMN", help="a column that names batches, or hour, day, week or month")
-    add("--time", metavar="COLUMN", help="of ISO 8601 times (default: time, timestamp or date)")
+    add("--time", metavar="COLUMN", help="of times (default: time, timestamp, datetime or date)")
+    add("--time-format", metavar="FORMAT", help="for ambiguous times, such as %%d/%%m/%%Y")
     add("--json", action="store_true", help="print a list of batches, with fractions")
     add(
         "--min-accuracy", type=_accuracy, metavar="ACCURACY",
-        help="exit with status 3 if a batch's estimate is below this, such as 0.8 or 80%%",
+        help="such as 0.8 or 80%%: exit with 3 if a batch is below it, and 4 if it may be",
     )  # fmt: skip
     add("--calibrated", type=Path, metavar="OUT", help="write probabilities: .csv, .tsv, .parquet")
     add("--report", type=Path, metavar="FILE.html", help="write a page with a figure")
@@ -58,14 +55,14 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _fit(arguments: argparse.Namespace) -> int:
-    study = study_of(arguments).repeats[0]
+    study = options.study_of(arguments).repeats[0]
     from subtype_shift.monitoring.monitor import Monitor
     from subtype_shift.monitoring.page import describe
     from subtype_shift.tables import class_names
     from subtype_shift.tables.writing import check_outputs
 
     folds, reference = arguments.folds, arguments.reference
-    check_outputs({"--out": arguments.out}, [*filter(None, [folds, reference]), *arguments.file])
+    check_outputs({"monitor fit --out": arguments.out}, [folds, reference, *arguments.file])
     if bool(folds and reference) == bool(arguments.file or arguments.parameter):
         raise SubtypeShiftError(
             "Give both --folds and --reference, or name a study with -f or -p to supply the rest."
@@ -85,42 +82,39 @@ def _reference_of(study: "Study") -> "Predictions":
 
 
 def _folds_of(study: "Study") -> "list[Outputs]":
-    from subtype_shift.remedies.trainings import find_folds, folds_command, outputs
+    from subtype_shift.remedies.trainings import outputs
 
-    if not (folds := find_folds(study)):
+    if not (folds := study.folds() or study.varied(models=[study.cheap_model]).folds()):
         raise SubtypeShiftError(
             "The study has no cross-validation runs, which need a supertype with two seen "
-            f"subtypes. Make them with:\n  {folds_command(study)}"
+            f"subtypes.\n{study.to_train('forecast')}"
         )
-    print(f"The folds are those of {folds[0][0].title}.")
-    return [outputs(fold) for fold in folds]
+    print(f"The folds are those of {folds[0].title}.")
+    return [outputs([fold]) for fold in folds]
 
 
 def _check(arguments: argparse.Namespace) -> int:
     from subtype_shift import files
+    from subtype_shift.monitoring.gate import gate
+    from subtype_shift.monitoring.logs import Batching
     from subtype_shift.monitoring.monitor import Monitor, calibrated_blocks
-    from subtype_shift.report.text import listed, printable
+    from subtype_shift.monitoring.page import as_html, as_text
     from subtype_shift.tables.writing import check_outputs, write_blocks
 
     outputs = {"--calibrated": arguments.calibrated, "--report": arguments.report}
     check_outputs(outputs, [arguments.monitor, *arguments.log])
-    monitor, log = Monitor.load(arguments.monitor), (arguments.log, arguments.by, arguments.time)
-    batches = monitor.check(*log)
+    monitor, log = Monitor.load(arguments.monitor), arguments.log
+    batching = Batching(arguments.by, arguments.time, arguments.time_format)
+    batches = monitor.check(log, *batching)
     if arguments.calibrated:
-        write_blocks(calibrated_blocks(monitor, batches, *log), arguments.calibrated)
+        write_blocks(calibrated_blocks(monitor, batches, log, batching), arguments.calibrated)
     if arguments.report:
-        from subtype_shift.monitoring.page import as_html
-
-        files.write_text(arguments.report, as_html(monitor, batches, *log))
-    if arguments.json:
-        print(batches.to_json(orient="records", indent=2))
-    else:
-        from subtype_shift.monitoring.page import as_text
-
-        print(as_text(monitor, batches))
-    limit = arguments.min_accuracy or 0
-    if low := list(batches["batch"][batches["accuracy"] < limit]):
-        names = printable(listed(low, 6))
-        print(f"The estimated accuracy is below {100 * limit:g}% in: {names}.", file=sys.stderr)
-        return ACCURACY_TOO_LOW
-    return 0
+        files.write_text(arguments.report, as_html(monitor, batches, log, batching))
+    print(
+        batches.to_json(orient="records", indent=2) if arguments.json else as_text(monitor, batches)
+    )
+    if arguments.min_accuracy is None:
+        return 0
+    status, reasons = gate(batches, arguments.min_accuracy)
+    print(*reasons, sep="\n", file=sys.stderr)
+    return status
