@@ -12,16 +12,21 @@ import pytest
 import torch
 from pytest import approx
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, logsumexp
+from scipy.special import log_softmax, logsumexp, softmax
 from sklearn.metrics import roc_auc_score
 
 from helpers import audit_table, logits_of, with_probabilities
-from subtype_shift import audit
-from subtype_shift.auditing.export import run_table, write_table
+from subtype_shift import SubtypeShiftError, audit
+from subtype_shift.analysis.calibration import ece
+from subtype_shift.auditing.export import run_table
 from subtype_shift.cli import main
 from subtype_shift.cli.listing import describe
 from subtype_shift.locations import PROJECT
+from subtype_shift.remedies.choosing import load_calibrator
+from subtype_shift.remedies.stand_ins import forecast
+from subtype_shift.remedies.trainings import outputs
 from subtype_shift.study import Study
+from subtype_shift.tables.writing import write_blocks
 
 EXAMPLE = PROJECT / "examples/cifar100-resnet18.csv"
 HOSTILE = ["<script>alert(1)</script>", "=1+2", "a|*b*_[c](d)", r"[$\input{x}$ & 5%", "\x1b[2Jé"]
@@ -37,6 +42,76 @@ def test_an_exported_run_audits_to_the_runs_own_numbers(shared_study, tmp_path, 
     for part in ("test_seen", "test_unseen", "gaps"):
         assert found[part] == approx(describe(run)[part], abs=1e-6)
     assert found["novelty"].keys() == {"msp", "energy", "mahalanobis"} and not found["skipped"]
+
+
+def test_a_run_is_audited_as_its_table_is_and_says_how_classes_count(shared_study, capsys):
+    (run,) = shared_study.runs()
+    for weights in ("seen", "balanced"):
+        from_table = audit(run_table(run), weights=weights)
+        assert audit(run, weights=weights).to_dict() == from_table.to_dict()
+    assert "Every class counts equally" in audit(run).verdict
+    assert "weighted as they occur" in audit(run_table(run)).verdict
+    assert main(["audit", str(run.folder), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["gaps"] == approx(describe(run)["gaps"])
+
+
+def test_one_command_gives_a_studys_forecast_and_its_calibrator(tmp_path, capsys):
+    study, path = Study(models=["resnet9"], runs_dir=tmp_path), tmp_path / "calibrator.json"
+    named = ["-p", "models", "resnet9", "-p", "unseen_share", "0.4", "--runs-dir", str(tmp_path)]
+    assert main(["audit", *named, "--json", "--calibrator", str(path)]) == 0
+    found, folds = json.loads(capsys.readouterr().out), [outputs([f]) for f in study.folds()]
+    assert found["forecast"] == forecast(folds).to_dict("index") and found["unseen_share"] == 0.4
+    assert main(["remedies", *named]) == 0
+    assert f"use {found['recommended']}:" in " ".join(capsys.readouterr().out.split())
+    assert json.loads(path.read_text())["kind"] != "Temperature"
+
+
+def test_a_study_without_folds_is_audited_by_its_one_run(shared_study):
+    result = audit(shared_study)
+    assert result.gaps == audit(*shared_study.runs()).gaps
+    assert "-p controls forecast" in repr(result)
+    with pytest.raises(SubtypeShiftError, match="Choose it with -p models resnet9 or"):
+        audit(Study(models=["resnet9", "resnet18"]))
+
+
+def test_an_imported_run_keeps_its_answers_and_its_zeros(tmp_path):
+    table = with_probabilities(audit_table(skill=6), decimals=2).drop(columns="subtype")
+    table.assign(prediction=table["label"].where(table.index % 2 == 0, "cat")).to_csv(
+        path := tmp_path / "table.csv"
+    )
+    names = ["--benchmark", "pets", "--model", "mine", "--runs-dir", str(tmp_path / "runs")]
+    assert main(["import", str(path), *names]) == 0
+    study = Study(benchmark="pets", models=["mine"], runs_dir=tmp_path / "runs")
+    found, expected = audit(study, weights="seen"), audit(path)
+    assert found.gaps == approx(expected.gaps, abs=1e-6) and found.skipped == expected.skipped
+    assert found.calibrator().zero_step == expected.calibrator().zero_step == 0.01
+
+
+def test_a_saved_calibrator_gives_the_printed_numbers_with_zeros_too(tmp_path):
+    table = audit_table()
+    shares = softmax(6 * logits_of(table), axis=1).round(2)
+    result = audit(probs=shares, labels=pd.factorize(table["label"])[0], split=table["split"])
+    result.calibrator().save(tmp_path / "calibrator.json")
+    found, seen = result.to_dict(), (table["split"] == "test_seen").to_numpy()
+    assert found["recommended"] == "temperature" and (shares == 0).mean() > 0.3
+    with np.errstate(divide="ignore"):
+        calibrated = load_calibrator(tmp_path / "calibrator.json").apply(np.log(shares[seen]))
+    right = calibrated.argmax(axis=1) == pd.factorize(table["label"])[0][seen]
+    expected = ece(calibrated.max(axis=1), right)
+    assert found["calibrators"]["temperature"]["seen_ece"] == approx(expected)
+    assert result.tables["recalibration"]["Seen ECE"][1] == approx(100 * expected)
+
+
+@pytest.mark.parametrize("share, recommended", [(0, "temperature"), (1, "none")])
+def test_a_temperature_that_would_do_harm_is_not_saved(share, recommended):
+    generator = np.random.default_rng(0)
+    split = np.repeat(["seen_val", "test_seen", "test_unseen"], 3000)
+    odds = generator.normal(0, 1, len(split))  # too unsure of seen rows, and right on unseen ones
+    true_odds = odds * np.where(split == "test_unseen", 1, 4)
+    labels = generator.logistic(size=len(split)) < true_odds
+    result = audit(logits=odds, labels=labels, split=split, unseen_share=share)
+    assert result.to_dict()["recommended"] == recommended
+    assert result.calibrator().value == approx(1 if share else 0.25, rel=0.1)
 
 
 def test_temperature_and_novelty_agree_with_other_libraries():
@@ -118,7 +193,7 @@ def test_a_perfect_model_has_no_nan_anywhere(tmp_path):
 
 def test_class_names_stay_text_in_every_output(tmp_path):
     table = audit_table(HOSTILE)
-    write_table(table, tmp_path / "<i>.csv")
+    write_blocks([table], tmp_path / "<i>.csv")
     assert not re.search(r'(^|,)"?=', (tmp_path / "<i>.csv").read_text(), re.M)
     result = audit(tmp_path / "<i>.csv")
     assert set(result.tables["supertypes"]["Supertype"]) == set(HOSTILE)

@@ -3,34 +3,30 @@
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from subtype_shift import files
 from subtype_shift.analysis import BINS
-from subtype_shift.analysis.calibrators import Temperature
+from subtype_shift.analysis.calibrators import UNSEEN_SHARE, Calibrator
 from subtype_shift.analysis.gaps import GAP_NAMES, PARTS, nested
-from subtype_shift.auditing.findings import Findings
-from subtype_shift.auditing.sections import (
-    FOLD_SECTIONS,
-    NOVELTY_SCORES,
-    SECTIONS,
-    WEIGHTS,
-    Section,
-)
+from subtype_shift.auditing.findings import Findings, wide
+from subtype_shift.auditing.sections import NOVELTY_SCORES, Section, sections_of
 from subtype_shift.auditing.verdict import Finding, Scope
-from subtype_shift.auditing.wording import paragraph, verdict_sentences
+from subtype_shift.auditing.wording import WEIGHTS, paragraph, verdict_sentences
 from subtype_shift.errors import SubtypeShiftError, unknown
+from subtype_shift.predictions import Predictions
 from subtype_shift.report.output_folder import write_folder
 from subtype_shift.report.text import listed, printable
 from subtype_shift.tables import Source, read_reference, read_table, source_paths
 
 if TYPE_CHECKING:
-    from subtype_shift.remedies.calibrators import NoveltyTemperature
+    from subtype_shift.runs import Run
+    from subtype_shift.study import Study
 
 JSON_VERSION, WORST_SHOWN = 1, 5
 
@@ -38,8 +34,10 @@ JSON_VERSION, WORST_SHOWN = 1, 5
 class Audit:
     """How a model's calibration holds up on unseen subtypes. Print it, or show it in a notebook."""
 
-    def __init__(self, findings: Findings, classes: Sequence[str] | None = None) -> None:
-        self.findings, self._given_classes = findings, classes
+    def __init__(
+        self, findings: Findings, classes: Sequence[str] | None, deployed: Predictions | None
+    ) -> None:
+        self.findings, self._given_classes, self._deployed = findings, classes, deployed
 
     @property
     def verdict(self) -> str:
@@ -75,9 +73,7 @@ class Audit:
 
     @cached_property
     def sections(self) -> dict[str, Section]:
-        found, folds = self.findings, self.findings.cross_validated
-        first = {name: build(found) for name, build in FOLD_SECTIONS.items()} if folds else {}
-        return first | {k: build(found) for k, build in SECTIONS.items() if k not in self.skipped}
+        return sections_of(self.findings)
 
     @property
     def sizes(self) -> str:
@@ -123,32 +119,33 @@ class Audit:
             "temperature_caveat": caveat or None,
             "novelty": {name: files.finite(auroc) for name, auroc in novelty.items()},
             **{name: frame.to_dict("records") for name, frame in groups.items()},
-            **(found.cross_validated.to_dict() if found.cross_validated else {}),
+            **({"forecast": found.forecast.to_dict("index")} if found.folds else {}),
+            **_advice(found),
             "skipped": self.skipped,
             "notes": [*found.notes, *([f"Temperature: {caveat}"] if caveat else [])],
         }
 
-    def calibrator(self, reference: Source | None = None) -> "Temperature | NoveltyTemperature":
-        """Return the recommended `Temperature` or `NoveltyTemperature`, to `save` or `apply`.
+    def calibrator(self, reference: Source | Predictions | None = None) -> Calibrator:
+        """Return the recommended calibrator, to `save` or `apply`. If none helps, it is a
+        `Temperature` of 1.
 
-        If the audited table has a `fold` column, give the deployed model's "seen_val" rows as
-        `reference`. Otherwise it is the temperature fitted on the table's "seen_val" rows.
+        It is fitted on the audited "seen_val" rows. A table with a `fold` column has none of the
+        deployed model's, so give those as `reference`.
         """
-        found, folds = self.findings, self.findings.cross_validated
-        if (folds is None) != (reference is None):
+        found = self.findings
+        if found.recommendation is None:
+            raise SubtypeShiftError("A calibrator needs seen_val rows to be fitted on.")
+        given = self._deployed if reference is None else reference
+        if bool(found.folds) != (given is not None):
             raise SubtypeShiftError(
                 "A table of folds, and no other, needs the deployed model's seen_val rows as "
                 "--reference (reference= in Python)."
             )
-        if folds is None or reference is None:
-            if found.temperature is None:
-                raise SubtypeShiftError("A calibrator needs seen_val rows to be fitted on.")
-            return found.temperature
-        table = read_reference(reference, self._given_classes)
-        found.table.check_same_classes(val := table.val)
-        if table.kind == "prob" and "energy" in folds.recommended_scores:
-            raise SubtypeShiftError("The reference needs logits, as the folds have.")
-        return folds.calibrator(val.with_class_mix(None) if found.weights == "balanced" else val)
+        if given is None:
+            return found.recommendation.fit(found.table.val)
+        found.table.check_same_classes(val := read_reference(given, self._given_classes).val)
+        val = val.with_class_mix(None) if found.weights == "balanced" else val.with_own_mix()
+        return found.recommendation.fit(val)
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page, with figures."""
@@ -168,7 +165,7 @@ class Audit:
         write_folder(Path(folder), {name: text.encode() for name, text in texts.items()}, "audit")
 
     def __repr__(self) -> str:
-        parts = [self.sizes, paragraph(self.verdict)]
+        parts = [paragraph(f"{self.findings.source}: {self.sizes}"), paragraph(self.verdict)]
         for section in self.sections.values():
             rows = section.shown(0, WORST_SHOWN if section.worst_first else None).to_text()
             introduction, conclusion = map(paragraph, (section.introduction, section.conclusion))
@@ -179,6 +176,19 @@ class Audit:
         from subtype_shift.auditing.page import fragment
 
         return fragment(self)
+
+
+def _advice(found: Findings) -> dict[str, object]:
+    """The JSON's comparison of calibrators, and its choice."""
+    if found.recommendation is None:
+        return {}
+    errors = wide(found.recommendation.table, "calibrator", "split")
+    errors = errors.rename(columns={"unseen": "held_out"}).add_suffix("_ece")
+    return {
+        "unseen_share": found.unseen_share,
+        "calibrators": errors.to_dict("index"),
+        "recommended": found.recommendation.name,
+    }
 
 
 def _by_part(values: pd.Series) -> dict[str, dict[str, float | None]]:
@@ -192,7 +202,7 @@ def _by_part(values: pd.Series) -> dict[str, dict[str, float | None]]:
 
 
 def audit(
-    table: Source | None = None,
+    table: "Source | Run | Study | None" = None,
     *,
     logits: ArrayLike | None = None,
     probs: ArrayLike | None = None,
@@ -202,8 +212,9 @@ def audit(
     classes: Sequence[str] | None = None,
     features: ArrayLike | None = None,
     predictions: ArrayLike | None = None,
-    bins: int = BINS,
-    weights: Literal["seen", "balanced"] = "seen",
+    bins: int | None = None,
+    weights: Literal["seen", "balanced"] | None = None,
+    unseen_share: float | None = None,
 ) -> Audit:
     """Audit a model from its outputs on seen and unseen subtypes. It never loads torch.
 
@@ -213,7 +224,8 @@ def audit(
         table: a DataFrame or a file's path, with the columns `split`, `label`, `logit_<class>` or
             `prob_<class>`, and optionally `subtype`, `feature_<name>` and `score_<name>`. It can
             also be a dict with a table for each split. With a `fold` column, as from
-            `cross_predict`, the audit adds a forecast and recommends a calibrator.
+            `cross_predict`, the audit adds a forecast. Or a `Run`; or a `Study` of one model, which
+            is audited by its folds if they are trained.
         logits: examples × classes. Give these or `probs`.
         probs: examples × classes, with rows that sum to one.
         labels: each example's true class, as a name or as a position in `classes`.
@@ -224,8 +236,11 @@ def audit(
         features: examples × dimensions, for the Mahalanobis novelty score.
         predictions: the class that the model gave, like `labels`, if not always its top class.
         bins: the number of confidence bins for ECE and the reliability diagrams, from 1 to 1,000.
-        weights: "seen" weighs the classes of every split as they occur in "test_seen". "balanced"
-            counts every class equally, as the paper does.
+            By default 15, or the study's.
+        weights: "seen", the default for a table, weighs the classes of every split as they occur in
+            "test_seen". "balanced", the default for a run or a study, counts every class equally.
+        unseen_share: the share of inputs that you expect from unseen subtypes, for which a
+            calibrator is recommended. By default 0.5, or the study's.
 
     Raises:
         SubtypeShiftError: a `ValueError` that names the row or the column at fault.
@@ -235,11 +250,24 @@ def audit(
     arrays = {name: values for name, values in named.items() if values is not None}
     if (table is None) == (not arrays):
         raise SubtypeShiftError("Give audit either a table, or logits=, labels= and split=.")
+    stored = hasattr(type(table), "command")  # a run or a study; a table need not import those
+    defaults = vars(table) if stored else {}
+    bins = defaults.get("bins", BINS) if bins is None else bins
+    share = defaults.get("unseen_share", UNSEEN_SHARE) if unseen_share is None else unseen_share
+    weights = weights or ("balanced" if stored else "seen")
     if not isinstance(bins, Integral) or not 1 <= bins <= 1000:
         raise SubtypeShiftError(f"bins is {bins!r}, but must be a whole number from 1 to 1,000.")
+    if not isinstance(share, Real) or not 0 <= share <= 1:
+        raise SubtypeShiftError(f"unseen_share is {share!r}, but must be from 0 to 1.")
     if weights not in WEIGHTS:
         raise SubtypeShiftError(unknown("weights", str(weights), WEIGHTS))
-    checked = read_table(arrays if table is None else table, classes, keep=["fold"], features=True)
-    names = [] if table is None else [path.name for path in source_paths(table)]
-    source = listed(names) if names else "Your predictions"
-    return Audit(Findings(checked, source, bins, weights), classes)
+    if stored:
+        from subtype_shift.auditing.export import read_runs
+
+        checked, source, deployed = read_runs(cast("Run | Study", table), weights)
+    else:
+        given, deployed = arrays or cast(Source, table), None
+        checked = read_table(given, classes, keep=["fold"], features=True)
+        names = [path.name for path in source_paths(given)]
+        source = listed(names) if names else "Your predictions"
+    return Audit(Findings(checked, source, bins, weights, float(share)), classes, deployed)

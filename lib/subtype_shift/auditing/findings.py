@@ -14,6 +14,10 @@ from subtype_shift.analysis.gaps import ALL_METRICS, estimate_metrics, within_ra
 from subtype_shift.analysis.novelty import Mahalanobis
 from subtype_shift.analysis.recalibration import estimate_recalibration
 from subtype_shift.auditing.verdict import Scope, Verdict
+from subtype_shift.predictions import Outputs
+from subtype_shift.remedies.choosing import Recommendation, recommend
+from subtype_shift.remedies.stand_ins import forecast
+from subtype_shift.specs import TEST_SPLITS
 from subtype_shift.tables import Checked
 
 MOST_VECTOR_LOGITS, MOST_FEATURES = 250_000, 8192
@@ -23,24 +27,20 @@ ALPHAS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
 class Findings:
     """The numbers of one audit, as fractions. `source` names the table on the report."""
 
-    def __init__(self, table: Checked, source: str, bins: int, weights: str) -> None:
-        table, self._without_mahalanobis = _with_mahalanobis(table)
-        self.table, self.source, self.bins, self.weights = table, source, bins, weights
-        splits = table.splits if weights == "balanced" else table.with_seen_mix().splits
-        self.seen, self.unseen = splits["test_seen"], splits["test_unseen"]
-        self.val = splits.get("seen_val")
-        self.verdict = Verdict(self.seen, self.unseen, bins)
-        self.cross_validated = None
-        if folds := table.folds:
-            from subtype_shift.remedies.cross_validated import CrossValidated  # slow to import
-
-            mix, has_logits = splits["seen_val"].class_mix, table.kind == "logit"
-            self.cross_validated = CrossValidated(folds, mix, has_logits, bins)
+    def __init__(
+        self, table: Checked, source: str, bins: int, weights: str, unseen_share: float
+    ) -> None:
+        table, self._why_no_mahalanobis = _with_mahalanobis(table)
+        self.table = replace(table if weights == "balanced" else table.with_seen_mix(), features={})
+        self.source, self.bins, self.weights = source, bins, weights
+        self.seen, self.unseen = (self.table.splits[name] for name in TEST_SPLITS)
+        self.val, self.folds = self.table.splits.get("seen_val"), self.table.folds
+        self.verdict, self.unseen_share = Verdict(self.seen, self.unseen, bins), unseen_share
 
     @cached_property
     def skipped(self) -> dict[str, str]:
         """The analyses that the table cannot support, and why."""
-        reasons = {"mahalanobis": self._without_mahalanobis} if self._without_mahalanobis else {}
+        reasons = {"mahalanobis": self._why_no_mahalanobis} if self._why_no_mahalanobis else {}
         if self.table.kind == "prob":
             reasons["energy"] = (
                 "it needs logits, which probabilities and their logarithms do not give"
@@ -83,6 +83,17 @@ class Findings:
         return within_ranges(pd.DataFrame({"value": value, **ends}))
 
     @cached_property
+    def forecast(self) -> pd.DataFrame:
+        return forecast(self.folds, self.bins)
+
+    @cached_property
+    def recommendation(self) -> Recommendation | None:
+        if self.val is None:
+            return None
+        models = self.folds or [Outputs(self.val, self.seen, self.unseen)]
+        return recommend(models, self.unseen_share, self.bins)
+
+    @cached_property
     def temperature(self) -> Temperature | None:
         return None if self.val is None else Temperature.fit(self.val)
 
@@ -102,17 +113,13 @@ class Findings:
     def recalibration(self) -> pd.DataFrame:
         """ECE, with a row for each calibrator and the columns `seen`, `unseen` and `gap`."""
         table = estimate_recalibration(self.calibrators, self.seen, self.unseen, self.bins, 0)
-        ece = table[table["metric"] == "ece"]
-        wide = ece.pivot(index="calibrator", columns="split", values="value")
-        return wide.loc[list(self.calibrators)]
+        return wide(table[table["metric"] == "ece"], "calibrator", "split")
 
     @cached_property
     def novelty(self) -> pd.DataFrame:
         """A row for each novelty score, and a column for each metric of `estimate_detection`."""
-        table = estimate_detection(self.seen, self.unseen, resamples=0)
-        wide = table.pivot(index="score", columns="metric", values="value")
-        wide = wide.loc[table["score"].unique()]
-        return wide.drop(index="energy") if self.table.kind == "prob" else wide
+        table = wide(estimate_detection(self.seen, self.unseen, resamples=0), "score", "metric")
+        return table.drop(index="energy") if self.table.kind == "prob" else table
 
     @cached_property
     def coverage(self) -> pd.DataFrame:
@@ -122,7 +129,7 @@ class Findings:
         scores = conformal.calibration_scores(val)
         thresholds = {1 - alpha: conformal.threshold(scores, alpha) for alpha in ALPHAS}
         table = conformal.estimate_coverage(self.seen, self.unseen, thresholds, resamples=0)
-        return table.pivot(index="target", columns=["metric", "split"], values="value")[::-1]
+        return wide(table, "target", ["metric", "split"])
 
     @cached_property
     def supertypes(self) -> pd.DataFrame:
@@ -140,9 +147,14 @@ class Findings:
         return _worst_first(table.rename(index=lambda pair: names[pair // len(classes)]))
 
 
+def wide(table: pd.DataFrame, rows: str, columns: str | list[str]) -> pd.DataFrame:
+    """Pivot a long table's values, keeping the order of its rows."""
+    return table.pivot(index=rows, columns=columns, values="value").loc[table[rows].unique()]
+
+
 def _with_mahalanobis(table: Checked) -> tuple[Checked, str]:
-    """Replace the table's features by that novelty score. If it cannot be fitted, say why."""
-    features, table = table.features, replace(table, features={})
+    """Add that novelty score, from the table's features. If it cannot be fitted, say why."""
+    features = table.features
     if "mahalanobis" in table.splits["test_seen"].scores:
         return table, ""
     if not features:

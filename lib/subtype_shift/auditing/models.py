@@ -30,6 +30,7 @@ def audit_model(
     outputs: Literal["logits", "probs"] = "logits",
     head: nn.Module | None = None,
     weights: Literal["seen", "balanced"] = "seen",
+    unseen_share: float | None = None,
 ) -> Audit:
     """Run a PyTorch model over data loaders, on its own device, and audit its answers.
 
@@ -47,8 +48,8 @@ def audit_model(
         classes: the name of each of the model's outputs. By default, those of `test_seen`.
         outputs: "probs" if the model ends in a softmax or a sigmoid.
         head: the model's last layer. Its input is then used for the Mahalanobis score.
-        weights: "seen" weighs the classes of every split as they occur in `test_seen`. "balanced"
-            counts every class equally, as the paper does.
+        weights: as for `audit`.
+        unseen_share: as for `audit`.
     """
     if outputs not in ("logits", "probs"):
         raise SubtypeShiftError(f"outputs is {outputs!r}. Choose 'logits' or 'probs'.")
@@ -74,7 +75,7 @@ def audit_model(
     width = max(2, arrays[outputs][0].size)
     arrays["labels"], classes = named_labels(labels, numberings, classes, width)
     arrays["split"] = np.repeat(list(labels), [len(values) for values in labels.values()])
-    return audit(**arrays, classes=classes, weights=weights)
+    return audit(**arrays, classes=classes, weights=weights, unseen_share=unseen_share)
 
 
 def _run(model: nn.Module, batch: object, split: str) -> tuple[Any, Any]:

@@ -24,7 +24,7 @@ TEMPLATES = Environment(
 
 def _options_as_code(sentence: str) -> str:
     """Escape a sentence, and keep a line from breaking between the hyphens of an --option."""
-    return re.sub(r"(?<= )--[a-z]+", r"<code>\g<0></code>", html.escape(sentence))
+    return re.sub(r"(?<= )--[a-z-]+", r"<code>\g<0></code>", html.escape(sentence))
 
 
 TEMPLATES.filters |= {"printable": printable, "options_as_code": _options_as_code}
@@ -43,7 +43,7 @@ def page(audit: "Audit") -> str:
         purpose=PURPOSE,
         source=audit.findings.source,
         sizes=audit.sizes,
-        terms=TERMS | FOLD_TERMS if audit.findings.cross_validated else TERMS,
+        terms=TERMS | FOLD_TERMS if audit.findings.folds else TERMS,
         sections=audit.sections,
         remarks=audit.remarks,
         verdict=verdict_sentences(audit.findings),

@@ -1,9 +1,9 @@
-"""The sections of an audit. To add one, write a function of `Findings` and list it in `SECTIONS`.
+"""The sections of an audit. To add one, write a function of `Findings` and add it to `sections_of`.
 
 Text and names here are raw. Each output format escapes them in its own way.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,20 +12,18 @@ import pandas as pd
 from subtype_shift.analysis.recalibration import temperature_of
 from subtype_shift.analysis.resampling import NORMAL_95
 from subtype_shift.auditing.evidence import effective_rows
-from subtype_shift.auditing.findings import Findings
+from subtype_shift.auditing.findings import Findings, wide
 from subtype_shift.auditing.verdict import SMALLEST_RISE
-from subtype_shift.auditing.wording import percent
+from subtype_shift.auditing.wording import WEIGHTS, percent
 from subtype_shift.report.tables import Table, table
 from subtype_shift.report.text import label, points
 
-WEIGHTS = {
-    "seen": "In both splits, classes are weighted as they occur among the seen test rows.",
-    "balanced": "Every class counts equally.",
-}
 CALIBRATORS = {
+    "none": "Uncalibrated",
     "temperature": "Plain temperature",
     "stand_in_temperature": "Held-out temperature",
     "novelty_temperature": "Novelty temperature",
+    "second_opinion": "Second opinion",
 }
 ALIKE_AUROC = 0.02  # a smaller difference is not remarked on
 NOVELTY_SCORES = {
@@ -124,7 +122,7 @@ def _ranking(groups: pd.DataFrame, title: str, heading: str, counted: str) -> Se
     worst = groups.iloc[0]
     share = f"{(groups['overconfidence'] > 0.1).sum():,} of {len(groups):,}"
     return Section(
-        title,
+        f"{title}, worst first",
         "On unseen subtypes, in percent, sorted by overconfidence (confidence minus accuracy).",
         frame.rename(columns=label).reset_index(names=heading),
         f"The model is more than 10 points too sure on {counted.format(share)}. On the worst, "
@@ -132,15 +130,6 @@ def _ranking(groups: pd.DataFrame, title: str, heading: str, counted: str) -> Se
         f"{percent(worst['confidence'])} sure.",
         worst_first=True,
     )
-
-
-def _supertypes(found: Findings) -> Section:
-    counted = "the unseen subtypes of {} classes"
-    return _ranking(found.supertypes, "Classes (supertypes), worst first", "Supertype", counted)
-
-
-def _subtypes(found: Findings) -> Section:
-    return _ranking(found.subtypes, "Unseen subtypes, worst first", "Subtype", "{} unseen subtypes")
 
 
 def _recalibration(found: Findings) -> Section:
@@ -158,42 +147,25 @@ def _recalibration(found: Findings) -> Section:
     if caveats:
         frame["Caveat"] = [calibrator.caveat for calibrator in calibrators.values()]
     seen, unseen = (ece[side].map(points) for side in ("seen", "unseen"))
-    oracle = f"The oracle reaches {unseen['oracle']} on unseen subtypes"
-    if ece["seen"]["oracle"] - ece["seen"]["temperature"] > SMALLEST_RISE:
-        oracle += f", but at the price of {seen['oracle']} on seen ones."
-    else:
-        oracle += f" and {seen['oracle']} on seen ones."
+    before, after = ece["unseen"][["none", "temperature"]]
+    effect = f"removes {'most' if after < before / 2 else 'only part'} of the calibration error"
     conclusion = (
-        f"{_recalibration_answer(ece['unseen']['none'], ece['unseen']['temperature'])} "
-        f"Fitted on seen subtypes, it takes ECE from {seen['none']} to "
-        f"{seen['temperature']} on seen ones, and from {unseen['none']} to {unseen['temperature']} "
-        f"on unseen ones. {oracle}"
+        f"A temperature {'does not help' if before - after < SMALLEST_RISE else effect} on these "
+        f"unseen subtypes. It takes ECE from {seen['none']} to {seen['temperature']} on seen ones, "
+        f"and from {unseen['none']} to {unseen['temperature']} on unseen ones. The oracle reaches "
+        f"{unseen['oracle']} on unseen subtypes, with {seen['oracle']} on seen ones."
     )
-    pooling = ""
-    if found.cross_validated:
-        pooling = (
-            " Here all folds share one temperature, so its ECE can differ from the plain "
-            "temperature's above."
-        )
     return Section(
         "Would recalibration help?",
-        "Recalibration adjusts the logits, the model's raw scores for each class, without "
-        "retraining it. Temperature scaling divides them by one number, T; above 1, it lowers "
-        "confidence. Vector scaling has a scale and a bias for each class. Both are fitted on the "
-        "validation rows. The oracle is a temperature fitted on the unseen test labels, so it is a "
-        f"best case that cannot be deployed. ECE is in percentage points.{pooling}",
+        "Temperature scaling divides the logits, the model's raw scores, by one number, T; above "
+        "1, it lowers confidence. Vector scaling has a scale and a bias for each class. Both are "
+        f"fitted on the validation rows{', of all the folds at once' if found.folds else ''}. The "
+        "oracle is a temperature fitted on the unseen test labels: a best case that cannot be "
+        "deployed. ECE is in percentage points.",
         frame,
         " ".join([conclusion, *caveats]),
         digits={"T": 2},
     )
-
-
-def _recalibration_answer(before: float, after: float) -> str:
-    """From the ECE on unseen subtypes, without and with a temperature."""
-    if before - after < SMALLEST_RISE:
-        return "A temperature does not help on these unseen subtypes."
-    share = "most" if after < before / 2 else "only part"
-    return f"A temperature removes {share} of the calibration error on these unseen subtypes."
 
 
 def score_label(name: str) -> str:
@@ -257,11 +229,9 @@ def _conformal(found: Findings) -> Section:
 
 
 def _forecast(found: Findings) -> Section:
-    folds = found.cross_validated
-    assert folds is not None
-    frame = 100 * folds.forecast[["value", "low", "high", "raw"]].rename(index=label)
+    frame = 100 * found.forecast[["value", "low", "high", "raw"]].rename(index=label)
     frame.columns = pd.Index(["Forecast", "Low", "High", "Measured on folds"])
-    loss = folds.forecast.loc["accuracy"].to_dict()
+    loss = found.forecast.loc["accuracy"].to_dict()
     conclusion = (
         "A model that is trained on all these subtypes is forecast to lose "
         f"{points(loss['value'])} points of accuracy on new ones (95% interval "
@@ -276,58 +246,56 @@ def _forecast(found: Findings) -> Section:
         "a class and a fold's model only m, so the forecast shrinks the measured gaps by the "
         "factor √(m/n). Low and high are the ends of a 95% interval for a model that meets just "
         "two new subtypes of each class. That is less certain than the average over many, which "
-        "the later sections describe.",
+        f"the later sections describe. {WEIGHTS[found.weights]}",
         frame.reset_index(names="Gap"),
         conclusion,
     )
 
 
 def _recommendation(found: Findings) -> Section:
-    folds = found.cross_validated
-    assert folds is not None
-    errors = folds.calibrations.rename(index=CALIBRATORS)
-    chosen, lowest = CALIBRATORS[folds.recommended], errors["held_out"].idxmin()
-    conclusion = (
-        f"Of these, we recommend the {chosen.lower()}, which leaves an ECE of "
-        f"{points(errors['held_out'][chosen])} points on held-out subtypes."
+    assert found.recommendation is not None
+    errors = wide(found.recommendation.table, "calibrator", "split")
+    frame = 100 * errors[["seen", "unseen", "expected"]].rename(index=CALIBRATORS)
+    frame.columns = pd.Index(
+        ["Seen ECE", f"{'Held-out' if found.folds else 'Unseen'} ECE", "Expected ECE"]
     )
-    uncalibrated = found.metrics["value"]["ece", "unseen"]
-    if errors["held_out"][chosen] - uncalibrated > SMALLEST_RISE:
-        conclusion += (
-            f" That is worse than the {points(uncalibrated)} without a calibrator, so it suits "
-            "only a model that will meet few new subtypes."
+    frame["Recommended"] = errors.index == found.recommendation.name
+    fits = "The plain temperature is fitted on the validation rows."
+    if found.folds:
+        fits += (
+            " The held-out temperature is also fitted on the other folds' held-out subtypes, and "
+            "the novelty temperature varies with how unfamiliar each input looks."
         )
-    if lowest != chosen:
-        conclusion += (
-            f" The {str(lowest).lower()} does better on held-out subtypes, but takes ECE on seen "
-            f"ones from {points(errors['seen'].iloc[0])} to {points(errors['seen'][lowest])}. The "
-            "command “subtype-shift monitor” instead chooses a temperature for each batch of "
-            "inputs."
-        )
-    frame = errors.assign(seen=100 * errors["seen"], held_out=100 * errors["held_out"])
-    frame.columns = pd.Index(["Seen ECE", "Held-out ECE", "Recommended"])
+    if "second_opinion" in errors.index:
+        fits += " The second opinion consults a frozen pretrained backbone."
     return Section(
         "Which calibrator to ship?",
-        "A calibrator adjusts confidence by dividing the model's raw scores by a fitted number, "
-        "the temperature. The plain temperature is fitted on each fold's own validation rows. The "
-        "held-out temperature is fitted on the other folds' rows, half seen and half held out. "
-        "The novelty temperature also varies with how unfamiliar each input looks. We recommend "
-        "the one with the lowest held-out ECE, among those whose seen ECE is at most one point "
-        "above the plain temperature's.",
+        f"A calibrator adjusts confidence, and never changes an answer. {fits} Expected ECE is the "
+        f"root mean square of the other two, with {percent(found.unseen_share)} of inputs from "
+        "unseen subtypes. ECE is in percentage points.",
         frame.reset_index(names="Calibrator"),
-        conclusion,
+        found.recommendation.reason,
     )
 
 
-# Shown first, for a table of cross-validation folds.
-FOLD_SECTIONS = {"forecast": _forecast, "recommendation": _recommendation}
-# In the order shown. A section is left out if its name is in `Findings.skipped`.
-SECTIONS: dict[str, Callable[[Findings], Section]] = {
-    "gaps": _gaps,
-    "supertypes": _supertypes,
-    "subtypes": _subtypes,
-    "scores": _scores,
-    "recalibration": _recalibration,
-    "detection": _detection,
-    "conformal": _conformal,
-}
+def sections_of(found: Findings) -> dict[str, Section]:
+    """The sections that the table supports, by name and in the order shown."""
+    makers = {
+        **({"forecast": _forecast, "recommendation": _recommendation} if found.folds else {}),
+        "gaps": _gaps,
+        "supertypes": lambda _: _ranking(
+            found.supertypes,
+            "Classes (supertypes)",
+            "Supertype",
+            "the unseen subtypes of {} classes",
+        ),
+        "subtypes": lambda _: _ranking(
+            found.subtypes, "Unseen subtypes", "Subtype", "{} unseen subtypes"
+        ),
+        "scores": _scores,
+        "recalibration": _recalibration,
+        **({"recommendation": _recommendation} if found.recommendation else {}),
+        "detection": _detection,
+        "conformal": _conformal,
+    }
+    return {name: make(found) for name, make in makers.items() if name not in found.skipped}

@@ -14,6 +14,10 @@ FINDINGS = {
     "worse_calibration": "calibration is worse: confidence is a poorer guide to accuracy",
     "none": "there is no clear sign that calibration is worse",
 }
+WEIGHTS = {
+    "seen": "Classes are weighted as they occur among the seen test rows.",
+    "balanced": "Every class counts equally.",
+}
 PURPOSE = (
     "Can this classifier's confidence be trusted on unseen subtypes: kinds of a known class that "
     "were not in its training data?"
@@ -60,10 +64,10 @@ def verdict_sentences(found: Findings) -> list[str]:
         for side in ("seen", "unseen")
     }
     opening = (
-        f"On unseen subtypes the model is {rates['unseen']}. On seen ones it is {rates['seen']}."
+        f"On unseen subtypes the model is {rates['unseen']}. On seen ones it is {rates['seen']}. "
+        f"{WEIGHTS[found.weights]}"
     )
-    if found.cross_validated:
-        count = len(found.cross_validated.folds)
+    if count := len(found.folds):
         opening += f" This pools {count} cross-validation folds, which hold out different subtypes."
     if verdict.finding == "too_little_data":
         return [
@@ -156,9 +160,9 @@ def next_steps(found: Findings) -> list[str]:
             "answers skip review. Choose it on labelled examples of unseen subtypes.",
             *_remedy_steps(found),
         ]
-    if found.cross_validated:
+    if found.folds:
         steps.append(
-            "To follow the deployed model's accuracy without labels, give the audited file to the "
+            "To follow the deployed model's accuracy without labels, give these folds to the "
             "command “subtype-shift monitor fit”."
         )
     if not found.table.subtype_names:
@@ -170,20 +174,16 @@ def next_steps(found: Findings) -> list[str]:
 
 def _remedy_steps(found: Findings) -> list[str]:
     """Say what to train on and how to recalibrate."""
-    worst = f"the class “{found.supertypes.index[0]}”"
-    if found.cross_validated:  # its held-out subtypes are in the training data already
-        return [
-            f"Add more subtypes to the training data, starting with {worst}, where the model is "
-            "most overconfident.",
-            "Before you recalibrate, read “Which calibrator to ship?” above. To save its choice, "
-            "audit again with --calibrator FILE.json, and give the deployed model's validation "
-            "rows as --reference.",
-        ]
-    if found.table.subtype_names:
-        worst = f"the subtype “{found.subtypes.index[0]}”"
-    return [
-        f"Add training examples where the model is most overconfident, starting with {worst}. "
-        "Then audit on subtypes that are still unseen.",
-        "If you recalibrate, fit on unseen subtypes as well as seen ones, and check ECE on both. "
-        "A fit on seen subtypes alone knows nothing of this gap.",
+    worst, more = f"the class “{found.supertypes.index[0]}”", "subtypes"
+    if found.table.subtype_names and not found.folds:  # held-out ones are trained on already
+        worst, more = f"the subtype “{found.subtypes.index[0]}”", "examples"
+    steps = [
+        f"Add training {more} where the model is most overconfident, starting with {worst}. Then "
+        "audit on subtypes that are still unseen."
     ]
+    if found.recommendation and found.recommendation.name != "none":
+        steps.append(
+            "To save the recommended calibrator, audit again with --calibrator FILE.json, and "
+            "with the share of unseen inputs that you expect as --unseen-share."
+        )
+    return steps

@@ -9,13 +9,13 @@ from subtype_shift.analysis.gaps import compare, nested
 from subtype_shift.analysis.matching import match, summary
 from subtype_shift.data.sweeps import Sweep
 from subtype_shift.runs import Run, benchmark_of
-from subtype_shift.scorecard.paper import ARCHITECTURES
+from subtype_shift.runs.recipes import LARGE
 
 
 def reading_order(run: Run) -> tuple[object, ...]:
     """Shipped runs first; within a benchmark, the paper's main runs and then the controls."""
     split, spec = run.record.split, run.record.spec
-    control = spec.protocol != "direct" or spec.model not in ARCHITECTURES
+    control = spec.protocol != "direct" or spec.model not in LARGE
     shape = not run.comparable, not run.plain, run.scaled_down, str(split.seen_per_supertype)
     return not run.shipped, split.benchmark, *shape, control, split.seed, spec.model, spec.seed
 
@@ -44,6 +44,7 @@ def describe(run: Run, resamples: int = 0) -> dict[str, Any]:
         "shipped": run.shipped,
         "imported": run.imported,
         "folder": str(run.folder),
+        "weights": "balanced",
         **nested(table["value"]),
     }
     if resamples:
@@ -68,7 +69,8 @@ def as_text(descriptions: Sequence[dict[str, Any]]) -> str:
     ]
     return (
         tabulate(rows, headers="keys", floatfmt="z.1f")
-        + "\nIn percentage points; k is the number of seen subtypes per supertype."
+        + "\nIn percent and percentage points, and every class counts equally. k is the number of "
+        "seen subtypes per supertype."
     )
 
 
@@ -91,7 +93,7 @@ def sweep_summary(run: Run, sweep: Sweep) -> str:
     found = summary(match(sweep, run.seen, run.unseen, resamples=0))
     text = (
         f"{run.title}: subtype shift costs {100 * found['accuracy_loss']:.1f} points of accuracy "
-        f"and {100 * found['subtype_loss']:.1f} of confidence. "
+        f"and {100 * found['subtype_loss']:.1f} of confidence, with classes counted equally. "
     )
     if not found["matched_corruptions"]:
         return text + "No corruption can be matched to that."

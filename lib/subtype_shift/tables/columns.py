@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -62,6 +62,20 @@ class Columns:
     numbered: bool  # the table gives its classes as numbers or positions, and not by name
     labels_are_names: bool  # the format has types, and stores them as text
     rows_in_file: int  # perhaps an estimate; 0 if unknown
+
+    def select(self, rows: np.ndarray) -> Self:
+        """Select rows by position. Messages still name them as their source does."""
+        where = self.where  # not `self`, whose arrays would then stay in memory
+        return replace(
+            self,
+            values=self.values[rows],
+            text={
+                name: names[rows].remove_unused_categories() for name, names in self.text.items()
+            },
+            where=lambda row: where(int(rows[row])),
+            features=None if self.features is None else self.features[rows],
+            scores={name: score[rows] for name, score in self.scores.items()},
+        )
 
 
 class Header:
@@ -143,17 +157,7 @@ class Header:
         features = matrix(group) if group else None
         classes, given = self._classes(values.shape[1])
         named = typed and "label" in text and isinstance(next(iter(cells(self.text["label"]))), str)
-
-        empty = np.isnan(values[:, 0])
-        if empty.any():
-            empty &= np.all([np.isnan(values).all(axis=1), *map(is_blank, text.values())], axis=0)
-        if empty.any():  # a spreadsheet's empty rows, which pandas fills with NaN
-            kept, in_source = np.flatnonzero(~empty), where
-            values, features = values[kept], None if features is None else features[kept]
-            text = {name: column[kept] for name, column in text.items()}
-            scores = {name: column[kept] for name, column in scores.items()}
-            where = lambda row: in_source(int(kept[row]))  # noqa: E731
-        return Columns(
+        found = Columns(
             kind=self.kind,
             classes=classes,
             values=values,
@@ -168,6 +172,11 @@ class Header:
             labels_are_names=named,
             rows_in_file=rows_in_file,
         )
+        if not np.isnan(values[:, 0]).any():
+            return found
+        # A spreadsheet's empty rows, which pandas fills with NaN.
+        empty = np.all([np.isnan(values).all(axis=1), *map(is_blank, text.values())], axis=0)
+        return found.select(np.flatnonzero(~empty))
 
     def _classes(self, width: int) -> tuple[list[str], list[str] | None]:
         """The class of each column of values, and the caller's classes spelt in the same way."""

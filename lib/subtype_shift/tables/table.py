@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -106,7 +105,7 @@ def read_reference(
         chunk = _with_split(chunk, part, "seen_val", by_name=several)
         split = chunk.text["split"]
         is_wanted = [split_name(name) in wanted for name in split.categories]
-        return _selected(chunk, np.flatnonzero(np.array([*is_wanted, False])[split.codes]))
+        return chunk.select(np.flatnonzero(np.array([*is_wanted, False])[split.codes]))
 
     text = ["split", "label", "fold", *keep, *(["subtype"] if features else [])]
     columns, naming = _whole(reference, _request(text, classes), labelled_rows)
@@ -158,17 +157,6 @@ def _whole(
                 chunks.append(_aligned(chunk, chunks[0]) if chunks else chunk)
                 names.append(f" of {part.name}" if len(parts) > 1 and part.name else "")
     return _joined(chunks, names), _naming(parts[0]) if len(parts) == 1 else nullcontext()
-
-
-def _selected(chunk: Columns, rows: np.ndarray) -> Columns:
-    return replace(
-        chunk,
-        values=chunk.values[rows],
-        text={name: names[rows].remove_unused_categories() for name, names in chunk.text.items()},
-        where=partial(lambda where, row: where(int(rows[row])), chunk.where),
-        features=None if chunk.features is None else chunk.features[rows],
-        scores={name: score[rows] for name, score in chunk.scores.items()},
-    )
 
 
 def read_chunks(

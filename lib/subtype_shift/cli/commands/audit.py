@@ -1,12 +1,13 @@
-"""Audit any model, from a table of its outputs."""
+"""Audit any model, from a table of its outputs; or a run, or a study's folds."""
 
 import argparse
 import json
 import math
 import sys
 from pathlib import Path
+from typing import Any
 
-from subtype_shift.analysis import BINS
+from subtype_shift.cli import options
 from subtype_shift.errors import SubtypeShiftError
 
 GAP_TOO_LARGE = 3  # the exit status; 1 is an error and 2 a wrong option
@@ -20,18 +21,26 @@ def _points(text: str) -> float:
 
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "files", nargs="+", metavar="FILE",
+        "files", nargs="*", metavar="FILE",
         help="a table with split, label, and logit_<class> or prob_<class>; or one for each "
-        "split, as SPLIT=FILE",
+        "split, as SPLIT=FILE; or a run's folder. Or name a study with -f or -p",
     )  # fmt: skip
+    options.add_study(parser)
+    options.add_data(parser)
+    options.add_store(parser)
     parser.add_argument(
         "--classes", metavar="NAMES",
         help="the classes in the model's order: a comma-separated list, or a file with a name on "
         "each line",
     )  # fmt: skip
     parser.add_argument(
-        "--weights", choices=("seen", "balanced"), default="seen",
-        help="weigh classes as they occur in test_seen (default), or equally as the paper does",
+        "--weights", choices=("seen", "balanced"),
+        help="weigh classes as they occur in test_seen (a table's default), or equally (a run's)",
+    )  # fmt: skip
+    parser.add_argument(
+        "--unseen-share", type=float, metavar="SHARE",
+        help="the share of inputs, from 0 to 1, that you expect from unseen subtypes, for which a "
+        "calibrator is recommended (default: 0.5)",
     )  # fmt: skip
     parser.add_argument(
         "--report", type=Path, metavar="FILE.html", help="write a page with figures"
@@ -45,9 +54,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--reference", type=Path, metavar="TABLE",
         help="with --calibrator and a table of folds: the deployed model's seen_val rows",
     )  # fmt: skip
-    parser.add_argument(
-        "--bins", type=int, default=BINS, metavar="N", help=f"of ECE (default: {BINS})"
-    )
+    parser.add_argument("--bins", type=int, metavar="N", help="of ECE (default: 15)")
     parser.add_argument(
         "--max-calibration-gap", type=_points, metavar="POINTS",
         help="exit with status 3 if ECE, corrected for sample size, clearly rises, and by more "
@@ -55,18 +62,36 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
 
 
+def _subject(arguments: argparse.Namespace) -> tuple[Any, list[Path]]:
+    """The table, run or study to audit, and the files that name it."""
+    from subtype_shift.tables import source_paths, table_argument
+
+    words = arguments.files
+    if bool(words) == bool(arguments.file or arguments.parameter):
+        raise SubtypeShiftError("Give either a table or a run's folder, or a study with -f or -p.")
+    if not words:
+        return options.study_of(arguments), arguments.file
+    if len(words) == 1 and Path(words[0]).is_dir():
+        from subtype_shift.runs.record import RECORD_FILE
+        from subtype_shift.runs.run import Run
+
+        if Path(words[0], RECORD_FILE).exists():
+            return Run.open(Path(words[0]).resolve()), []
+    return (table := table_argument(words)), source_paths(table)
+
+
 def run(arguments: argparse.Namespace) -> int:
     from subtype_shift.auditing.audit import audit
-    from subtype_shift.tables import class_names, source_paths, table_argument
+    from subtype_shift.tables import class_names
     from subtype_shift.tables.writing import check_outputs
 
-    table, limit = table_argument(arguments.files), arguments.max_calibration_gap
     if arguments.reference and not arguments.calibrator:
         raise SubtypeShiftError("--reference is only for --calibrator.")
+    (subject, inputs), limit = _subject(arguments), arguments.max_calibration_gap
     outputs = {"--report": arguments.report, "--calibrator": arguments.calibrator}
-    check_outputs(outputs, [*source_paths(table), *filter(None, [arguments.reference])])
-    classes = class_names(arguments.classes)
-    result = audit(table, classes=classes, bins=arguments.bins, weights=arguments.weights)
+    check_outputs(outputs, [*inputs, arguments.reference])
+    settings: dict[str, Any] = options.given(arguments, ["bins", "weights", "unseen_share"])
+    result = audit(subject, classes=class_names(arguments.classes), **settings)
     if arguments.calibrator:
         result.calibrator(arguments.reference).save(arguments.calibrator)
     if arguments.tables:
