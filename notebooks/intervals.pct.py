@@ -39,6 +39,10 @@
 #    subtypes minus the number of supertypes. The resamples' own percentiles would sit too high,
 #    because resampling inflates the [expected calibration error](rq1_calibration.ipynb) (ECE), the
 #    average mismatch between confidence and accuracy.
+#
+# That is one run's interval. Where a model was trained on five splits or more, as on CIFAR-100, we
+# report the mean, with a $t$ interval over the splits. [Methods](../docs/methods.md#repeated-runs)
+# has the rule for fewer.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -109,7 +113,7 @@ say(
 # %% [markdown]
 # ## What the intervals leave out
 #
-# - **Training.** The model is held fixed.
+# - **Training.** In one run's interval, the model is held fixed.
 #   [The chapter on controls](controls.ipynb#seeds-and-splits) retrains it, with another seed and on
 #   other splits.
 # - **A finite pool of subtypes.** We treat subtypes as drawn from an endless supply, which suits

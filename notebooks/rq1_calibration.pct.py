@@ -114,7 +114,8 @@ say(
 #
 # Now we apply the same function to the real models' answers on their test images, with 15 bins (the
 # `bins` parameter). The library computes the same number, and adds a [95%
-# interval](intervals.ipynb) that allows for the luck of which subtypes were drawn.
+# interval](intervals.ipynb) that allows for the luck of which subtypes were drawn. The shipped
+# CIFAR-100 values are means over ten splits.
 #
 # A **gap** is the change from seen to unseen subtypes: the *fall* in accuracy, the *fall* in
 # confidence, or the *rise* in ECE, which we call the **calibration gap**.
@@ -139,10 +140,13 @@ assert np.allclose(
 )
 
 # %%
-reported = claims("accuracy_gap", "confidence_gap", "calibration_gap").dropna(subset="value")
-metric_of = {"accuracy_gap": "accuracy", "confidence_gap": "confidence", "calibration_gap": "ece"}
+prefix = "two_stage_" if study.protocol == "two_stage" else ""
+gaps = {"accuracy": "accuracy_gap", "confidence": "confidence_gap", "ece": "calibration_gap"}
+metric_of = {prefix + gap: metric for metric, gap in gaps.items()}
+comparable = collect([run for run in runs if run.comparable], lambda run: {})
+reported = claims(*metric_of).dropna(subset="value")
+reported = comparable[["benchmark", "model"]].drop_duplicates().merge(reported)
 reported["metric"] = reported["quantity"].map(metric_of)
-reported = estimates[["benchmark", "model", "metric"]].drop_duplicates().merge(reported)
 reported = reported[["benchmark", "model", "metric", "value"]].assign(split="the paper's gap")
 ours = estimates.query("metric in ['accuracy', 'confidence', 'ece']")
 table_1 = pd.concat([ours, reported])
@@ -316,7 +320,7 @@ finish(grid, risks["benchmark"], percent="xy")
 
 # %% [markdown]
 # In the shipped runs, the error rate on seen subtypes falls almost to zero as we answer fewer
-# images. On unseen subtypes, it stays high unless we decline nearly all of them.
+# images. On unseen subtypes, it stays far higher, however many we decline.
 #
 # **Failure AUROC** (area under the ROC curve) is the chance that a right answer is more confident
 # than a wrong one, so 0.5 is guessing and 1 is perfect. **AURC** is the area under the
@@ -346,8 +350,8 @@ table(table_9, caption, columns="split")
 # calibration gap changes with equal-mass bins.
 #
 # In the shipped runs, every CIFAR-100 value is in the paper's range, except that AlexNet's failure
-# AUROC falls slightly less. On Tiny-ImageNet it falls less for both models, and AlexNet's unseen
-# accuracy and AURC ratio are a little low.
+# AUROC falls slightly less. On Tiny-ImageNet it falls less for four of the five models, and
+# ViT-B/16, the least accurate, is also just outside three other ranges.
 
 # %%
 quantities = ["unseen_accuracy", "unseen_confidence", "seen_ece", "unseen_ece"]

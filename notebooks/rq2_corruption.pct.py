@@ -197,10 +197,10 @@ table(each_severity, caption, points=True, collapsed=True)
 # positive excess means that the model is less overconfident under corruption. The table averages
 # over the corruptions that have a match.
 #
-# The [95% intervals](intervals.ipynb) come from the bootstrap: we redraw the test subtypes and
-# images many times, and repeat the matching each time. The two confidence losses move together from
-# draw to draw, so their intervals can overlap even when the excess is clearly positive. Read the
-# excess's own interval.
+# The [95% intervals](intervals.ipynb) are over the splits, eight of which have a sweep in the
+# shipped CIFAR-100 runs. A single run's come from the bootstrap, which repeats the matching each
+# time. The two confidence losses move together, so their intervals can overlap even when the excess
+# is clearly positive. Read the excess's own interval.
 
 # %%
 headline = matched.query("level in ['subtype', 'all'] and metric not in ['matches', 'ratio']")
@@ -258,7 +258,8 @@ table(
 # ## What was left out
 #
 # The mean covers only the corruptions that reach the target, and may not hold for the others. Those
-# are either too mild or too harsh at every severity. In the shipped runs, all of them are too mild.
+# are either too mild or too harsh at every severity. In the shipped CIFAR-100 runs, all of them
+# are too mild.
 
 # %%
 keys = ["benchmark", "model", "corruption"]
@@ -344,8 +345,8 @@ for title, found in by_model(matched.drop(columns="level"), "metric", "shift"):
         )
     else:
         line = (
-            f"{found['value']['matches', 'all']:.2g} of the 15 corruptions have a match in the "
-            "average run, with a mean excess of "
+            f"a run matches {found['value']['matches', 'all']:.2g} of the 15 corruptions on "
+            "average, with a mean excess of "
             f"{estimate(excess.loc['all'])} points."
         )
         if unclear := singles.query("low <= 0 <= high").index.map(readable).tolist():

@@ -264,8 +264,8 @@ table(sampled, caption, columns="split", points=True, collapsed=True)
 # 3.3 to 19.4 for the gap covers all five of its models, and the 7 to 17 above only ResNet-50. Its
 # 10 in the last row is approximate.
 #
-# For the shipped AlexNet and ResNet-18, temperature scaling leaves a larger gap than any in the
-# paper, except for AlexNet on Tiny-ImageNet. The oracle calibrates unseen subtypes as well as the
+# In the shipped runs, the gap after temperature scaling is near the top of the paper's range, and
+# above it for ResNet-18 on CIFAR-100. The oracle calibrates unseen subtypes about as well as the
 # paper's does, at about twice the ECE on seen ones.
 
 # %%

@@ -106,8 +106,8 @@ say(f"The unseen image wins {wins.sum()} of the {wins.size} pairs: an AUROC of {
 # unseen subtypes. So we also measure the AUROC on *right answers only*, the seen and unseen images
 # that the model classifies correctly.
 #
-# In the [shipped runs](../site/introduction.qmd#the-benchmarks) of AlexNet and ResNet-18, MSP and
-# energy are weak, and Mahalanobis is below chance. MSP and energy do about as well or better on
+# In the [shipped runs](../site/introduction.qmd#the-benchmarks), MSP and energy are weak, and
+# Mahalanobis is near chance. MSP and energy do about as well or better on
 # right answers, so their signal does not come from mistakes alone.
 
 
@@ -186,11 +186,10 @@ finish(grid, distributions["benchmark"], percent="y")
 # unseen subtypes. A **calibrator**, such as temperature or vector scaling, adjusts a trained
 # model's probabilities, and is fitted on seen subtypes.
 #
-# For the shipped runs, the Tiny-ImageNet rows have all five of the paper's architectures, [adapted
-# to small images](training.ipynb), among them a small vision transformer, Narrow ViT. Each keeps a
-# gap after recalibration, and none detects unseen subtypes well. Mahalanobis is a little below
-# chance for AlexNet and ResNet-18, and a little above for the other three. In the paper it is below
-# chance for ResNet-50.
+# For the shipped runs, the Tiny-ImageNet rows are [the paper's five architectures](training.ipynb),
+# at 224 px. Each keeps a gap after recalibration, and none detects unseen subtypes well.
+# Mahalanobis is a little below chance for AlexNet and both ResNets, as for the paper's ResNet-50,
+# and a little above for ViT-B/16 and ConvNeXt-T.
 
 
 # %%
@@ -270,19 +269,20 @@ lines = []
 for name, when in zip(calibrator_of, ["As trained", "After temperature scaling"], strict=True):
     rows = architectures[architectures["metric"] == name].set_index("model")
     larger, smaller = rows.query("low > 0").index, rows.query("high < 0").index
+    verdict = "ViT's gap is not the largest" if len(larger) else "we cannot tell"
+    verdict = "ViT's gap is the largest" if len(smaller) == len(rows) else verdict
     lines.append(
-        f"- **{when}, ViT's gap is {'' if (rows['value'] < 0).all() else 'not '}the largest.** "
-        f"Models with a clearly larger gap: {listed(larger)}. With a clearly smaller one: "
-        f"{listed(smaller)}."
+        f"- **{when}, {verdict}.** It is larger than {(rows['value'] < 0).sum()} of the other "
+        f"{len(rows)}. Models with a clearly larger gap: {listed(larger)}. With a clearly smaller "
+        f"one: {listed(smaller)}."
     )
 say("\n".join(lines))
 
 # %% [markdown]
 # "Clearly" means that the interval excludes zero. It covers the random choice of test images and
-# subtypes, but not the randomness of training: each architecture was trained once. Our ViT is also
-# far smaller than the paper's and begins with a convolution, and the five differ in accuracy and in
-# how long they trained, which affects calibration. So this tests whether the claim carries over,
-# and cannot refute it on the paper's own benchmarks. [The paper's own
+# subtypes, but not the randomness of training: each architecture was trained once. Our ViT has the
+# smallest gap, but it learnt least from so few images, and so has the least accuracy to lose. These
+# runs cannot settle the paper's claim. [The paper's own
 # numbers](second_look.ipynb#is-vit-always-the-worst) have one exception: on its Nonliving-26
 # benchmark, ConvNeXt-T's gap is slightly larger.
 #

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable
 from itertools import batched
 from typing import TYPE_CHECKING
 
-from subtype_shift.data.folds import FOLDS
 from subtype_shift.runs import Run, benchmark_of
 from subtype_shift.runs.recipes import TUNABLE, usual_recipe
+from subtype_shift.specs import FOLDS
 
 if TYPE_CHECKING:
     from subtype_shift.study.study import Study
