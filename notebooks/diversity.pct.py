@@ -231,8 +231,8 @@ table(checks, caption, columns="version", points=True)
 # Could anything else warn us about a supertype, without unseen data? **Dispersion** is the
 # root-mean-square distance of its training images' feature vectors from their mean. **Margin** is
 # the mean difference between the two largest probabilities, on its validation images. The paper
-# finds that neither predicts overconfidence. In the shipped runs neither does so consistently, nor
-# does seen accuracy. With this many tests, expect a small p-value now and then by chance. A
+# finds that neither predicts overconfidence. In the shipped runs neither does so consistently.
+# Seen accuracy does a little, but adds nothing to $n$ in the regression above. With this many tests, expect a small p-value now and then by chance. A
 # constant predictor has an undefined correlation.
 
 
@@ -289,8 +289,8 @@ say(banner(list(baseline)).data, study.to_train("k_sweep"))
 
 # %%
 caption = (
-    "Table 12. The k-sweep, in percentage points. The change is from k = 1, on the same unseen "
-    "images, with a 95% interval over supertypes."
+    "Table 12. The k-sweep, in percentage points, with a column for each k. The change is from "
+    "k = 1, on the same unseen images, with a 95% interval over supertypes."
 )
 table(table_12, caption, columns="k", points=True, digits={"images": 0})
 

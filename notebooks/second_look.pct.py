@@ -46,6 +46,7 @@ from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.analysis.diversity import spearman
 from subtype_shift.analysis.gaps import estimate_metrics, split_metrics
 from subtype_shift.analysis.ranking import auroc
+from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.data.class_lists import class_list
 from subtype_shift.predictions import Predictions
 from subtype_shift.report.display import banner, by_model, say, table
@@ -214,7 +215,7 @@ def three_routes(run: Run) -> pd.DataFrame:
     return pd.DataFrame({"metric": list(found), "value": found.values()})
 
 
-routes = collect(runs, three_routes)
+routes = over_repeats(collect(runs, three_routes))[["benchmark", "model", "metric", "value"]]
 caption = (
     "The calibration gap computed in three ways, in percentage points. The first two agree "
     "exactly when all images are in overconfident equal-width bins."

@@ -120,7 +120,7 @@ table(table_4, "Table 4. The sizes of the splits.")
 printed = claims("supertypes", "seen_subtypes", "unseen_subtypes").drop(columns="model")
 printed = printed[printed["benchmark"].isin(table_4["benchmark"])]
 papers_sizes = printed[["benchmark", "quantity", "value"]].drop_duplicates()
-papers_sizes["quantity"] = papers_sizes["quantity"].map(readable)
+papers_sizes["quantity"] = papers_sizes["quantity"].map(readable).str.capitalize()
 table(
     papers_sizes,
     "The paper's counts.",

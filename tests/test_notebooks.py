@@ -21,7 +21,7 @@ from subtype_shift.specs import SPLITS
 from subtype_shift.study import Study
 from subtype_shift.study.parameters import notebook_study
 
-NOTEBOOKS = book_notebooks(PROJECT)
+NOTEBOOKS = [PROJECT / name for name in book_notebooks(PROJECT)]
 CONTENTS = PROJECT / "notebooks/start_here.ipynb"  # for JupyterLab; the site has its sidebar
 CHAPTERS = [path for path in NOTEBOOKS if path.parent.name == "notebooks"]
 EACH = pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)

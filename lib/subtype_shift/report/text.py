@@ -113,6 +113,6 @@ def estimate(row: pd.Series | dict, digits: int | None = None) -> str:
     def show(name: str) -> str:
         return points(row[name]) if digits is None else number(row[name], digits)
 
-    if pd.isna(row.get("low")) or pd.isna(row.get("high")):
+    if not row.get("low", math.nan) < row.get("high", math.nan):
         return show("value")
     return f"{show('value')} [{show('low')},\u00a0{show('high')}]"  # the interval stays on one line
