@@ -177,6 +177,7 @@ grid = sns.catplot(
     col_wrap=2,
     height=1.6,
 )
+grid.tick_params(labelbottom=True)
 grid.refline(x=1 - study.alpha, linestyle=":", label="target")
 grid.set(xlim=(0, 1.02)).set_axis_labels("Coverage of a supertype (%)", "")
 finish(grid, by_supertype["benchmark"], percent="x")

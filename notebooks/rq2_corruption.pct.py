@@ -51,7 +51,7 @@ import seaborn as sns
 import torch
 
 from subtype_shift import CORRUPTIONS, corrupt
-from subtype_shift.analysis.matching import corruption_losses, interpolate, match
+from subtype_shift.analysis.matching import corruption_losses, match
 from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.figures import MARKERS, THEME, diagonal, dots_with_intervals, finish
@@ -116,13 +116,15 @@ finish(figure, [runs[0].source], credit=credit)
 # | code-fold: show
 accuracy_loss = [20, 35, 10, 14, 15]  # at severities 1 to 5
 confidence_loss = [8, 17, 4, 6, 7]
+target = 30
 
-along = (30 - 20) / (35 - 20)  # two thirds of the way from severity 1 to 2
-by_hand = 8 + along * (17 - 8)
-
-assert np.isclose(by_hand, interpolate(accuracy_loss, confidence_loss, target=30))
-assert np.isnan(interpolate(accuracy_loss, confidence_loss, target=40))
-say(f"When accuracy falls by 30 points, confidence falls by {by_hand:.0f}.")
+crossings = [
+    n for n in range(4) if min(accuracy_loss[n : n + 2]) <= target <= max(accuracy_loss[n : n + 2])
+]
+pair = slice(crossings[0], crossings[0] + 2)  # severities 1 and 2
+(before, after), (less, more) = accuracy_loss[pair], confidence_loss[pair]
+by_hand = less + (target - before) / (after - before) * (more - less)
+say(f"When accuracy falls by {target} points, confidence falls by {by_hand:.0f}.")
 
 # %% [markdown]
 # ## Every corruption at every severity

@@ -7,38 +7,76 @@ import textwrap
 from collections.abc import Iterator
 from functools import cached_property
 
+from subtype_shift.analysis.calibrators import Calibrator
 from subtype_shift.training.machine import Machine
 
+# Under each heading: a module of subtype_shift, and the names in it.
 SECTIONS = {
-    "Auditing": ["audit", "audit_model", "Audit", "SubtypeShiftError"],
-    "Cross-validation and monitoring": ["SubtypeKFold", "cross_predict", "Monitor"],
-    "Runs": ["study.Study", "runs.Run", "predictions.Predictions", "auditing.export.run_table"],
-    "Tidy results": [
-        *("study.tidy.collect", "study.tidy.answers_of", "analysis.gaps.estimate_metrics"),
-        *("analysis.recalibration.estimate_recalibration", "analysis.detection.estimate_detection"),
-        *("report.display.table", "report.figures.finish", "report.exports.read_tables"),
-    ],
-    "Metrics": [
-        *("analysis.gaps.compare", "analysis.calibration.ece", "analysis.calibration.ece_floor"),
-        *("analysis.ranking.auroc", "analysis.ranking.aurc", "analysis.detection.detection"),
-    ],
-    "Calibrators and conformal sets": [
-        *("analysis.calibrators.Temperature", "analysis.calibrators.VectorScaling"),
-        *("analysis.conformal.threshold", "analysis.conformal.outcomes_at"),
-    ],
-    "Remedies": [
-        *("remedies.stand_ins.Outputs", "remedies.trainings.outputs"),
-        *("remedies.stand_ins.forecast", "remedies.stand_ins.forecast_by_supertype"),
-        *("remedies.calibrators.StandInTemperature", "remedies.calibrators.NoveltyTemperature"),
-        *("remedies.second_opinion.SecondOpinion", "remedies.feature_opinion.fit_second_opinion"),
-        *(
-            "remedies.feature_opinion.FeatureSecondOpinion",
-            "remedies.calibrators.stand_in_threshold",
-        ),
-        *("remedies.detectors.nearest_neighbours", "remedies.detectors.relative_mahalanobis"),
-        *("remedies.ensembles.ensemble", "remedies.comparison.Comparison"),
-    ],
-    "Corruptions": ["corrupt"],
+    "Auditing": {"": "audit audit_model Audit SubtypeShiftError"},
+    "Cross-validation and monitoring": {
+        "": "SubtypeKFold cross_predict Monitor",
+        "remedies.stand_ins": "Outputs forecast forecast_by_supertype",
+        "remedies.trainings": "outputs",
+    },
+    "Calibrators": {
+        "analysis.calibrators": "Calibrator Temperature VectorScaling",
+        "remedies.calibrators": "StandInTemperature NoveltyTemperature",
+        "remedies.second_opinion": "SecondOpinion",
+        "": "load_calibrator",
+        "remedies.choosing": "recommend Recommendation",
+    },
+    "Remedies": {
+        "remedies.comparison": "Comparison",
+        "remedies.calibrators": "stand_in_threshold",
+        "remedies.detectors": "nearest_neighbours relative_mahalanobis",
+        "remedies.ensembles": "ensemble",
+    },
+    "Runs": {
+        "study": "Study",
+        "study.parameters": "notebook_study",
+        "runs": "Run",
+        "predictions": "Predictions",
+        "auditing.export": "run_table",
+        "study.shipped": "shipped_runs read_result",
+        "data.class_lists": "class_list",
+    },
+    "Tidy results": {
+        "study.tidy": "collect collect_splits answers_of supertypes_of RUN",
+        "analysis.repeats": "over_repeats",
+        "analysis.gaps": "estimate_metrics change_in_gaps",
+        "analysis.breakdowns": "reliability risk_coverage_curve",
+        "analysis.matching": "match corruption_losses",
+        "analysis.recalibration": "estimate_recalibration",
+        "analysis.detection": "estimate_detection",
+        "analysis.conformal": "estimate_coverage",
+        "analysis.taxonomy": "gaps_by_distance",
+        "analysis.interval_simulation": "interval_coverage",
+        "monitoring.trials": "run_trials",
+        "scorecard": "claims beside_paper judge_findings judge_numbers",
+    },
+    "Metrics": {
+        "analysis.gaps": "compare split_metrics",
+        "analysis.calibration": "ece ece_floor",
+        "analysis.ranking": "auroc aurc",
+        "analysis.detection": "detection novelty_scores",
+        "analysis.diversity": "spearman",
+        "analysis.conformal": "calibration_scores threshold outcomes_at",
+    },
+    "Showing results": {
+        "report.display": "table say banner by_model require",
+        "report.exports": "read_tables",
+        "report.text": "points number estimate label readable listed escape",
+        "report.figures": "THEME MARKERS finish diagonal dots_with_intervals line_with_band",
+        "report.explorer": "explorer",
+        "teaching": "check",
+    },
+    "Corruptions": {"": "corrupt CORRUPTIONS"},
+}
+CONSTANTS = {
+    "RUN": "The names of the columns that `collect` adds.",
+    "THEME": "The figures' style, for `sns.set_theme(**THEME)`.",
+    "MARKERS": "A marker for each of the theme's colours, so that colour is never the only cue.",
+    "CORRUPTIONS": "The names of the 15 corruptions.",
 }
 OPENING = """\
 Generated from the docstrings by `scripts/api_reference.py`. What is not listed here may change in
@@ -66,19 +104,13 @@ INTRODUCTIONS = {
     "of a `value`'s 95% interval.",
     "Metrics": "`seen` and `unseen` are `Predictions`. Arrays have a value for each example: "
     "`correct` and\n`positive` are booleans, and `weights` are equal by default.",
-    "Calibrators and conformal sets": "The lessons explain [calibrators]"
-    "(../notebooks/learn/1_calibration.ipynb) and\n[conformal sets]"
-    "(../notebooks/learn/2_conformal.ipynb).",
-    "Remedies": "The [remedies](../notebooks/remedies.ipynb) forecast and reduce overconfidence on "
-    "unseen subtypes,\nwithout any unseen data. They are fitted on the held-out subtypes of "
-    "cross-validation, which the\nPython names call *stand-ins*. A fold's model is trained on only "
-    "m of a supertype's n seen subtypes,\nso we expect it to overstate the gaps. "
-    "The **√(m/n) correction** scales them down by that factor.",
+    "Calibrators": "[The guide](calibrators.md) has examples. The Python names call a held-out "
+    "subtype a *stand-in*.",
+    "Remedies": "The [remedies](../notebooks/remedies.ipynb) reduce overconfidence on unseen "
+    "subtypes, without any\nunseen data.",
 }
 # Their signatures would only distract.
-NAME_ONLY = ("Audit", "Monitor", "Run", "Study", "SubtypeShiftError", "FeatureSecondOpinion")
-# These make an instance of a parent class. `fit_second_opinion` makes the class itself.
-NOT_INHERITED = ("FeatureSecondOpinion.fit", "FeatureSecondOpinion.of_table")
+NAME_ONLY = ("Audit", "Monitor", "Run", "Study", "SubtypeShiftError", "Recommendation")
 SHORT_DEFAULTS = {repr(Machine()): "Machine()", "<factory>": "{}"}
 INTERNAL = (
     *("unswept", "dataset_id", "repair", "thumbnails", "images_for", "require_images"),
@@ -114,10 +146,13 @@ def markdown(docstring: str) -> str:
     return re.sub(r"^ {4}", "", text, flags=re.MULTILINE)
 
 
-def entry(path: str) -> Iterator[str]:
-    module, _, name = f"subtype_shift.{path}".rpartition(".")
+def entry(module: str, name: str) -> Iterator[str]:
+    module = f"subtype_shift.{module}".rstrip(".")
     target = pkgutil.resolve_name(f"{module}:{name}")
     yield f"### `{name}`"
+    if name in CONSTANTS:
+        yield from (f"In `{module}`", CONSTANTS[name])
+        return
     yield f"`{signature(name, target)}`, in `{module}`"
     yield (text := markdown(inspect.getdoc(target)))
     if (listed := list(members(name, target))) and "**Args**" in text:
@@ -132,16 +167,17 @@ def members(name: str, target: object) -> Iterator[str]:
         own = inspect.isroutine(found) or isinstance(found, property)
         hidden = member.startswith(("_", "model_")) or (member in INTERNAL and name in NAME_ONLY)
         hidden |= member.endswith("_request")  # scikit-learn adds these to a splitter
-        hidden |= f"{name}.{member}" in NOT_INHERITED
+        hidden |= target is not Calibrator and hasattr(Calibrator, member)  # it is listed once
         if own and found.__doc__ and (member == "__call__" or not hidden):
             text = textwrap.indent(markdown(inspect.getdoc(found)), "  ").lstrip()
             yield f"- `{signature(f'{name}.{member}', found)}`: {text}"
 
 
 parts = ["# API reference", OPENING]
-for heading, paths in SECTIONS.items():
+for heading, modules in SECTIONS.items():
     parts.append(f"## {heading}")
     if heading in INTRODUCTIONS:
         parts.append(INTRODUCTIONS[heading])
-    parts += [part for path in paths for part in entry(path)]
+    for module, names in modules.items():
+        parts += [part for name in names.split() for part in entry(module, name)]
 print("\n\n".join(parts))

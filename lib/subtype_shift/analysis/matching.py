@@ -45,7 +45,8 @@ def match(
 ) -> pd.DataFrame:
     """Estimate the confidence lost to each shift, at the accuracy that subtype shift loses.
 
-    Each resample repeats the whole procedure, the choice of corruptions included.
+    `sweep` is from `Study.sweeps`. Each resample repeats the whole procedure, the choice of
+    corruptions included.
 
     Returns:
         The columns `level`, `shift`, `metric`, `value`, `low` and `high`. `level` says whether

@@ -14,6 +14,7 @@ WORDNET_LISTS = ("tiny-imagenet", "living17", "nonliving26", "imagenet25")
 
 @cache
 def class_list(name: str) -> dict[str, Any]:
+    """Read one of the lists of subtypes in params/lists/, such as "outside_imagenet"."""
     return yaml.load((PROJECT / "params" / "lists" / f"{name}.yml").read_bytes(), yaml.CSafeLoader)
 
 

@@ -87,6 +87,7 @@ def listed(words: Iterable[str], most: int = 1000) -> str:
 
 
 def number(value: float, digits: int = 3) -> str:
+    """Write a number with `digits` decimals, or as "undefined" or "infinite"."""
     if math.isnan(value):
         return "undefined"
     # Shares of images often end in an exact 5, which must round the same way on every processor.
