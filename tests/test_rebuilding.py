@@ -9,12 +9,14 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from subtype_shift import SubtypeShiftError
+from subtype_shift.jobs.work import train
 from subtype_shift.locations import PROJECT
 from subtype_shift.site import building, chapter_inputs
 from subtype_shift.site.chapters import executed_chapters
 from subtype_shift.site.checks import files_in
 from subtype_shift.site.steps import BuildCache
 from subtype_shift.study import Study
+from subtype_shift.training.machine import Machine
 
 
 def write(path, text):
@@ -90,6 +92,25 @@ def test_what_a_chapter_depends_on(tmp_path, monkeypatch, name, counts):
     assert chapter_inputs.inputs_digest(study.varied(bins=3)) != before
     write(tmp_path / name, "x = 12")
     assert (chapter_inputs.inputs_digest(study) != before) == counts
+
+
+def test_a_chapter_depends_on_which_of_a_networks_runs_is_found(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    write(
+        tmp_path / "sized.py",
+        "from torch import nn\ndef Net(classes):\n    n = int(open('width.txt').read())\n"
+        "    return nn.Sequential(nn.Flatten(), nn.Linear(3072, n), nn.Linear(n, classes))",
+    )
+
+    def digest(width):
+        write(tmp_path / "width.txt", width)
+        study = Study(benchmark="glyphs", models="sized:Net", epochs=1, runs_dir=tmp_path / "runs")
+        train(study, Machine("cpu"))
+        return chapter_inputs.inputs_digest(study)
+
+    digest("4")
+    assert digest("8") != digest("4") == digest("4")
 
 
 def chapter(prose, *code):

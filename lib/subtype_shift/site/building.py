@@ -21,7 +21,7 @@ OVERVIEW = "notebooks/overview.ipynb"  # it has no page of its own: the first pa
 
 def check_can_build(out: Path) -> None:
     """Refuse now what would otherwise be refused after hours of training."""
-    check_folder(out, ["index.html", *book_notebooks(PROJECT)], COMMAND)
+    check_folder(out, ["index.html", *_notebooks()], COMMAND)
     repository_address(PROJECT)
     check_quarto()
 
@@ -37,7 +37,7 @@ def build(study: Study, out: Path, cache_dir: Path | None = None, pdf: bool = Tr
     cache = BuildCache((cache_dir or study.store / "cache") / "site")
     sources = _sources()
     contents: dict[str, bytes] = {}
-    notebooks = {name: sources[name] for name in book_notebooks(PROJECT)}
+    notebooks = {name: sources[name] for name in _notebooks()}
     # Lessons and examples are the same for every study, so they keep their committed outputs.
     chapters = {name: content for name, content in notebooks.items() if name.count("/") == 1}
     for name, notebook in executed_chapters(chapters, study, cache).items():
@@ -56,6 +56,10 @@ def build(study: Study, out: Path, cache_dir: Path | None = None, pdf: bool = Tr
     web, paper = in_parallel(lambda to: rendered(sources, to, cache, pdf or to == "html"), FORMATS)
     write_folder(out, web | paper | contents | notebooks, COMMAND)
     return out.resolve() / "index.html"
+
+
+def _notebooks() -> list[str]:
+    return [path.relative_to(PROJECT).as_posix() for path in book_notebooks(PROJECT)]
 
 
 def _sources() -> dict[str, bytes]:

@@ -26,6 +26,8 @@ def inputs_digest(study: Study) -> str:
             "library": _contents(_files_under(PACKAGE, but=PACKAGE / "project")),
             "params": _contents(_files_under(PROJECT / "params")),
             "runs": [_stored(store) for store in (study.store, SHIPPED_RESULTS)],
+            # A user's network can have several runs, if a settings file decides its shapes.
+            "found": [str(run.folder) for member in study.members for run in member.finished()],
             "own code": {name: _own_code(name) for name in _texts(members)},
             "own modules": _contents(filter(Path.is_file, Path.cwd().glob("*.py"))),
         }

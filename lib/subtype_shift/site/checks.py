@@ -15,10 +15,11 @@ COMMAND = "reproduce"  # names the record of the files that we wrote
 IN_SCRATCH = "SUBTYPE_SHIFT_SCRATCH_RENDER"  # set while `reproduce` renders in a folder of its own
 
 
-def book_notebooks(project: Path) -> list[str]:
+def book_notebooks(project: Path) -> list[Path]:
     """The notebooks that the book lists or embeds. A user's scratch notebooks are not."""
     text = "".join((project / name).read_text("utf-8") for name in ("index.qmd", "_quarto.yml"))
-    return list(dict.fromkeys(re.findall(r"(?:embed|-) (notebooks/\S+\.ipynb)", text)))
+    names = re.findall(r"(?:embed|-) (notebooks/\S+\.ipynb)", text)
+    return [project / name for name in dict.fromkeys(names)]
 
 
 def files_in(site: Path) -> dict[str, bytes]:
@@ -38,7 +39,7 @@ def notebook_fault(notebook: dict[str, Any]) -> str | None:
 
 
 def notebook_faults(project: Path) -> Iterator[str]:
-    for path in (project / name for name in book_notebooks(project)):
+    for path in book_notebooks(project):
         if fault := notebook_fault(json.loads(path.read_bytes())):
             yield f"{path.name} cannot be published. {fault} Fix it, then run `make notebooks`."
 

@@ -12,7 +12,6 @@ from subtype_shift.analysis import BINS
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.catalog import Request
 from subtype_shift.data.decoding import STORED_SIZES
-from subtype_shift.data.folds import FOLDS
 from subtype_shift.data.leaving_out import read_leave_out
 from subtype_shift.data.sources.own_folders import identify
 from subtype_shift.data.subtype_lists import subtype_names, with_subtypes
@@ -30,7 +29,7 @@ from subtype_shift.runs.model_names import (
 )
 from subtype_shift.runs.recipes import TUNABLE, imported_spec, run_spec
 from subtype_shift.runs.store import imported_names
-from subtype_shift.specs import Frozen, RunSpec, SeenCount, SplitSpec
+from subtype_shift.specs import FOLDS, Frozen, RunSpec, SeenCount, SplitSpec
 from subtype_shift.study.own_split import SPLIT_PARAMETERS, read_split_file
 from subtype_shift.training.user_code import check_import_path, source_digest
 
