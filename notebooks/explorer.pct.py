@@ -45,32 +45,38 @@ import pandas as pd
 
 from subtype_shift import Monitor, SubtypeShiftError
 from subtype_shift.analysis.calibrators import Temperature
-from subtype_shift.monitoring.by_share import temperatures_by_share
-from subtype_shift.remedies.trainings import outputs, runs_with_folds
+from subtype_shift.monitoring.trials import run_trials
+from subtype_shift.remedies.trainings import outputs
 from subtype_shift.report.display import banner, say, table
-from subtype_shift.report.explorer import SHARES, explorer, mixture_errors, oracle_temperatures
+from subtype_shift.report.explorer import explorer
 from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
 run = study.runs()[-1]
 
 # Each method's temperature, at each share.
-choices, note = pd.DataFrame(index=SHARES), ""
+shares = [tenths / 10 for tenths in range(11)]
+choices, note = pd.DataFrame(index=shares), ""
 try:
     val = run.predictions("seen_val")
     choices["Validation"] = Temperature.fit(val).value
-    if folds := runs_with_folds(study).get(run):
-        choices["Monitor"] = temperatures_by_share(Monitor.fit(folds, val), outputs([run]), SHARES)
-    else:
-        note = "The monitor is left out, since it needs [cross-validation models](monitor.ipynb)."
+    if folds := study.folds() or study.varied(models=[study.cheap_model]).folds():
+        monitor = Monitor.fit([outputs([fold]) for fold in folds], val)
+        trials = run_trials(monitor, outputs([run]), len(run.unseen), shares, repeats=1)
+        choices["Monitor"] = trials.set_index("share")["temperature"].astype(float)
 except SubtypeShiftError as error:
-    note = f"The monitor is left out. {error}"
-choices["Oracle"] = oracle_temperatures(run.seen, run.unseen)
-choices = choices.round(2)
+    note = str(error)
+choices = choices.dropna(axis="columns")
+if "Monitor" not in choices:
+    note = (
+        "The monitor is left out, since it needs [cross-validation models](monitor.ipynb) and an "
+        f"estimate at every share. {note}"
+    )
 say(banner([run]).data, note)
 
 # %%
-explorer(run.seen, run.unseen, study.bins, choices)
+sliders = explorer(run.seen, run.unseen, study.bins, choices)
+sliders
 
 # %% [markdown]
 # In these **reliability diagrams**, a dot is a bin of answers with similar confidence, and is larger
@@ -79,21 +85,13 @@ explorer(run.seen, run.unseen, study.bins, choices)
 # diagonal, so lower is better.
 
 # %%
-errors = mixture_errors(run.seen, run.unseen, study.bins, choices.loc[[0, 0.5, 1]])
-errors["share"] = errors["share"].map("{:.0%}".format)
-errors = errors.rename(
-    columns={
-        "temperature": "T",
-        "seen": "Seen ECE",
-        "unseen": "Unseen ECE",
-        "mixture": "Mixture ECE",
-    }
-)
+errors = sliders.errors.query("share in [0, 0.5, 1]")
 table(
     errors,
-    "Each method's T at three shares of unseen subtypes, and the resulting ECE (%).",
+    "Each method's temperature at three shares of unseen subtypes (%), and the resulting ECE (%).",
+    columns="split",
     points=True,
-    digits={"T": 2},
+    digits={"temperature": 2, "share": 0},
 )
 
 # %% [markdown]

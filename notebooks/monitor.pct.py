@@ -49,41 +49,42 @@ import pandas as pd
 import seaborn as sns
 
 from subtype_shift import Monitor, SubtypeShiftError
-from subtype_shift.data.sweeps import ARMS
-from subtype_shift.monitoring.rule import FEWEST_ROWS, natural_temperature
-from subtype_shift.monitoring.trials import MONITOR, confidence_estimators, plain_slope, run_trials
-from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.trainings import folds_command, outputs, runs_with_folds
-from subtype_shift.report.display import banner, require, say, stop, table
+from subtype_shift.analysis.calibrators import Temperature
+from subtype_shift.monitoring.trials import run_trials
+from subtype_shift.remedies.trainings import outputs
+from subtype_shift.report.display import banner, require, say, table
 from subtype_shift.report.figures import THEME, finish
 from subtype_shift.report.text import escape, number, points
 from subtype_shift.runs import Run
-from subtype_shift.study.controls import remedy_base
-from subtype_shift.study.other_benchmarks import with_other_benchmarks
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.tidy import collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-require(study.runs(), "seen_val")
-folds = runs_with_folds(study)  # for each run, the outputs of its cross-validation models
-if not folds:
-    stop(
-        banner(study.runs()).data,
+source = banner(study.runs(), needs="seen_val").data
+
+folds = {}  # for each run, the outputs of its own cross-validation models, or the cheap model's
+for each in study.on_each_benchmark():
+    named = [repeat.varied(models=[model]) for repeat in each.repeats for model in each.models]
+    for member in [*each.control("forecast_bases"), *named, *each.control("pretrained")]:
+        if found := member.folds() or member.varied(models=[member.cheap_model]).folds():
+            folds |= {run: [outputs([fold]) for fold in found] for run in member.finished()}
+    require(
+        folds,
+        source,
         "**This page needs the cross-validation models.** A supertype must have two seen subtypes "
-        f"to spare one. Train them with:\n\n    {folds_command(remedy_base(study))}",
+        "to spare one.",
+        "" if folds else study.to_train("forecast"),
     )
-for other in with_other_benchmarks(study)[1:]:
-    folds |= runs_with_folds(other)
 
 runs = list(folds)
 tested = {run: outputs([run]) for run in runs}  # on validation, seen and unseen images
 try:
     monitors = {run: Monitor.fit(folds[run], tested[run].val) for run in runs}
 except SubtypeShiftError as error:
-    stop(banner(runs).data, f"**No monitor can be fitted.** {error}")
-if min(len(split) for model in tested.values() for split in model) < FEWEST_ROWS:
-    stop(banner(runs).data, f"**A batch needs {FEWEST_ROWS} images,** and a test split has fewer.")
+    require(False, source, f"**No monitor can be fitted.** {error}")
+smallest = min(len(split) for model in tested.values() for split in model)
+require(smallest >= 50, source, "**A batch needs 50 images,** and a test split has fewer.")
 say(banner(runs).data, f"The page uses {len(runs)} {'runs' if len(runs) > 1 else 'run'} in all.")
 
 # %% [markdown]
@@ -99,15 +100,20 @@ say(banner(runs).data, f"The page uses {len(runs)} {'runs' if len(runs) > 1 else
 
 # %%
 # | code-fold: show
-def calibrated(split: Predictions, val: Predictions) -> Predictions:
-    """Scale `split` by a temperature that is fitted on the validation images `val`."""
-    return natural_temperature(val)(split)
+def slope_of(run: Run, calibrated: bool = True) -> float:
+    seen, held_out = [], []  # each image's correctness and confidence, over all the folds
+    for fold in folds[run]:
+        scale = Temperature.fit(fold.val.with_own_mix()) if calibrated else Temperature(1)
+        for rows, split in ((seen, scale(fold.paired().seen)), (held_out, scale(fold.unseen))):
+            rows.append(np.c_[split.correct, split.confidence])
+    accuracy_fall, confidence_fall = np.vstack(seen).mean(axis=0) - np.vstack(held_out).mean(axis=0)
+    return accuracy_fall / confidence_fall
 
 
 run = runs[0]
 val, _, unseen = tested[run]  # its predictions on validation, seen and unseen images
-reference, batch = calibrated(val, val), calibrated(unseen, val)
-slope = plain_slope(folds[run], calibrated)  # measured on the cross-validation models
+scale = Temperature.fit(val.with_own_mix())  # every image counts equally, as in deployment
+reference, batch, slope = scale(val), scale(unseen), slope_of(run)
 accuracy = reference.correct.mean()
 fall = reference.confidence.mean() - batch.confidence.mean()
 by_hand = accuracy - slope * fall
@@ -131,11 +137,13 @@ say(
 # - It infers the batch's class mix from its mean probabilities, and compares the batch with seen
 #   subtypes in that same mix.
 # - It uses a slope of 1 for the part of a fall in confidence that chance explains.
-# - It has a **cap**: the slope is also 1 beyond the largest fall of any cross-validation model.
+# - It has a **cap**: the slope is also 1 beyond the largest fall of any cross-validation model. Far
+#   beyond that, it gives no estimate.
 #
 # ## Against other estimators
 #
-# We draw batches of up to 2,000 test images, and hide the labels. A batch's **unseen share** is the
+# We draw batches of up to 2,000 test images, and hide the labels. Every image counts equally in
+# a batch's accuracy, whatever its class. A batch's **unseen share** is the
 # percentage of its images that are of unseen subtypes. We compare the monitor with DoC, DoC with
 # slope and three other estimators, all on the same probabilities:
 #
@@ -147,7 +155,7 @@ say(
 #   any labelling of the batch that has the reference's class mix.
 
 # %%
-slopes = {run: plain_slope(folds[run], calibrated) for run in runs}
+slopes = {run: slope_of(run) for run in runs}
 trials = collect(runs, lambda run: run_trials(monitors[run], tested[run], slope=slopes[run]))
 
 
@@ -170,7 +178,7 @@ table(errors, caption, columns="share", points=True)
 # | label: monitor-estimates
 # | fig-alt: "For each benchmark, true accuracy and each method's estimate as the unseen share
 # |   rises. The table before it has the errors."
-truth = trials[trials["method"] == MONITOR].assign(method="True accuracy")
+truth = trials[trials["method"] == "Monitor"].assign(method="True accuracy")
 shown = pd.concat([trials, truth.assign(estimate=truth["truth"])], ignore_index=True)
 grid = sns.relplot(
     shown,
@@ -197,7 +205,7 @@ finish(grid, shown["benchmark"], percent="xy")
 # predictions between classes, and the monitor mistakes some of that for a change of class mix.
 
 # %%
-ours = trials[trials["method"] == MONITOR]
+ours = trials[trials["method"] == "Monitor"]
 errors_by_run = averaged(ours, "error", "benchmark", "model", "split_seed")
 caption = "The monitor's mean absolute error for each run, in percentage points."
 table(errors_by_run, caption, columns="share", points=True, collapsed=True)
@@ -224,10 +232,8 @@ table(batch_ece, caption, columns="share", points=True)
 # has fallen by more than chance and the class mix explain. With no unseen images, any alarm is
 # false.
 #
-# We designed the monitor on the cross-validation models alone, with one later change. After we had
-# seen the test results, a simulation with a rare class gave too many false alarms. The monitor's
-# estimate of chance variation therefore allows for confidence varying more in some classes than in
-# others.
+# Here each batch is a log of its own. In a longer log, the batches share one allowance of false
+# alarms, so each needs a larger fall: [the manual](../docs/monitor.md#false-alarms) measures that.
 
 # %%
 by_size = pd.concat(
@@ -241,6 +247,7 @@ measures = {
     "width": "Interval's width",
     "covered": "Interval contains true accuracy",
     "alarm": "Alarms",
+    "withheld": "No estimate",
 }
 summary = pd.concat(
     averaged(by_size, key, "rows").assign(measure=name) for key, name in measures.items()
@@ -288,15 +295,15 @@ table(errors_by_size, caption, columns="rows", points=True)
 # %%
 mixed = collect(
     runs, lambda run: run_trials(monitors[run], tested[run], class_share=0.25, slope=slopes[run])
-).reindex(columns=trials.columns)
+)
 caption = "The mean absolute error under a changed class mix, over all runs, in percentage points."
 too_few = "A quarter of the classes have too few test images for a batch."
 mixed_errors = averaged(mixed, "error", "method")
 table(mixed_errors, caption, columns="share", points=True, if_empty=too_few)
 
 # %% [markdown]
-# The "0% unseen" column is a change of class mix alone. In the shipped runs, the monitor halves the
-# error of DoC with slope there, and is about level with ATC. COT assumes that the mix is fixed, so
+# The "0% unseen" column is a change of class mix alone. In the shipped runs, the monitor has about half
+# the error of DoC with slope there, and is about level with ATC. COT assumes that the mix is fixed, so
 # it fails. At "100% unseen", both slope methods have at least twice the error that they had in the
 # first table, since the batch now holds only a handful of subtypes.
 #
@@ -314,27 +321,26 @@ table(mixed_errors, caption, columns="share", points=True, if_empty=too_few)
 # %%
 def under_corruption(run: Run) -> pd.DataFrame:
     sweep, reference = run.sweep(study.sweep), tested[run].val
-    raw_slope = plain_slope(folds[run], lambda split, _: split)  # without a temperature
+    accuracy, slope = reference.correct.mean(), slope_of(run, calibrated=False)
     cap = max(fold.seen.confidence.mean() - fold.unseen.confidence.mean() for fold in folds[run])
-    rules = confidence_estimators(reference.confidence, reference.correct, raw_slope)
-    rows = []
-    # ARMS lists the (corruption, severity) of each batch.
-    for (_, severity), batch, correct in zip(ARMS, sweep.confidence, sweep.correct, strict=True):
-        batch = batch.astype(float)
-        found = {name: rule(batch) for name, rule in rules.items()}
-        shift = np.clip(reference.confidence.mean() - batch.mean(), 0, cap)
-        # DoC has already subtracted the whole fall once, so only the rest of the slope is capped.
-        found["DoC with slope, capped"] = max(0, found["DoC"] - (raw_slope - 1) * shift)
-        rows += [(name, severity, value - correct.mean()) for name, value in found.items()]
-    return pd.DataFrame(rows, columns=["method", "severity", "bias"])
+    batches = sweep.confidence[1:].astype(float)  # a row for each batch; the first was clean
+    fall = reference.confidence.mean() - batches.mean(axis=1)
+    estimates = {
+        "Mean confidence": batches.mean(axis=1),
+        "DoC": accuracy - fall,
+        "ATC": (batches > np.quantile(reference.confidence, 1 - accuracy)).mean(axis=1),
+        "DoC with slope": accuracy - slope * fall.clip(0),
+        "DoC with slope, capped": accuracy - fall - (slope - 1) * fall.clip(0, cap),
+    }
+    bias = pd.DataFrame(estimates).clip(0).sub(sweep.correct[1:].mean(axis=1), axis=0)
+    return pd.DataFrame({"bias": bias.mean(), "error": bias.abs().mean()}).reset_index(
+        names="method"
+    )
 
 
 swept = [run for run in runs if run.has_sweep(study.sweep)]
-corrupted = collect(swept, under_corruption).reindex(columns=["method", "severity", "bias"])
-corrupted = corrupted[corrupted["severity"] > 0].assign(error=corrupted["bias"].abs())
-corruption_errors = corrupted.groupby("method", sort=False, as_index=False)[
-    ["bias", "error"]
-].mean()
+corrupted = collect(swept, under_corruption).reindex(columns=["method", "bias", "error"])
+corruption_errors = corrupted.groupby("method", sort=False, as_index=False).mean()
 caption = (
     "The mean of estimate minus truth (bias), and the mean absolute error, in percentage points, "
     f"over 15 corruptions at 5 severities. Runs tested: {len(swept)} of {len(runs)}."
@@ -356,13 +362,13 @@ def false_alarm_rate(class_share: float) -> float:
     """The fraction of batches without unseen images that raise an alarm."""
     options = {"size": 500, "shares": [0], "repeats": 25, "class_share": class_share}
     found = collect(runs, lambda run: run_trials(monitors[run], tested[run], **options))
-    return found.reindex(columns=["alarm"])["alarm"].mean()
+    return found["alarm"].mean()
 
 
 targets = pd.DataFrame(
     [
-        ("Mean error", error[MONITOR], "at most", 0.025),
-        ("Mean error (target: half of ATC's)", error[MONITOR], "at most", error["ATC"] / 2),
+        ("Mean error", error["Monitor"], "at most", 0.025),
+        ("Mean error (target: half of ATC's)", error["Monitor"], "at most", error["ATC"] / 2),
         (
             "ECE at the worst unseen share",
             ours.groupby("share")["ece"].mean().max(),
@@ -380,7 +386,7 @@ targets["met"] = np.where(targets["must_be"] == "at least", above, ~above)
 say(
     f"**{'Yes, for a batch' if targets['met'].all() else 'Only in part'}.** Over {len(runs)} "
     f"{'runs' if len(runs) > 1 else 'run'} and four unseen shares, with batches of up to "
-    f"2,000 images, the monitor is off by {points(error[MONITOR])} points on average. Mean "
+    f"2,000 images, the monitor is off by {points(error['Monitor'])} points on average. Mean "
     "confidence is off by "
     f"{points(error['Mean confidence'])}, ATC by {points(error['ATC'])}, and DoC with slope by "
     f"{points(error['DoC with slope'])}. Unlike DoC with slope, the monitor allows for a changed "

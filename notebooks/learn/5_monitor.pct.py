@@ -36,7 +36,6 @@ from subtype_shift import Monitor
 from subtype_shift.analysis.calibration import ece
 from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.stand_ins import pooled
 from subtype_shift.remedies.trainings import outputs
 from subtype_shift.report.display import say, table
 from subtype_shift.study import Study
@@ -52,10 +51,15 @@ def draw(split: Predictions, count: int) -> Predictions:
     return split.select(generator.permutation(len(split))[:count])
 
 
+def mixed(old: Predictions, new: Predictions) -> Predictions:
+    """Join two sets of pictures, with the seen ones first."""
+    logits, labels = np.vstack([old.logits, new.logits]), np.r_[old.labels, new.labels]
+    return Predictions(logits, labels, np.r_[old.subtypes, new.subtypes], old.classes)
+
+
 weeks = {1: draw(seen, 2000)}
 for week, count in {2: 500, 3: 1000, 4: 1500}.items():
-    # `pooled` joins the two parts, with the seen pictures first.
-    weeks[week] = pooled([draw(seen, 2000 - count), draw(unseen, count)])
+    weeks[week] = mixed(draw(seen, 2000 - count), draw(unseen, count))
 weeks[5] = draw(unseen, 2000)
 
 # %% [markdown]
@@ -71,7 +75,11 @@ watched = pd.DataFrame(
         "true_accuracy": [batch.correct.mean() for batch in weeks.values()],
     }
 )
-table(watched, "Mean confidence and true accuracy, in percent.", points=True)
+table(
+    watched,
+    "Mean confidence and true accuracy, in percent. Every picture counts equally.",
+    points=True,
+)
 
 # %% [markdown]
 # Confidence does fall, but by far less than accuracy. Someone who watched only the confidence would
@@ -90,7 +98,7 @@ table(watched, "Mean confidence and true accuracy, in percent.", points=True)
 # denominator. `fold.unseen` holds a fold's held-out subtypes.
 
 # %%
-folds = [outputs(study.varied(stand_in_fold=fold).runs()) for fold in range(3)]
+folds = [outputs([run]) for run in study.folds()]
 
 accuracy_fall = confidence_fall = 0
 for fold in folds:
@@ -202,7 +210,8 @@ table(
 # The monitor assumes that new subtypes caused the fall. Damage to the pictures, as in lesson 3, tends
 # to cost more confidence for the same loss of accuracy. On damaged pictures the monitor's slope is
 # therefore too steep, and its estimate tends to be too low. After an alarm, label a sample of
-# the batch to measure the real accuracy.
+# the batch to measure the real accuracy. And no alarm is not a clean bill of health: a new subtype that
+# the model confidently takes for another class leaves its confidence as it was.
 #
 # ## Exercises
 #

@@ -67,5 +67,5 @@ def gate(batches: pd.DataFrame, minimum: float) -> Decision:
     if not failures:
         return Decision(PASSED, [f"Passed: accuracy is at least {limit}."])
     status = failures[0][0]
-    headline = "Failed: accuracy is below" if status == BELOW else "Cannot vouch for an accuracy of"
+    headline = "Failed the minimum of" if status == BELOW else "Cannot vouch for an accuracy of"
     return Decision(status, [f"{headline} {limit}.", *(reason for _, reason in failures)])

@@ -49,7 +49,7 @@ def _terms(monitor: Monitor) -> dict[str, str]:
         "Seen and unseen subtypes": "A subtype is a finer kind within a class, such as trout "
         "within fish. Seen subtypes were in the training data, and unseen ones were not. The "
         "unseen share is a rough estimate of how many of a batch's inputs are of unseen subtypes.",
-        "Confidence": "The probability that the model gives to its own answer. In "
+        "Confidence": "The highest probability that the model gives to a class. In "
         f"cross-validation, on {response.subtypes:,} subtypes that were left out of training, "
         f"accuracy fell {number(response.slope, 1)} times as far as confidence. The estimates rest "
         "on that ratio.",
@@ -153,11 +153,10 @@ def _verdict(monitor: Monitor, batches: pd.DataFrame) -> list[str]:
             f"The labels contradict the estimate{where(wrong)}: {points(found)}% of "
             f"{counts.sum():,} labelled rows are right, against an estimated {points(estimated)}%."
         )
-    if withheld.any():
-        cause = judged["note"][withheld].iloc[0]
-        sentences.append(f"There is no estimate{where(judged[withheld])}. {cause}")
-        if count := (counts := judged["labelled"][withheld]).sum():
-            found = (counts * judged["labelled_accuracy"]).sum() / count
+    for cause, some in list(judged[withheld].groupby("note", sort=False))[:3]:
+        sentences.append(f"There is no estimate{where(some)}. {cause}")
+        if count := some["labelled"].sum():
+            found = (some["labelled"] * some["labelled_accuracy"]).sum() / count
             sentences.append(f"Of {count:,} labelled rows there, {points(found)}% are right.")
     alarms = int(judged["alarm"][~withheld].sum())
     if alarms:
@@ -231,7 +230,7 @@ def _over_time(panel: "Axes", batches: pd.DataFrame) -> str:
         panel.axvspan(place - 0.5, place + 0.5, color="C1", alpha=0.2, linewidth=0, label=name)
     if batches["labelled"].any():
         panel.plot(batches["labelled_accuracy"], "x", color="black", label="Labelled rows")
-    ticks = places[:: 1 + (len(places) - 1) // MOST_TICKS]
+    ticks = places[:: -1 - (len(places) - 1) // MOST_TICKS]  # the last may be the pool
     names = [printable(name)[:20] for name in batches["batch"][ticks]]
     panel.set_xticks(ticks, names, rotation=40, ha="right", rotation_mode="anchor")
     panel.set(xlim=(-0.5, len(places) - 0.5), ylabel="Accuracy (%)")

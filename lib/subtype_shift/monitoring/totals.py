@@ -54,15 +54,15 @@ def total_by_batch(blocks: Iterable[Block], baseline: "Baseline") -> tuple[dict[
     totals, left_out = dict[str, Totals](), 0
     for block in blocks:
         codes, names = pd.factorize(block.rows["batch"])
-        left_out += int((codes < 0).sum())
-        sums = _sums(block, baseline, codes + 1, len(names) + 1)
-        for name, *more in zip(names, *(each[1:] for each in sums), strict=True):
-            totals[name] = joined([Totals(*more), *([totals[name]] if name in totals else [])])
-        if len(totals) > MOST_BATCHES:
+        if len(totals.keys() | set(names)) > MOST_BATCHES:
             raise SubtypeShiftError(
                 f"There are more than {MOST_BATCHES:,} batches. Split the log by a column with "
                 "fewer values, or by a longer period."
             )
+        left_out += int((codes < 0).sum())
+        sums = _sums(block, baseline, codes + 1, len(names) + 1)
+        for name, *more in zip(names, *(each[1:] for each in sums), strict=True):
+            totals[name] = joined([Totals(*more), *([totals[name]] if name in totals else [])])
     if all(re.search(r"\d", name) for name in totals):
         totals = {name: totals[name] for name in sorted(totals, key=_natural_order)}
     return totals, left_out
