@@ -91,7 +91,7 @@ table(
     "Each method's temperature at three shares of unseen subtypes (%), and the resulting ECE (%).",
     columns="split",
     points=True,
-    digits={"temperature": 2, "share": 0},
+    digits={"temperature": 2},
 )
 
 # %% [markdown]
