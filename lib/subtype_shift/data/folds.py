@@ -79,6 +79,13 @@ class RowFolds:
     that can spare a subtype holds one out in every fold.
     """
 
+    n_splits: int
+    classes: pd.Index
+    label: np.ndarray
+    subtype: np.ndarray
+    group: np.ndarray  # numbered in a random order, in which they are dealt
+    fold: np.ndarray  # the fold that holds the row out, or -1
+
     def __init__(
         self,
         labels: ArrayLike,
