@@ -39,28 +39,28 @@ import pandas as pd
 from subtype_shift import audit
 from subtype_shift.analysis.calibration import ece
 from subtype_shift.analysis.calibrators import Temperature
-from subtype_shift.auditing.export import run_table
 from subtype_shift.predictions import Predictions
 from subtype_shift.remedies.calibrators import StandInTemperature
-from subtype_shift.remedies.stand_ins import forecast
 from subtype_shift.remedies.trainings import outputs
 from subtype_shift.report.display import say, table
 from subtype_shift.study import Study
 from subtype_shift.teaching import check
 
 study = Study(models=["resnet9"])
-rows = run_table(study.runs()[0])  # the network's stored answers
-sharks = rows[rows["subtype"] == "shark"].round(1)
-first_row = sharks.iloc[0, :5].astype(str)
-say("\n".join(f"- `{column}`: `{value}`" for column, value in first_row.items()))
+(run,) = study.runs()  # the network's stored answers
+shark = run.unseen.select(run.unseen.subtypes == "shark")
+row = {"split": "test_unseen", "label": shark.classes[shark.labels[0]], "subtype": "shark"}
+row |= {f"logit_{shark.classes[n]}": f"{shark.logits[0, n]:.1f}" for n in (0, 1)}
+say("\n".join(f"- `{column}`: `{value}`" for column, value in row.items()))
 
 # %% [markdown]
 # ## The audit
 #
-# `audit` gives a verdict in words, and the tables behind it.
+# `audit` takes such a table, or one of the project's runs. It gives a verdict in words, and the tables
+# behind it.
 
 # %%
-result = audit(rows)
+result = audit(run)
 say(result.verdict)
 
 # %% [markdown]
@@ -103,17 +103,14 @@ table(worst[columns], "Overconfidence in points; confidence and accuracy in perc
 #
 # > forecast = √(*m*/*n*) × gap in the folds
 #
-# The library calls a held-out subtype a "stand-in", so `stand_in_fold` selects a cross-validation
-# model. `outputs` loads a model's answers on its validation set, `val`, and on its test sets, `seen`
-# and `unseen`. For a fold, `unseen` holds the held-out subtypes.
+# Given a study in place of one run, `audit` reads its folds, and adds this forecast.
 
 # %%
-folds = [outputs(study.varied(stand_in_fold=fold).runs()) for fold in range(3)]
-expected = 100 * forecast(folds).loc["calibration"]
+expected = audit(study).tables["forecast"].set_index("Gap").loc["Calibration"]
 say(
-    f"The folds' calibration gap is {expected['raw']:.0f} points, so we forecast "
-    f"{expected['value']:.0f}, with a 95% interval from "
-    f"{expected['low']:.0f} to {expected['high']:.0f}. "
+    f"The folds' calibration gap is {expected['Measured on folds']:.0f} points, so we forecast "
+    f"{expected['Forecast']:.0f}, with a 95% interval from "
+    f"{expected['Low']:.0f} to {expected['High']:.0f}. "
     f"The audit found {100 * result.gaps['calibration']:.0f}."
 )
 
@@ -141,7 +138,11 @@ say(
 #
 # It is tempting to try both remedies on the unseen test set and keep the better. But then the test
 # set has helped to choose, and its score will be too good. So we choose on the folds: we fit on two,
-# and judge on the third. We keep the remedy with the lower max(seen ECE, held-out ECE).
+# and judge on the third. We keep the remedy with the lowest **expected ECE**: the root mean square of its
+# seen and its held-out ECE, weighted by $s$. Leaving the model alone is a candidate too.
+#
+# `outputs` loads a model's answers on its validation set, `val`, and on its test sets, `seen` and `unseen`.
+# For a fold, `unseen` holds the held-out subtypes, which the library calls "stand-ins".
 
 
 # %%
@@ -150,29 +151,36 @@ def ece_points(split: Predictions) -> float:
     return float(100 * ece(split.confidence, split.correct, split.weights))
 
 
-# allow=False turns off the √(m/n) correction, which is only for the real model.
-factor = StandInTemperature.fit(folds[:2], unseen_share=0.5, allow=False)
+folds = [outputs([fold]) for fold in study.folds()]
 third = folds[2]
 candidates = {
+    "no scaling": Temperature(1),
     "ordinary temperature scaling": Temperature.fit(third.val),  # T
-    "temperature scaling on held-out subtypes": factor.for_model(third.val),  # f times T
+    # f times T, without the √(m/n) correction, which is only for the real model
+    "temperature scaling on held-out subtypes": StandInTemperature.fit(
+        third.val, folds=folds[:2], unseen_share=0.5, corrected=False
+    ),
 }
-worse_ece, lines = {}, []
+expected_ece, lines = {}, []
 for name, scale in candidates.items():
     on_seen = ece_points(scale(third.seen))
     on_held_out = ece_points(scale(third.unseen))
-    worse_ece[name] = max(on_seen, on_held_out)
-    lines.append(f"- {name}: {on_seen:.1f} on seen, {on_held_out:.1f} on held-out")
-choice = min(worse_ece, key=worse_ece.get)
+    expected_ece[name] = (0.5 * on_seen**2 + 0.5 * on_held_out**2) ** 0.5
+    lines.append(
+        f"- {name}: {on_seen:.1f} on seen, {on_held_out:.1f} on held-out, "
+        f"{expected_ece[name]:.1f} expected"
+    )
+choice = min(expected_ece, key=expected_ece.get)
 say("ECE on the third fold, in points:", *lines, f"We choose **{choice}**.")
 
 # %% [markdown]
-# Now we fit on all three folds, and try the real model's test sets.
+# `audit(study)` makes this comparison on every fold in turn, and recommends a calibrator. Now we fit on all
+# three folds, and try the real model's test sets.
 
 # %%
-val, seen, unseen = outputs(study.runs())
+val, seen, unseen = outputs([run])
 ordinary = Temperature.fit(val)
-remedy = StandInTemperature.fit(folds, unseen_share=0.5).for_model(val)
+remedy = StandInTemperature.fit(val, folds=folds, unseen_share=0.5)
 scaled_seen, scaled_unseen = remedy(seen), remedy(unseen)
 
 scales = {"none": Temperature(1), "ordinary": ordinary, "on held-out subtypes": remedy}
@@ -195,7 +203,7 @@ table(errors.round({"T": 2, "Seen ECE": 1, "Unseen ECE": 1}), "The real model's 
 # | fig-alt: "As the stated share of unseen inputs rises, ECE rises on seen subtypes and falls on
 # |   unseen ones. The two lines cross."
 shares = [0, 0.2, 0.4, 0.6, 0.8, 1]
-fits = [StandInTemperature.fit(folds, share).for_model(val) for share in shares]
+fits = [StandInTemperature.fit(val, folds=folds, unseen_share=share) for share in shares]
 
 _, panel = plt.subplots(figsize=(4.5, 3.5), layout="constrained")
 panel.plot(shares, [ece_points(fit(seen)) for fit in fits], "o-", label="seen subtypes")

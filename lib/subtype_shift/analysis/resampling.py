@@ -1,6 +1,7 @@
 """The bootstrap behind every interval. It resamples subtypes as well as examples."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -61,11 +62,18 @@ def replicates(
 ) -> np.ndarray:
     """Compute the statistics on each resample: an array of shape (statistics, resamples)."""
     block = max(1, BLOCK_CELLS // sum(map(len, splits)))
-    weights = (
+    streams = [
         _resampled_weights(split, resamples, seed + place, rescaled, block)
         for place, split in enumerate(splits)
-    )
-    return np.hstack([list(result.values()) for result in map(statistics, *weights)])
+    ]
+    results = []
+    with ThreadPoolExecutor(len(splits)) as pool:  # drawing the weights is most of the work
+        coming = [pool.submit(next, stream, None) for stream in streams]
+        for _ in range(0, resamples, block):
+            weights = [drawn.result() for drawn in coming]
+            coming = [pool.submit(next, stream, None) for stream in streams]
+            results.append(list(statistics(*weights).values()))
+    return np.hstack(results)
 
 
 def _resampled_weights(

@@ -1,12 +1,18 @@
-"""A run's predictions as a table that `audit` reads."""
+"""A run, or a study's folds, as a table that `audit` reads."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.predictions import Predictions
+from subtype_shift.remedies.trainings import seen_side
 from subtype_shift.runs import Run
 from subtype_shift.specs import SPLITS
+from subtype_shift.study import Study
+from subtype_shift.tables import Checked, read_table
 
 
 def run_table(run: Run, features: Mapping[str, np.ndarray] | None = None) -> pd.DataFrame:
@@ -18,16 +24,52 @@ def run_table(run: Run, features: Mapping[str, np.ndarray] | None = None) -> pd.
     for name in SPLITS if features else SPLITS[1:]:
         if not run.has_split(name) and (name == "train" or (name == "seen_val" and run.imported)):
             continue
-        split = run.predictions(name)
-        text = {
-            "split": name,
-            "label": np.array(split.classes)[split.labels],
-            "subtype": split.subtypes,
-        }
-        logits = zip(split.classes, split.logits.astype(np.float32).T, strict=True)
+        split = run.predictions(name) if name == "train" else run.with_detectors(name)
+        classes = np.array(split.classes)
+        text = {"split": name, "label": classes[split.labels], "subtype": split.subtypes}
+        if np.array_equal(text["label"], split.subtypes) and run.imported:  # it had no such column
+            del text["subtype"]
+        if run.seen.answers is not None:
+            text["prediction"] = classes[split.predicted]
+        widened = split.logits.astype(np.result_type(split.logits, np.float32))
+        logits = zip(split.classes, widened.T, strict=True)
         scores = {f"score_{score}": values for score, values in split.scores.items()}
         columns = text | {f"logit_{c}": values for c, values in logits} | scores
         if features:
             columns |= {f"feature_{n:04}": values for n, values in enumerate(features[name].T)}
         frames.append(pd.DataFrame(columns))
     return pd.concat(frames, ignore_index=True)
+
+
+def only_run(study: Study) -> Run:
+    if len(study.repeats) > 1:
+        raise SubtypeShiftError("A table holds one run. Choose it with -p seed and -p split_seed.")
+    if len(runs := study.runs()) > 1:
+        choices = " or ".join(f"-p models {run.spec.model}" for run in runs)
+        raise SubtypeShiftError(f"A table holds one run. Choose it with {choices}.")
+    return runs[0]
+
+
+def read_runs(subject: Run | Study, weights: str) -> tuple[Checked, str, Predictions | None]:
+    """Read a run's table; or that of a study's folds, or of its run if they are not trained.
+
+    Returns:
+        The table, its title, and with folds, the deployed model's answers on seen_val.
+    """
+    run, folds = (subject, []) if isinstance(subject, Run) else (only_run(subject), subject.folds())
+    tables = [run_table(fold).assign(fold=number) for number, fold in enumerate(folds)]
+    table = read_table(pd.concat(tables or [run_table(run)], join="inner"), keep=["fold"])
+    if run.record.imported and run.record.imported.probabilities:
+        splits = {k: replace(v, zero_step=run.seen.zero_step) for k, v in table.splits.items()}
+        table = replace(table, kind="prob", splits=splits)
+    title = f"{run.title} on {run.source}"
+    if isinstance(subject, Run) or run.auxiliary:
+        return table, title, None
+    if not folds:
+        how = "Import a fold table" if run.imported else "Train with -p controls forecast"
+        note = f"A forecast needs this model's cross-validation runs. {how}."
+        return replace(table, notes=[*table.notes, note]), title, None
+    val, outputs = seen_side(subject, None if run.imported else subject.control("opinion")[0])
+    if weights == "balanced":  # as `remedies` has them: in their order, with any second opinion
+        table = replace(table, folds=outputs)
+    return table, f"The folds of {title}", val

@@ -30,7 +30,7 @@ class Findings:
     def __init__(
         self, table: Checked, source: str, bins: int, weights: str, unseen_share: float
     ) -> None:
-        table, self._why_no_mahalanobis = _with_mahalanobis(table)
+        table, self._why_no_mahalanobis = with_mahalanobis(table)
         self.table = replace(table if weights == "balanced" else table.with_seen_mix(), features={})
         self.source, self.bins, self.weights = source, bins, weights
         self.seen, self.unseen = (self.table.splits[name] for name in TEST_SPLITS)
@@ -152,7 +152,7 @@ def wide(table: pd.DataFrame, rows: str, columns: str | list[str]) -> pd.DataFra
     return table.pivot(index=rows, columns=columns, values="value").loc[table[rows].unique()]
 
 
-def _with_mahalanobis(table: Checked) -> tuple[Checked, str]:
+def with_mahalanobis(table: Checked) -> tuple[Checked, str]:
     """Add that novelty score, from the table's features. If it cannot be fitted, say why."""
     features = table.features
     if "mahalanobis" in table.splits["test_seen"].scores:

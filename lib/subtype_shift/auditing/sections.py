@@ -19,11 +19,10 @@ from subtype_shift.report.tables import Table, table
 from subtype_shift.report.text import label, points
 
 CALIBRATORS = {
-    "none": "Uncalibrated",
-    "temperature": "Plain temperature",
-    "stand_in_temperature": "Held-out temperature",
-    "novelty_temperature": "Novelty temperature",
-    "second_opinion": "Second opinion",
+    "temperature": "“temperature” is fitted on the validation rows.",
+    "stand_in_temperature": "“stand_in_temperature” is fitted on other folds' held-out rows too.",
+    "novelty_temperature": "“novelty_temperature” varies with how unfamiliar an input looks.",
+    "second_opinion": "“second_opinion” consults a frozen pretrained backbone.",
 }
 ALIKE_AUROC = 0.02  # a smaller difference is not remarked on
 NOVELTY_SCORES = {
@@ -255,19 +254,12 @@ def _forecast(found: Findings) -> Section:
 def _recommendation(found: Findings) -> Section:
     assert found.recommendation is not None
     errors = wide(found.recommendation.table, "calibrator", "split")
-    frame = 100 * errors[["seen", "unseen", "expected"]].rename(index=CALIBRATORS)
+    frame = 100 * errors[["seen", "unseen", "expected"]]
     frame.columns = pd.Index(
         ["Seen ECE", f"{'Held-out' if found.folds else 'Unseen'} ECE", "Expected ECE"]
     )
     frame["Recommended"] = errors.index == found.recommendation.name
-    fits = "The plain temperature is fitted on the validation rows."
-    if found.folds:
-        fits += (
-            " The held-out temperature is also fitted on the other folds' held-out subtypes, and "
-            "the novelty temperature varies with how unfamiliar each input looks."
-        )
-    if "second_opinion" in errors.index:
-        fits += " The second opinion consults a frozen pretrained backbone."
+    fits = " ".join(text for name, text in CALIBRATORS.items() if name in errors.index)
     return Section(
         "Which calibrator to ship?",
         f"A calibrator adjusts confidence, and never changes an answer. {fits} Expected ECE is the "

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from subtype_shift.auditing.findings import _with_mahalanobis
+from subtype_shift.auditing.findings import with_mahalanobis
 from subtype_shift.cli import options
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.errors import SubtypeShiftError
@@ -33,7 +33,7 @@ def import_table(arguments: argparse.Namespace) -> None:
     study = _study(arguments)
     classes = None if arguments.classes is None else class_names(arguments.classes)
     table = read_table(table_argument(arguments.files), classes, keep=["fold"], features=True)
-    table = replace(_with_mahalanobis(table)[0], features=table.features)
+    table = with_mahalanobis(table)[0]
     parts: dict[str | None, dict[str, Predictions]] = (
         {  # sorted as numbers, if they are numbers
             name: dict(zip(SPLITS[1:], table.folds[table.fold_names.index(name)], strict=True))
