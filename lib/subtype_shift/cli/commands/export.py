@@ -2,14 +2,9 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from subtype_shift.cli import options
 from subtype_shift.errors import SubtypeShiftError
-
-if TYPE_CHECKING:
-    from subtype_shift.runs import Run
-    from subtype_shift.study import Study
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -29,14 +24,14 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.run and (arguments.file or arguments.parameter):
         raise SubtypeShiftError("Name the run by its folder or by its parameters, not both.")
     study = None if arguments.run else options.study_of(arguments)
-    from subtype_shift.auditing.export import run_table
+    from subtype_shift.auditing.export import only_run, run_table
     from subtype_shift.runs import Run
     from subtype_shift.study import Study
     from subtype_shift.study.fields import PLACES
     from subtype_shift.tables.writing import check_outputs, write_blocks
 
     check_outputs({"export --out": arguments.out}, [arguments.hierarchy, arguments.leave_out])
-    found = _only_run(study) if study else Run.open(arguments.run.resolve())
+    found = only_run(study) if study else Run.open(arguments.run.resolve())
     features = None
     if arguments.features:
         split = found.record.split
@@ -45,12 +40,3 @@ def run(arguments: argparse.Namespace) -> None:
         features = study.features(found)
     write_blocks([table := run_table(found, features)], arguments.out)
     print(f"Wrote {len(table):,} rows of {found.title} on {found.source} to {arguments.out}")
-
-
-def _only_run(study: "Study") -> "Run":
-    if len(study.repeats) > 1:
-        raise SubtypeShiftError("A table holds one run. Choose it with -p seed and -p split_seed.")
-    if len(runs := study.runs()) > 1:
-        choices = " or ".join(f"-p models {run.spec.model}" for run in runs)
-        raise SubtypeShiftError(f"A table holds one run. Choose it with {choices}.")
-    return runs[0]
