@@ -16,16 +16,10 @@
 # %% [markdown]
 # # Controls: does the calibration gap depend on how we train?
 #
-# A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
-# trout may be *seen* in training, and shark *unseen*. From seen to unseen subtypes we measure three
-# [gaps](rq1_calibration.ipynb): the fall in accuracy, the fall in confidence, and the rise in
-# expected calibration error (ECE), the average mismatch between confidence and accuracy. That rise
-# is the **calibration gap**.
-#
-# Could those gaps come from how we happened to train? This page changes one thing at a time: the
-# training labels, pretraining, the random seed, and the choice of subtypes. The
-# [paper](https://arxiv.org/abs/2608.00928) that this book reproduces tries the first three, and
-# Tables 6 and 7 are numbered as in the paper.
+# Could [the gaps](rq1_calibration.ipynb) between seen and unseen subtypes come from how we happened
+# to train? This page changes one thing at a time: the training labels, pretraining, the length of
+# training, the random seed, and the choice of subtypes. The paper tries two-stage training,
+# pretraining and a second seed.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -43,30 +37,82 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
+from subtype_shift.analysis.detection import estimate_detection
 from subtype_shift.analysis.gaps import change_in_gaps, estimate_metrics
-from subtype_shift.analysis.matching import TIE, match, summary
+from subtype_shift.analysis.matching import match
+from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.predictions import Predictions
-from subtype_shift.report.display import banner, by_model, missing_runs, require, say, table
-from subtype_shift.report.figures import MARKERS, THEME, dots_with_intervals, finish
-from subtype_shift.report.text import escape, estimate, points
+from subtype_shift.report.display import banner, by_model, say, table
+from subtype_shift.report.figures import THEME, finish
+from subtype_shift.report.text import estimate, points
 from subtype_shift.runs import Run
-from subtype_shift.scorecard import evidence, paper
-from subtype_shift.study.controls import finished, pretrained, pretraining_pairs, protocols, repeats
-from subtype_shift.study.other_benchmarks import with_next_splits, with_other_benchmarks
-from subtype_shift.study.pairs import paired_changes, protocol_pairs
+from subtype_shift.scorecard import claims
 from subtype_shift.study.parameters import notebook_study
-from subtype_shift.study.tidy import MODEL, collect
+from subtype_shift.study.tidy import RUN, collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-require(study.runs(), "images")
-studies = with_other_benchmarks(study)
-# Each pair is a run with our usual training, and its control.
-two_stage_pairs = [pair for each in studies for pair in protocol_pairs(each)]
-pretrained_pairs = [pair for each in studies for pair in pretraining_pairs(each)]
-repeated = [run for each in studies for run in [*with_next_splits(each), *finished(repeats(each))]]
-repeated = list(dict.fromkeys(repeated))  # each run once
-banner([*(run for pair in two_stage_pairs + pretrained_pairs for run in pair), *repeated])
+own = [run for run in study.runs_to_show() if run.record.split.benchmark == study.benchmark]
+banner(own, needs="images")  # an imported run has no controls, so its page ends here
+MODEL = ["benchmark", "model"]
+GAPS = {"accuracy": "accuracy gap", "confidence": "confidence gap", "ece": "calibration gap"}
+studies = study.on_each_benchmark()
+repeated = [*own, *(run for each in studies for run in each.control_runs("repeats"))]
+# For each control, a dict from its run to the usual run that answered the same images.
+usual = {
+    name: {after: before for each in studies for before, after in each.pairs(name)}
+    for name in ("two_stage", "pretrained")
+}
+by_split = {(run.title, run.record.split, run.spec.seed): run for run in own}
+usual["longer"] = {
+    run: by_split[key]
+    for run in study.control_runs("longer")
+    if (key := (run.title, run.record.split, run.spec.seed)) in by_split
+}
+
+
+def gaps_of(run: Run) -> pd.DataFrame:
+    """A run's seen accuracy and its three gaps."""
+    found = estimate_metrics(run.seen, run.unseen, bins=study.bins, resamples=0)
+    seen_accuracy = found.query("split == 'seen' and metric == 'accuracy'")
+    gaps = found.query("split == 'gap'").replace({"metric": GAPS})
+    return pd.concat([seen_accuracy.assign(metric="seen accuracy"), gaps]).drop(columns="split")
+
+
+def paired_changes(usual_of: dict[Run, Run]) -> pd.DataFrame:
+    def change(after: Run) -> pd.DataFrame:
+        pairs = [(run.seen, run.unseen) for run in (usual_of[after], after)]
+        return change_in_gaps(*pairs, study.bins, study.resamples).replace({"metric": GAPS})
+
+    return collect(usual_of, change)
+
+
+changes = {name: paired_changes(usual_of) for name, usual_of in usual.items()}
+repeat_gaps = collect(dict.fromkeys(repeated), gaps_of)
+control_gaps = {name: collect(usual_of, gaps_of) for name, usual_of in usual.items()}
+banner([*repeated, *(run for usual_of in usual.values() for run in usual_of)])
+
+# %%
+WORDS = {
+    "two_stage": "With two-stage training",
+    "pretrained": "With pretraining",
+    "longer": "With four times the epochs",
+}
+lines = [
+    f"- {WORDS[name]}, {title}: {estimate(change.loc['calibration gap'])}."
+    for name in WORDS
+    for title, change in by_model(changes[name], "metric")
+]
+every_gap = pd.concat([repeat_gaps, *control_gaps.values()]).query("metric == 'calibration gap'")
+smallest = every_gap["value"].min()
+verdict = "Its size can change, but none of these controls removes it" if smallest > 0 else "It may"
+answer = [
+    f"**{verdict}.** The smallest calibration gap of the {len(every_gap)} runs here is "
+    f"{points(smallest)} points.",
+    "Each control changes it by this many points, with a 95% interval:" if lines else "",
+    "\n".join(lines),
+]
+say(*answer) if len(every_gap) > len(study.models) else say("No control has been run yet.")
 
 # %% [markdown]
 # ## Comparing two models on the same images
@@ -89,8 +135,7 @@ def answering(guesses: list[int]) -> Predictions:
 # Each model is a pair: its answers on the seen images, and on the unseen ones.
 first = answering([0, 0, 1, 1]), answering([0, 1, 1, 0])
 second = answering([0, 0, 1, 1]), answering([0, 0, 1, 0])
-changes = change_in_gaps(first, second, resamples=0).set_index("metric")
-change = changes.loc["accuracy", "value"]
+change = change_in_gaps(first, second, resamples=0).set_index("metric")["value"]["accuracy"]
 
 assert np.isclose(change, (1 - 3 / 4) - (1 - 2 / 4))
 say(f"The accuracy gap changes by {points(change)} percentage points.")
@@ -103,40 +148,34 @@ say(f"The accuracy gap changes by {points(change)} percentage points.")
 # network with the same recipe first learns the seen *subtypes*. It is then frozen, BatchNorm
 # statistics included, and a linear layer learns the supertypes from its features. The paper reports
 # that this changes almost nothing, and the same is true in the
-# [shipped runs](../site/introduction.qmd#the-benchmarks). By coincidence, AlexNet's two calibration
-# gaps even equal the paper's.
+# shipped runs, which use the first split. By coincidence, AlexNet's two calibration gaps on that
+# split even equal the paper's.
 
 # %%
-GAPS = {"accuracy": "accuracy gap", "confidence": "confidence gap", "ece": "calibration gap"}
+say(study.to_train("two_stage"))
 
-
-def gaps_of(run: Run, resamples: int = 0) -> pd.DataFrame:
-    """A run's seen accuracy and its three gaps."""
-    found = estimate_metrics(run.seen, run.unseen, bins=study.bins, resamples=resamples)
-    seen_accuracy = found.query("split == 'seen' and metric == 'accuracy'")
-    gaps = found.query("split == 'gap'").replace({"metric": GAPS})
-    return pd.concat([seen_accuracy.assign(metric="seen accuracy"), gaps]).drop(columns="split")
-
-
-say(missing_runs(protocols(study)))  # the commands for missing runs, if any
 
 # %%
-direct, two_stage = [pair[0] for pair in two_stage_pairs], [pair[1] for pair in two_stage_pairs]
-protocol_changes = paired_changes(two_stage_pairs, study.bins, study.resamples).replace(
-    {"metric": GAPS}
-)
-parts = {
+def in_paper(runs: list[Run], prefix: str = "") -> pd.DataFrame:
+    """The gaps of the paper's Table 6, for those of the runs' models that it has."""
+    names = {prefix + gap.replace(" ", "_"): gap for gap in GAPS.values()}
+    printed = claims(*names).query("where == 'Table 6'")
+    printed["metric"] = printed["quantity"].map(names)
+    models = {(run.source, run.title) for run in runs if run.comparable}
+    return printed.loc[printed.set_index(MODEL).index.isin(models), [*MODEL, "metric", "value"]]
+
+
+direct = list(usual["two_stage"].values())
+versions = {
     "direct": collect(direct, gaps_of),
-    "two-stage": collect(two_stage, gaps_of),
-    "change": protocol_changes,
+    "two-stage": control_gaps["two_stage"],
+    "change": changes["two_stage"],
+    "the paper's direct": in_paper(direct),
+    "the paper's two-stage": in_paper(direct, "two_stage_"),
 }
-for name, members in {"the paper's direct": direct, "the paper's two-stage": two_stage}.items():
-    reported = collect(members, evidence.reported_gaps).replace({"metric": GAPS})
-    parts[name] = reported.rename(columns={"paper": "value"}).dropna(subset="value")
-table_6 = pd.concat(parts, names=["version"]).reset_index("version")
+table_6 = pd.concat(versions, names=["version"]).reset_index("version")
 caption = (
-    "Table 6. Direct against two-stage training, in percentage points, with paired 95% intervals. "
-    "A dash marks a value that we do not compute, or do not have from the paper."
+    "Table 6. Direct against two-stage training, in percentage points, with paired 95% intervals."
 )
 table(table_6, caption, columns="version", points=True, if_empty="No model has both runs.")
 
@@ -159,36 +198,36 @@ table(table_6, caption, columns="version", points=True, if_empty="No model has b
 # is perfect.
 #
 # Pretraining lowers the calibration gap without closing it, in the paper and in the shipped runs.
-# The paper also reports that it brings the two ratios close together, and makes unseen subtypes
-# detectable. In the shipped runs the ratios move apart, and detection stays weak.
+# The paper also reports that it widens the confidence gap, brings the two ratios close together,
+# and makes unseen subtypes detectable. On our first split the confidence gap does not widen, the
+# ratios move apart, and detection stays weak.
 
 # %%
-say(missing_runs(pretrained(study), sweep=True))  # the commands for missing runs, if any
+say(study.to_train("pretrained", sweep=True))
 
 
 # %%
 def pretraining_measures(run: Run) -> pd.DataFrame:
-    more = {"Mahalanobis AUROC": evidence.novelty(run)["mahalanobis_auroc"]}
+    detected = estimate_detection(run.seen, run.unseen, resamples=0).set_index(["score", "metric"])
+    more = {"Mahalanobis AUROC": detected["value"]["mahalanobis", "novelty_auroc"]}
     if run.has_sweep(study.sweep):
-        loss = summary(match(run.sweep(study.sweep), run.seen, run.unseen, resamples=0))
-        # A loss within rounding error (TIE) of zero gives no ratio.
-        accuracy_loss = loss["accuracy_loss"] if loss["accuracy_loss"] > TIE else np.nan
-        more["matched ratio, subtype shift"] = loss["subtype_loss"] / accuracy_loss
-        more["matched ratio, corruption"] = loss["corruption_loss"] / accuracy_loss
+        matched = match(run.sweep(study.sweep), run.seen, run.unseen, resamples=0)
+        value = matched.set_index(["shift", "metric"])["value"]
+        accuracy_loss = value["subtype", "accuracy_loss"]
+        more["matched ratio, subtype shift"] = value["subtype", "ratio"]
+        more["matched ratio, corruption"] = value["all", "confidence_loss"] / accuracy_loss
     return pd.concat([gaps_of(run), pd.DataFrame({"metric": list(more), "value": more.values()})])
 
 
-ours = collect([run for pair in pretrained_pairs for run in pair], pretraining_measures)
-# A claim's span is the range that the paper gives, here one number. Its gaps are in points.
+ours = collect(
+    [run for pair in usual["pretrained"].items() for run in pair[::-1]], pretraining_measures
+)
+printed = claims().query("benchmark == 'IN-25' and model == 'ResNet-50'").set_index("quantity")
 theirs = pd.DataFrame(
     {"benchmark": "IN-25, in the paper", "model": model, "metric": metric}
-    | {"value": paper.claim(prefix + name, "imagenet25", "resnet50").span[0] / scale}
+    | {"value": printed["value"][prefix + metric.lower().replace(" ", "_")]}
     for model, prefix in {"ResNet-50": "", "Pretrained ResNet-50": "pretrained_"}.items()
-    for metric, name, scale in [
-        ("confidence gap", "confidence_gap", 100),
-        ("calibration gap", "calibration_gap", 100),
-        ("Mahalanobis AUROC", "mahalanobis_auroc", 1),
-    ]
+    for metric in ("confidence gap", "calibration gap", "Mahalanobis AUROC")
 )
 table_7 = pd.concat([ours, theirs])
 digits = {"Mahalanobis AUROC": 3, "matched ratio, subtype shift": 2, "matched ratio, corruption": 2}
@@ -198,6 +237,66 @@ caption = (
 )
 table(table_7, caption, columns=["model", "benchmark"], points=True, digits=digits)
 
+# %%
+pretraining_changes = changes["pretrained"]
+caption = "The change from scratch to pretrained, in percentage points, with paired 95% intervals."
+table(pretraining_changes, caption, columns="metric", points=True, if_empty="")
+
+# %% [markdown]
+# ## Training length
+#
+# Our recipes are short, and a network that trains for longer grows more confident. Could that be
+# why our confidence falls further than the paper's? We train for four times the epochs, and pair
+# each run with the usual one on the same split.
+
+# %%
+say("" if usual["longer"] else study.to_train("longer"))
+
+# %%
+# | label: training-length
+# | fig-alt: "For each model and split, lines of the confidence gap and the calibration gap from the
+# |   usual training to four times the epochs, beside the paper's values. A table follows."
+shorter = list(usual["longer"].values())
+lengths = {"usual": collect(shorter, gaps_of), "4 × epochs": control_gaps["longer"]}
+both_lengths = pd.concat(lengths, names=["training"]).reset_index("training")
+shown = both_lengths.query("metric in ['confidence gap', 'calibration gap']")
+if len(shown):
+    grid = sns.relplot(
+        shown,
+        kind="line",
+        x="training",
+        y="value",
+        hue="metric",
+        style="metric",
+        markers=["o", "s"],
+        dashes=False,
+        units="repeat",  # a line for each split
+        estimator=None,
+        col="model",
+        height=3.2,
+    )
+    for row in in_paper(shorter).query("metric != 'accuracy gap'").itertuples():
+        grid.axes_dict[row.model].axhline(row.value, c="grey", ls=":", lw=1, label="the paper")
+    grid.set(xlim=(-0.3, 1.3), ylim=(min(0, shown["value"].min()), None))
+    grid.set_axis_labels("", "Gap (percentage points)")
+    finish(grid, shown["benchmark"], percent="y")
+
+# %% [markdown]
+# Each line is one split. In the shipped runs, longer training shrinks the confidence gap on every
+# split, and the paper's value lies between our two lengths. So training length can explain the
+# difference, though we do not know how long the paper trained. The longer-trained models are more
+# accurate on seen subtypes, and yet their calibration gap grows.
+
+# %%
+versions = lengths | {"change": changes["longer"], "the paper": in_paper(shorter)}
+training_length = over_repeats(pd.concat(versions, names=["version"]).reset_index("version"))
+training_length.loc[training_length["version"] != "change", ["low", "high"]] = np.nan
+caption = (
+    "The usual training against four times the epochs, in percentage points: means over the splits "
+    "that have both, with paired 95% intervals."
+)
+table(training_length, caption, columns="version", points=True, if_empty="")
+
 # %% [markdown]
 # ## Seeds and splits
 #
@@ -206,105 +305,50 @@ table(table_7, caption, columns=["model", "benchmark"], points=True, digits=digi
 # weights and the batches.
 
 # %%
-say(missing_runs(repeats(study)))  # the commands for missing runs, if any
+say(study.to_train("repeats"))
 
 # %%
 # | label: repeats
-# | fig-alt: "For each benchmark, a dot with an interval for each run's calibration gap, grouped by
-# |   model. The table that follows has the values."
-repeat_gaps = collect(repeated, lambda run: gaps_of(run, study.resamples))
-# MODEL lists the columns that identify a model: its benchmark and its name.
-shown = repeat_gaps.query("metric == 'calibration gap'").sort_values([*MODEL, "repeat"])
-shown["run"] = pd.Categorical(shown["model"] + ", " + shown["repeat"])
-shown["panel"] = shown["benchmark"].str.replace(" (", "\n(")
-grid = sns.FacetGrid(
-    shown, col="panel", hue="model", hue_kws={"marker": MARKERS}, height=4, aspect=0.95
+# | fig-alt: "For each model, a dot for each run's three gaps, and a cross for the paper's. The table
+# |   that follows has their ranges."
+gaps = repeat_gaps.query("metric != 'seen accuracy'")
+shown = gaps[gaps["benchmark"] == own[0].source]
+grid = sns.catplot(
+    shown,
+    x="value",
+    y="model",
+    row="metric",
+    jitter=False,
+    alpha=0.5,
+    label="one run",
+    height=1.6,
+    aspect=3.5,
 )
-grid.map_dataframe(dots_with_intervals, y="run")
-grid.set(xlim=(min(0, shown["low"].min()), None)).set_axis_labels("Calibration gap (points)", "")
+reported = in_paper([run for run in own if run.spec.protocol == "direct"])
+for row in reported.itertuples():
+    grid.axes_dict[row.metric].plot(row.value, row.model, "kx", ms=9, zorder=3, label="the paper")
+grid.set(xlim=(min(0, shown["value"].min()), None), ylim=(shown["model"].nunique() - 0.5, -0.5))
+grid.set_axis_labels("Percentage points", "")
 finish(grid, shown["benchmark"], percent="x")
 
 # %% [markdown]
-# Each marker is one run's calibration gap. An empty row was not run. The line is its 95% interval.
-# In the shipped runs, each interval contains the same model's gaps on the other splits, and none is
-# near zero. Only ResNet-9 on CIFAR-100 varies both seeds, and there the split moves the gap more
-# than the training seed does.
+# One split cannot say whether a difference from the paper is luck. Over the ten shipped splits,
+# five of the paper's six gaps lie within our range, AlexNet's calibration gap at its very edge.
+# The sixth is AlexNet's confidence gap, which [training length](#training-length) can explain.
+# ResNet-9 varies both seeds, and the split moves its calibration gap more than the training seed.
 
 # %%
-each_run = repeat_gaps.sort_values([*MODEL, "repeat"]).drop(columns="repeat")
-table(
-    each_run,
-    "Each run, in percentage points, with 95% intervals. Seed is the training seed.",
-    columns="metric",
-    points=True,
+keys = [*MODEL, "metric"]
+ranges = gaps.groupby(keys)["value"].agg(least="min", most="max", runs="size")
+names = {"value": "mean", "sd_splits": "SD over splits", "sd_seeds": "SD over seeds"}
+over_splits = over_repeats(gaps)[[*keys, *names]].rename(columns=names).join(ranges, on=keys)
+over_splits = over_splits.query("runs > 1").join(
+    reported.set_index(keys)["value"].rename("paper"), on=keys
 )
-
-# %% [markdown]
-# One split cannot say whether a difference from the paper is luck. So here is each gap's mean and
-# range over the splits, at the first training seed, beside the paper's value from its own choice of
-# subtypes. In the shipped runs, each of the paper's gaps lies inside our range or close to it.
+caption = "The gaps over repeated runs, in percentage points. SD is the standard deviation."
+table(over_splits, caption, points=True, if_empty="No model has been repeated.")
 
 # %%
-first_seed = repeat_gaps.query("seed == @study.seed and metric != 'seen accuracy'")
-over_splits = first_seed.groupby([*MODEL, "metric"], sort=False, as_index=False)["value"].agg(
-    splits="size", mean="mean", minimum="min", maximum="max"
-)
-reported = collect(repeated, evidence.reported_gaps).replace({"metric": GAPS})
-reported = reported[[*MODEL, "metric", "paper"]].drop_duplicates([*MODEL, "metric"])
-over_splits = over_splits.query("splits > 1").merge(reported, how="left")
-over_splits = over_splits[[*MODEL, "metric", "paper", "mean", "minimum", "maximum", "splits"]]
-caption = "The gaps over several splits, in percentage points. A dash: the paper gives no value."
-table(over_splits, caption, points=True, if_empty="No model has runs on several splits.")
-
-# %% [markdown]
-# ## Answer: does the calibration gap depend on how we train?
-
-# %%
-limit = paper.widest("two_stage_change_size").span[1] / 100
-two_stage_lines, pretraining_lines, repeat_lines = [], [], []
-for title, change in by_model(protocol_changes, "metric"):
-    gap = change.loc["calibration gap"]
-    two_stage_lines.append(
-        f"- {title}: the calibration gap changes by {estimate(gap)} points, which is "
-        f"{'within' if abs(gap['value']) < limit else 'beyond'} that bound."
-    )
-pretraining_changes = paired_changes(pretrained_pairs, study.bins, study.resamples)
-for title, change in by_model(pretraining_changes, "metric"):
-    agreement = "also" if change["low"]["confidence"] > 0 else "**do not**"
-    pretraining_lines.append(
-        f"- {title}: the calibration gap changes by {estimate(change.loc['ece'])} points, the "
-        f"accuracy gap by {estimate(change.loc['accuracy'])} and the confidence gap by "
-        f"{estimate(change.loc['confidence'])}. The paper reports that the confidence gap "
-        f"*grows* with pretraining, and we {agreement} find that."
-    )
-for (benchmark_title, model), rows in shown.groupby(MODEL):
-    groups = {
-        "training seeds": rows[rows["split_seed"] == rows["split_seed"].min()]["value"],
-        "splits": rows[rows["seed"] == rows["seed"].min()]["value"],
-    }
-    ranges = [
-        f"{points(gaps.min())} to {points(gaps.max())} points over {len(gaps)} {varied}"
-        for varied, gaps in groups.items()
-        if len(gaps) > 1
-    ]
-    if ranges:
-        repeat_lines.append(
-            f"- **{escape(model)}** on {escape(benchmark_title)}: {', and '.join(ranges)}."
-        )
-
-sections = {
-    "With two-stage training, the paper's calibration gaps change by less than "
-    f"{100 * limit:g} points over its three benchmarks. In our runs:": two_stage_lines,
-    "With pretraining, against training from scratch:": pretraining_lines,
-    "With other seeds and splits, the calibration gap is:": repeat_lines,
-}
-details = [f"{lead}\n\n" + "\n".join(lines) for lead, lines in sections.items() if lines]
-every_run = pd.concat([shown, parts["two-stage"], ours])
-smallest = every_run.query("metric == 'calibration gap'")["value"].min()
-verdict = "Its size can change, but none of these controls removes it" if smallest > 0 else "It may"
-say(
-    f"**{verdict}.** The smallest calibration gap of our runs here is {points(smallest)} points."
-    if details
-    else "No control has been run yet.",
-    *details,
-)
+each_run = repeat_gaps.sort_values(RUN).drop(columns="repeat")
+caption = "Each run, in percentage points. Seed is the training seed."
+table(each_run, caption, columns="metric", points=True, collapsed=True)

@@ -34,28 +34,25 @@ import pandas as pd
 import seaborn as sns
 
 from subtype_shift.analysis.gaps import estimate_metrics
-from subtype_shift.analysis.repeats import MODEL, over_repeats
+from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import MARKERS, THEME, diagonal, finish
-from subtype_shift.report.text import escape, listed, points, span
-from subtype_shift.scorecard import paper
-from subtype_shift.scorecard.findings import judge_findings
-from subtype_shift.scorecard.summary import MIXED, NOT_RUN, summarise
-from subtype_shift.study.other_benchmarks import (
-    runs_to_show,
-    with_next_splits,
-    with_other_benchmarks,
-)
+from subtype_shift.report.text import escape, listed
+from subtype_shift.scorecard import claims
+from subtype_shift.study import Study
 from subtype_shift.study.parameters import notebook_study
-from subtype_shift.study.shipped import every_model
+from subtype_shift.study.shipped import shipped_runs
 from subtype_shift.study.tidy import collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = with_next_splits(study)  # adds the next two split seeds, if they have been run
-# These get no intervals (resamples=0): the opening figure shows the spread over runs instead.
+every_run = study.runs_to_show()  # on every split that has been run, and on other benchmarks too
+runs = [run for run in every_run if run.record.split.benchmark == study.benchmark]
 estimates = collect(
-    runs, lambda run: estimate_metrics(run.seen, run.unseen, bins=study.bins, resamples=0)
+    runs,
+    lambda run: estimate_metrics(
+        run.seen, run.unseen, bins=study.bins, resamples=study.resamples_for(run)
+    ),
 )
 
 # %%
@@ -97,6 +94,8 @@ grid = sns.relplot(
     markers=MARKERS[:2],
     units="repeat",  # a line for each run
     estimator=None,
+    alpha=0.6,
+    linewidth=1,
     col="model",
     height=3.2,
     aspect=0.9,
@@ -112,67 +111,38 @@ grid.set(xlim=(-0.45, 1.45), ylim=(0, 1.05)).set_axis_labels("", "Percent")
 finish(grid, shown["benchmark"], percent="y")
 
 # %% [markdown]
-# Where the confidence line lies above the accuracy line,
-# the model is more sure than it is right.
-
+# Where the confidence line lies above the accuracy line, the model is more sure than it is right.
 
 # %%
 # | label: headline
-def mean_and_range(values: pd.Series) -> str:
-    spread = f" ({points(values.min())} to {points(values.max())})" if len(values) > 1 else ""
-    return points(values.mean()) + spread
-
-
-lines = []
-# MODEL lists the columns that identify a model: its benchmark and its name.
-for (dataset, model), gaps in estimates.query("split == 'gap'").groupby(MODEL, sort=False):
-    change = gaps.groupby("metric")["value"].agg(mean_and_range)
-    lines.append(
-        f"- **{escape(model)}** on {escape(dataset)}: accuracy falls by {change['accuracy']}, "
-        f"confidence falls by {change['confidence']}, and calibration error rises by "
-        f"{change['ece']}."
-    )
-say(
-    "A **subtype** is a kind within a class, and it is *seen* if the model trained on it. "
-    "**Confidence** is the probability that the model gives to its own answer, and "
-    "**calibration error** is the mismatch between confidence and accuracy. Each training run "
-    "has a pair of lines in the figure, and the percentages are means over the runs.",
-    "From seen to unseen subtypes, in percentage points (any range in brackets is over runs):",
-    "\n".join(lines),
-    banner(runs).data,
+GAPS = {"accuracy": "fall in accuracy", "confidence": "fall in confidence", "ece": "rise in ECE"}
+METRICS = {"accuracy_gap": "accuracy", "confidence_gap": "confidence", "calibration_gap": "ece"}
+printed = claims(*METRICS).query("where == 'Table 6'")
+printed["metric"] = printed["quantity"].map(METRICS)
+comparable = [run.title for run in runs if run.comparable and run.spec.protocol == "direct"]
+comparable_values = printed.loc[
+    printed["model"].isin(comparable) & (printed["benchmark"] == runs[0].source),
+    ["model", "metric", "value"],
+]
+theirs = comparable_values.assign(model=comparable_values["model"] + ", the paper")
+headline = pd.concat([estimates.query("split == 'gap'"), theirs]).sort_values(
+    "model", kind="stable"
 )
-
-# %% [markdown]
-# ## The paper's findings beside ours
-#
-# [The scorecard](scorecard.ipynb) gives each test. Numbers are in percentage points, except for
-# correlations and AUROC, which runs from 0.5 for guessing to 1 for perfect separation.
-
+headline = headline.drop(columns=["benchmark", "split"]).replace({"metric": GAPS})
+caption = "From seen to unseen subtypes, in percentage points, with 95% intervals."
+table(headline, caption, columns="metric", points=True)
 
 # %%
-# | label: findings
-def in_words(row: pd.Series) -> str:
-    if row["standing"] == NOT_RUN:
-        return f"- **{row['finding']}.** {row['measure']} in the paper is {row['paper']}."
-    ours = span(row[["least", "most"]], row["digits"])
-    where = "our one run" if row["runs"] == 1 else f"our {row['runs']} runs"
-    if row["standing"] == MIXED:
-        where += f" ({row['runs'] - row['holds']} inconclusive)"
-    if row["baseline"]:
-        baseline = span(row[["least baseline", "most baseline"]], row["digits"])
-        where += f", against {row['baseline']} of {baseline}"
-    return (
-        f"- **{row['finding']}.** {row['measure']} is {ours} in {where}. "
-        f"The paper reports {row['paper']}."
-    )
-
-
-standings = summarise(judge_findings(with_other_benchmarks(study)))
-paragraphs = []
-for standing, rows in standings.groupby("standing", observed=True):
-    paragraphs.append(f"**{standing}: {len(rows)} of the {len(standings)} findings**")
-    paragraphs.append("\n".join(in_words(row) for _, row in rows.iterrows()))
-say(*paragraphs)
+# | label: sources
+gaps = estimates.query("split == 'gap'").round({"value": 3})  # as precise as the paper's
+ranges = gaps.groupby(["model", "metric"])["value"].agg(["min", "max", "size"])
+beside = comparable_values.join(ranges, on=["model", "metric"]).query("size > 1")
+within = beside["value"].round(3).between(beside["min"], beside["max"]).sum()
+comparison = (
+    f"Each of the paper's values is from one split, so it need not lie in the interval for our "
+    f"mean. Of its {len(beside)} values, {within} lie within the range of our runs."
+)
+say(comparison if len(beside) else "", banner(runs).data)
 
 # %% [markdown]
 # ## Every model and dataset
@@ -180,16 +150,21 @@ say(*paragraphs)
 # We measure the falls of every shipped model, and number the models for the figure.
 
 # %%
+resamples_of = {run: study.resamples_for(run) for run in every_run}
+shown_already, usual = {(run.source, run.title) for run in every_run}, Study()
+for run in shipped_runs("models"):
+    if (run.source, run.title) not in shown_already:
+        resamples_of[run] = usual.resamples_for(run)
 losses = collect(
-    dict.fromkeys([*study.runs(), *every_model(), *runs_to_show(study)]),  # each run once
+    sorted(resamples_of, key=lambda run: run.source != runs[0].source),
     lambda run: estimate_metrics(
-        run.seen, run.unseen, ["accuracy", "confidence"], study.bins, study.resamples
+        run.seen, run.unseen, ["accuracy", "confidence"], study.bins, resamples_of[run]
     ).query("split == 'gap'"),
 ).drop(columns="split")
-losses.insert(0, "marker", losses.groupby(MODEL, sort=False).ngroup() + 1)
-losses["benchmark"] = losses["benchmark"].str.removesuffix(" (extension)")
+losses.insert(0, "marker", losses.groupby(["benchmark", "model"], sort=False).ngroup() + 1)
+losses["benchmark"] = losses["benchmark"].str.replace(" (extension)", "")
 losses["benchmark"] = losses["benchmark"].str.removesuffix(", imported")
-losses["metric"] = "fall in " + losses["metric"]
+losses["metric"] = losses["metric"].map(GAPS)
 
 
 def number_markers(panel: plt.Axes, numbered: np.ndarray, others: np.ndarray) -> None:
@@ -220,7 +195,7 @@ def number_markers(panel: plt.Axes, numbered: np.ndarray, others: np.ndarray) ->
 # %%
 # | label: every-model
 # | fig-alt: "Each model's fall in confidence against its fall in accuracy. A table follows."
-averaged = over_repeats(losses).set_index(["marker", *MODEL, "metric"]).sort_index()
+averaged = over_repeats(losses).set_index(["marker", "benchmark", "model", "metric"]).sort_index()
 x = averaged.xs("fall in accuracy", level="metric")
 y = averaged.xs("fall in confidence", level="metric")
 shown = pd.DataFrame({"accuracy": x["value"], "confidence": y["value"]}).reset_index()
@@ -235,8 +210,9 @@ grid = sns.relplot(
     height=5,
     zorder=4,
 )
-papers = paper.single_values("accuracy_gap", "confidence_gap") / 100
-plt.plot("accuracy_gap", "confidence_gap", "x", data=papers, c="grey", ms=5, label="the paper")
+papers = printed.pivot(index=["benchmark", "model"], columns="metric", values="value")
+papers = papers[["accuracy", "confidence"]]
+plt.plot("accuracy", "confidence", "x", data=papers, c="grey", ms=5, label="the paper")
 plt.hlines(y["value"], x["low"], x["high"], "gainsboro", lw=1, zorder=0, label="95% intervals")
 plt.vlines(x["value"], y["low"], y["high"], "gainsboro", lw=1, zorder=0)
 grid.set(xlim=(min(0, x["low"].min()), None), ylim=(min(0, y["low"].min()), None))

@@ -16,18 +16,9 @@
 # %% [markdown]
 # # Scorecard: the paper beside our results
 #
-# This book reproduces [a paper](../site/introduction.qmd) about classifiers that predict
-# **supertypes**, such as *fish*, and train on only some of their **subtypes**: trout may be *seen*
-# in training, and shark *unseen*. The paper finds that on unseen subtypes, accuracy falls much
-# further than **confidence**, the probability that the model gives to its answer.
-#
-# How much of the paper have we confirmed? We judge its main findings first, and then every number
-# in it. Both are computed from the available **runs** (trained models and their predictions): the
-# **shipped** runs that come with the book, and any that you add.
-#
-# The paper uses CIFAR-100 and **[four large benchmarks](../site/introduction.qmd#the-benchmarks)**:
-# IN-25, Living-17 and Nonliving-26, from ImageNet, and iNat-25, from iNaturalist. Of these we have
-# trained **only on CIFAR-100**. We add Tiny-ImageNet, which the paper does not use.
+# How much of [the paper](../site/introduction.qmd) have we confirmed? We judge its ten main
+# findings, and then every number in it, from the shipped runs and any that you add. Of its
+# [five benchmarks](../site/introduction.qmd#the-benchmarks) we have trained **only on CIFAR-100**.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -44,83 +35,92 @@ resamples = 1000  # bootstrap resamples behind each 95% interval
 import pandas as pd
 
 from subtype_shift.report.display import banner, say, table
-from subtype_shift.scorecard import verdicts
-from subtype_shift.scorecard.findings import judge_findings
-from subtype_shift.scorecard.summary import REPRODUCED, summarise
-from subtype_shift.study.other_benchmarks import runs_to_show, with_other_benchmarks
+from subtype_shift.report.text import escape
+from subtype_shift.scorecard import judge_findings, judge_numbers
 from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
-banner(runs_to_show(study))
+judged = judge_findings(study)
+dataset = judged["benchmark"].replace("Tiny-ImageNet (extension)", "Tiny-ImageNet, 64 px")
+dataset = dataset.str.replace(" (extension)", "").str.removesuffix(", imported")
+judged["experiment"] = judged["model"] + " on " + dataset
 
-# %% [markdown]
-# ## The main findings
-#
-# Each run that tests a finding gives an estimate with a [95% interval](intervals.ipynb). The
-# finding **holds** if the whole interval agrees with it, is **inconclusive** if only the estimate
-# does, and otherwise does not hold. A correlation holds if its sign is right and p < 0.05.
-#
-# A run is a **reproduction** only on a benchmark and architecture on which the paper tested the
-# finding. Anywhere else it is an **extension**, which can support the idea but cannot confirm the
-# paper's result. Even a CIFAR-100 run can be an extension, because the paper tests most findings
-# only on its large benchmarks. Where a finding has reproductions, we count only those.
 
 # %%
-judged = judge_findings(with_other_benchmarks(study))
-standings = summarise(judged)
-counts = standings["standing"].value_counts(sort=False)
-paragraphs = [
-    f"**Of the paper's {len(standings)} main findings, {counts[REPRODUCED]} are reproduced.**"
-]
-for standing, rows in standings.groupby("standing", observed=True):
-    paragraphs.append(f"**{standing} ({len(rows)})**")
-    paragraphs.append("\n".join(f"- {finding}" for finding in rows["finding"]))
+# | label: standings
+def in_words(finding: str, tests: pd.DataFrame) -> str:
+    if tests["verdict"].isna().all():
+        return f"- {finding}."
+    held = f"{tests['verdict'].eq('holds').sum()} of {len(tests)}"
+    line = f"- {finding}. *Holds in {held} {'experiments' if len(tests) > 1 else 'experiment'}."
+    for verdict, words in {"does not hold": "Fails", "inconclusive": "Inconclusive"}.items():
+        if len(names := tests.loc[tests["verdict"] == verdict, "experiment"]):
+            line += f" {words} for {escape('; '.join(names))}."
+    return line + "*"
+
+
+paragraphs = []
+for standing, rows in judged.groupby("standing", observed=True):
+    lines = [in_words(*group) for group in rows.groupby("finding", sort=False)]
+    count = f"{len(lines)} of the {judged['finding'].nunique()} findings"
+    paragraphs += [f"**{standing}: {count}**", "\n".join(lines)]
 say(*paragraphs)
 
 # %% [markdown]
-# The **accuracy gap** and the **confidence gap** are the value on seen subtypes minus that on
-# unseen ones. The **calibration gap** is the [expected calibration
-# error](../site/introduction.qmd#what-is-measured) (ECE) on unseen subtypes minus that on seen
-# ones. Where the paper states a finding in words, we had to set a threshold. This is what each
-# finding needs in order to hold, by research question (RQ) or topic:
+# ## How a finding is judged
 #
-# - [RQ1](rq1_calibration.ipynb). Confidence must fall by less than half as much as accuracy. ECE
-#   must rise, and so must ECE with *equal-mass bins* (equally many images in each range of
-#   confidence), the negative log-likelihood (NLL) and the Brier score. *Failure AUROC* must fall:
-#   it measures how well confidence separates right answers from wrong ones (0.5 is guessing and 1
-#   is perfect).
-# - [RQ2](rq2_corruption.ipynb). *Corruption*, such as noise or blur, must lower confidence more
-#   than unseen subtypes do, at equal accuracy.
-# - [RQ3a](rq3a_recalibration.ipynb). *Temperature scaling* (dividing the logits by one fitted
-#   number) must narrow the calibration gap. Neither it nor *vector scaling* (a scale and a bias for
-#   each class) may close the gap.
-# - [RQ3b](rq3b_detection.ipynb). The best detector's *novelty AUROC*, for separating unseen
-#   subtypes from seen ones, must be under 0.8.
-# - [Diversity](diversity.ipynb). *Overconfidence* (confidence minus accuracy) must fall as *k*, a
-#   supertype's number of seen subtypes, rises. ρ is their rank correlation. An *uneven split*
-#   varies k between supertypes. ResNet-9 is a small network of ours, and a *scaled down* run had
-#   less data or training than usual.
-# - [Controls](controls.ipynb). *Two-stage* training (subtypes first, then supertypes) must give a
-#   calibration gap within 6 percentage points of *direct* training's, the bound that the paper
-#   reports. Pretraining must narrow the gap without closing it.
+# An **experiment** is one way of training one model on one benchmark, averaged over its splits and
+# seeds. We judge every experiment that bears on a finding, pretrained models, text and tables
+# included. We leave out the cross-validation folds and the [remedies](remedies.ipynb), which set
+# out to change the result, and the small runs that vary *k* test only their own finding. A finding
+# **holds** if the whole [95% interval](intervals.ipynb) agrees with it, is **inconclusive** if only
+# the estimate does, and otherwise does not hold.
+#
+# An experiment is a **reproduction** only on a benchmark and architecture on which the paper tested
+# the finding. Anywhere else it is an **extension**, which shows how far the finding carries, but
+# can neither confirm nor refute the paper's own result. Even CIFAR-100 can be an extension, since
+# the paper tests most findings only on its large benchmarks. Where a finding has reproductions,
+# they alone decide its standing.
+#
+# Where the paper states a finding in words, we had to set a threshold:
+#
+# | Chapter | To hold, the finding needs | The paper reports |
+# |---|---|---|
+# | [RQ1](rq1_calibration.ipynb) | Accuracy falls, confidence falls by less than half as much, and ECE rises | Falls of 35 to 40 points and of 7 to 12, on CIFAR-100 |
+# | | ECE with equal-mass bins, NLL and the Brier score all rise | The binning changes the gap by 0.7 at most |
+# | | Failure AUROC falls | By 0.15 to 0.18, on four benchmarks |
+# | [RQ2](rq2_corruption.ipynb) | At equal accuracy, corruption costs more confidence than unseen subtypes do | 7.4 points more |
+# | [RQ3a](rq3a_recalibration.ipynb) | Temperature scaling narrows the calibration gap, and neither it nor vector scaling closes it | 3.3 to 19.4 points remain |
+# | [RQ3b](rq3b_detection.ipynb) | The best detector's novelty AUROC is under 0.8 | 0.52 to 0.75 for MSP |
+# | [Diversity](diversity.ipynb) | Over five supertypes or more, overconfidence falls as *k*, the number of seen subtypes, rises | Spearman's ρ is −0.82 |
+# | | Overconfidence is lower at k = 4 than at k = 1 | The calibration gap is 8 points lower |
+# | [Controls](controls.ipynb) | Two-stage training changes the calibration gap by less than 6 points | −0.8 and 0.8 on CIFAR-100 |
+# | | Pretraining narrows the calibration gap without closing it | By 6.4 points |
+#
+# These are the main runs, and the folded table names every experiment.
+
+# %%
+banner(study.runs_to_show())
 
 # %%
 caption = (
-    "The main number of each test, with its 95% interval. All are in percentage points, except "
-    "AUROC and Spearman's ρ."
+    "Each experiment's verdict and main number, with its 95% interval. All are in percentage "
+    "points, except AUROC and Spearman's ρ."
 )
-# Two pairs of columns are joined, so that the numbers fit on a phone.
-findings = judged.assign(
-    model=judged["model"] + " on " + judged["benchmark"].str.replace(" (extension)", ""),
-    verdict=judged["verdict"] + ", " + judged["evidence"],
-    heading="Ours",
-).drop(columns=["benchmark", "evidence", "baseline"])
-findings = findings.rename(columns={"model": "our run"})
-table(findings, caption, columns="heading", points=True)
+tested = judged.dropna(subset="verdict").astype({"splits": int})
+findings = tested.assign(
+    finding=tested["finding"] + " (" + tested["metric"] + ")",
+    verdict=tested["verdict"] + ", " + tested["evidence"],
+)[["finding", "experiment", "splits", "verdict", "value", "low", "high", "digits"]]
+table(findings, caption, points=True, collapsed=True)
 
 # %% [markdown]
+# In the shipped runs, the correction fails in one way only. Four models are slightly
+# *under*confident on seen subtypes, so their fitted temperature is below 1, and it widens the gap.
+# The paper's main point, that a gap remains, holds for all of them.
+#
 # Pretraining narrows the paper's calibration gap and ours for different reasons. The paper's
-# pretrained model loses more confidence on unseen subtypes. In the shipped runs it does not, but
+# pretrained model loses more confidence on unseen subtypes. Ours does not, but
 # [loses less accuracy](controls.ipynb).
 #
 # ## How we compare the paper's numbers with ours
@@ -145,6 +145,8 @@ table(findings, caption, columns="heading", points=True)
 # architecture. The tolerance is added at both ends of the range, and the number takes the worst
 # verdict among the pairs that we have run.
 #
+# Our number is the mean over the splits that have been run. Two-stage training has only one.
+#
 # | Verdict | Meaning |
 # |---|---|
 # | Matches | Every pair has been run, and agrees |
@@ -157,18 +159,15 @@ table(findings, caption, columns="heading", points=True)
 # [another draw of subtypes](controls.ipynb#seeds-and-splits) can move a gap by more than 3 points.
 
 # %%
-# A claim is one of the paper's numbers, and a cell is a pair of a benchmark and an architecture.
-scored = verdicts.score(verdicts.measure_cells(study))
-claims = verdicts.claims_frame(scored)
-each_claim = claims.drop_duplicates("claim")
-tally = pd.crosstab(each_claim["topic"], each_claim["verdict"], margins=True)
-tally = tally.reindex(
-    [*verdicts.TOPICS.values(), "All"], columns=verdicts.VERDICTS, fill_value=0
-).reset_index()
+numbers = judge_numbers(study)
+each_claim = numbers.drop_duplicates("claim")  # a claim is one of the paper's numbers
+total = each_claim["verdict"].value_counts(sort=False)
+tally = pd.crosstab(each_claim["topic"], each_claim["verdict"].astype(str), margins=True)
+topics = [*each_claim["topic"].unique(), "All"]
+tally = tally.reindex(topics, columns=list(total.index), fill_value=0).reset_index()
 table(tally, "How many of the paper's numbers have each verdict.")
 
 # %%
-total = each_claim["verdict"].value_counts().reindex(verdicts.VERDICTS, fill_value=0)
 agreeing = each_claim[each_claim["verdict"].isin(["matches", "agrees so far"])]
 say(
     f"**We can score {len(each_claim) - total['not run']} of the paper's {len(each_claim)} "
@@ -189,13 +188,13 @@ say(
 
 # %%
 compared = ["verdict", "paper", "heading", "value", "digits"]
-with_ours = claims.dropna(subset="value").assign(heading="Ours")
+with_ours = numbers.dropna(subset="value").assign(heading="Ours")
 results = with_ours.query("topic != 'Datasets'")
 scored_numbers = results.assign(
     benchmark=results["measured in the paper on"] + " (pairs run: " + results["pairs run"] + ")",
 )[["benchmark", "quantity", "our run", *compared]]
 caption = "The paper's results, and ours beside each. For a yes or no, 1 is true."
-table(scored_numbers, caption, columns="heading")
+table(scored_numbers, caption, columns="heading", points=True)
 
 # %%
 dataset_sizes = (
@@ -221,12 +220,11 @@ table(dataset_sizes, caption, columns="heading", collapsed=True)
 
 # %%
 folded_lists = []
-for topic, title in verdicts.TOPICS.items():
-    commands = verdicts.missing_commands([each for each in scored if each.claim.topic == topic])
-    if commands:
+for topic, rows in each_claim.groupby("topic", sort=False):
+    if commands := sorted(set(rows["commands"].sum())):
         code = "\n".join(["```sh", *commands, "```"])
         folded_lists.append(
-            f"<details><summary>Commands for {title}</summary>\n\n{code}\n\n</details>"
+            f"<details><summary>Commands for {topic}</summary>\n\n{code}\n\n</details>"
         )
 say(*folded_lists)
 
@@ -238,7 +236,7 @@ say(*folded_lists)
 # in [Diversity](diversity.ipynb).
 
 # %%
-not_run = claims[claims["value"].isna()][["topic", "quantity", "measured in the paper on", "paper"]]
+not_run = numbers.query("value.isna()")[["topic", "quantity", "measured in the paper on", "paper"]]
 table(
     not_run,
     "The paper's numbers that need a run which we lack.",

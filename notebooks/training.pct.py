@@ -16,20 +16,10 @@
 # %% [markdown]
 # # The networks, and how they were trained
 #
-# The networks in this book predict **supertypes**, such as *fish*, and train on only some of their
-# **subtypes**: trout may be *seen* in training, and shark *unseen*. Like [the paper that we
-# reproduce](../site/introduction.qmd), we find them overconfident on unseen subtypes: their
-# **confidence**, the probability that they give to their answer, is well above their accuracy.
-#
-# That says little about anyone else's models unless ours are ordinary classifiers. So the
-# **recipe**, the set of training settings, is plain: cross-entropy, and random shifts and flips. It
-# leaves out label smoothing, mixup and test-time augmentation, which are known to change
-# **calibration**, the match between confidence and accuracy.
-#
-# Table 5 carries the paper's numbering, but our copy of the paper lacks that table's contents, so
-# **the recipes are ours**. They were chosen by accuracy on `seen_val`, the validation images of the
-# seen subtypes, within a compute budget. They were never adjusted towards the paper's results on
-# unseen subtypes.
+# Overconfidence in our networks says little about anyone else's unless ours are ordinary
+# classifiers. So the **recipe**, the set of training settings, is plain: cross-entropy, with random
+# crops and flips. It leaves out label smoothing, mixup and test-time augmentation, which are known
+# to change calibration. How good are the models on the subtypes that they trained on?
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
@@ -43,26 +33,45 @@ bins = 15  # of ECE and of reliability diagrams
 import pandas as pd
 import seaborn as sns
 
-from subtype_shift.analysis.gaps import HEADLINE, split_metrics
-from subtype_shift.report.display import banner, require, say, table
+from subtype_shift.analysis.gaps import split_metrics
+from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.figures import THEME, finish
-from subtype_shift.report.text import escape, span
+from subtype_shift.report.text import points
 from subtype_shift.runs import Run
-from subtype_shift.runs.recipes import TIMM_RECIPE, usual_recipe
-from subtype_shift.scorecard.paper import ARCHITECTURES
-from subtype_shift.study.other_benchmarks import runs_to_show
 from subtype_shift.study.parameters import notebook_study
-from subtype_shift.study.shipped import every_model, with_five_architectures
-from subtype_shift.study.tidy import MODEL, RUN, collect
+from subtype_shift.study.tidy import RUN, collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-runs = with_five_architectures(runs_to_show(study))  # adds any shipped Tiny-ImageNet runs
-require(runs, "images")  # stops here if a run is only a table of predictions
-banner(runs)
+every_run, runs = study.runs_to_show(), study.runs_to_show(one_split=True)
+banner(every_run, needs="images")
+
+
+# %%
+def on_seen_splits(run: Run) -> pd.DataFrame:
+    names = ["accuracy", "confidence", "ece"]
+    return pd.DataFrame(
+        {"split": split, "metric": metric, "value": float(value)}
+        for split in ("train", "seen_val", "test_seen")
+        if run.has_split(split)  # most shipped runs leave out train
+        for metric, value in split_metrics(run.predictions(split), study.bins, names).items()
+    )
+
+
+on_seen = collect(every_run, on_seen_splits)
+lines = [
+    f"- {title}: {points(found['value']['accuracy'])}% accuracy, at a mean confidence of "
+    f"{points(found['value']['confidence'])}%."
+    for title, found in by_model(on_seen.query("split == 'test_seen'"), "metric")
+]
+say("On test images of seen subtypes, before the models meet any unseen one:", "\n".join(lines))
 
 # %% [markdown]
 # ## Table 5: models and recipes
+#
+# Our copy of the paper lacks the contents of its Table 5, so **the recipes are ours**. Those for
+# small images were chosen by accuracy on `seen_val`, the validation images of the seen subtypes,
+# within a compute budget. None was adjusted towards the paper's results on unseen subtypes.
 #
 # The paper's two CIFAR-100 architectures were designed for 224 px images. We adapt them to 32 px:
 #
@@ -77,40 +86,27 @@ banner(runs)
 # Other chapters use **ResNet-9** where they need many runs. It is a cheap model of our own, with
 # eight convolutions of at most 128 channels.
 #
-# Tiny-ImageNet is a set of 64 px ImageNet images. The paper does not use it, so tables mark it as
-# an *extension*. On it, AlexNet, ResNet-18 and ResNet-9 double the stride of their first
-# convolution, and we also train the paper's other three architectures from scratch:
-#
-# - **ResNet-50 (adapted)** has the same first layers as our ResNet-18, and is otherwise
-#   torchvision's.
-# - **ConvNeXt-T (adapted)** (Liu et al. 2022) is torchvision's, at full width and depth. Its layer
-#   scale, the learnt factor on each block's output, starts at 1, because the usual 0.000001 would
-#   take most of the run to grow.
-# - **Narrow ViT** is a vision transformer (Dosovitskiy et al. 2021) with four layers of width 128.
-#   The paper's ViT-B/16 has twelve layers of width 768.
-#
-# ConvNeXt and ViT usually begin by cutting the image into patches. Ours begin with a convolution
-# and a pool, as our ResNets do: in short trials, judged on `seen_val`, this design learnt much
-# faster from so few images. ResNet-50 and ConvNeXt-T see images shrunk to 32 px until their last
-# fifth of epochs, which more than halves their cost. Their 20 epochs are few for networks of that
-# size.
+# **The paper's five architectures**, AlexNet, ResNet-18, ResNet-50, ViT-B/16 (Dosovitskiy et al.
+# 2021) and ConvNeXt-T (Liu et al. 2022), are trained from scratch as torchvision has them, on
+# Tiny-ImageNet's 64 px images enlarged to 224 px. They use our recipes for
+# [the large benchmarks](../site/introduction.qmd#the-benchmarks), which follow common practice: 90
+# epochs, with flips and random crops of at least a quarter of the image. There are only 9,900
+# training images, and ViT-B/16 learns least from them. The paper does not use Tiny-ImageNet, so
+# tables mark it as an *extension*. Where a page names it without "224 px", the small networks above
+# ran on it at 64 px, with twice the stride in their first convolution.
 #
 # SGD uses Nesterov momentum of 0.9. The learning rate rises linearly to the peak in Table 5, and
 # then falls linearly to zero. In the folded table, *warmup* is the share of the steps in which the
-# learning rate rises, *crop padding* is the largest random shift in pixels, *clip norm* is the
-# limit on the gradient's norm, and *direct* training learns the supertypes without [learning the
-# subtypes first](controls.ipynb).
+# learning rate rises, *crop padding* is the largest random shift in pixels, *crop area* is the
+# smallest share of the image in a crop, *clip norm* is the limit on the gradient's norm, and
+# *direct* training learns the supertypes without [learning the subtypes first](controls.ipynb).
 
 # %%
 usual = ["optimizer", "learning_rate", "weight_decay", "batch_size", "epochs"]
-# Add the shipped ResNet-9 of each benchmark whose shipped runs are on this page.
-shipped = {run.source for run in runs if run.shipped}
-resnet9 = [run for run in every_model() if run.title == "ResNet-9" and run.source in shipped]
-sources = [run.source for run in runs]
-tabled = sorted(dict.fromkeys([*runs, *resnet9]), key=lambda run: sources.index(run.source))
+cheap = study.control_runs("repeats")[:1]  # ResNet-9, if it has been run
+tabled = sorted(dict.fromkeys([*runs, *cheap]), key=lambda run: run.source != runs[0].source)
 recipes = collect(tabled, lambda run: run.record.spec.recipe.model_dump(exclude_none=True))
-# MODEL lists the columns that identify a model (benchmark and name), and RUN adds its seeds.
-table_5 = recipes.drop_duplicates(MODEL)[[*MODEL, *usual]]
+table_5 = recipes.drop_duplicates(["benchmark", "model"])[["benchmark", "model", *usual]]
 table(table_5, "Table 5. Our training recipes, as each run recorded them.")
 
 
@@ -148,22 +144,11 @@ table(
 )
 
 # %% [markdown]
-# ## Recipes for the large benchmarks
+# The table is of the first split. Of the shipped CIFAR-100 runs, splits 0 to 2 were trained on a
+# CPU. Splits 3 to 9 and [the longer runs](controls.ipynb#training-length) were trained on an H100,
+# by a prototype of the step as a CUDA graph, so the commit that they record ends in `-dirty`. Runs
+# shared that GPU, which inflates their seconds per epoch.
 #
-# The paper's [four large benchmarks](../site/introduction.qmd#the-benchmarks) have 224 px images.
-# For those, you can train its five architectures as torchvision has them, or any network from timm,
-# a library of image models. All warm up over 5% of their steps, and see flips and random crops of
-# at least a quarter of the image. **We have not run these recipes at full length.** They follow
-# common practice, and each of the five has only been [shown to learn](../docs/scale.md) a toy task.
-
-# %%
-large = {title: usual_recipe(name, 224) for name, title in ARCHITECTURES.items()}
-large["Any other model of timm"] = TIMM_RECIPE
-large_recipes = pd.DataFrame({"model": title, **dict(recipe)} for title, recipe in large.items())
-large_recipes = large_recipes[["model", *usual, "clip_norm"]]
-table(large_recipes, "Our recipes for training from scratch at 224 px.")
-
-# %% [markdown]
 # ## Learning curves
 #
 # After each epoch we measure accuracy on `seen_val`, with every supertype counting equally, and we
@@ -180,7 +165,7 @@ history = collect(
 ).astype({"epoch": int})
 scores = history.rename(columns={"val_accuracy": "accuracy", "val_confidence": "confidence"})
 scores = scores.melt([*RUN, "epoch", "selected"], ["accuracy", "confidence"], "metric")
-scores["panel"] = scores["model"] + "\n" + scores["benchmark"]
+scores["panel"] = scores["model"] + "\n" + scores["benchmark"].str.replace(" (extension)", "")
 grid = sns.relplot(
     scores,
     kind="line",
@@ -192,7 +177,7 @@ grid = sns.relplot(
     estimator=None,
     col="panel",
     col_wrap=2,
-    height=2.4,
+    height=2.1,
     facet_kws={"sharex": False},
 )
 for panel, rows in scores.query("selected and metric == 'accuracy'").groupby("panel"):
@@ -202,9 +187,9 @@ grid.tick_params(labelleft=True)
 finish(grid, history["benchmark"], percent="y")
 
 # %% [markdown]
-# The figure shows accuracy and mean confidence on `seen_val` as training goes on. In the runs that
-# come with this book, both rise, and confidence ends above accuracy, furthest for AlexNet. This is
-# the ordinary overconfidence of neural networks. The shift to unseen subtypes comes on top of it.
+# The figure shows accuracy and mean confidence on `seen_val` for the first split. In the shipped
+# runs, confidence ends above accuracy, furthest on Tiny-ImageNet's few images. This is the ordinary
+# overconfidence of neural networks. The shift to unseen subtypes comes on top of it.
 
 # %%
 learning_curves = history.drop(columns="seconds")
@@ -226,35 +211,10 @@ assert best["selected"].all()
 # %% [markdown]
 # ## Accuracy and calibration on seen subtypes
 #
-# How good are the models on the subtypes that they trained on? We score them on validation images
-# (`seen_val`), on test images (`test_seen`), and on training images if the run saved those
-# predictions. ECE is the [expected calibration error](rq1_calibration.ipynb): roughly, how far
-# confidence is from accuracy.
-
+# We score the selected weights on validation images (`seen_val`), on test images (`test_seen`), and
+# on training images where a run kept those predictions: of the shipped runs, CIFAR-100's first
+# split. [The next chapter](rq1_calibration.ipynb) measures what changes on unseen subtypes.
 
 # %%
-def on_seen_splits(run: Run) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"split": split, "metric": metric, "value": float(value)}
-        for split in ("train", "seen_val", "test_seen")
-        if run.has_split(split)  # most shipped runs leave out train
-        for metric, value in split_metrics(run.predictions(split), study.bins, HEADLINE).items()
-    )
-
-
-on_seen = collect(runs, on_seen_splits)
 caption = "The selected models on seen subtypes, in percent. No image is shifted or flipped here."
 table(on_seen, caption, columns="metric", points=True)
-
-
-# %%
-tested = on_seen.query("split == 'test_seen'").pivot(index=RUN, columns="metric", values="value")
-say(
-    "On test images of seen subtypes, before the models meet any unseen one:",
-    "\n".join(
-        f"- On {escape(dataset)}, accuracy is {span(rows['accuracy'])}%, and confidence minus "
-        f"accuracy is {span(rows['confidence'] - rows['accuracy'])} percentage points."
-        for dataset, rows in tested.groupby("benchmark")
-    ),
-    "[The next chapter](rq1_calibration.ipynb) measures how both change on unseen subtypes.",
-)

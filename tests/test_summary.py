@@ -35,7 +35,7 @@ def test_every_shipped_experiment_is_judged_once_over_its_splits(monkeypatch):
     assert gaps.index.is_unique
     assert gaps["splits"].sum() == sum(run.spec.seed == 0 for run in shipped_runs("all"))
     splits = gaps.loc["CIFAR-100", "splits"]
-    assert splits[["AlexNet", "AlexNet, epochs 160", "DINOv2"]].tolist() == [10, 3, 3]
+    assert splits[["AlexNet", "AlexNet (epochs = 160)", "DINOv2"]].tolist() == [10, 3, 3]
     on_cifar = excess.loc["CIFAR-100"]
     assert {"DINOv2", "Pretrained ResNet-18", "Pretrained ResNet-50"} < set(on_cifar.index)
     for model in ("AlexNet", "ResNet-18"):
@@ -46,6 +46,10 @@ def test_each_of_the_five_architectures_learnt():
     runs = shipped_runs("architectures")
     assert len(runs) == 5 and all(run.comparable and run.spec.recipe.size == 224 for run in runs)
     assert min(run.seen.weights @ run.seen.correct for run in runs) >= 0.45
+    found = collect(runs, lambda run: estimate_metrics(run.seen, run.unseen, ["ece"], resamples=0))
+    gaps = found.query("split == 'gap'").set_index("model")["value"]
+    quoted = f"rises by {points(gaps.min())} to {points(gaps.max())} points. {gaps.idxmin()}'s"
+    assert quoted in (PROJECT / "index.qmd").read_text()
 
 
 def test_chapters_show_ten_splits_and_the_five_architectures():

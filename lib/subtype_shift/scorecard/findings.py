@@ -184,9 +184,9 @@ def _model(run: Run) -> str:
     spec = run.spec
     usual = usual_recipe(spec.model, spec.recipe.size, spec.protocol)
     changed = [name for name in TUNABLE if getattr(spec.recipe, name) != getattr(usual, name)]
-    marks = [f"{name.replace('_', ' ')} {getattr(spec.recipe, name)}" for name in changed]
+    marks = [f"{name} = {getattr(spec.recipe, name)}" for name in changed]
     marks += ["two-stage"] * (spec.protocol == "two_stage")
-    return run.title if run.imported else ", ".join([run.title, *marks])
+    return f"{run.title} ({', '.join(marks)})" if marks and not run.imported else run.title
 
 
 def _evidence(run: Run, finding: Finding) -> str:

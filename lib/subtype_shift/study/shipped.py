@@ -8,7 +8,7 @@ from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.locations import SHIPPED_RESULTS
 from subtype_shift.runs import Run
 from subtype_shift.runs.model_names import DINOV2
-from subtype_shift.runs.recipes import LARGE
+from subtype_shift.runs.recipes import LARGE, usual_recipe
 from subtype_shift.runs.run import list_runs
 from subtype_shift.study.controls import OPINION_SIZE
 from subtype_shift.study.study import Study
@@ -26,14 +26,24 @@ def shipped_runs(name: str) -> list[Run]:
 
     Args:
         name: "architectures" (the paper's five, on Tiny-ImageNet at 224 px), "backbones" (a linear
-            head on each of two frozen backbones, on CIFAR-100's first split), or "all": every run
+            head on each of two frozen backbones, on CIFAR-100's first split), "models" (each model
+            on each dataset, trained in the usual way, with all its repeats), or "all": every run
             but the cross-validation folds, the remedies' trainings and those that are scaled down.
     """
     if name == "all":
         return [run for run in list_runs([SHIPPED_RESULTS]) if run.plain and not run.scaled_down]
+    if name == "models":
+        return [run for run in shipped_runs("all") if run.imported or _is_usual(run)]
     if name not in STUDIES:
-        raise SubtypeShiftError(unknown("set of runs", name, [*STUDIES, "all"]))
+        raise SubtypeShiftError(unknown("set of runs", name, [*STUDIES, "models", "all"]))
     return Study.from_values(STUDIES[name] | {"runs_dir": SHIPPED_RESULTS}).runs()
+
+
+def _is_usual(run: Run) -> bool:
+    spec = run.spec
+    superseded = run.record.split.benchmark == "tiny-imagenet" and spec.recipe.size < 224
+    lengthened = spec.recipe.epochs > usual_recipe(spec.model, spec.recipe.size).epochs
+    return run.comparable and not (superseded or lengthened or spec.protocol == "two_stage")
 
 
 def read_result(name: str, table: str) -> pd.DataFrame:
