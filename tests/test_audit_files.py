@@ -65,10 +65,8 @@ def read(tmp_path, content, name="table.csv"):
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(from_text, "CHUNK_CELLS", 1000)
     monkeypatch.setattr(from_files, "PARQUET_CHUNK_CELLS", 100_000)
-    for module in (from_text, from_files):
-        monkeypatch.setattr(module, "CHUNK_BYTES", 8000)
+    monkeypatch.setattr(from_text, "CHUNK_BYTES", 8000)
 
 
 @pytest.fixture(scope="module")
@@ -145,8 +143,7 @@ def test_an_accent_far_into_a_file_decides_its_encoding(tmp_path, encoding, befo
     (path := tmp_path / "a.csv.gz").write_bytes(
         gzip.compress(("a" * before + "é").encode(encoding))
     )
-    with delimited.text_file(path) as file:
-        assert file.read()[-2:] == "aé"
+    assert "".join(delimited.text_blocks(path, 2**20))[-2:] == "aé"
 
 
 def test_a_file_for_each_split(tmp_path, expected):

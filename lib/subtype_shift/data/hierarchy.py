@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.tables.delimited import Record, folded, naming_errors, readings, tidy
+from subtype_shift.tables.delimited import Record, folded, naming_errors, readings, records, tidy
 
 SUPERTYPE_WORDS = {"supertype", "superclass", "parent", "coarse", "coarse_label", "group"}
 
@@ -17,8 +17,8 @@ def read_hierarchy(path: Path, folders: Collection[str]) -> dict[str, str]:
     """
     with naming_errors(path):
         candidates = [
-            [(line, list(map(tidy, cells))) for line, cells in read()]
-            for read in readings(path).values()
+            [(line, list(map(tidy, cells))) for line, cells in records(path, reading)]
+            for reading in readings(path)
         ]
         return _hierarchy(candidates, folders)
 

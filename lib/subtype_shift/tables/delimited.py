@@ -1,32 +1,51 @@
-"""Reading rows of cells as people save them: tables of predictions, and hierarchy files."""
+"""Reading rows of cells as people save them: in tables, hierarchy files and lists."""
 
 import bz2
-import csv
+import codecs
 import gzip
 import io
 import lzma
-import math
+import re
 import unicodedata
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from functools import partial
-from itertools import chain
+from itertools import batched, chain, dropwhile, islice, zip_longest
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, Any, NamedTuple
 
-import charset_normalizer
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
 
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
 
 DELIMITERS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]  # in order of preference
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-MOST_WORKBOOK_BYTES = 200_000_000
+MOST_WORKBOOK_BYTES, LONGEST_QUOTE = 200_000_000, 2_000_000
+FEWEST_LINES = 64  # in a block, since Arrow's cost for each column outweighs a few wide rows
 END_MARK = "\uffff"  # not a character, so no text contains it
+LINE_END = r"\r\n|\r|\n"
 Record = tuple[int, list[str]]  # the number of a row's first line, and its cells
-Reading = Callable[[], Iterator[Record]]  # each call starts from the top, and skips empty rows
+
+
+class Rows(NamedTuple):
+    """Rows with equally many cells, as text, and the number of each row's first line."""
+
+    lines: np.ndarray
+    cells: pa.Table
+
+    def filled(self, first_column: int = 0) -> "Rows":
+        """Those that have more than spaces in some cell."""
+        blank = np.ones(len(self.lines), bool)
+        for place in range(first_column, self.cells.num_columns):
+            blank &= np.asarray(pc.binary_length(pc.utf8_trim_whitespace(self.cells[place]))) == 0
+            if not blank.any():
+                return self
+        return Rows(self.lines[~blank], self.cells.filter(~blank))
 
 
 @contextmanager
@@ -66,35 +85,38 @@ def _open_bytes(path: Path) -> IO[bytes]:
 
 
 def encoding_of(path: Path) -> str:
-    """One of `ENCODINGS`, judged by the first megabyte that is not plain ASCII, of the first 64."""
     with _open_bytes(path) as file:
-        blocks = (file.read(2**20) for _ in range(64))
-        sample = next((block for block in blocks if not block.isascii()), b"")
-        while not sample[-1:].isascii() and (rest := file.read(4)):  # finish the last character
-            sample += rest
-    # Names and numbers are not prose, so every encoding that fits is kept, however odd it reads.
-    fits = charset_normalizer.from_bytes(sample, cp_isolation=ENCODINGS, threshold=math.inf)
-    return min((fit.encoding for fit in fits), key=ENCODINGS.index, default="utf_8")
+        mark = file.read(2)
+    return "utf_16" if mark in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf_8_sig"
 
 
-@contextmanager
-def text_file(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
-    """Decompressed and decoded, without a byte-order mark."""
-    encoding = (encoding or encoding_of(path)).replace("utf_8", "utf_8_sig")
+def text_blocks(path: Path, size: int, first_line: int = 1) -> Iterator[str]:
+    """Whole lines, decompressed and decoded. A block that is not UTF-8 is taken for Windows-1252."""
+    encoding = encoding_of(path)
     try:
-        with io.TextIOWrapper(_open_bytes(path), encoding, newline="") as file:
-            yield file
+        with io.TextIOWrapper(_open_bytes(path), encoding, "surrogateescape", newline="") as file:
+            for _ in range(first_line - 1):
+                file.readline()
+            while text := "".join([file.read(size), *islice(file, FEWEST_LINES)]):
+                try:
+                    text.isascii() or text.encode()
+                except UnicodeError:
+                    text = text.encode(errors="surrogateescape").decode("cp1252")
+                yield text
     except UnicodeError:
         raise SubtypeShiftError(
             "It is not UTF-8 text. In a spreadsheet, save it as “CSV UTF-8”."
         ) from None
 
 
-def readings(path: Path) -> dict[str, Reading]:
-    """The ways to read a file as rows: one for each delimiter, or for each sheet of a workbook."""
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xlsm")
+
+
+def readings(path: Path) -> list[str]:
+    """The ways to read a file as rows: each delimiter, or each sheet of a workbook."""
     if not is_workbook(path):
-        encoding = encoding_of(path)
-        return {each: partial(_text_records, path, encoding, each) for each in DELIMITERS}
+        return list(DELIMITERS)
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MOST_WORKBOOK_BYTES:
             raise SubtypeShiftError(
@@ -102,11 +124,52 @@ def readings(path: Path) -> dict[str, Reading]:
                 "Save it as CSV."
             )
     with _workbook(path) as book:
-        return {sheet.title: partial(_sheet_records, path, sheet.title) for sheet in book}
+        return [sheet.title for sheet in book]
 
 
-def is_workbook(path: Path) -> bool:
-    return path.suffix.lower() in (".xlsx", ".xlsm")
+def records(path: Path, reading: str) -> Iterator[Record]:
+    """Each row that is not empty, whatever its length."""
+    if is_workbook(path):
+        return _sheet_records(path, reading)
+    return chain.from_iterable(map(_in_order, row_blocks(path, reading, size=2**16)))
+
+
+def typed_cells(text: str) -> list[str]:
+    """The cells of text with commas or line ends between them."""
+    groups, _, unfinished = _split(text, ",", 1, 1)
+    if unfinished:
+        raise SubtypeShiftError(f"A quote is never closed in {text[:60]!r}.")
+    return [cell for _, cells in _in_order(groups) for cell in cells]
+
+
+def _in_order(groups: list[Rows]) -> list[Record]:
+    found: list[Record] = []
+    for lines, cells in groups:
+        rows = zip(*cells.to_pydict().values(), strict=True)
+        found += zip(lines.tolist(), map(list, rows), strict=True)
+    return sorted(found)
+
+
+def row_blocks(
+    path: Path, reading: str, size: int, line: int = 1, width: int = 1
+) -> Iterator[list[Rows]]:
+    """The rows from `line` on that are not empty, grouped by length within blocks of about `size`
+    characters. Rows of `width` cells are the quickest to read."""
+    if is_workbook(path):
+        later = dropwhile(lambda record: record[0] < line, _sheet_records(path, reading))
+        for block in batched(later, 1 + size // (20 * width)):
+            lines, cells = zip(*block, strict=True)
+            columns = zip_longest(*cells, fillvalue="")
+            yield [Rows(np.array(lines), pa.table({str(n): c for n, c in enumerate(columns)}))]
+        return
+    unfinished = ""
+    for text in text_blocks(path, size, line):
+        groups, line, unfinished = _split(unfinished + text, reading, line, width)
+        yield groups
+        if len(unfinished) > LONGEST_QUOTE:
+            break
+    if unfinished:
+        raise SubtypeShiftError(f"Line {line} starts a cell that does not end. Is a quote open?")
 
 
 def _workbook(path: Path) -> closing[Any]:
@@ -126,28 +189,54 @@ def _sheet_records(path: Path, title: str) -> Iterator[Record]:
                 yield line, cells + [""] * (width - len(cells))
 
 
-def _text_records(path: Path, encoding: str, delimiter: str) -> Iterator[Record]:
-    with text_file(path, encoding) as file:
-        yield from records(file, delimiter)
+def _split(text: str, delimiter: str, line: int, width: int) -> tuple[list[Rows], int, str]:
+    """The whole rows of text that starts on `line`; the next line; and a last row in open quotes."""
+    if (quoted := '"' in text) and ' "' in text:  # Arrow takes a quote after a space for text
+        cell = rf'(?<![^\r\n{delimiter}]) *+("(?:[^"]++|"")*+"?)'
+        text = re.sub(cell, r"\1", text)
+    # Arrow accepts a quote that is never closed. This ending is too long for `width`, so Arrow hands
+    # it back: alone, or as the rest of a row whose quote it closes.
+    ending = END_MARK + '"' + delimiter * width
+    text += ending if text.endswith(("\r", "\n")) else "\n" + ending
+    table, misfits = _parse(text, delimiter, width)
+    unfinished = misfits.pop().text.removesuffix(ending)
+    count, by_width = len(table) + len(misfits), defaultdict(list)
+    for row in misfits:
+        by_width[row.actual_columns].append(row)
+    groups = [(np.delete(np.arange(count), [row.number - 1 for row in misfits]), table)]
+    for length, rows in by_width.items():
+        table, _ = _parse("".join(row.text + "\n" for row in rows), delimiter, length)
+        groups.append((np.array([row.number - 1 for row in rows]), table))
+    heights = np.ones(count, int)
+    if quoted and ("\r" in text or text.count("\n") != count):
+        for places, table in groups:
+            for column in table.columns:
+                heights[places] += np.asarray(pc.count_substring_regex(column, LINE_END))
+    lines = np.cumsum(np.append(line, heights))
+    return [Rows(lines[at], table).filled() for at, table in groups], int(lines[-1]), unfinished
 
 
-def records(file: TextIO, delimiter: str) -> Iterator[Record]:
-    """From the top, each row that is not empty."""
-    file.seek(0)
-    # A quote that is never closed would swallow the rest silently, and the mark with it.
-    reader = csv.reader(chain(file, [END_MARK]), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    try:
-        for cells in reader:
-            if cells == [END_MARK]:
-                return
-            if cells and cells[-1].endswith(END_MARK):
-                raise csv.Error("the file ends inside it")
-            if any(map(str.strip, cells)):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise SubtypeShiftError(f"Line {line} cannot be read ({error}). Is a quote open?") from None
+def _parse(text: str, delimiter: str, width: int) -> tuple[pa.Table, list[pa.csv.InvalidRow]]:
+    """The rows that have `width` cells, and the others."""
+    misfits, names = [], list(map(str, range(width)))
+
+    def set_aside(row: pa.csv.InvalidRow) -> str:
+        misfits.append(row)
+        return "skip"
+
+    data = pa.scalar(text, pa.large_string()).as_buffer()
+    table = pa.csv.read_csv(
+        data,
+        pa.csv.ReadOptions(use_threads=False, block_size=data.size + 1, column_names=names),
+        pa.csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    return table, misfits
 
 
 def tidy(cell: object) -> str:

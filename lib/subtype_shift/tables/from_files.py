@@ -1,6 +1,5 @@
 """A table from a file, a chunk of rows at a time."""
 
-import io
 import math
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
@@ -10,15 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.json
 import pyarrow.parquet as pq
 
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.tables.cells import Cells
 from subtype_shift.tables.columns import Columns, Header, Request, by_position, check_size
-from subtype_shift.tables.delimited import DECOMPRESSORS, is_workbook, text_file
+from subtype_shift.tables.delimited import DECOMPRESSORS, is_workbook
 from subtype_shift.tables.from_memory import from_arrays
-from subtype_shift.tables.from_text import CHUNK_BYTES, arrow_cells, read_delimited
+from subtype_shift.tables.from_text import arrow_cells, read_delimited, read_json_lines
 
 NOT_READ = {".xls", ".ods", ".pkl", ".pickle", ".pt", ".pth", ".npy", ".zst", ".tar", ".h5"}
 JSON_LINES = {".jsonl", ".ndjson", ".json"}
@@ -40,7 +38,7 @@ def read_file(path: Path, request: Request) -> Iterator[Columns]:
     binary = {b"PAR1": _read_parquet, b"ARROW1": _read_feather}
     if not compressed and not is_workbook(path):
         binary[b"PK\x03\x04"] = _read_npz
-    text = _read_json_lines if suffix in JSON_LINES else read_delimited
+    text = read_json_lines if suffix in JSON_LINES else read_delimited
     reader = next((read for mark, read in binary.items() if start.startswith(mark)), text)
     rows = 0
     for chunk in reader(path, request):
@@ -64,7 +62,7 @@ def _read_parquet(path: Path, request: Request) -> Iterator[Columns]:
             check_size(rows, len(header.numeric_places))
             yield header.columns(_column_reader(file, used), by_position(0), rows)
         else:
-            yield from _from_batches(file.iter_batches(size, columns=used), request, names, rows)
+            yield from _from_batches(file.iter_batches(size, columns=used), header, names, rows)
 
 
 def _column_reader(file: pq.ParquetFile, used: list[str]) -> Callable[[int], Cells]:
@@ -80,34 +78,16 @@ def _column_reader(file: pq.ParquetFile, used: list[str]) -> Callable[[int], Cel
 def _read_feather(path: Path, request: Request) -> Iterator[Columns]:
     with pa.OSFile(str(path)) as source, pa.ipc.open_file(source) as file:
         batches = map(file.get_batch, range(file.num_record_batches))
-        yield from _from_batches(batches, request, file.schema.names)
-
-
-def _read_json_lines(path: Path, request: Request) -> Iterator[Columns]:
-    with text_file(path) as file:
-        blocks = iter(lambda: file.read(CHUNK_BYTES) + file.readline(), "")
-        tables = (pa.json.read_json(io.BytesIO(b.encode())) for b in blocks if not b.isspace())
-        try:
-            yield from _from_batches(tables, request)
-        except pa.ArrowInvalid as error:
-            raise SubtypeShiftError(
-                "It is not JSON Lines, which has one object on each line, with one type of value "
-                f"for each key ({str(error).partition(' in row')[0][:120]})."
-            ) from None
+        yield from _from_batches(batches, Header(file.schema.names, request), file.schema.names)
 
 
 def _from_batches(
-    batches: Iterable[pa.RecordBatch | pa.Table],
-    request: Request,
-    names: list[str] | None = None,
-    rows_in_file: int = 0,
+    batches: Iterable[pa.RecordBatch], header: Header, names: list[str], rows_in_file: int = 0
 ) -> Iterator[Columns]:
     """`names` are the file's columns, of which the batches need only those that are used."""
     first = 0
     for batch in filter(len, batches):
-        columns = names or batch.schema.names
-        cells = partial(arrow_cells, batch, columns)
-        yield Header(columns, request).columns(cells, by_position(first), rows_in_file)
+        yield header.columns(partial(arrow_cells, batch, names), by_position(first), rows_in_file)
         first += len(batch)
 
 

@@ -1,134 +1,158 @@
-"""A table from CSV, TSV or a workbook, a chunk of rows at a time."""
+"""A table from CSV, TSV, a workbook or JSON Lines, a chunk of rows at a time."""
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
-from itertools import batched, islice
+from itertools import islice
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+import pyarrow.json
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.tables.cells import Cells
+from subtype_shift.tables.cells import Cells, Where
 from subtype_shift.tables.columns import PREFIXED, UNNAMED, Columns, Header, Request
 from subtype_shift.tables.delimited import (
-    DECOMPRESSORS,
-    Reading,
     Record,
+    Rows,
     encoding_of,
     folded,
     is_workbook,
     readings,
+    records,
+    row_blocks,
+    text_blocks,
     tidy,
 )
 
-TITLE_ROWS, CHUNK_CELLS, CHUNK_BYTES = 50, 200_000, 2**22
+TITLE_ROWS, CHUNK_BYTES = 50, 2**22
 
 
 def read_delimited(path: Path, request: Request) -> Iterator[Columns]:
-    """Arrow reads the rows while they are regular. Python's `csv`, which is slower but forgives
-    more and knows line numbers, reads the rest."""
-    candidates = readings(path)
-    choice, skipped = _find_header(candidates, request, is_workbook(path))
-    (_, names), *first = islice(candidates[choice](), skipped, skipped + 200)
-    if not first:
-        raise SubtypeShiftError("There are no rows under the header.")
-    if all(len(cells) == len(names) + 1 and cells[-1].strip() for _, cells in first):
-        names = ["", *names]  # R writes its index column without a name
-    header, done, estimate = Header(names, request), 0, 0
-
-    def records_from(row: int) -> Iterator[Record]:
-        return islice(candidates[choice](), skipped + 1 + row, None)
-
-    def line(start: int, row: int) -> str:
-        return f"Line {next(records_from(start + row))[0]}"
-
+    reading, names, first = _find_header(path, request.text)
+    header, estimate = Header(names, request), 0
     if not is_workbook(path):
-        encoding = encoding_of(path)
-        sample = "".join(choice.join(cells) + "\n" for _, cells in first).encode(encoding)
+        sample = "".join(reading.join(cells) + "\n" for _, cells in first).encode(encoding_of(path))
         # The estimate is given room to be wrong, since it can refuse the file.
         estimate = int(0.8 * path.stat().st_size * len(first) / len(sample))
-        arrow_opens = path.suffix in (".gz", ".bz2") or path.suffix.lower() not in DECOMPRESSORS
-        if encoding == "utf_8" and arrow_opens and names[-1].strip():
-            with suppress(pa.ArrowInvalid):
-                for batch in _regular_batches(path, choice, header, first):
-                    cells = partial(arrow_cells, batch, batch.schema.names)
-                    yield header.columns(cells, partial(line, done), estimate, typed=False)
-                    done += len(batch)
-                return
-    for block in batched(whole_rows(records_from(done), names), max(1, CHUNK_CELLS // len(names))):
-        columns = list(zip(*(cells for _, cells in block), strict=False))
-        yield header.columns(columns.__getitem__, partial(line, done), estimate, typed=False)
-        done += len(block)
+    for lines, table in _body(path, reading, len(names), first[0]):
+        cells = partial(_cells, table, set(header.numeric_places))
+        yield header.columns(cells, _by_line(lines), estimate, typed=False)
 
 
-def _find_header(
-    candidates: Mapping[str, Reading], request: Request, sheets: bool
-) -> tuple[str, int]:
-    """The delimiter or sheet, and the row among the first few, with most of our column names."""
+def read_cells(path: Path, wanted: Collection[str]) -> Iterator[pa.Table]:
+    """Blocks of every column, as unchanged text. The header has most of the `wanted` names."""
+    reading, names, first = _find_header(path, wanted)
+    for rows in _body(path, reading, len(names), first[0]):
+        yield rows.cells.rename_columns(names)
+
+
+def _find_header(path: Path, wanted: Collection[str]) -> tuple[str, list[str], list[Record]]:
+    """The delimiter or sheet that shows most of our column names, the header, and some rows."""
     found, fault = {}, SubtypeShiftError("It is empty, or is not a table.")
-    for choice, read in candidates.items():
+    for reading in readings(path):
         try:
-            for place, (_, cells) in enumerate(islice(read(), TITLE_ROWS)):
-                named = sum(folded(cell) in request.text for cell in cells)
+            for place, (_, cells) in enumerate(islice(records(path, reading), TITLE_ROWS)):
+                named = sum(folded(cell) in wanted for cell in cells)
                 numeric = sum(
                     bool(PREFIXED.fullmatch(tidy(c))) or folded(c) in UNNAMED for c in cells
                 )
-                found[choice, place] = bool(numeric) + named, numeric, -place, len(cells)
+                found[reading, place] = bool(numeric) + named, numeric, -place, len(cells)
         except SubtypeShiftError as error:  # under the wrong delimiter, a field can run on
             fault = error
     if not found:
         raise fault
-    best = max(found, key=found.__getitem__)
+    reading, place = best = max(found, key=found.__getitem__)
     for (other, _), score in found.items():
-        if sheets and other != best[0] and score[1] and score[:2] == found[best][:2]:
+        if is_workbook(path) and other != reading and score[1] and score[:2] == found[best][:2]:
             raise SubtypeShiftError(
-                f"The sheets {best[0]!r} and {other!r} both hold a table. Save each as a file."
+                f"The sheets {reading!r} and {other!r} both hold a table. Save each as a file."
             )
-    return best
+    (_, names), *first = islice(records(path, reading), place, place + 200)
+    if not first:
+        raise SubtypeShiftError("There are no rows under the header.")
+    if all(len(cells) == len(names) + 1 and cells[-1].strip() for _, cells in first):
+        names = ["", *names]  # R writes its index column without a name
+    while not names[-1].strip():
+        names.pop()
+    return reading, names, first
 
 
-def _regular_batches(
-    path: Path, delimiter: str, header: Header, first: list[Record]
-) -> Iterator[pa.RecordBatch]:
-    """Raises ArrowInvalid at the first batch that Arrow and `csv` might not read alike."""
-    numeric = set(header.numeric_places)
-    types = {
-        str(p): pa.float64() if p in numeric else pa.string() for p in range(len(header.names))
-    }
-    commas = any("," in cell for p, cell in enumerate(first[0][1]) if p in numeric)
-    with pa.csv.open_csv(
-        path,
-        pa.csv.ReadOptions(
-            use_threads=False,
-            block_size=CHUNK_BYTES,
-            skip_rows=first[0][0] - 1,
-            column_names=list(types),
-        ),
-        pa.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
-        pa.csv.ConvertOptions(
-            column_types=types, null_values=[], decimal_point="," if commas else "."
-        ),
-    ) as reader:
-        for batch in filter(len, reader):
-            texts = (column.unique() for column in batch.columns if column.type == pa.string())
-            if any(pc.any(pc.match_substring_regex(t, '^ +"|[\r\n]')).as_py() for t in texts):
-                raise pa.ArrowInvalid("a quote after a space, or perhaps one that is left open")
-            yield batch
-
-
-def whole_rows(rows: Iterator[Record], names: list[str]) -> Iterator[Record]:
+def _body(path: Path, reading: str, width: int, first: Record) -> Iterator[Rows]:
     """Empty cells at the end of a line do no harm. Any other difference in length is a fault."""
-    width = max(place for place, name in enumerate(names) if name.strip()) + 1
-    for line, cells in rows:
-        if len(cells) != width and (len(cells) < width or any(map(str.strip, cells[width:]))):
+    for block in row_blocks(path, reading, CHUNK_BYTES, first[0], len(first[1])):
+        wrong = [rows if rows.cells.num_columns < width else rows.filled(width) for rows in block]
+        if faults := [(rows.lines[0], rows.cells.num_columns) for rows in wrong if len(rows.lines)]:
+            line, length = min(faults)
             raise SubtypeShiftError(
-                f"Line {line} has {len(cells)} fields, but the header has {width}. A name or a "
+                f"Line {line} has {length} fields, but the header has {width}. A name or a "
                 "number that contains the separator must be in quotes."
             )
-        yield line, cells
+        if groups := [rows for rows in block if len(rows.lines)]:
+            lines = np.concatenate([rows.lines for rows in groups])
+            table = pa.concat_tables(rows.cells.select(range(width)) for rows in groups)
+            yield Rows(np.sort(lines), table.take(lines.argsort()) if len(groups) > 1 else table)
+
+
+def _cells(table: pa.Table, numeric: Collection[int], place: int) -> Cells:
+    """Numbers that Arrow cannot convert stay text, for `as_numbers` to read or to refuse."""
+    column = table[place]
+    if place in numeric and "[" not in (first := column[0].as_py()):
+        if "," in first or " " in first:
+            column = pc.replace_substring(pc.ascii_trim_whitespace(column), ",", ".")
+        with suppress(pa.ArrowInvalid):
+            return column.cast(pa.float64()).to_numpy()
+    return table[place].to_pandas()
+
+
+def _by_line(lines: np.ndarray) -> Where:
+    return lambda row: f"Line {lines[row]}"
+
+
+def read_json_lines(path: Path, request: Request) -> Iterator[Columns]:
+    start = 1
+    for text in text_blocks(path, CHUNK_BYTES):
+        texts = text.split("\n")
+        lines = start + np.flatnonzero([bool(each.strip()) for each in texts])
+        if len(lines):
+            table = _json_table(text, texts[lines[0] - start])
+            if table is not None and len(table) == len(lines):
+                names = table.column_names
+                cells = partial(arrow_cells, table, names)
+            else:
+                frame = pd.DataFrame([_json_row(texts[n - start], n) for n in lines], dtype=object)
+                names, cells = list(frame), [frame[name] for name in frame].__getitem__
+            yield Header(names, request).columns(cells, _by_line(lines), 0)
+        start += len(texts) - 1
+
+
+def _json_table(text: str, first_line: str) -> pa.Table | None:
+    """Arrow is several times quicker than `json`, but needs one type for each key, and turns text
+    that looks like a day into a time unless it is told that the key holds text."""
+    with suppress(ValueError, AttributeError):
+        keys = [key for key, value in json.loads(first_line).items() if isinstance(value, str)]
+        data = pa.scalar(text, pa.large_string()).as_buffer()
+        table = pa.json.read_json(
+            data,
+            pa.json.ReadOptions(use_threads=False, block_size=data.size + 1),
+            pa.json.ParseOptions(pa.schema(dict.fromkeys(keys, pa.string()))),
+        )
+        if not any(map(pa.types.is_timestamp, table.schema.types)):
+            return table
+    return None
+
+
+def _json_row(text: str, line: int) -> dict[str, object]:
+    with suppress(ValueError):
+        if isinstance(row := json.loads(text), dict):
+            return row
+    raise SubtypeShiftError(
+        f"It is not JSON Lines, which has one object on each line. Line {line} is {text[:40]!r}."
+    )
 
 
 def arrow_cells(batch: pa.RecordBatch | pa.Table, names: list[str], place: int) -> Cells:
@@ -139,4 +163,4 @@ def arrow_cells(batch: pa.RecordBatch | pa.Table, names: list[str], place: int) 
     lists = getattr(column.type, "value_field", None) and not column.null_count
     if lists and len(pc.list_value_length(column).unique()) == 1:
         return pc.list_flatten(column).to_numpy(zero_copy_only=False).reshape(len(column), -1)
-    return column.to_pandas()
+    return column.to_pandas(integer_object_nulls=True)

@@ -1,12 +1,11 @@
 """Lists of classes, subtypes or images, as users type them."""
 
-import csv
 import os
 import re
 from pathlib import Path
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.tables.delimited import folded, naming_errors, records, text_file, tidy
+from subtype_shift.tables.delimited import folded, naming_errors, records, text_blocks, tidy, typed_cells
 
 MOST_CHARACTERS = 100_000_000
 
@@ -23,15 +22,14 @@ def typed_names(given: str | Path) -> list[str]:
     if named_as_file or os.path.isfile(text):  # noqa: PTH113
         return read_names(Path(text))
     unbracketed = re.sub(r"^\[(.*)\]$", r"\1", str(given).strip(), flags=re.DOTALL)
-    rows = csv.reader(unbracketed.splitlines(), skipinitialspace=True)
-    return [tidy(name) for row in rows for name in row]
+    return list(map(tidy, typed_cells(unbracketed)))
 
 
 def read_names(path: Path) -> list[str]:
     """Read a name from each line. Skip `# comments`, and the note that may follow a tab."""
-    with naming_errors(path), text_file(path) as file:
-        if len(file.read(MOST_CHARACTERS + 1)) > MOST_CHARACTERS:
+    with naming_errors(path):
+        if len(next(text_blocks(path, MOST_CHARACTERS), "")) > MOST_CHARACTERS:
             raise SubtypeShiftError(f"A list may have {MOST_CHARACTERS:,} characters at most.")
-        cells = [next(filter(str.strip, row)) for _, row in records(file, "\t")]
+        cells = [next(filter(str.strip, row)) for _, row in records(path, "\t")]
     names = (tidy(tidy(cell).strip(",;")) for cell in cells)  # spreadsheets add empty columns
     return [name for name in names if name and not re.match(r"#+(\s|$)", name)]
