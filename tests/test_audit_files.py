@@ -1,6 +1,8 @@
 """Tables as people save them, and as they should not."""
 
+import csv
 import gzip
+import io
 import json
 import unicodedata
 
@@ -285,3 +287,32 @@ def test_a_file_past_the_limit_is_refused_before_its_end(tmp_path, monkeypatch, 
     for path in tmp_path.iterdir():
         with pytest.raises(SubtypeShiftError, match=r"too large.*random sample"):
             read_table(path)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_cells_and_lines_are_those_that_pythons_csv_wrote(tmp_path, monkeypatch, ending):
+    monkeypatch.setattr(from_text, "CHUNK_BYTES", 50)
+    generator, pieces = np.random.default_rng(0), [*'aé ,;"', ', "', ending, "007"]
+    rows = [["".join(generator.choice(pieces, 3)), f"x{n}", " y "] for n in range(400)]
+    rows[0] = rows[200] = ["", "", ""]
+    text, lines = io.StringIO(newline=""), []
+    writer = csv.writer(text, lineterminator=ending)
+    for number, row in enumerate([["text", "label", "subtype"], *rows]):
+        lines += [text.getvalue().count(ending) + 1] * any(row)
+        writer.writerows([row + [""] * (number % 7 == 3), *[[]] * (number % 50 == 9)])
+    (path := tmp_path / "a.csv").write_bytes(text.getvalue().encode())
+    blocks = list(from_text.read_cells(path, ["label"]))
+    assert [list(row.values()) for block in blocks for row in block.to_pylist()] == rows
+    assert len(blocks) > 3 and [line for line, _ in delimited.records(path, ",")] == lines
+
+
+def test_json_lines_keep_days_and_take_any_unused_value(tmp_path):
+    rows = [{"logits": [0, 3], "day": "2026-03-04", "note": 1} for _ in range(900)]
+    rows[0]["day"], rows[300]["note"], rows[600]["long"] = None, {"a": "b"}, "x" * 2**21
+    (path := tmp_path / "a.jsonl").write_text(text := "\n".join(map(json.dumps, rows)))
+    days = [day for chunk in read_chunks(path, keep=["day"]) for day in chunk.columns.text["day"]]
+    assert pd.isna(days[0]) and days[1:] == ["2026-03-04"] * 899
+    for last, message in {'{"logits": [0, "x"]}': "Line 902 has 'x'", "{": "Line 902 is"}.items():
+        path.write_text(f"{text}\n\n{last}")
+        with pytest.raises(SubtypeShiftError, match=message):
+            list(read_chunks(path))

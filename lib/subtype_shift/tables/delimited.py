@@ -9,8 +9,8 @@ import re
 import unicodedata
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager, suppress
 from itertools import batched, chain, dropwhile, islice, zip_longest
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -32,8 +32,19 @@ LINE_END = r"\r\n|\r|\n"
 Record = tuple[int, list[str]]  # the number of a row's first line, and its cells
 
 
+class Layout(NamedTuple):
+    """What most rows are expected to be. A block is read quickest if all of its rows are so."""
+
+    width: int
+    numbers: Collection[int] = ()  # columns that become floats in such a block
+    decimal_point: str = "."
+
+
+ANY_LAYOUT = Layout(1)
+
+
 class Rows(NamedTuple):
-    """Rows with equally many cells, as text, and the number of each row's first line."""
+    """Rows with equally many cells, and the number of each row's first line."""
 
     lines: np.ndarray
     cells: pa.Table
@@ -42,10 +53,15 @@ class Rows(NamedTuple):
         """Those that have more than spaces in some cell."""
         blank = np.ones(len(self.lines), bool)
         for place in range(first_column, self.cells.num_columns):
+            if self.cells[place].type != pa.string():
+                return self
             blank &= np.asarray(pc.binary_length(pc.utf8_trim_whitespace(self.cells[place]))) == 0
             if not blank.any():
                 return self
-        return Rows(self.lines[~blank], self.cells.filter(~blank))
+        return self.where(~blank)
+
+    def where(self, kept: np.ndarray) -> "Rows":
+        return Rows(self.lines[kept], self.cells.filter(kept))
 
 
 @contextmanager
@@ -91,7 +107,7 @@ def encoding_of(path: Path) -> str:
 
 
 def text_blocks(path: Path, size: int, first_line: int = 1) -> Iterator[str]:
-    """Whole lines, decompressed and decoded. A block that is not UTF-8 is taken for Windows-1252."""
+    """Whole lines, decompressed and decoded. A block that is not UTF-8 is Windows-1252."""
     encoding = encoding_of(path)
     try:
         with io.TextIOWrapper(_open_bytes(path), encoding, "surrogateescape", newline="") as file:
@@ -130,13 +146,15 @@ def readings(path: Path) -> list[str]:
 def records(path: Path, reading: str) -> Iterator[Record]:
     """Each row that is not empty, whatever its length."""
     if is_workbook(path):
-        return _sheet_records(path, reading)
-    return chain.from_iterable(map(_in_order, row_blocks(path, reading, size=2**16)))
+        found = _sheet_records(path, reading)
+    else:
+        found = chain.from_iterable(map(_in_order, row_blocks(path, reading, size=2**16)))
+    return ((line, cells) for line, cells in found if any(map(str.strip, cells)))
 
 
 def typed_cells(text: str) -> list[str]:
     """The cells of text with commas or line ends between them."""
-    groups, _, unfinished = _split(text, ",", 1, 1)
+    groups, _, unfinished = _split(text, ",", 1, ANY_LAYOUT)
     if unfinished:
         raise SubtypeShiftError(f"A quote is never closed in {text[:60]!r}.")
     return [cell for _, cells in _in_order(groups) for cell in cells]
@@ -151,20 +169,19 @@ def _in_order(groups: list[Rows]) -> list[Record]:
 
 
 def row_blocks(
-    path: Path, reading: str, size: int, line: int = 1, width: int = 1
+    path: Path, reading: str, size: int, line: int = 1, layout: Layout = ANY_LAYOUT
 ) -> Iterator[list[Rows]]:
-    """The rows from `line` on that are not empty, grouped by length within blocks of about `size`
-    characters. Rows of `width` cells are the quickest to read."""
+    """The rows from `line` on, grouped by length within blocks of about `size` characters."""
     if is_workbook(path):
         later = dropwhile(lambda record: record[0] < line, _sheet_records(path, reading))
-        for block in batched(later, 1 + size // (20 * width)):
+        for block in batched(later, 1 + size // (20 * layout.width)):
             lines, cells = zip(*block, strict=True)
             columns = zip_longest(*cells, fillvalue="")
             yield [Rows(np.array(lines), pa.table({str(n): c for n, c in enumerate(columns)}))]
         return
     unfinished = ""
     for text in text_blocks(path, size, line):
-        groups, line, unfinished = _split(unfinished + text, reading, line, width)
+        groups, line, unfinished = _split(unfinished + text, reading, line, layout)
         yield groups
         if len(unfinished) > LONGEST_QUOTE:
             break
@@ -180,63 +197,81 @@ def _workbook(path: Path) -> closing[Any]:
 
 def _sheet_records(path: Path, title: str) -> Iterator[Record]:
     with _workbook(path) as book:
-        sheet, width = book[title], 0
+        sheet, width = book[title], 1
         sheet.reset_dimensions()  # some programs state them wrongly, which would lose rows
         for line, values in enumerate(sheet.values, 1):
             cells = ["" if value is None else str(value) for value in values]
-            if any(map(str.strip, cells)):
-                width = max(width, len(cells))
-                yield line, cells + [""] * (width - len(cells))
+            width = max(width, len(cells))
+            yield line, cells + [""] * (width - len(cells))
 
 
-def _split(text: str, delimiter: str, line: int, width: int) -> tuple[list[Rows], int, str]:
-    """The whole rows of text that starts on `line`; the next line; and a last row in open quotes."""
+def _split(text: str, delimiter: str, line: int, layout: Layout) -> tuple[list[Rows], int, str]:
+    """The rows of text that starts on `line`; the next line; and a last row in open quotes."""
     if (quoted := '"' in text) and ' "' in text:  # Arrow takes a quote after a space for text
         cell = rf'(?<![^\r\n{delimiter}]) *+("(?:[^"]++|"")*+"?)'
         text = re.sub(cell, r"\1", text)
-    # Arrow accepts a quote that is never closed. This ending is too long for `width`, so Arrow hands
+    # Arrow accepts a quote that is never closed. This ending has too many cells, so Arrow hands
     # it back: alone, or as the rest of a row whose quote it closes.
-    ending = END_MARK + '"' + delimiter * width
+    ending = END_MARK + '"' + delimiter * layout.width
     text += ending if text.endswith(("\r", "\n")) else "\n" + ending
-    table, misfits = _parse(text, delimiter, width)
+    table, misfits = _parse(text, delimiter, layout)
     unfinished = misfits.pop().text.removesuffix(ending)
     count, by_width = len(table) + len(misfits), defaultdict(list)
     for row in misfits:
         by_width[row.actual_columns].append(row)
     groups = [(np.delete(np.arange(count), [row.number - 1 for row in misfits]), table)]
     for length, rows in by_width.items():
-        table, _ = _parse("".join(row.text + "\n" for row in rows), delimiter, length)
+        table, _ = _parse("".join(row.text + "\n" for row in rows), delimiter, Layout(length))
         groups.append((np.array([row.number - 1 for row in rows]), table))
     heights = np.ones(count, int)
-    if quoted and ("\r" in text or text.count("\n") != count):
-        for places, table in groups:
-            for column in table.columns:
+    for places, table in groups if quoted else ():
+        for column in table.columns:
+            if column.type == pa.string() and _has_line_end(column):
                 heights[places] += np.asarray(pc.count_substring_regex(column, LINE_END))
     lines = np.cumsum(np.append(line, heights))
-    return [Rows(lines[at], table).filled() for at, table in groups], int(lines[-1]), unfinished
+    found = [Rows(lines[places], table) for places, table in groups]
+    if any(len(rows.filled().lines) < len(rows.lines) for rows in found):
+        # Arrow makes a row of a blank line. As in pandas, `,,` is one and a blank line is not.
+        written = np.array([bool(each.strip(" ")) for each in re.split(LINE_END, text)])
+        found = [rows.where(written[rows.lines - line]) for rows in found]
+    return found, int(lines[-1]), unfinished
 
 
-def _parse(text: str, delimiter: str, width: int) -> tuple[pa.Table, list[pa.csv.InvalidRow]]:
-    """The rows that have `width` cells, and the others."""
-    misfits, names = [], list(map(str, range(width)))
+def _has_line_end(column: pa.ChunkedArray) -> bool:
+    texts = (bytes(chunk.buffers()[2] or b"") for chunk in column.chunks)
+    return any(b"\n" in text or b"\r" in text for text in texts)
+
+
+def _parse(text: str, delimiter: str, layout: Layout) -> tuple[pa.Table, list[pa.csv.InvalidRow]]:
+    """The rows that have the layout's width, and the others."""
+    misfits, data = [], pa.scalar(text, pa.large_string()).as_buffer()
+    types = {
+        str(n): pa.float64() if n in layout.numbers else pa.string() for n in range(layout.width)
+    }
 
     def set_aside(row: pa.csv.InvalidRow) -> str:
         misfits.append(row)
         return "skip"
 
-    data = pa.scalar(text, pa.large_string()).as_buffer()
-    table = pa.csv.read_csv(
-        data,
-        pa.csv.ReadOptions(use_threads=False, block_size=data.size + 1, column_names=names),
-        pa.csv.ParseOptions(
-            delimiter=delimiter,
-            newlines_in_values=True,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-    )
-    return table, misfits
+    with suppress(*[pa.ArrowInvalid] if layout.numbers else []):
+        table = pa.csv.read_csv(
+            data,
+            pa.csv.ReadOptions(
+                use_threads=False, block_size=data.size + 1, column_names=list(types)
+            ),
+            pa.csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pa.csv.ConvertOptions(
+                column_types=types, null_values=[], decimal_point=layout.decimal_point
+            ),
+        )
+        if len(misfits) == 1 or not layout.numbers:  # the ending is always one
+            return table, misfits
+    return _parse(text, delimiter, Layout(layout.width))
 
 
 def tidy(cell: object) -> str:

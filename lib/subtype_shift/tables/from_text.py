@@ -1,6 +1,7 @@
 """A table from CSV, TSV, a workbook or JSON Lines, a chunk of rows at a time."""
 
 import json
+import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import partial
@@ -17,6 +18,8 @@ from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.tables.cells import Cells, Where
 from subtype_shift.tables.columns import PREFIXED, UNNAMED, Columns, Header, Request
 from subtype_shift.tables.delimited import (
+    LINE_END,
+    Layout,
     Record,
     Rows,
     encoding_of,
@@ -30,36 +33,48 @@ from subtype_shift.tables.delimited import (
 )
 
 TITLE_ROWS, CHUNK_BYTES = 50, 2**22
+EMPTY = pa.array([], pa.string())
 
 
 def read_delimited(path: Path, request: Request) -> Iterator[Columns]:
-    reading, names, first = _find_header(path, request.text)
+    reading, names, line, first = _find_header(path, request.text)
     header, estimate = Header(names, request), 0
+    numbers = {p for p, cell in enumerate(first[0][1]) if "[" not in cell} & {
+        *header.numeric_places
+    }
+    commas = any("," in first[0][1][place] for place in numbers)
+    layout = Layout(len(first[0][1]), numbers, "," if commas else ".")
     if not is_workbook(path):
         sample = "".join(reading.join(cells) + "\n" for _, cells in first).encode(encoding_of(path))
         # The estimate is given room to be wrong, since it can refuse the file.
         estimate = int(0.8 * path.stat().st_size * len(first) / len(sample))
-    for lines, table in _body(path, reading, len(names), first[0]):
-        cells = partial(_cells, table, set(header.numeric_places))
-        yield header.columns(cells, _by_line(lines), estimate, typed=False)
+    for block in row_blocks(path, reading, CHUNK_BYTES, line, layout):
+        if rows := _aligned(block, len(names)):
+            cells = partial(_cells, rows.cells, numbers)
+            yield header.columns(cells, _by_line(rows.lines), estimate, typed=False)
 
 
 def read_cells(path: Path, wanted: Collection[str]) -> Iterator[pa.Table]:
-    """Blocks of every column, as unchanged text. The header has most of the `wanted` names."""
-    reading, names, first = _find_header(path, wanted)
-    for rows in _body(path, reading, len(names), first[0]):
-        yield rows.cells.rename_columns(names)
+    """Blocks of every column as unchanged text, with empty rows such as `,,` in their places."""
+    reading, names, line, first = _find_header(path, wanted)
+    for block in row_blocks(path, reading, CHUNK_BYTES, line, Layout(len(first[0][1]))):
+        lines = np.sort(np.concatenate([rows.lines for rows in block]))
+        rows = _aligned(block, len(names)) or Rows(lines[:0], pa.table([EMPTY] * len(names), names))
+        places = pa.array(rows.lines.searchsorted(lines), mask=~np.isin(lines, rows.lines))
+        yield pa.table([column.take(places).fill_null("") for column in rows.cells], names)
 
 
-def _find_header(path: Path, wanted: Collection[str]) -> tuple[str, list[str], list[Record]]:
-    """The delimiter or sheet that shows most of our column names, the header, and some rows."""
+def _find_header(path: Path, wanted: Collection[str]) -> tuple[str, list[str], int, list[Record]]:
+    """The delimiter or sheet that shows most of our column names; the header; the line after it;
+    and the first rows."""
     found, fault = {}, SubtypeShiftError("It is empty, or is not a table.")
     for reading in readings(path):
         try:
             for place, (_, cells) in enumerate(islice(records(path, reading), TITLE_ROWS)):
-                named = sum(folded(cell) in wanted for cell in cells)
+                words = [cell for cell in cells if cell.strip("0123456789.,-e")]
+                named = sum(folded(cell) in wanted for cell in words)
                 numeric = sum(
-                    bool(PREFIXED.fullmatch(tidy(c))) or folded(c) in UNNAMED for c in cells
+                    bool(PREFIXED.fullmatch(tidy(c))) or folded(c) in UNNAMED for c in words
                 )
                 found[reading, place] = bool(numeric) + named, numeric, -place, len(cells)
         except SubtypeShiftError as error:  # under the wrong delimiter, a field can run on
@@ -72,40 +87,39 @@ def _find_header(path: Path, wanted: Collection[str]) -> tuple[str, list[str], l
             raise SubtypeShiftError(
                 f"The sheets {reading!r} and {other!r} both hold a table. Save each as a file."
             )
-    (_, names), *first = islice(records(path, reading), place, place + 200)
+    (line, names), *first = islice(records(path, reading), place, place + 200)
     if not first:
         raise SubtypeShiftError("There are no rows under the header.")
     if all(len(cells) == len(names) + 1 and cells[-1].strip() for _, cells in first):
         names = ["", *names]  # R writes its index column without a name
+    line += 1 if is_workbook(path) else len(re.split(LINE_END, reading.join(names)))
     while not names[-1].strip():
         names.pop()
-    return reading, names, first
+    return reading, names, line, first
 
 
-def _body(path: Path, reading: str, width: int, first: Record) -> Iterator[Rows]:
-    """Empty cells at the end of a line do no harm. Any other difference in length is a fault."""
-    for block in row_blocks(path, reading, CHUNK_BYTES, first[0], len(first[1])):
-        wrong = [rows if rows.cells.num_columns < width else rows.filled(width) for rows in block]
-        if faults := [(rows.lines[0], rows.cells.num_columns) for rows in wrong if len(rows.lines)]:
-            line, length = min(faults)
-            raise SubtypeShiftError(
-                f"Line {line} has {length} fields, but the header has {width}. A name or a "
-                "number that contains the separator must be in quotes."
-            )
-        if groups := [rows for rows in block if len(rows.lines)]:
-            lines = np.concatenate([rows.lines for rows in groups])
-            table = pa.concat_tables(rows.cells.select(range(width)) for rows in groups)
-            yield Rows(np.sort(lines), table.take(lines.argsort()) if len(groups) > 1 else table)
+def _aligned(block: list[Rows], width: int) -> Rows | None:
+    """The rows that are not empty, in order. Only empty cells may follow the header's `width`."""
+    groups = [rows for rows in map(Rows.filled, block) if len(rows.lines)]
+    wrong = [rows if rows.cells.num_columns < width else rows.filled(width) for rows in groups]
+    if faults := [(rows.lines[0], rows.cells.num_columns) for rows in wrong if len(rows.lines)]:
+        line, length = min(faults)
+        raise SubtypeShiftError(
+            f"Line {line} has {length} fields, but the header has {width}. A name or a "
+            "number that contains the separator must be in quotes."
+        )
+    if not groups:
+        return None
+    lines = np.concatenate([rows.lines for rows in groups])
+    table = pa.concat_tables(rows.cells.select(range(width)) for rows in groups)
+    return Rows(np.sort(lines), table.take(lines.argsort()) if len(groups) > 1 else table)
 
 
-def _cells(table: pa.Table, numeric: Collection[int], place: int) -> Cells:
+def _cells(table: pa.Table, numbers: Collection[int], place: int) -> Cells:
     """Numbers that Arrow cannot convert stay text, for `as_numbers` to read or to refuse."""
-    column = table[place]
-    if place in numeric and "[" not in (first := column[0].as_py()):
-        if "," in first or " " in first:
-            column = pc.replace_substring(pc.ascii_trim_whitespace(column), ",", ".")
+    if place in numbers:
         with suppress(pa.ArrowInvalid):
-            return column.cast(pa.float64()).to_numpy()
+            return table[place].cast(pa.float64()).to_numpy()
     return table[place].to_pandas()
 
 

@@ -5,7 +5,14 @@ import re
 from pathlib import Path
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.tables.delimited import folded, naming_errors, records, text_blocks, tidy, typed_cells
+from subtype_shift.tables.delimited import (
+    folded,
+    naming_errors,
+    records,
+    text_blocks,
+    tidy,
+    typed_cells,
+)
 
 MOST_CHARACTERS = 100_000_000
 
