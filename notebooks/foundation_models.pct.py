@@ -38,41 +38,35 @@ resamples = 1000  # bootstrap resamples behind each 95% interval; this page uses
 # %%
 import pandas as pd
 import seaborn as sns
-from scipy.special import stdtrit
 
-from subtype_shift import files
-from subtype_shift.analysis.detection import estimate_detection, novelty_auroc, novelty_scores
+from subtype_shift.analysis.calibrators import Temperature, VectorScaling
+from subtype_shift.analysis.detection import estimate_detection
 from subtype_shift.analysis.gaps import estimate_metrics
 from subtype_shift.analysis.matching import match
-from subtype_shift.analysis.recalibration import CALIBRATOR_FITS, estimate_recalibration
-from subtype_shift.analysis.resampling import with_intervals
+from subtype_shift.analysis.recalibration import estimate_recalibration
+from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.data.class_lists import class_list
-from subtype_shift.locations import SHIPPED_RESULTS
-from subtype_shift.remedies.calibrators import StandInTemperature, seen_temperature
-from subtype_shift.remedies.second_opinion import SecondOpinion
-from subtype_shift.remedies.signals import CombinedDetector
-from subtype_shift.remedies.trainings import Training, outputs
+from subtype_shift.remedies.comparison import Comparison
 from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import MARKERS, THEME, dots_with_intervals, finish
 from subtype_shift.report.text import estimate, listed, number, points, readable
 from subtype_shift.runs import Run
 from subtype_shift.study import Study
-from subtype_shift.study.controls import opinion_study, remedy_base
 from subtype_shift.study.parameters import notebook_study
-from subtype_shift.study.shipped import frozen_backbones
+from subtype_shift.study.shipped import read_result, shipped_runs
 from subtype_shift.study.tidy import RUN, collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
 fewer_resamples = min(study.resamples, 100)
-shipped = [Study(split_seed=seed, runs_dir=SHIPPED_RESULTS) for seed in range(3)]
-networks = [Training.find(remedy_base(each)) for each in shipped]
-backbones = [Training.find(opinion_study(each)) for each in shipped]
-backbone_study = frozen_backbones()  # DINOv2 and ResNet-50, on split 0
-ten_splits = files.read_json(SHIPPED_RESULTS / "cifar100-backbones.json")
+dino, resnet = backbones = shipped_runs("backbones")  # DINOv2 and ResNet-50, on split 0
+shipped = Study(runs_dir=dino.store, unseen_share=study.unseen_share)
+comparisons = [Comparison(shipped.varied(split_seed=seed)) for seed in range(3)]
+networks = [comparison.run for comparison in comparisons]
+heads = [comparison.study.control_runs("opinion")[0] for comparison in comparisons]
 RUN_DETAILS = [name for name in RUN if name != "model"]  # the same in every row of a table
 say(
-    banner([*backbone_study.runs(), *(each.run for each in [*networks, *backbones])]).data,
+    banner([*backbones, *networks, *heads]).data,
     "This page always shows the runs that come with the project, which do not count as reproducing "
     "the paper. A backbone's epochs are those of its head. A **split** is one random choice of "
     "which subtypes are seen, numbered by its seed. The first table uses ten splits.",
@@ -89,8 +83,8 @@ say(
 # from the web images. We cannot check that, but we can compare the names of classes.
 
 # %%
-subtypes = {*backbones[0].run.seen.subtypes, *backbones[0].run.unseen.subtypes}
-named = subtypes & set(ten_splits["named_in_imagenet_22k"])
+subtypes = {*dino.seen.subtypes, *dino.unseen.subtypes}
+named = subtypes & set(read_result("cifar100-backbones", "named_in_imagenet_22k").iloc[:, 0])
 in_imagenet_1k = subtypes - set(class_list("outside_imagenet")["cifar100"])
 say(
     f"{len(named)} of CIFAR-100's {len(subtypes)} subtypes share a name with a class of "
@@ -116,11 +110,8 @@ say(
 # %%
 # | code-fold: show
 # The column "split" says what a row measures: "seen", "unseen", or the "gap" between them.
-each_split = pd.DataFrame(ten_splits["estimates"])
-values = each_split.groupby(["model", "metric", "split"], sort=False)["value"]
-mean = values.mean()
-margin = stdtrit(values.size() - 1, 0.975) * values.sem()  # the t quantile × the standard error
-means = pd.DataFrame({"value": mean, "low": mean - margin, "high": mean + margin}).reset_index()
+each_split = read_result("cifar100-backbones", "estimates")
+means = over_repeats(each_split).drop(columns=["sd_seeds", "sd_splits"])
 caption = "Accuracy, confidence and ECE over ten splits, in percentage points, with 95% intervals."
 table(means, caption, columns="split", points=True)
 
@@ -138,20 +129,17 @@ table(means, caption, columns="split", points=True)
 # values differ from the means above.
 
 # %%
+sweep = Study(corruption_images=1000).sweep
 matched = collect(
-    backbone_study.runs(),
-    lambda run: match(run.sweep(backbone_study.sweep), run.seen, run.unseen, fewer_resamples),
+    backbones, lambda run: match(run.sweep(sweep), run.seen, run.unseen, fewer_resamples)
 )
-headings = {  # by (shift, metric), where the shift "all" is the mean over the corruptions
-    ("subtype", "confidence_loss"): "confidence lost to unseen subtypes",
-    ("all", "confidence_loss"): "confidence lost to corruption",
-    ("all", "excess"): "excess",
-}
-keys = zip(matched["shift"], matched["metric"], strict=True)
-corruption = matched.assign(metric=[headings.get(key) for key in keys]).dropna(subset="metric")
-corruption = corruption.drop(columns=["shift", *RUN_DETAILS])
+corruption = matched.query(
+    "level in ['subtype', 'all'] and metric in ['confidence_loss', 'excess']"
+)
+corruption = corruption.replace({"shift": {"subtype": "unseen subtypes", "all": "corruption"}})
+corruption = corruption.drop(columns=["level", *RUN_DETAILS])
 caption = "Confidence lost at equal accuracy on split 0, in percentage points, with 95% intervals."
-table(corruption, caption, columns="metric", points=True)
+table(corruption, caption, columns=["metric", "shift"], points=True)
 
 # %% [markdown]
 # Both backbones lose more confidence to corruption than to unseen subtypes, as the paper finds for
@@ -167,12 +155,17 @@ table(corruption, caption, columns="metric", points=True)
 
 # %%
 def recalibrated_ece(run: Run) -> pd.DataFrame:
-    fitted = {name: fit(run.predictions("seen_val")) for name, fit in CALIBRATOR_FITS.items()}
+    val = run.predictions("seen_val")
+    fitted = {
+        "none": Temperature(1),
+        "temperature": Temperature.fit(val),
+        "vector": VectorScaling.fit(val),
+    }
     found = estimate_recalibration(fitted, run.seen, run.unseen, study.bins, fewer_resamples)
     return found.query("metric == 'ece'").drop(columns="metric")
 
 
-recalibrated = collect(backbone_study.runs(), recalibrated_ece).drop(columns=RUN_DETAILS)
+recalibrated = collect(backbones, recalibrated_ece).drop(columns=RUN_DETAILS)
 caption = "ECE under each calibrator on split 0, in percentage points, with 95% intervals."
 table(recalibrated, caption, columns="split", points=True)
 
@@ -188,16 +181,9 @@ table(recalibrated, caption, columns="split", points=True)
 # subtypes, so that these **held-out subtypes** imitate unseen ones.
 
 # %%
-dino, dino_folds = outputs([backbones[0].run]), backbones[0].seen_side()
-combined = CombinedDetector.fit(dino_folds.folds, dino_folds.names)
-test_sets = dino.seen, dino.unseen
-seen, unseen = (novelty_scores(s) | {"combined": combined(s, dino.val)} for s in test_sets)
-detection = with_intervals(
-    lambda *weights: {name: novelty_auroc(seen[name], unseen[name], *weights) for name in seen},
-    *test_sets,
-    resamples=fewer_resamples,
-).reset_index(names="score")
-resnet = backbone_study.runs()[1]
+detection = comparisons[0].detection(fewer_resamples)
+detection = detection.query("training == 'backbone' and split == 'unseen'")
+detection = detection.drop(columns=["training", "split"])
 papers_scores = estimate_detection(resnet.seen, resnet.unseen, fewer_resamples)
 papers_scores = papers_scores.query("metric == 'novelty_auroc'").drop(columns="metric")
 detection = pd.concat([detection.assign(model="DINOv2"), papers_scores.assign(model=resnet.title)])
@@ -238,26 +224,19 @@ table(detection, "Novelty AUROC on split 0, with 95% intervals.", columns="model
 # | code-fold: show
 BASELINE, OPINION = "ResNet-9, seen T", "ResNet-9, second opinion"
 REPLACEMENT = "DINOv2, per-image T"
-share, metrics, tables = study.unseen_share, ["ece", "auroc", "accuracy"], {}
-for seed, (network, backbone) in enumerate(zip(networks, backbones, strict=True)):
-    # Fit on seen subtypes only: validation images (val) and cross-validation (folds).
-    resnet9, dinov2 = network.seen_side(), backbone.seen_side()
-    opinion = SecondOpinion.fit(resnet9.folds, dinov2.folds, resnet9.val, dinov2.val, share)
-    # "Stand-ins" are held-out subtypes, and `names` lists the novelty scores.
-    per_image_t = StandInTemperature.fit(dinov2.folds, share, dinov2.names)
-
-    # Test on two sets of images: those of seen subtypes, and those of unseen ones.
-    resnet9_all, dinov2_all = outputs([network.run]), outputs([backbone.run])
-    resnet9_tests = resnet9_all.seen, resnet9_all.unseen
-    dinov2_tests = dinov2_all.seen, dinov2_all.unseen
-    answers = {
-        BASELINE: [seen_temperature(test, resnet9.val) for test in resnet9_tests],
-        OPINION: list(map(opinion, resnet9_tests, dinov2_tests)),
-        "DINOv2, seen T": [seen_temperature(test, dinov2.val) for test in dinov2_tests],
-        REPLACEMENT: [per_image_t(test, dinov2.val) for test in dinov2_tests],
-    }
-    for method, tests in answers.items():
-        tables[seed, method] = estimate_metrics(*tests, metrics, study.bins, fewer_resamples)
+titles = {
+    "temperature": BASELINE,
+    "second_opinion": OPINION,
+    "backbone+temperature": "DINOv2, seen T",
+    "backbone+novelty_temperature": REPLACEMENT,
+}
+metrics, tables = ["ece", "auroc", "accuracy"], {}
+for seed, comparison in enumerate(comparisons):
+    methods = {method.name: method for method in comparison.methods}
+    for name, title in titles.items():
+        # Fitted on seen subtypes only: on validation images, and on cross-validation.
+        seen, unseen = comparison.calibrated(methods[name])
+        tables[seed, title] = estimate_metrics(seen, unseen, metrics, study.bins, fewer_resamples)
 
 # %%
 # | label: second-opinion
@@ -265,7 +244,7 @@ for seed, (network, backbone) in enumerate(zip(networks, backbones, strict=True)
 # |   unseen subtypes on each of three splits. The table that follows has the values."
 results = pd.concat(tables, names=["split_seed", "method", None]).reset_index([0, 1])
 results = results.query("split != 'gap'").reset_index(drop=True)
-shown = results.assign(method=pd.Categorical(results["method"], list(answers)))
+shown = results.assign(method=pd.Categorical(results["method"], titles.values()))
 looks = {"marker": MARKERS, "offset": [-0.18, 0.18]}
 grid = sns.FacetGrid(
     shown, col="metric", hue="split", hue_kws=looks, sharex=False, height=3.6, aspect=0.85
@@ -312,8 +291,7 @@ table(results, caption, columns="metric", points=True)
 
 # %%
 costs = pd.DataFrame(
-    {"model": each.run.title, "parameters": each.run.record.parameter_count}
-    for each in (networks[0], backbones[0])
+    {"model": run.title, "parameters": run.record.parameter_count} for run in (networks[0], dino)
 )
 table(costs, "The size of the two networks.", digits={"parameters": 0})
 
@@ -334,8 +312,8 @@ table(costs, "The size of the two networks.", digits={"parameters": 0})
 gaps = means.query("split == 'gap'").set_index(["model", "metric"])
 excess = corruption.query("metric == 'excess'").set_index("model")
 value = results.set_index(["method", "metric", "subtypes", "split_seed"])["value"].sort_index()
-worse_ece = {method: value[method, "ece"].groupby("split_seed").max() for method in answers}
-auroc = {method: value[method, "auroc", "unseen"] for method in answers}
+worse_ece = {method: value[method, "ece"].groupby("split_seed").max() for method in titles.values()}
+auroc = {method: value[method, "auroc", "unseen"] for method in titles.values()}
 met = (worse_ece[OPINION] <= 0.07) & (auroc[OPINION] >= 0.84)
 gain = value[REPLACEMENT, "accuracy", "unseen"] - value[OPINION, "accuracy", "unseen"]
 verdict = "Yes, both backbones are" if gaps["low"][:, "ece"].min() > 0 else "The backbones may be"

@@ -51,6 +51,7 @@ seed = 0  # the training seed
 cheap_model = "resnet9"  # the model that every method is tried on
 unseen_share = 0.5  # the share of inputs that you expect to be of unseen subtypes
 alpha = 0.1  # the error rate of conformal sets; 0.1 asks for 90% coverage
+calibrators = []  # your own, as import paths such as "mine:fit"; see docs/calibrators.md
 bins = 15  # the number of ECE's bins
 resamples = 1000  # bootstrap resamples behind each 95% interval; the methods use 200 at most
 
@@ -59,41 +60,27 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
-from subtype_shift.analysis.gaps import compare
+from subtype_shift.analysis.gaps import estimate_metrics
 from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.comparison import MOST_RESAMPLES, Comparison
-from subtype_shift.remedies.stand_ins import (
-    Outputs,
-    forecast,
-    forecast_by_supertype,
-    gaps_by_supertype,
-)
-from subtype_shift.remedies.trainings import Training
-from subtype_shift.report.display import banner, require, say, stop, table
+from subtype_shift.remedies.comparison import Comparison
+from subtype_shift.remedies.stand_ins import forecast, forecast_by_supertype
+from subtype_shift.remedies.trainings import outputs
+from subtype_shift.report.display import banner, require, say, table
 from subtype_shift.report.figures import MARKERS, THEME, diagonal, dots_with_intervals, finish
-from subtype_shift.report.text import estimate, label, number, points, readable
+from subtype_shift.report.text import escape, estimate, label, number, points, readable
 from subtype_shift.runs import Run
-from subtype_shift.study.controls import forecast_bases, remedy_base
-from subtype_shift.study.other_benchmarks import with_other_benchmarks
 from subtype_shift.study.parameters import notebook_study
-from subtype_shift.study.tidy import collect
+from subtype_shift.study.tidy import answers_of, collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-require(study.runs(), "seen_val")
-comparison = Comparison(study)  # fits and chooses, without opening a test split
-# Why any method has no result, with each reason given once.
-reasons = [
-    reason for reason in dict.fromkeys(map(comparison.lacking, comparison.methods)) if reason
-]
-if not comparison.sides["plain"].folds:  # the plain model has no cross-validation models
-    stop(
-        banner([comparison.run]).data, "**This page needs the cross-validation models.**", *reasons
-    )
-say(
-    banner([comparison.run]).data,
-    *(f"**Some methods have no result.** {reason}" for reason in reasons),
-)
+banner(study.runs(), needs="seen_val")
+comparison, fewer_resamples = Comparison(study), min(study.resamples, 200)
+opening = banner([comparison.run]).data
+reasons = [why for why in dict.fromkeys(map(comparison.lacking, comparison.methods)) if why]
+has_folds = len(comparison.folds["plain"]) > 1
+require(has_folds, opening, "**This page needs the cross-validation models.**", *reasons)
+say(opening, *(f"**Some methods have no result.** {reason}" for reason in reasons))
 
 # %% [markdown]
 # ## Forecasting one gap
@@ -113,7 +100,7 @@ classes, labels = ["fish", "tree"], np.array([0, 0, 1, 1])
 all_right, half_right = np.eye(2)[labels], np.eye(2)[[0, 1, 1, 0]]  # logits for four images
 known = Predictions(all_right, labels, np.array(["trout", "ray", "oak", "palm"]), classes)
 held_out = Predictions(half_right, labels, np.array(["shark", "shark", "pine", "pine"]), classes)
-fold = Outputs(val=known, seen=known, unseen=held_out)
+fold = known, known, held_out  # the model's validation, seen and held-out images
 
 by_hand = (1 - 0.5) * np.sqrt(2 / 3)
 assert np.isclose(by_hand, forecast([fold])["value"]["accuracy"])  # the library agrees
@@ -131,12 +118,14 @@ say(f"Accuracy falls by 50 points, so we forecast a gap of 50 × √(2/3) = {poi
 # check of the interval.
 
 # %%
-# Find each final model that has cross-validation models (`folds`): one for each split of this
-# benchmark, and one for each other benchmark. `seen_side` loads no image of an unseen subtype.
-_, *other_benchmarks = with_other_benchmarks(study)
-studies = [*forecast_bases(comparison.study), *map(remedy_base, other_benchmarks)]
-trainings = [found for each in studies if (found := Training.find(each)) and found.folds]
-folds_of = {found.run: found.seen_side().folds for found in trainings}
+# Each final model that has cross-validation models: one for each split of this benchmark, and one
+# for each other benchmark.
+others = [each.control("remedy_base")[0] for each in study.on_each_benchmark()[1:]]
+folds_of = {
+    each.runs()[0]: [outputs([run]) for run in each.folds()]
+    for each in [*comparison.study.control("forecast_bases"), *others]
+    if each.folds()
+}
 banner(list(folds_of))
 
 
@@ -144,10 +133,11 @@ banner(list(folds_of))
 def forecast_and_truth(run: Run) -> pd.DataFrame:
     covered = forecast_by_supertype(folds_of[run]).index  # supertypes with a held-out subtype
     tested = (split.select(np.isin(split.labels, covered)) for split in (run.seen, run.unseen))
+    true = estimate_metrics(*tested, bins=study.bins, resamples=0).query("split == 'gap'")
     found = forecast(folds_of[run], study.bins, study.resamples)
     versions = {
         "forecast": found[["value", "low", "high"]],
-        "true": compare(*tested, study.bins, resamples=0).loc["gaps"].loc[found.index],
+        "true": true[["value"]].set_axis(found.index),  # both list accuracy, confidence and ECE
         "uncorrected forecast": found["raw"].to_frame("value"),
     }
     return pd.concat(versions, names=["version", "gap"]).reset_index()
@@ -172,11 +162,12 @@ table(forecasts, caption, columns="version", points=True)
 # | fig-alt: "A scatter plot with a point for each supertype of each split, beside the diagonal. The
 # |   tables that follow have the values."
 def by_supertype(run: Run) -> pd.DataFrame:
-    found = forecast_by_supertype(folds_of[run])["overconfidence"].to_frame("forecast")
-    found["true"] = gaps_by_supertype(run.seen, run.unseen)["overconfidence"]
-    return found.rename(index=lambda n: readable(run.seen.classes[n])).reset_index(
-        names="supertype"
-    )
+    found = forecast_by_supertype(folds_of[run]).rename(index=run.seen.classes.__getitem__)
+    means = answers_of([run]).groupby(["split", "supertype"])[["confidence", "correct"]].mean()
+    overconfidence = means["confidence"] - means["correct"]
+    true = overconfidence["unseen"] - overconfidence["seen"]
+    found = found["overconfidence"].to_frame("forecast").assign(true=true)
+    return found.rename(index=readable).reset_index(names="supertype")
 
 
 supertypes = collect(folds_of, by_supertype)
@@ -251,15 +242,10 @@ table(supertypes, caption, points=True, collapsed=True)
 #
 # ## Choosing without unseen data
 #
-# In deployment, nobody knows whether an input is of a seen or an unseen subtype. So we judge a
-# method by its **worse-of-two ECE**: the larger of its ECE on seen subtypes and its ECE on new
-# ones, which here are the held-out subtypes. Each temperature is fitted on two folds and evaluated
-# on the third.
-#
-# We choose the method with the lowest worse-of-two ECE, among those that are at least as accurate
-# as the baseline in all three accuracy columns below. The first is the final model's validation
-# accuracy. The other two are those of the cross-validation (CV) models, on the subtypes that they
-# were trained on and on those held out.
+# One [rule](../docs/calibrators.md#the-recommendation) chooses the plain model's calibrator. Each
+# is fitted on two folds and evaluated on the third. Its **expected ECE** is the root mean square of
+# its seen and its held-out ECE, weighted by `unseen_share`. The rule takes the simplest calibrator
+# within a point of the lowest, if that is clearly better than leaving the model alone.
 
 # %%
 TRAININGS = {
@@ -276,49 +262,37 @@ TEMPERATURES = {
     "second_opinion": "second opinion",
     "oracle_temperature": "oracle T",
 }
-methods = [method for method in comparison.methods if not comparison.lacking(method)]
-titles = {m.name: f"{TRAININGS[m.training]}, {TEMPERATURES[m.calibration]}" for m in methods}
+titles = {  # your own calibrators keep their import paths
+    m.name: f"{TRAININGS[m.training]}, {TEMPERATURES.get(m.calibration, m.calibration)}"
+    for m in comparison.methods
+    if not comparison.lacking(m)
+}
 chosen, baseline = titles[comparison.recommended.name], titles["temperature"]
 
-choice = pd.DataFrame(
-    [
-        (titles[m.name], titles[m.name] == chosen, fit.worse_ece, *fit.accuracies)
-        for m, fit in comparison.fitted.items()
-    ],
-    columns=[
-        "method",
-        "chosen",
-        "worse-of-two ece",
-        "final model's accuracy",
-        "CV accuracy, trained-on subtypes",
-        "CV accuracy, held-out subtypes",
-    ],
-).dropna()
-caption = f"ECE and accuracy before deployment, in percentage points. The baseline is “{baseline}”."
-table(choice, caption, points=True)
+choice = comparison.cross_validation().replace({"method": titles, "split": {"unseen": "held-out"}})
+choice.insert(1, "chosen", choice["method"] == chosen)
+caption = f"ECE in the folds, in percentage points. The baseline is “{baseline}”."
+table(choice, caption, columns="split", points=True)
 
 # %% [markdown]
-# In the shipped runs, the second opinion has the lowest worse-of-two ECE and keeps the baseline's
-# accuracy, so it is chosen.
+# In the shipped runs, the second opinion has much the lowest expected ECE of the plain model's
+# calibrators, so it is chosen.
 #
 # ## Testing on the unseen subtypes
 #
 # With the choice made, we test every method on the unseen subtypes. Our target, set beforehand, was
-# a worse-of-two ECE of at most 0.6 times the baseline's, with no loss of accuracy. For reference we
-# add the uncalibrated model, and an **oracle T**: a single temperature fitted on the labels of both
-# test sets, which nobody could deploy.
+# a **worse-of-two ECE**, the larger of the seen and the unseen one, of at most 0.6 times the
+# baseline's, with no loss of accuracy. For reference we add an **oracle T**: a single temperature
+# fitted on the labels of both test sets, which nobody could deploy.
 
 # %%
 # | label: remedies
 # | fig-alt: "Two panels, ECE and accuracy, with a row for each method and a dot for seen and for
 # |   unseen subtypes. The table that follows has the values."
-fewer_resamples = min(study.resamples, MOST_RESAMPLES)
-results = comparison.estimates(fewer_resamples).rename(index=titles, level=0).sort_index()
-estimates = results.loc[list(titles.values())].rename_axis(["method", "name"]).reset_index()
-estimates[["metric", "split"]] = estimates.pop("name").str.extract(r"(.+)_(seen|unseen)$")
-estimates = estimates.query("metric in ['ece', 'accuracy', 'nll', 'brier', 'failure_auroc']")
+results = comparison.estimates(fewer_resamples).replace({"method": titles})
+of_method = results.set_index(["method", "metric", "split"]).sort_index().loc
 
-shown = estimates.query("metric in ['ece', 'accuracy']")
+shown = results.query("metric in ['ece', 'accuracy']")
 shown = shown.assign(method=pd.Categorical(shown["method"], titles.values()))
 looks = {"marker": MARKERS, "offset": [-0.15, 0.15]}
 grid = sns.FacetGrid(
@@ -332,7 +306,7 @@ grid = sns.FacetGrid(
     aspect=0.75,
 )
 grid.map_dataframe(dots_with_intervals, y="method").set_axis_labels("Percentage points", "")
-target = 0.6 * results["value"][baseline, "worse_ece"]
+target = 0.6 * of_method[baseline, "worse_ece", "both"]["value"]
 grid.axes_dict["ece"].axvline(
     target, color="black", linestyle="--", linewidth=0.8, label="ECE target"
 )
@@ -350,16 +324,16 @@ finish(grid, [f"{comparison.run.source}, with {comparison.run.title}"], percent=
 # In the shipped runs, held-out T and per-image T bring the two dots together: unseen ECE falls, and
 # seen ECE rises. Smoothing and the subtype loss change little by comparison. The lowest
 # worse-of-two ECEs come from the second opinion, and from the backbone with one of those two
-# temperatures. The backbone is also far more accurate, which our rule for choosing does not reward.
-# So switch to the backbone if you can, and use the second opinion if you must keep your network's
-# predicted classes.
+# temperatures. The backbone is also far more accurate. So switch to the backbone if you can, and
+# use the second opinion if you must keep your network's predicted classes.
 #
 # The full table adds the Brier score (the squared error of the probabilities) and the negative
 # log-likelihood (NLL), for which lower is better, and **failure AUROC**: the chance that a right
 # prediction is more confident than a wrong one.
 
 # %%
-estimates = estimates.assign(subtypes=estimates.pop("split"))
+estimates = results.query("metric in ['ece', 'accuracy', 'nll', 'brier', 'failure_auroc']")
+estimates = estimates.rename(columns={"split": "subtypes"})
 caption = (
     "Every metric of every method, with 95% intervals. ECE and accuracy are in percentage points."
 )
@@ -380,18 +354,9 @@ table(
 # pretraining and its much larger size.
 
 # %%
-compared = ["ece_ratio", "accuracy_change_seen", "accuracy_change_unseen"]
-costs = pd.DataFrame({"method": titles[m.name], **comparison.cost(m)} for m in methods)
-against_baseline = pd.concat(
-    [
-        results.loc[list(titles.values()), compared, :]
-        .rename_axis(["method", "metric"])
-        .reset_index(),
-        costs.melt("method", var_name="metric"),
-    ]
-)
-headings = {f"accuracy_change_{on}": f"change in {on} accuracy" for on in ("seen", "unseen")}
-against_baseline = against_baseline.replace({"metric": headings})
+compared = ["ece_ratio", "accuracy_change", "training_cost", "inference_cost"]
+against_baseline = results.query("metric in @compared").drop(columns="split")
+against_baseline.loc[results["split"] != "both", "metric"] += ", " + results["split"]
 digits = {"ece_ratio": 3, "training_cost": 1, "inference_cost": 0}
 caption = (
     "Each method's worse-of-two ECE as a ratio to the baseline's, and its change in accuracy in "
@@ -426,20 +391,15 @@ table(against_baseline, caption, columns="metric", points=True, digits=digits)
 # | Combined | A logistic regression on all the other scores, fitted on the held-out subtypes, predicts that it is novel |
 
 # %%
-detection = comparison.detection(fewer_resamples).rename_axis(["training", "score"]).reset_index()
-# The library calls held-out subtypes "stand-ins".
-detection = detection.rename(columns={"stand_ins": "on held-out subtypes"}).replace(
-    {"training": TRAININGS}
-)
-best_of_each = detection.groupby("training")["on held-out subtypes"].transform("max")
-is_best = detection["on held-out subtypes"] == best_of_each
-detectors = detection[(detection["training"] == "Plain") | is_best]
-detectors = detectors.assign(metric="on unseen subtypes")
+detection = comparison.detection(fewer_resamples).replace({"training": TRAININGS})
+ranked = detection.query("split == 'held_out'").sort_values("value", ascending=False)
+is_shown = (ranked["training"] == "Plain") | ~ranked["training"].duplicated()
+detectors = detection.merge(ranked.loc[is_shown, ["training", "score"]])
 caption = (
-    "Novelty AUROC, with 95% intervals. Except for plain training, only the best score on "
-    "held-out subtypes is shown."
+    "Novelty AUROC on unseen subtypes, with 95% intervals, and on held-out ones. Except for plain "
+    "training, only the best score on held-out subtypes is shown."
 )
-table(detectors, caption, columns="metric", digits={"on held-out subtypes": 3})
+table(detectors, caption, columns="split")
 
 # %% [markdown]
 # In the shipped runs, no score of the plain network does much better than MSP. Only the backbone
@@ -457,10 +417,7 @@ table(detectors, caption, columns="metric", digits={"on held-out subtypes": 3})
 # guarantee.
 
 # %%
-coverage = comparison.coverage(fewer_resamples).rename(
-    index={0: "seen", 1: "unseen"}, level="split"
-)
-coverage = coverage.reset_index().rename(columns={"share": "held-out share"})
+coverage = comparison.coverage(fewer_resamples)
 caption = (
     f"The plain model's sets, at a target coverage of {100 * (1 - study.alpha):g}%, with 95% "
     "intervals. Shares and coverage are in percent, and set sizes in classes."
@@ -484,37 +441,45 @@ uncorrected_misses = (uncorrected["value"] - true["value"]).abs()
 inside = true["value"].between(predicted["low"], predicted["high"])
 
 ours, usual, oracle = (
-    results.loc[title]["value"] for title in (chosen, baseline, titles["oracle_temperature"])
+    of_method[title]["value"] for title in (chosen, baseline, titles["oracle_temperature"])
 )
-ratio, on_seen, on_unseen = (results.loc[chosen].loc[name] for name in compared)
-changes = np.array([on_seen["value"], on_unseen["value"]])
+ratio, changes = of_method[chosen, "ece_ratio", "both"], of_method[chosen, "accuracy_change"]
 accuracy_change = (
     "Accuracy does not change"
-    if np.allclose(changes, 0)
-    else f"Accuracy changes by {estimate(on_seen)} points on seen subtypes and "
-    f"{estimate(on_unseen)} on unseen ones"
+    if np.allclose(changes["value"], 0)
+    else f"Accuracy changes by {estimate(changes.loc['seen'])} points on seen subtypes and "
+    f"{estimate(changes.loc['unseen'])} on unseen ones"
 )
-best = detection.loc[detection["on held-out subtypes"].idxmax()]
-msp = detection.query("training == 'Plain' and score == 'msp'")["value"].item()
+no_loss = changes["value"].min() > -1e-9
+beats_constant = supertype_errors["mean error"] < supertype_errors["mean error of a constant"]
+passed = [inside.all(), beats_constant.all(), ratio["value"] <= 0.6 and no_loss]
+verdict = "Yes" if all(passed) else "Partly" if any(passed) else "No"
+
+on_unseen = detection.query("split == 'unseen'").set_index(["training", "score"])
+best = on_unseen.loc[ranked["training"].iloc[0], ranked["score"].iloc[0]]
+msp = on_unseen["value"]["Plain", "msp"]
 say(
-    f"**Partly. Forecasts of the calibration gap are off by {points(misses.mean())} points on "
-    f"average, and by {points(misses.max())} at worst. The chosen method, *{chosen}*, takes ECE "
-    f"from {points(usual['ece_unseen'])} points to {points(ours['ece_unseen'])} on unseen "
-    f"subtypes, and from {points(usual['ece_seen'])} to {points(ours['ece_seen'])} on seen ones.**",
+    f"**{verdict}. Forecasts of the calibration gap are off by {points(misses.mean())} points on "
+    f"average, and by {points(misses.max())} at worst. The chosen method, *{escape(chosen)}*, "
+    f"takes ECE from {points(usual['ece', 'unseen'])} points to {points(ours['ece', 'unseen'])} on "
+    f"unseen subtypes, and from {points(usual['ece', 'seen'])} to {points(ours['ece', 'seen'])} on "
+    "seen ones.** A full yes needs every forecast's interval to hold, the forecasts by supertype "
+    "to beat a constant on every split, and the target to be met.",
     "- **Forecast.** The forecast's 95% interval contains the true calibration gap on "
     f"{inside.sum()} of {len(inside)} splits. Without the √(m/n) correction, the mean error would "
     f"be {points(uncorrected_misses.mean())} points. Forecasts of a single supertype's rise in "
     f"overconfidence are off by {points(supertype_errors['mean error'].mean())} points, against "
-    f"{points(supertype_errors['mean error of a constant'].mean())} for a constant forecast.",
-    f"- **Remedy.** The worse-of-two ECE is {points(ours['worse_ece'])} points for the chosen "
-    f"method, {points(usual['worse_ece'])} for the baseline and {points(oracle['worse_ece'])} for "
-    "the oracle T.",
+    f"{points(supertype_errors['mean error of a constant'].mean())} for a constant forecast, "
+    f"which they beat on {beats_constant.sum()} of the splits.",
+    f"- **Remedy.** The worse-of-two ECE is {points(ours['worse_ece', 'both'])} points for the "
+    f"chosen method, {points(usual['worse_ece', 'both'])} for the baseline and "
+    f"{points(oracle['worse_ece', 'both'])} for the oracle T.",
     f"- **Target.** The chosen method's worse-of-two ECE is {estimate(ratio, 3)} times the "
     f"baseline's, which {'meets' if ratio['value'] <= 0.6 else '**misses**'} the target of at "
-    f"most 0.6. {accuracy_change}, which {'meets' if changes.min() > -1e-9 else '**misses**'} the "
+    f"most 0.6. {accuracy_change}, which {'meets' if no_loss else '**misses**'} the "
     "target of no loss. We judge both by the estimates, not their intervals.",
-    f"- **Detection.** The best novelty score on held-out subtypes is *{label(best['score'])}*, "
-    f"with *{best['training']}* training. On unseen subtypes its AUROC is {estimate(best, 3)}, "
+    f"- **Detection.** The best novelty score on held-out subtypes is *{label(best.name[1])}*, "
+    f"with *{best.name[0]}* training. On unseen subtypes its AUROC is {estimate(best, 3)}, "
     f"against {number(msp)} for the plain model's confidence (MSP).",
 )
 

@@ -36,8 +36,8 @@ def held_out_weight(folds: Sequence[Outputs], share: float, corrected: bool) -> 
 class NoveltyTemperature(Calibrator):
     """A temperature for each input, fitted as a `StandInTemperature` is. It changes no answer.
 
-    Its logarithm is linear in the novelty scores `names`: "msp", "energy" if the outputs are logits,
-    and any that the model and its folds all have. `reference` is the sorted validation scores.
+    Its logarithm is linear in the novelty scores `names`: "msp", "energy" (of logits only), and
+    any that the model and its folds all have. `reference` is the sorted validation scores.
     """
 
     temperature: float

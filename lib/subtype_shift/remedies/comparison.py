@@ -13,9 +13,10 @@ from subtype_shift.analysis.detection import novelty_auroc, novelty_scores
 from subtype_shift.analysis.gaps import HEADLINE, measurer
 from subtype_shift.analysis.resampling import with_intervals
 from subtype_shift.data.folds import TOO_FEW_SEEN_SUBTYPES, fold_of_subtypes
+from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import Outputs, Predictions
 from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_threshold
-from subtype_shift.remedies.choosing import Recommendation, recommend
+from subtype_shift.remedies.choosing import Recommendation, candidates, recommend
 from subtype_shift.remedies.signals import CombinedDetector, signal_names
 from subtype_shift.remedies.trainings import outputs, seen_side
 from subtype_shift.study import Study, controls
@@ -72,6 +73,8 @@ class Comparison:
         for name, each in self.trainings.items():
             backbone = self.trainings.get(BACKBONE) if name == PLAIN else None
             self.vals[name], self.folds[name] = seen_side(each, backbone)
+        self.own = {PLAIN: study.own_calibrators()}
+        self.fits = {k: candidates(folds, self.own.get(k, {})) for k, folds in self.folds.items()}
         every = (Method(training, each) for training in planned for each in TEMPERATURES)
         own = (Method(PLAIN, path) for path in study.calibrators)
         self.methods = [UNCALIBRATED, *every, SECOND_OPINION, *own, ORACLE]
@@ -85,7 +88,7 @@ class Comparison:
                 self.folds[name] if len(self.folds[name]) > 1 else [Outputs(val, val, val)],
                 study.unseen_share if len(self.folds[name]) > 1 else 0,
                 study.bins,
-                study.own_calibrators() if name == PLAIN else {},
+                self.own.get(name),
             )
             for name, val in self.vals.items()
         }
@@ -97,11 +100,14 @@ class Comparison:
 
     def calibrator(self, method: Method) -> Calibrator:
         """Fit a method's calibrator, to `save` or `apply`."""
+        if reason := self.lacking(method):
+            raise SubtypeShiftError(reason)
+        (training, calibration), share = method, self.study.unseen_share
+        val, folds = self.vals[training], self.folds[training]
         if method == ORACLE:
-            val, share = self.vals[PLAIN], self.study.unseen_share
             tested = [self.tested[PLAIN]]
             return StandInTemperature.fit(val, folds=tested, unseen_share=share, corrected=False)
-        return self.choices[method.training].fit(self.vals[method.training], method.calibration)
+        return self.fits[training][calibration](val, folds=folds, unseen_share=share)
 
     def cross_validation(self) -> pd.DataFrame:
         """Give each `method`'s ECE in the folds, for the `split`s of `Recommendation.table`."""
@@ -113,23 +119,22 @@ class Comparison:
 
     def lacking(self, method: Method) -> str | None:
         """Why a method has no result."""
-        choice = self.choices.get(method.training)
-        if method == ORACLE or (choice and method.calibration in choice.fits):
+        if method == ORACLE or method.calibration in self.fits.get(method.training, ()):
             return None
         if self.run.imported:
             return IMPORTED_OPINION if method == SECOND_OPINION else IMPORTED
         if method.calibration != BASELINE.calibration and not fold_of_subtypes(self.run.manifest):
             return TOO_FEW_SEEN_SUBTYPES
         if method == SECOND_OPINION or method.training == BACKBONE:
-            command = self.command("second_opinion")
+            command = self._command("second_opinion")
             if self.study.opinion_backbone != Study().opinion_backbone:
                 command += f" -p opinion_backbone {shlex.quote(self.study.opinion_backbone)}"
             if self.study.backbone_size:
                 command += f" -p backbone_size {self.study.backbone_size}"
             return f"The frozen backbone's runs are not trained yet. Train them with: {command}"
-        return f"The runs are not trained yet. Train them with: {self.command('remedies')}"
+        return f"The runs are not trained yet. Train them with: {self._command('remedies')}"
 
-    def command(self, control: str) -> str:
+    def _command(self, control: str) -> str:
         base = controls.remedy_base(self.study)
         options = f"-p cheap_model {shlex.quote(base.models[0])} -p controls {control}"
         return f"{base.command('train', base.specs[0])} {options}"
