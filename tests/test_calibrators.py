@@ -9,7 +9,7 @@ from helpers import predictions, random_predictions, rotated
 from subtype_shift.analysis.calibration import ece
 from subtype_shift.analysis.calibrators import Temperature, VectorScaling
 from subtype_shift.analysis.gaps import split_metrics
-from subtype_shift.analysis.recalibration import CALIBRATOR_FITS, estimate_recalibration
+from subtype_shift.analysis.recalibration import estimate_recalibration
 from subtype_shift.errors import SubtypeShiftError
 
 
@@ -101,7 +101,7 @@ def test_vector_scaling_says_when_it_has_no_optimum(monkeypatch):
 
 def test_recalibration_agrees_with_the_metrics_of_the_calibrated_splits():
     val, seen, unseen = (random_predictions(s, skill=k) for s, k in enumerate((2, 2, 1)))
-    fitted = {name: fit(val) for name, fit in CALIBRATOR_FITS.items()}
+    fitted = {kind.__name__: kind.fit(val) for kind in (Temperature, VectorScaling)}
     table = estimate_recalibration(fitted, seen, unseen, resamples=0)
     gaps = table.query("metric == 'ece' and split == 'gap'").set_index("calibrator")["value"]
     for name, calibrate in fitted.items():
@@ -133,7 +133,13 @@ def test_the_rows_of_arrays_count_equally():
 
 @pytest.mark.parametrize(
     "logits, cause",
-    [([[0.2, 0.8]], "probabilities"), ([[np.nan, 1]], "NaN"), ([[1, 2], [3]], "differ in length")],
+    [
+        ([[0.2, 0.8]], "probabilities"),
+        ([[np.nan, 1]], "NaN"),
+        ([[1, 2], [3]], "differ in length"),
+        ([-1, 2, 3], "binary model"),
+        (np.array([-1, 2]), "binary model"),
+    ],
 )
 def test_what_is_not_logits_is_refused(logits, cause):
     with pytest.raises(SubtypeShiftError, match=cause):

@@ -14,10 +14,10 @@ from sklearn.metrics import roc_auc_score
 from helpers import logits_of, predictions, random_predictions
 from subtype_shift.analysis.calibration import ece
 from subtype_shift.analysis.calibrators import Temperature
+from subtype_shift.data.folds import assign_folds
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.remedies import signals
 from subtype_shift.remedies.comparison import SECOND_OPINION, Comparison
-from subtype_shift.data.folds import assign_folds
 from subtype_shift.remedies.second_opinion import SecondOpinion
 from subtype_shift.remedies.stand_ins import Outputs
 from subtype_shift.study import Study

@@ -2,8 +2,9 @@
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
+from numbers import Real
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -75,10 +76,9 @@ class Calibrator:
                 f"call {cls.__name__}.fit(that model's seen_val, folds=...)."
             )
         source: Any = _array_or_table(predictions)
-        if labels is not None and isinstance(source, pd.DataFrame):
-            source = source.assign(label=np.asarray(labels))
-        elif labels is not None:
-            source = {"logits": source, "label": labels}
+        if labels is not None:
+            is_table = isinstance(source, Mapping | pd.DataFrame)
+            source = {**(source if is_table else {"logits": source}), "label": labels}
         elif hasattr(source, "__array__") and not isinstance(source, pd.DataFrame):
             raise SubtypeShiftError(f"An array needs labels: {cls.__name__}.fit(logits, labels).")
         tables = [read_reference(source, classes, features=cls.needs_features)]
@@ -105,6 +105,12 @@ class Calibrator:
             classes: the classes' names, in the order of the model's outputs. By default an
                 array's are in the order that they were fitted in.
         """
+        first = logits[0] if isinstance(logits, list | tuple) and logits else None
+        if getattr(logits, "ndim", 0) == 1 or isinstance(first, Real):
+            raise SubtypeShiftError(
+                "A vector could be one row, or a binary model's logits. Give one row as [row], and "
+                "a binary model's logits z as the column z[:, None]."
+            )
         if not isinstance(logits, Predictions):
             rows = read_outputs(_array_or_table(logits), classes, step=self.zero_step)
             logits = self._predictions_of(rows)
@@ -193,7 +199,7 @@ class Temperature(Calibrator):
             return cls(1.0, f"{reason}. {UNCHANGED}")
         start, problem = 1.0, (logits, predictions.top_logit, labels, weights)
         if (stride := len(labels) // WARM_START_ROWS) > 4:
-            start, _ = _newton([values[::stride] for values in problem], start)
+            start = _newton([values[::stride] for values in problem], start)[0]
         inverse, converged = _newton(list(problem), start)
         for bound, side in zip(TEMPERATURE_BOUNDS, ("lower", "upper"), strict=True):
             if inverse == 1 / bound:

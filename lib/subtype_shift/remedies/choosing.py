@@ -132,10 +132,14 @@ def recommend(
     better = [name for name in eligible if expected[name] < expected["none"] - margin]
     best = min((expected[name] for name in better), default=0)
     chosen = next((name for name in better if expected[name] < best + TOLERANCE), "none")
-    table = pd.DataFrame(errors).T.rename_axis(index="calibrator", columns="split").stack()
+    table = pd.DataFrame(
+        {"calibrator": name, "split": split, "value": float(value)}
+        for name, found in errors.items()
+        for split, value in found.items()
+    )
     reason = _reason(chosen, expected, margin, unseen_share)
     return Recommendation(
-        chosen, reason, table.reset_index(name="value"), fits, folds, unseen_share
+        chosen, reason, table, fits, folds, unseen_share
     )
 
 

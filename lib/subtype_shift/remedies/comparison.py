@@ -173,7 +173,7 @@ class Comparison:
             worse = {
                 m: np.maximum(seen["ece"], unseen["ece"]) for m, (seen, unseen) in found.items()
             }
-            values = {}
+            values: dict[tuple[str, str, str], np.ndarray] = {}
             for method, name in ((method, method.name) for method in answers):
                 for side, own, usual in zip(SIDES, found[method], found[BASELINE], strict=True):
                     own["failure_auroc"] = own.pop("auroc")
@@ -236,7 +236,7 @@ class Comparison:
     def detection(self, resamples: int = MOST_RESAMPLES) -> pd.DataFrame:
         """Estimate the novelty AUROC of each `training`'s every `score`. The `split` is "unseen",
         or "held_out" for the mean over the folds, which has no interval."""
-        pairs, on_folds = {}, []
+        pairs, on_folds = dict[tuple[str, str, str], Pair](), []
         for training, folds in self.folds.items():
             scores = self._detectors(self.tested[training], folds)
             pairs |= {(training, score, "unseen"): pair for score, pair in scores.items()}

@@ -59,7 +59,7 @@ def _rows(comparison: "Comparison") -> list[dict[str, Any]]:
     for method in comparison.methods:
         own = found[found["method"] == method.name].set_index("key").reindex(found["key"].unique())
         value, low, high = (
-            {key: finite(number) for key, number in own[end].items()}
+            {str(key): finite(number) for key, number in own[end].items()}
             for end in ("value", "low", "high")
         )
         errors = in_folds[in_folds["method"] == method.name].set_index("split")["value"]
