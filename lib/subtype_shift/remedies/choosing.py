@@ -138,9 +138,7 @@ def recommend(
         for split, value in found.items()
     )
     reason = _reason(chosen, expected, margin, unseen_share)
-    return Recommendation(
-        chosen, reason, table, fits, folds, unseen_share
-    )
+    return Recommendation(chosen, reason, table, fits, folds, unseen_share)
 
 
 def _reason(chosen: str, expected: dict[str, float], margin: float, share: float) -> str:

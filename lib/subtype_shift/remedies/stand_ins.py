@@ -1,7 +1,6 @@
 """Cross-validation models' answers on held-out subtypes, and the forecast that they give."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,11 +10,6 @@ from subtype_shift.analysis.breakdowns import by_group
 from subtype_shift.analysis.gaps import HEADLINE, HEADLINE_GAPS, estimate_metrics
 from subtype_shift.analysis.resampling import RESAMPLES
 from subtype_shift.predictions import Outputs, Predictions, pooled
-
-
-def with_own_mix(split: Predictions) -> Predictions:
-    """Weigh every row equally, in place of every class."""
-    return replace(split, class_mix=np.bincount(split.labels, minlength=len(split.classes)))
 
 
 def correction_by_class(folds: Sequence[Outputs]) -> pd.Series:

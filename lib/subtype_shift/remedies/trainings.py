@@ -1,6 +1,5 @@
 """A study's runs as the `Outputs` that forecasts and calibrators are fitted on."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ from subtype_shift.predictions import Outputs, Predictions
 from subtype_shift.remedies.ensembles import ensemble
 from subtype_shift.runs import Run
 from subtype_shift.specs import SPLITS
-from subtype_shift.study import Study, controls
+from subtype_shift.study import Study
 
 
 def outputs(members: Sequence[Run], opinion: Run | None = None) -> Outputs:
@@ -33,33 +32,3 @@ def seen_side(study: Study, backbone: Study | None) -> tuple[Predictions, list[O
     ]
     first, *others = theirs if same else [None] * (1 + len(folds))
     return _split([run], "seen_val", first), list(map(outputs, zip(folds), others))
-
-
-def find_folds(study: Study) -> list[list[Run]]:
-    """Find the cross-validation runs of the study's last model, or else those of its cheap model
-    on the same split. The list is empty if neither has them all."""
-    for model in (study.models[-1], study.cheap_model):
-        if folds := study.varied(models=[model]).folds():
-            return [[fold] for fold in folds]
-    return []
-
-
-def folds_command(study: Study) -> str:
-    """Give the command that makes the cross-validation runs of the study's last model."""
-    own = study.varied(models=study.models[-1:])
-    command = own.command("train", own.specs[0])
-    if own.specs[0].protocol == "imported":
-        return f"{command}  # TABLE has the folds' outputs, and a fold column"
-    return f"{command} -p cheap_model {shlex.quote(own.models[0])} -p controls forecast"
-
-
-def runs_with_folds(study: Study) -> dict[Run, list[Outputs]]:
-    """Pair the finished runs of the study's forecasts, models and pretrained backbone with the
-    outputs of `find_folds`. A run without folds is left out."""
-    models = [each.varied(models=[model]) for each in study.repeats for model in study.models]
-    return {
-        run: [outputs(fold) for fold in folds]
-        for member in [*controls.forecast_bases(study), *models, *controls.pretrained(study)]
-        if (folds := find_folds(member))
-        for run in member.finished()
-    }
