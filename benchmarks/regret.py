@@ -7,6 +7,7 @@ Regret is in points of expected ECE. `gain` is over leaving the model alone.
 """
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from subtype_shift.study import Study
 from subtype_shift.study.parameters import read_parameter_file
 
 
-def shipped():
+def shipped() -> list[Study]:
     networks = Study().control("forecast_bases")
     return [
         *networks,
@@ -32,7 +33,7 @@ def shipped():
     ]
 
 
-def regrets(study):
+def regrets(study: Study) -> Iterator[dict[str, object]]:
     (run,), folds = study.runs(), [outputs([fold]) for fold in study.folds()]
     val, *tested = outputs([run])
     for share in (0.1, 0.5, 0.9):

@@ -186,7 +186,7 @@ def imported(tmp_path, monkeypatch):
         "net",
         "-p",
         "resamples",
-        "5",
+        "20",
         "--runs-dir=runs",
     ]
 

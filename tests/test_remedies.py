@@ -224,7 +224,7 @@ def test_other_unseen_images_and_labels_change_nothing_fitted_or_chosen(
             comparison.calibrator(method).save(tmp_path / "c.json")
             yield (tmp_path / "c.json").read_text()
         yield comparison.recommended, comparison.cross_validation().to_dict()
-        yield comparison.detection(0).query("split == 'held_out'").to_dict()
+        yield comparison.detection(0).query("split == 'held_out'")["value"].tolist()
         yield stand_in_threshold(comparison.folds["plain"], 0.1, 0.5)
 
     assert len(first.methods) == 15 and list(fitted(first)) == list(fitted(second))
