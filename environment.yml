@@ -14,7 +14,6 @@ dependencies:
   - scipy=1.18
   - matplotlib-base=3.11
   - seaborn=0.13.2
-  - charset-normalizer=3.5
   - filelock=4.2
   - huggingface_hub=1.32
   - jinja2=3.1.6
@@ -23,6 +22,7 @@ dependencies:
   - platformdirs=4.13
   - pyarrow=25.0
   - pydantic=2.14
+  - python-dateutil=2.9
   - pyyaml=6.0.3
   - requests=2.34
   - safetensors=0.8

@@ -124,15 +124,14 @@ def _legend_columns(names: list[str], inches: float) -> int:
 
 def _name_panels(grid: sns.FacetGrid) -> None:
     """Title a panel with its column's value over its row's, and hide one that has no data."""
+    first_column = {panel for panel in grid.axes.flat if panel.get_subplotspec().is_first_col()}
     for key, panel in grid.axes_dict.items():
         parts = reversed(key) if isinstance(key, tuple) else [key]
         names = (LABELS.get(part, part[:1].upper() + part[1:]) for part in map(str, parts))
         # The line of sources under the figure says which benchmark is an extension.
         panel.set_title("\n".join(names).replace(" (extension)", ""), fontsize="medium")
-        if (
-            not panel.get_subplotspec().is_first_col()
-            and len(panel.get_shared_y_axes().get_siblings(panel)) > 1
-        ):
+        shared = panel.get_shared_y_axes().get_siblings(panel)
+        if panel not in first_column and first_column.intersection(shared):
             panel.tick_params(labelleft=False)  # seaborn hides only the labels that exist so far
     if grid.row_names:
         used = {(row, column) for (row, column, _), data in grid.facet_data() if len(data)}
