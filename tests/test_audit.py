@@ -24,7 +24,7 @@ from subtype_shift.cli.listing import describe
 from subtype_shift.locations import PROJECT
 from subtype_shift.remedies.choosing import load_calibrator
 from subtype_shift.remedies.stand_ins import forecast
-from subtype_shift.remedies.trainings import outputs
+from subtype_shift.remedies.trainings import outputs, seen_side
 from subtype_shift.study import Study
 from subtype_shift.tables.writing import write_blocks
 
@@ -61,9 +61,11 @@ def test_one_command_gives_a_studys_forecast_and_its_calibrator(tmp_path, capsys
     assert main(["audit", *named, "--json", "--calibrator", str(path)]) == 0
     found, folds = json.loads(capsys.readouterr().out), [outputs([f]) for f in study.folds()]
     assert found["forecast"] == forecast(folds).to_dict("index") and found["unseen_share"] == 0.4
-    assert main(["remedies", *named]) == 0
-    assert f"use {found['recommended']}:" in " ".join(capsys.readouterr().out.split())
-    assert json.loads(path.read_text())["kind"] != "Temperature"
+    assert found["recommended"] == "second_opinion"
+    val, _ = seen_side(study, study.control("opinion")[0])
+    calibrated = load_calibrator(path)(val)
+    assert (calibrated.predicted == val.predicted).all()
+    assert calibrated.confidence.mean() < val.confidence.mean()
 
 
 def test_a_study_without_folds_is_audited_by_its_one_run(shared_study):

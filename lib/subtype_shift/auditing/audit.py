@@ -3,16 +3,16 @@
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from subtype_shift import files
 from subtype_shift.analysis import BINS
-from subtype_shift.analysis.calibrators import UNSEEN_SHARE, Calibrator
+from subtype_shift.analysis.calibrators import UNSEEN_SHARE, Calibrator, check_share
 from subtype_shift.analysis.gaps import GAP_NAMES, PARTS, nested
 from subtype_shift.auditing.findings import Findings, wide
 from subtype_shift.auditing.sections import NOVELTY_SCORES, Section, sections_of
@@ -251,14 +251,13 @@ def audit(
     if (table is None) == (not arrays):
         raise SubtypeShiftError("Give audit either a table, or logits=, labels= and split=.")
     stored = hasattr(type(table), "command")  # a run or a study; a table need not import those
-    defaults = vars(table) if stored else {}
+    defaults: dict[str, Any] = vars(table) if stored else {}
     bins = defaults.get("bins", BINS) if bins is None else bins
     share = defaults.get("unseen_share", UNSEEN_SHARE) if unseen_share is None else unseen_share
     weights = weights or ("balanced" if stored else "seen")
-    if not isinstance(bins, Integral) or not 1 <= bins <= 1000:
+    if not isinstance(bins, int | np.integer) or not 1 <= bins <= 1000:
         raise SubtypeShiftError(f"bins is {bins!r}, but must be a whole number from 1 to 1,000.")
-    if not isinstance(share, Real) or not 0 <= share <= 1:
-        raise SubtypeShiftError(f"unseen_share is {share!r}, but must be from 0 to 1.")
+    check_share(share)
     if weights not in WEIGHTS:
         raise SubtypeShiftError(unknown("weights", str(weights), WEIGHTS))
     if stored:
@@ -270,4 +269,4 @@ def audit(
         checked = read_table(given, classes, keep=["fold"], features=True)
         names = [path.name for path in source_paths(given)]
         source = listed(names) if names else "Your predictions"
-    return Audit(Findings(checked, source, bins, weights, float(share)), classes, deployed)
+    return Audit(Findings(checked, source, int(bins), weights, float(share)), classes, deployed)

@@ -29,12 +29,12 @@ def run_table(run: Run, features: Mapping[str, np.ndarray] | None = None) -> pd.
         text = {"split": name, "label": classes[split.labels], "subtype": split.subtypes}
         if np.array_equal(text["label"], split.subtypes) and run.imported:  # it had no such column
             del text["subtype"]
-        if run.seen.answers is not None:
-            text["prediction"] = classes[split.predicted]
         widened = split.logits.astype(np.result_type(split.logits, np.float32))
         logits = zip(split.classes, widened.T, strict=True)
         scores = {f"score_{score}": values for score, values in split.scores.items()}
         columns = text | {f"logit_{c}": values for c, values in logits} | scores
+        if run.seen.answers is not None:
+            columns["prediction"] = classes[split.predicted]
         if features:
             columns |= {f"feature_{n:04}": values for n, values in enumerate(features[name].T)}
         frames.append(pd.DataFrame(columns))

@@ -9,13 +9,16 @@ from subtype_shift.analysis.gaps import compare, nested
 from subtype_shift.analysis.matching import match, summary
 from subtype_shift.data.sweeps import Sweep
 from subtype_shift.runs import Run, benchmark_of
-from subtype_shift.runs.recipes import LARGE
+from subtype_shift.runs.recipes import LARGE, usual_recipe
 
 
 def reading_order(run: Run) -> tuple[object, ...]:
     """Shipped runs first; within a benchmark, the paper's main runs and then the controls."""
     split, spec = run.record.split, run.record.spec
-    control = spec.protocol != "direct" or spec.model not in LARGE
+    control = spec.protocol != "direct" or spec.model not in LARGE or run.imported
+    control = (
+        control or spec.recipe.epochs != usual_recipe(spec.model, spec.recipe.size, "direct").epochs
+    )
     shape = not run.comparable, not run.plain, run.scaled_down, str(split.seen_per_supertype)
     return not run.shipped, split.benchmark, *shape, control, split.seed, spec.model, spec.seed
 
