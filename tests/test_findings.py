@@ -116,5 +116,5 @@ def test_a_finding_can_hold_and_can_fail(finding):
     measured = (
         evidence.measure(group_of(finding.claim), SETTINGS, *runs) for runs in CASES[finding.claim]
     )
-    confirming, *refuting = (set(findings.verdicts(finding, each).values()) for each in measured)
-    assert confirming == {HOLDS} and all(FAILS in each for each in refuting)
+    confirming, *refuting = (findings.outcome(finding, each)["verdict"] for each in measured)
+    assert (confirming, set(refuting)) == (HOLDS, {FAILS})

@@ -1,3 +1,4 @@
+import bz2
 import resource
 import shlex
 from functools import cache
@@ -147,3 +148,13 @@ def test_shipped_runs_keep_their_names_and_their_size():
             == split_for(whole, run.record.spec).rows("test_unseen")["subtype"].tolist()
         )
     assert sum(path.stat().st_size for path in SHIPPED_RESULTS.rglob("*")) < 49e6
+
+
+def test_a_compressed_manifest_reads_like_a_plain_one_and_damage_is_named(tmp_path):
+    run = Study(benchmark="tiny-imagenet").runs()[0]
+    stored = (run.folder.parent / f"{MANIFEST_FILE}.bz2").read_bytes()
+    (tmp_path / f"{MANIFEST_FILE}.bz2").write_bytes(stored[:-50])
+    with pytest.raises(SubtypeShiftError, match=r"json\.bz2 is damaged"):
+        Manifest.load(tmp_path / MANIFEST_FILE)
+    (tmp_path / MANIFEST_FILE).write_bytes(bz2.decompress(stored))
+    assert Manifest.load(tmp_path / MANIFEST_FILE).digest == run.manifest.digest

@@ -1,6 +1,5 @@
 """The columns that say which run an estimate is of, and averaging over repeated runs."""
 
-import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
@@ -37,10 +36,10 @@ def over_repeats(estimates: pd.DataFrame) -> pd.DataFrame:
     spread = _spread(splits["value"]).where(count > 1, _spread(by_run["value"]), axis=0)
     has_own = by_run[["low", "high"]].count().min(axis=1) == by_run.size()
     few = count < ENOUGH_SPLITS
-    low = np.minimum(mean["low"], np.fmax(spread["low"], spread["min"]))
-    high = np.maximum(mean["high"], np.fmin(spread["high"], spread["max"]))
-    low = low.where(few, np.maximum(spread["low"], by_run["low"].min()))
-    high = high.where(few, np.minimum(spread["high"], by_run["high"].max()))
+    low = mean["low"].clip(upper=spread[["low", "min"]].max(axis=1))
+    high = mean["high"].clip(lower=spread[["high", "max"]].min(axis=1))
+    low = low.where(few, spread["low"].clip(lower=by_run["low"].min()))
+    high = high.where(few, spread["high"].clip(upper=by_run["high"].max()))
     summary = mean.assign(
         low=low.where(has_own, spread["low"].where(count > 1)),
         high=high.where(has_own, spread["high"].where(count > 1)),

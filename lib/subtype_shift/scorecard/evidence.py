@@ -101,7 +101,7 @@ def recalibration(settings: Settings, run: Run) -> Values:
         return {}
     fitted = {name: fit(run.predictions("seen_val")) for name, fit in CALIBRATOR_FITS.items()}
     fitted["oracle"] = CALIBRATOR_FITS["temperature"](run.unseen)
-    values = {}
+    values: dict[str, np.ndarray] = {}
     for name, fit in fitted.items():
         resamples = settings.resamples if name in ("temperature", "vector") else 0
         table = estimate_recalibration({name: fit}, run.seen, run.unseen, settings.bins, resamples)
@@ -209,11 +209,12 @@ def beside_paper(
 
     def rows(run: Run) -> pd.DataFrame:
         found = pd.concat(measure(group, settings, run) for group in set(map(group_of, quantities)))
+        value = dict(zip(found["quantity"], found["value"], strict=True))
         return pd.DataFrame(
             {"quantity": quantity(name).label, "paper": str(paper.widest(name))}
             | {"measured in the paper on": paper.widest(name).scope}
-            | {"value": value, "digits": quantity(name).unit.digits}
-            for name, value in found.set_index("quantity")["value"].reindex(quantities).items()
+            | {"value": value.get(name, np.nan), "digits": quantity(name).unit.digits}
+            for name in quantities
         )
 
     return collect(runs, rows)

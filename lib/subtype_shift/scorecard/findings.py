@@ -106,19 +106,21 @@ FINDINGS = [
 ]
 
 
-def between(row: pd.Series, above: float, below: float) -> str:
+def between(row: Mapping, above: float, below: float) -> str:
     """It holds if the whole interval is in range, and is inconclusive if only the value is."""
     if not above < row["value"] < below:
         return FAILS
     return HOLDS if above < row["low"] and row["high"] < below else UNCLEAR
 
 
-def verdicts(finding: Finding, estimates: pd.DataFrame) -> dict[str, str]:
-    """Test each quantity that a finding needs. There is no test if one of them is undefined."""
-    rows = estimates.set_index("quantity").reindex(list(finding.needs))
-    if rows["value"].isna().any():
+def outcome(finding: Finding, estimates: pd.DataFrame) -> dict:
+    """The worst `verdict` on what a finding needs, and its main estimate. Empty if undefined."""
+    needed = estimates.set_index("quantity").reindex(list(finding.needs))[ESTIMATE]
+    if needed["value"].isna().any():
         return {}
-    return {name: between(rows.loc[name], *bounds) for name, bounds in finding.needs.items()}
+    rows = needed.to_dict("records")
+    found = (between(row, *ends) for row, ends in zip(rows, finding.needs.values(), strict=True))
+    return {"verdict": max(found, key=VERDICTS.index), "metric": finding.metric} | rows[0]
 
 
 def judge_findings(study: Study) -> pd.DataFrame:
@@ -145,15 +147,13 @@ def judge_findings(study: Study) -> pd.DataFrame:
     for finding in FINDINGS:
         tests = [
             {"benchmark": run.source, "model": _model(run), "splits": splits}
-            | {"evidence": _evidence(run, finding), "metric": finding.metric}
-            | {"verdict": max(found.values(), key=VERDICTS.index), "digits": finding.digits}
-            | estimates.set_index("quantity").loc[next(iter(found)), ESTIMATE].to_dict()
+            | {"evidence": _evidence(run, finding), **found, "digits": finding.digits}
             for run, splits, estimates in measured[group_of(finding.claim)]
-            if (found := verdicts(finding, estimates))
+            if (found := outcome(finding, estimates))
         ]
         summary = {"finding": finding.statement, "standing": standing(tests)}
         rows += [summary | test for test in tests or [{}]]
-    return pd.DataFrame(rows).astype({"standing": pd.CategoricalDtype(STANDINGS)})
+    return pd.DataFrame(rows).astype({"standing": pd.CategoricalDtype(list(STANDINGS))})
 
 
 def _measured(

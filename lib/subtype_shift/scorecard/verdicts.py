@@ -80,7 +80,8 @@ def scoring_studies(study: Study) -> dict[Cell, Study]:
 
 def _measure(cell: Cell, study: Study) -> Values:
     """What the paper claims of a cell, with its bins, and with controls on the same network."""
-    runs, values = with_next_splits(study), {}
+    runs = with_next_splits(study)
+    values: dict = {}
     for group in {group_of(claim.quantity) for claim in paper.statements() if cell in claim.cells}:
         found = cases(group, [study], runs[:1] if group == "sizes" else runs)
         frames = [measure(group, Settings(), *case) for case in found]
@@ -150,7 +151,7 @@ def score(measured: Mapping[Cell, Values]) -> pd.DataFrame:
             "digits": quantity(claim.quantity).unit.digits,
         }
         rows += [described | {"our run": name, "value": v} for name, v in ours or [("", np.nan)]]
-    return pd.DataFrame(rows).astype({"verdict": pd.CategoricalDtype(VERDICTS)})
+    return pd.DataFrame(rows).astype({"verdict": pd.CategoricalDtype(list(VERDICTS))})
 
 
 def _run_name(claim: Claim, cell: Cell) -> str:

@@ -1,9 +1,15 @@
 """The runs that a chapter shows beside the study's own: on other benchmarks and other splits."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.runs import Run
 from subtype_shift.study.shipped import shipped_runs
-from subtype_shift.study.study import Study
+
+if TYPE_CHECKING:
+    from subtype_shift.study.study import Study
 
 SPLITS_SHOWN = 10
 SHARED_SETTINGS = {"models", "calibrators", "alpha", "bins", "resamples", "runs_dir"}
@@ -23,7 +29,7 @@ def with_other_benchmarks(study: Study) -> list[Study]:
         shared = study.model_dump(include=SHARED_SETTINGS)
         for name, benchmark in public.items():
             controls = LARGE_CONTROLS if benchmark.image_size == 224 else {}
-            candidates.append(Study.from_values({"benchmark": name} | shared | controls))
+            candidates.append(study.from_values({"benchmark": name} | shared | controls))
     found = {study.benchmark: study}
     for other in (each for each in candidates if each.benchmark not in found):
         if models := [name for name in other.models if not other.varied(models=[name]).missing()]:

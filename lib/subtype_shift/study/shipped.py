@@ -10,15 +10,9 @@ from subtype_shift.runs import Run
 from subtype_shift.runs.model_names import DINOV2
 from subtype_shift.runs.recipes import LARGE, usual_recipe
 from subtype_shift.runs.run import list_runs
-from subtype_shift.study.controls import OPINION_SIZE
-from subtype_shift.study.study import Study
 
 BACKBONES = (DINOV2, "resnet50.a1_in1k")
 BACKBONE_SWEEP = SweepSpec(1000, 0)  # half the usual number of images
-STUDIES: dict[str, dict[str, object]] = {
-    "architectures": {"benchmark": "tiny-imagenet", "models": list(LARGE), "image_size": 224},
-    "backbones": {"models": BACKBONES, "backbone_size": OPINION_SIZE},
-}
 
 
 def shipped_runs(name: str) -> list[Run]:
@@ -30,13 +24,19 @@ def shipped_runs(name: str) -> list[Run]:
             on each dataset, trained in the usual way, with all its repeats), or "all": every run
             but the cross-validation folds, the remedies' trainings and those that are scaled down.
     """
-    if name == "all":
-        return [run for run in list_runs([SHIPPED_RESULTS]) if run.plain and not run.scaled_down]
+    stored = [run for run in list_runs([SHIPPED_RESULTS]) if run.plain]
+    first = [run for run in stored if run.record.split.seed == 0]
+    if name == "architectures":
+        large = {run.spec.model: run for run in first if run.spec.recipe.size == 224}
+        return [large[model] for model in LARGE]
+    if name == "backbones":
+        return [run for model in BACKBONES for run in first if run.spec.model == model]
     if name == "models":
-        return [run for run in shipped_runs("all") if run.imported or _is_usual(run)]
-    if name not in STUDIES:
-        raise SubtypeShiftError(unknown("set of runs", name, [*STUDIES, "models", "all"]))
-    return Study.from_values(STUDIES[name] | {"runs_dir": SHIPPED_RESULTS}).runs()
+        return [run for run in stored if run.imported or _is_usual(run)]
+    if name == "all":
+        return [run for run in stored if not run.scaled_down]
+    names = ["architectures", "backbones", "models", "all"]
+    raise SubtypeShiftError(unknown("set of runs", name, names))
 
 
 def _is_usual(run: Run) -> bool:
