@@ -17,8 +17,7 @@ import yaml
 
 from measuring import show
 from subtype_shift import Monitor
-from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.stand_ins import Outputs
+from subtype_shift.predictions import Outputs, Predictions
 from subtype_shift.study import Study
 
 DAYS, ROWS, NEW_SHARES = 30, 500, (0.25, 0.5)
@@ -128,7 +127,7 @@ def cases(files: list[str]) -> Iterator[tuple[str, Model, dict]]:
 
 
 if __name__ == "__main__":
-    logs, results = int(sys.argv[1]) if sys.argv[1:] else 400, []
+    logs, results = int(sys.argv[1]) if sys.argv[1:] else 100, []
     for name, model, options in cases(sys.argv[2:]):
         means = np.mean([one_log(model, **options) for _ in range(logs)], axis=0)
         results.append([name, *(f"{100 * mean:.1f}" for mean in means)])

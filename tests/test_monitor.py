@@ -324,7 +324,7 @@ def test_accuracy_is_of_the_models_own_answers(monitor, tmp_path):
     "columns, options, expected",
     [
         ({"date": "2026-03-04", "time": 1030}, {"by": "day"}, "2026-03-04"),
-        ({"date": "2026-03-04", "time": 930}, {"by": "hour"}, "2026-03-04 09:00"),
+        ({"date": "2026-03-04", "time": "930.0"}, {"by": "hour"}, "2026-03-04 09:00"),
         ({"date": "2026-03-04", "time": 93000}, {"by": "hour"}, "2026-03-04 09:00"),
         ({"date": "4 Mar 2026", "time": "1:30 PM"}, {"by": "hour"}, "2026-03-04 13:00"),
         ({"date": "2026-03-04", "time": "00:30+02:00"}, {"by": "day"}, "2026-03-03"),

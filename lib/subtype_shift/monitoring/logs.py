@@ -26,7 +26,7 @@ PERIODS = {
     "month": ("M", "%Y-%m"),
 }
 TIME_COLUMNS = ("time", "timestamp", "datetime", "date")
-CLOCK = BLANK + r"|^\d{1,6}$|^\d\d?:\d\d"  # a time of day without a date, or a blank
+CLOCK = BLANK + r"|^\d{1,6}(\.0+)?$|^\d\d?:\d\d"  # a time of day alone, or a blank
 WHOLE_LOG, BLOCK_CELLS = "all", 500_000
 
 
@@ -91,8 +91,8 @@ def _batch_names(columns: Columns, batching: Batching) -> pd.Categorical:
     """`by` names a column if the log has such a column, and otherwise a period."""
     by, time, time_format = batching
     if not by:
-        codes = np.zeros(len(columns.values), np.int8)
-        return pd.Categorical.from_codes(codes, pd.Index([WHOLE_LOG]))
+        zeros = np.zeros(len(columns.values), np.int8)
+        return pd.Categorical.from_codes(zeros, pd.Index([WHOLE_LOG]))
     period = PERIODS.get(folded(by))
     wanted = [time] if time else [by, *TIME_COLUMNS] if period else [by]
     name = next((name for name in map(folded, wanted) if name in columns.text), None)
@@ -118,8 +118,8 @@ def _times(columns: Columns, name: str, time_format: str | None, hours: bool) ->
     """Each row's time. A column of clock times takes its days from the column `date`."""
 
     def parsed(column: pd.Categorical, texts: pd.Index, format: str | None) -> pd.DatetimeIndex:
-        times = parse_times(texts, format, lambda n: columns.where(np.argmax(column.codes == n)))
-        return times.take(column.codes, allow_fill=True, fill_value=pd.NaT)
+        times = parse_times(texts, format, lambda n: columns.where(list(column.codes).index(n)))
+        return pd.DatetimeIndex(times.array.take(column.codes, allow_fill=True))
 
     column = columns.text[name].remove_unused_categories()
     texts = column.categories.astype("string")
@@ -128,7 +128,7 @@ def _times(columns: Columns, name: str, time_format: str | None, hours: bool) ->
     days = _times(columns, "date", time_format, hours)
     if not hours and not texts.str.contains("[+-]").any():  # only an offset can change the day
         return days
-    # 930 is 09:30, and 93000 is 09:30:00.
+    texts = texts.str.replace(r"\.0+$", "", regex=True)  # 930 is 09:30, and 93000 is 09:30:00
     digits = texts.str.zfill(6 if texts.str.fullmatch(r"\d{5,6}").any() else 4)
     clocks = texts.where(~texts.str.isdigit(), digits.str[:2] + ":" + digits.str[2:4])
     day = "2000-01-02"

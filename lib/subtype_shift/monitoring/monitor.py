@@ -150,7 +150,7 @@ class Monitor(Frozen):
         small = [each for each in totals.values() if each.rows < FEWEST_ROWS]
         if sum(each.rows for each in small) >= FEWEST_ROWS:
             totals[POOL] = joined(small)
-        if not (judged := sum(each.rows >= FEWEST_ROWS for each in totals.values())):
+        if not (judged := sum(int(each.rows) >= FEWEST_ROWS for each in totals.values())):
             count = int(sum(each.rows for each in small))
             untimed = f", and {left_out:,} more without a time" if left_out else ""
             raise SubtypeShiftError(f"{TOO_SMALL} The log has {count}{untimed}.")
@@ -172,7 +172,7 @@ class Monitor(Frozen):
             return result
         # A temperature calibrates the top class, whatever the model answers.
         lead = mean.probabilities @ np.subtract(self.baseline.top_accuracy, self.baseline.accuracy)
-        factor = factor_for(curve, found.accuracy + lead)
+        factor = factor_for(curve, found.accuracy + float(lead))
         if labelled:  # they may be the least confident rows, so the estimate is moved to them
             theirs = (confidence_at(labelled_curve, factor) - totals.labelled_regret) / labelled
             offset = theirs - confidence_at(curve, factor) + mean.regret
@@ -266,8 +266,8 @@ def _with_label_checks(batches: pd.DataFrame, tail: float) -> pd.DataFrame:
         low, high = proportion_interval(rate["share"], count, tail)
         return bool(low <= rate["high"] and high >= rate["low"])
 
-    for place, rate in rates.iterrows():
-        agree[place] = overlap(rate, counts[place], tail)
+    for place in checked.index:
+        agree[place] = overlap(rates.loc[place], counts[place], tail)
     note = LABELS_DISAGREE
     if agree.all() and not overlap(counts @ rates / counts.sum(), counts.sum(), TAIL):
         agree[checked.index], note = False, ALL_LABELS_DISAGREE

@@ -192,11 +192,9 @@ def estimate(baseline: Baseline, response: Response, batch: Totals, tail: float)
     mix, fall, extra_slope = mean.probabilities, float(mean.falls), response.slope - 1
     variance = float(mean.squared_falls) - fall**2
     rows /= copies_per_row(batch.group_rows, batch.group_falls, variance)
-    expected = float(np.clip(mix @ baseline.accuracy, 0, 1))
-    sampling, moved = (
-        1 / rows + 1 / baseline.effective_rows,
-        (mix - baseline.mean_probabilities) ** 2,
-    )
+    expected, usual = float(np.clip(mix @ baseline.accuracy, 0, 1)), mix @ baseline.confidence
+    sampling = 1 / rows + 1 / baseline.effective_rows
+    moved = np.square(mix - baseline.mean_probabilities)
     # The standard error of `fall`.
     sd = np.sqrt(
         max(variance, baseline.fall_variance, 1e-12) * sampling
@@ -212,26 +210,28 @@ def estimate(baseline: Baseline, response: Response, batch: Totals, tail: float)
 
     # The interval covers the estimate without that limit, and takes no credit for a clear rise.
     ends = np.clip([accuracy, expected - max(fall, -by_chance) - extra_slope * shift], 0, 1)
-    outcomes = max(accuracy * (1 - accuracy), expected * (1 - expected), 2 * sampling)
-    outcomes += mean.squared_gaps - (mix @ baseline.accuracy - mix @ baseline.confidence) ** 2
+    outcomes: float = max(accuracy * (1 - accuracy), expected * (1 - expected), 2 * sampling)
+    outcomes += float(mean.squared_gaps - (mix @ baseline.accuracy - usual) ** 2)
     noise = NORMAL_95**2 * (outcomes * sampling + moved @ baseline.accuracy_variances)
     # The batch's new subtypes, taken to be one of each class, differ from the held-out ones.
     luck = (stdtrit(response.subtypes - 1, 0.975) * response.subtype_sd) ** 2
     luck *= (1 / response.subtypes + mix @ mix) * min(1, (shift / response.unseen_fall) ** 2)
     # The true shift may be larger than `shift` by chance, or smaller, but is never below zero.
     errors = extra_slope * np.array([by_chance, -min(by_chance, shift)])
-    usual_regret = max(0, mix @ baseline.regret)
+    usual_regret = max(0, float(mix @ baseline.regret))
     more_regret = float(mean.regret - mean.answered * usual_regret)
-    low = max(0, ends.min() - np.sqrt(noise + luck + errors.max() ** 2) - max(0, more_regret))
-    high = min(1, ends.max() + np.sqrt(noise + luck + errors.min() ** 2))
+    low: float = max(
+        0, ends.min() - np.sqrt(noise + luck + errors.max() ** 2) - max(0, more_regret)
+    )
+    high: float = min(1, ends.max() + np.sqrt(noise + luck + errors.min() ** 2))
 
     strict, commonest = max(z, 3), mean.outputs.max()
-    regret_sd = np.sqrt(max(mean.regret, usual_regret) * sampling)  # a regret is at most 1
+    regret_sd = np.sqrt(max(float(mean.regret), usual_regret) * sampling)  # a regret is at most 1
     faults = {
         STUCK.format(commonest): proportion_interval(commonest, rows, 0.001)[0]
         > 0.1 + 0.9 * baseline.repeats**0.5,
         OTHER_ANSWERS: abs(more_regret) - strict * regret_sd > 0.01 + abs(fall),
-        RISEN: -fall - strict * sd > FAR_ABOVE * (1 - mix @ baseline.confidence),
+        RISEN: -fall - strict * sd > FAR_ABOVE * (1 - usual),
         # The slope may also lead below guessing, with an interval too wide to support that.
         BEYOND_FOLDS: fall - z * sd > FAR_BEYOND * response.largest_fall
         or (fall > z * sd and accuracy < 1 / len(mix) < high),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,8 +40,8 @@ class Totals(NamedTuple):
     group_rows: np.ndarray  # in each of `group_buckets`, if the log has groups
     group_falls: np.ndarray
 
-    def means(self) -> Self:
-        return self._make(total / self.rows for total in self)
+    def means(self) -> "Totals":
+        return Totals._make(total / self.rows for total in self)
 
 
 def joined(parts: Iterable[Totals]) -> Totals:
@@ -96,7 +96,8 @@ def _sums(block: Block, baseline: "Baseline", batch: np.ndarray, batches: int) -
         buckets = np.where(is_blank(groups), block.rows.index % BUCKETS, group_buckets(groups))
         by_group = [by_bucket(buckets, weights) for weights in (ones, falls)]
     outputs = by_bucket(output_buckets(top, probabilities.max(axis=0)), ones)
-    return Totals(*(members @ value.T for value in (*values, *of_labelled)), outputs, *by_group)
+    sums = [members @ np.transpose(value) for value in (*values, *of_labelled)]
+    return Totals._make([*sums, outputs, *by_group])
 
 
 def regrets(probabilities: np.ndarray, answers: np.ndarray | None) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Estimate a deployed model's accuracy from its unlabelled outputs."""
 
 import argparse
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -85,9 +86,13 @@ def _folds_of(study: "Study") -> "list[Outputs]":
     from subtype_shift.remedies.trainings import outputs
 
     if not (folds := study.folds() or study.varied(models=[study.cheap_model]).folds()):
+        own = study.varied(models=study.models[-1:])
+        more = f"-p cheap_model {shlex.quote(own.models[0])} -p controls forecast"
+        if own.specs[0].protocol == "imported":
+            more = " # TABLE has the folds' outputs, and a fold column"
         raise SubtypeShiftError(
             "The study has no cross-validation runs, which need a supertype with two seen "
-            f"subtypes.\n{study.to_train('forecast')}"
+            f"subtypes. Make them with:\n  {own.command('train', own.specs[0])} {more}"
         )
     print(f"The folds are those of {folds[0].title}.")
     return [outputs([fold]) for fold in folds]
