@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 import torch
+from torch.nn.utils import clip_grad
 from tqdm import tqdm
 
 from posed_mps import MPS, PosedMps
@@ -77,9 +78,9 @@ def split(watched, tmp_path):
     return make
 
 
-def trainer_on(device, size=32, **changes):
-    spec = run_spec("small_cnn", size, "direct", {"batch_size": BATCH} | changes)
-    return loop.ImageTrainer(place(network("small_cnn", 2, size), device), spec, 2, Machine())
+def trainer_on(device, size=32, name="small_cnn", **changes):
+    spec = run_spec(name, size, "direct", {"batch_size": BATCH} | changes)
+    return loop.ImageTrainer(place(network(name, 2, size), device), spec, 2, Machine())
 
 
 @pytest.mark.parametrize(
@@ -108,15 +109,19 @@ def test_each_kind_of_stall_is_counted(watched, stall):
     "home, size, changes",
     [
         ("device", 32, {}),
-        ("device", 32, {"optimizer": "adamw", "clip_norm": 1, "label_smoothing": 0.1}),
+        ("device", 32, {"optimizer": "adamw", "clip_norm": 0.01, "label_smoothing": 0.1}),
         ("device", 32, {"optimizer": "muon"}),
+        ("device", 32, {"name": "resnet9"}),  # replayed, on CUDA
         ("memory", 32, {}),
         ("disk", 224, {}),
     ],
 )
-def test_a_training_step(watched, split, home, size, changes):
+def test_a_training_step(watched, split, home, size, changes, monkeypatch):
+    def on_one_device(lists):
+        return {(watched.device, torch.float32): (lists, None)}
+
     if watched.device == MPS:  # clipping asks C++ for the device, which sees through the pose
-        changes = changes | {"clip_norm": None}
+        monkeypatch.setattr(clip_grad, "_group_tensors_by_device_and_dtype", on_one_device)
     trainer = trainer_on(watched.device, size, **changes)
 
     def epoch(count):
@@ -124,6 +129,9 @@ def test_a_training_step(watched, split, home, size, changes):
         return lambda: trainer.run_epoch(train, 0, tqdm(disable=True))
 
     assert watched.per_batch(epoch) == watched.allowed(home)
+    if limit := changes.get("clip_norm"):
+        gradient = torch.cat([p.grad.flatten() for p in trainer.model.parameters()])
+        assert gradient.norm().item() == pytest.approx(limit, rel=1e-3)
 
 
 @HOMES

@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 import timm
@@ -13,7 +15,7 @@ from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.jobs import work
 from subtype_shift.runs.recipes import HEAD_RECIPE, SMALL
 from subtype_shift.specs import SPLITS, RunSpec
-from subtype_shift.training import loop, protocols
+from subtype_shift.training import checkpoints, loop, protocols
 from subtype_shift.training.checkpoints import load_checkpoint
 from subtype_shift.training.feeding import Labelled
 from subtype_shift.training.linear_probe import linear_probe
@@ -75,6 +77,77 @@ def test_a_resumed_run_is_the_same_run(
     assert study.varied(runs_dir=tmp_path / "killed", **changes).missing()
     assert_same(train(study, device, runs_dir=tmp_path / "killed", **changes), whole)
     assert len(calls) == len(whole.record.first_stage + whole.record.history) + 1
+
+
+def saved_epochs(monkeypatch):
+    """The epochs of each checkpoint that is written for resuming."""
+    save, epochs = checkpoints.save_checkpoint, []
+
+    def recording(path, groups, notes):
+        save(path, groups, notes)
+        epochs.append(len(notes["history"]))
+
+    monkeypatch.setattr(checkpoints, "save_checkpoint", recording)
+    return epochs
+
+
+def in_fourth_epoch(monkeypatch, action):
+    rate, actions = loop.learning_rate, [action]
+
+    def acting(recipe, progress):
+        if progress * recipe.epochs > 3.5 and actions:
+            actions.pop()()
+        return rate(recipe, progress)
+
+    monkeypatch.setattr(loop, "learning_rate", acting)
+
+
+@pytest.fixture
+def handlers():
+    """Python's own, whatever the tests were started with."""
+    usual = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
+    before = {number: signal.signal(number, handler) for number, handler in usual.items()}
+    yield usual
+    for number, handler in before.items():
+        signal.signal(number, handler)
+
+
+@pytest.mark.parametrize("seconds, expected", [(3600, [1, 4]), (0, [1, 2, 3, 4])])
+def test_checkpoints_go_by_the_clock(study, tmp_path, monkeypatch, seconds, expected):
+    monkeypatch.setattr(checkpoints, "SAVE_SECONDS", seconds)
+    epochs = saved_epochs(monkeypatch)
+    train(study, runs_dir=tmp_path / "new")
+    assert epochs == expected
+
+
+@pytest.mark.parametrize(
+    "number, ending", [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
+)
+def test_a_signal_saves_the_last_whole_epoch(
+    study, tmp_path, monkeypatch, handlers, number, ending
+):
+    def twice():
+        try:
+            signal.raise_signal(number)
+        finally:
+            signal.raise_signal(number)
+
+    epochs = saved_epochs(monkeypatch)
+    in_fourth_epoch(monkeypatch, twice)
+    with pytest.raises(ending) as stopped:
+        train(study, runs_dir=tmp_path / "new")
+    assert epochs[-1] == 3 and stopped.value.__context__ is None
+    assert signal.getsignal(number) == handlers[number]
+    assert_same(train(study, runs_dir=tmp_path / "new"), study.runs()[0])
+
+
+def test_after_a_signal_that_is_let_pass_every_epoch_is_saved(study, monkeypatch, handlers):
+    signal.signal(signal.SIGTERM, lambda *_: None)  # as submitit does
+    monkeypatch.setattr(checkpoints, "SAVE_SECONDS", 3600)
+    epochs = saved_epochs(monkeypatch)
+    in_fourth_epoch(monkeypatch, lambda: signal.raise_signal(signal.SIGTERM))
+    train(study, epochs=6)
+    assert epochs == [1, 4, 5, 6]
 
 
 @pytest.mark.parametrize("protocol", ["direct", "two_stage"])

@@ -1,9 +1,15 @@
 """Training state on disk, as safetensors: opening a checkpoint never runs code."""
 
 import json
+import math
+import signal
+import sys
+import threading
+import time
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from types import FrameType
+from typing import Any, Self
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -13,6 +19,55 @@ from torch import Tensor
 from subtype_shift import files
 
 Groups = dict[str, dict[str, Tensor]]
+Checkpoint = tuple[Groups, dict[str, Any]]  # tensors, and notes
+SAVE_SECONDS = 60
+
+
+class Saver:
+    """Holds the latest epoch's state. It writes that once a minute, and however its block is left.
+
+    Ctrl-C leaves the block by an exception, as does Slurm's warning, through submitit's handler.
+    SIGTERM is made to do so too.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.unsaved: Checkpoint | None = None
+        self.due = self.signalled = -math.inf  # the first epoch is written, to find a full disk
+        self.handlers: dict[int, Any] = {}
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():  # no other gets signals
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):
+                    self.handlers[number] = signal.signal(number, self._on_signal)
+        return self
+
+    def keep(self, groups: Groups, notes: dict[str, Any]) -> None:
+        self.unsaved = groups, notes
+        # After a signal that another handler let pass, as submitit's does, a kill may follow.
+        if time.monotonic() >= self.due or self.signalled > -math.inf:
+            self._write()
+
+    def _write(self) -> None:
+        if self.unsaved:
+            save_checkpoint(self.path, *self.unsaved)
+            self.unsaved, self.due = None, time.monotonic() + SAVE_SECONDS
+
+    def _on_signal(self, number: int, frame: FrameType | None) -> None:
+        if time.monotonic() < self.signalled + 1:  # a launcher passes on the Ctrl-C that we got too
+            return
+        self.signalled = time.monotonic()
+        if not callable(usual := self.handlers[number]):
+            sys.exit(128 + number)
+        usual(number, frame)
+
+    def __exit__(self, *error: object) -> None:
+        try:
+            self._write()
+        finally:
+            for number, handler in self.handlers.items():
+                signal.signal(number, handler)
 
 
 def save_checkpoint(path: Path, groups: Groups, notes: dict[str, Any]) -> None:
@@ -32,7 +87,7 @@ def save_checkpoint(path: Path, groups: Groups, notes: dict[str, Any]) -> None:
             raise files.write_error(path, error) from None
 
 
-def load_checkpoint(path: Path) -> tuple[Groups, dict[str, Any]]:
+def load_checkpoint(path: Path) -> Checkpoint:
     groups: Groups = defaultdict(dict)
     with files.reading(path, "Delete the run's folder and train it again."):
         try:

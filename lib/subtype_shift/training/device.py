@@ -1,14 +1,20 @@
-"""Choosing a device, and the precision and memory layout to use on it."""
+"""Choosing a device, the precision and memory layout to use on it, and recording what was used."""
 
 import ctypes
 import platform
+import shutil
+import subprocess
 import sys
 from contextlib import AbstractContextManager, nullcontext
+from importlib.metadata import version
+from typing import Any
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from subtype_shift import __version__
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.locations import PROJECT
 from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.winograd import use_winograd
 
@@ -95,3 +101,22 @@ def describe_hardware(device: torch.device) -> str:
         return f"{processor} GPU (MPS)"
     threads = torch.get_num_threads()
     return f"{processor} CPU, {threads} {'thread' if threads == 1 else 'threads'}"
+
+
+def provenance(device: torch.device) -> dict[str, Any]:
+    libraries = {name: version(name) for name in ("torch", "torchvision", "numpy")}
+    return {
+        "commit": _commit(),
+        "hardware": describe_hardware(device),
+        "precision": str(training_dtype(device)).removeprefix("torch."),
+        "versions": {"subtype-shift": __version__, "python": platform.python_version()} | libraries,
+    }
+
+
+def _commit() -> str | None:
+    """The checkout's commit, with "-dirty" after uncommitted changes. A wheel has none."""
+    if not (PROJECT / ".git").exists() or not shutil.which("git"):
+        return None
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    result = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, check=False)
+    return result.stdout.strip() or None

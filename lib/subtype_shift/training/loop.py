@@ -15,10 +15,12 @@ from tqdm import tqdm
 
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.runs.recipes import usual_recipe
 from subtype_shift.specs import Recipe, RunSpec
 from subtype_shift.training import checkpoints
 from subtype_shift.training.augment import augmented
 from subtype_shift.training.classifier import Classifier
+from subtype_shift.training.device import training_dtype
 from subtype_shift.training.feeding import Inputs, Labelled, feed, fetch
 from subtype_shift.training.inference import device_outputs, without_margin
 from subtype_shift.training.machine import Machine
@@ -26,6 +28,8 @@ from subtype_shift.training.own_parts import own_augmentation
 from subtype_shift.training.step import Stepper
 
 History = list[dict[str, float]]
+GRAPHED_MODELS = ("alexnet", "resnet9", "resnet18")
+FREE_IN_GRAPHS = ("epochs", "batch_size", "learning_rate", "weight_decay")  # of their usual recipes
 
 
 class Trainer(Stepper, ABC):
@@ -39,22 +43,31 @@ class Trainer(Stepper, ABC):
     def logits(self, inputs: Inputs) -> Iterator[Tensor]:
         """The model's logits in evaluation mode, a batch at a time, on any device."""
 
+    def replayable(self, train: Labelled) -> bool:
+        """Whether its steps are to be replayed from CUDA graphs."""
+        return False
+
+    def learn(self, batch: Tensor, *labels: Tensor) -> Tensor:
+        return self.step(self.prepare(batch), *labels)
+
     def run_epoch(self, train: Labelled, epoch: int, bar: tqdm) -> float:
         """One pass over the shuffled inputs. Returns the mean loss."""
         recipe, count = self.recipe, epoch_size(len(train.labels), self.recipe)
         self.model.train()
         order = torch.randperm(count, device=self.device) % len(train.labels)
-        batches, total = (
-            order.tensor_split(steps(count, recipe)),
-            torch.zeros((), device=self.device),
-        )
-        for step, batch in enumerate(feed(train.inputs, batches, self.device)):
-            rows, progress = batches[step], (epoch + (step + 0.5) / len(batches)) / recipe.epochs
-            self.optimizer.param_groups[0]["lr"] = learning_rate(recipe, progress)
-            subtypes = None if train.subtypes is None else train.subtypes[rows]
-            loss = self.step(self.prepare(batch), train.labels[rows], subtypes)
-            total += loss * len(rows)  # summed on the device: reading it would stall a GPU
-            bar.update()
+        batches = order.tensor_split(steps(count, recipe))
+        total = torch.zeros((), device=self.device)
+        with self.graphs.epoch(self.replayable(train)):
+            for step, batch in enumerate(feed(train.inputs, batches, self.device)):
+                rows = batches[step]
+                inputs = [batch, train.labels[rows]]
+                if recipe.subtype_loss and train.subtypes is not None:
+                    inputs.append(train.subtypes[rows])
+                rate = learning_rate(recipe, (epoch + (step + 0.5) / len(batches)) / recipe.epochs)
+                shape = len(rows), recipe.input_size(epoch + 1)
+                loss = self.graphs.run(self.learn, inputs, rate, shape)
+                total += loss * len(rows)  # summed on the device: reading it would stall a GPU
+                bar.update()
         return total.item() / count
 
 
@@ -71,6 +84,20 @@ class ImageTrainer(Trainer):
         self.model.input_size = self.recipe.input_size(epoch + 1)
         return super().run_epoch(train, epoch, bar)
 
+    def replayable(self, train: Labelled) -> bool:
+        """Only the kinds of training that have been run with graphs on a GPU."""
+        name, recipe = self.spec.model, self.recipe
+        numbers = {field: getattr(recipe, field) for field in FREE_IN_GRAPHS}
+        return (
+            name in GRAPHED_MODELS
+            and recipe == usual_recipe(name).model_copy(update=numbers)
+            and isinstance(train.inputs, Tensor)
+            and train.inputs.is_cuda
+            and training_dtype(self.device) == torch.bfloat16
+            and self.micro_batch == recipe.batch_size
+            and not self.compiled
+        )
+
     def prepare(self, batch: Tensor) -> Tensor:
         if self.own_augmentation:
             return self.own_augmentation(without_margin(batch))
@@ -85,13 +112,11 @@ def fit(trainer: Trainer, train: Labelled, val: Labelled, resume_file: Path) -> 
     model, spec = trainer.model, trainer.spec
     best, history = _resume(trainer, resume_file) if resume_file.exists() else ({}, [])
     per_epoch = steps(epoch_size(len(train.labels), spec.recipe), spec.recipe)
-    with tqdm(
-        desc=spec.model,
-        total=spec.recipe.epochs * per_epoch,
-        initial=len(history) * per_epoch,
-        unit="step",
-        mininterval=1,
-    ) as bar:
+    done, total = len(history) * per_epoch, spec.recipe.epochs * per_epoch
+    with (
+        tqdm(desc=spec.model, total=total, initial=done, unit="step", mininterval=1) as bar,
+        checkpoints.Saver(resume_file) as saver,
+    ):
         for epoch in range(len(history), spec.recipe.epochs):
             started = time.perf_counter()
             # A seed for each epoch lets a resumed run repeat without any saved generator state.
@@ -101,8 +126,8 @@ def fit(trainer: Trainer, train: Labelled, val: Labelled, resume_file: Path) -> 
             _check_not_diverged(scores, spec, epoch)
             history.append({"epoch": epoch + 1, **scores, "seconds": time.perf_counter() - started})
             if selected_epoch(history) == epoch + 1:
-                best = {k: value.to("cpu", copy=True) for k, value in model.state_dict().items()}
-            _save(trainer, best, history, resume_file)
+                best = _copied(model.state_dict(), trainer)
+            saver.keep(*_state(trainer, best, history))
             bar.set_postfix(epoch=epoch + 1, loss=train_loss, seen_val=scores["val_accuracy"])
     model.load_state_dict(best)
     return history
@@ -160,18 +185,21 @@ def _check_not_diverged(scores: dict[str, float], spec: RunSpec, epoch: int) -> 
         )
 
 
-def _save(trainer: Trainer, best: dict[str, Tensor], history: History, path: Path) -> None:
+def _copied(tensors: dict[str, Tensor], trainer: Trainer) -> dict[str, Tensor]:
+    """A large network needs its GPU's memory. For a replayed one, leaving the GPU is too slow."""
+    home = trainer.device if trainer.graphs.active else "cpu"
+    return {name: tensor.to(home, copy=True) for name, tensor in tensors.items()}
+
+
+def _state(trainer: Trainer, best: dict[str, Tensor], history: History) -> checkpoints.Checkpoint:
+    """What a resumed run needs, copied so that further training leaves it alone."""
     groups = {
-        "model": trainer.model.state_dict(),
-        "optimizer": checkpoints.optimizer_tensors(trainer.optimizer),
+        "model": _copied(trainer.model.state_dict(), trainer),
+        "optimizer": _copied(checkpoints.optimizer_tensors(trainer.optimizer), trainer),
         "best": best,
     }
-    notes = {
-        "history": history,
-        "scaler": trainer.scaler.state_dict(),
-        "micro_batch": trainer.micro_batch,
-    }
-    checkpoints.save_checkpoint(path, groups, notes)
+    scaler = trainer.scaler.state_dict()
+    return groups, {"history": [*history], "scaler": scaler, "micro_batch": trainer.micro_batch}
 
 
 def _resume(trainer: Trainer, path: Path) -> tuple[dict[str, Tensor], History]:

@@ -12,14 +12,13 @@ from subtype_shift.runs.record import CHECKPOINT_FILE
 from subtype_shift.specs import RunSpec
 from subtype_shift.training.checkpoints import load_checkpoint, save_checkpoint
 from subtype_shift.training.classifier import Classifier
-from subtype_shift.training.device import choose_device, place
+from subtype_shift.training.device import choose_device, place, provenance
 from subtype_shift.training.features import Evaluator
 from subtype_shift.training.feeding import Labelled, labelled, labels_of
 from subtype_shift.training.linear_probe import linear_probe
 from subtype_shift.training.loop import History, ImageTrainer, fit, seed_everything, selected_epoch
 from subtype_shift.training.machine import Machine
-from subtype_shift.training.models import network_for
-from subtype_shift.training.provenance import provenance
+from subtype_shift.training.models import network_for, output_count
 
 RESUME_FILE, HEAD_RESUME_FILE = "resume.safetensors", "resume_head.safetensors"
 FITTED_SPLITS = ("train", "seen_val")
@@ -30,7 +29,7 @@ def load_model(
 ) -> tuple[Classifier, dict[str, Any]]:
     """A run's selected model, and notes on its training: history, epoch and provenance."""
     groups, notes = load_checkpoint(folder / CHECKPOINT_FILE)
-    model = network_for(spec, _output_count(spec, manifest), download=False)
+    model = network_for(spec, output_count(spec, manifest), download=False)
     if spec.head:
         model.head = nn.Linear(model.feature_count, len(manifest.supertypes))
     model.keep_outputs(len(manifest.supertypes))
@@ -48,7 +47,7 @@ def trained_model(
         return load_model(folder, spec, manifest, device)
     notes = provenance(device)
     seed_everything(spec.seed)
-    model = place(network_for(spec, _output_count(spec, manifest), download=True), device)
+    model = place(network_for(spec, output_count(spec, manifest), download=True), device)
     if spec.protocol != "frozen":
         level = "subtype" if spec.head else "supertype"
         train, val = (labelled(manifest, catalog, split, device, level) for split in FITTED_SPLITS)
@@ -86,11 +85,3 @@ def fit_head(model: Classifier, spec: RunSpec, manifest: Manifest, evaluator: Ev
     )
     model.head, history = linear_probe(train, val, spec, evaluator.folder / HEAD_RESUME_FILE)
     return history
-
-
-def _output_count(spec: RunSpec, manifest: Manifest) -> int:
-    """How many outputs the network has while it trains."""
-    classes, subtypes = len(manifest.supertypes), len(manifest.seen_subtypes)
-    if spec.head:
-        return subtypes
-    return classes + subtypes if spec.recipe.subtype_loss else classes

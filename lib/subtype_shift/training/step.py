@@ -12,6 +12,7 @@ from torch._dynamo.exc import TorchDynamoException
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.specs import Recipe, RunSpec
 from subtype_shift.training.device import mixed_precision, training_attention, training_dtype
+from subtype_shift.training.graphs import Graphs
 from subtype_shift.training.machine import Machine
 from subtype_shift.training.muon import Muon
 from subtype_shift.training.own_parts import own_loss
@@ -29,6 +30,7 @@ class Stepper:
         needs_scaling = training_dtype(self.device) == torch.float16
         self.scaler = torch.GradScaler(self.device.type, enabled=needs_scaling)
         self.optimizer = _optimizer(model, self.recipe, self.device)
+        self.graphs = Graphs(self.optimizer, self.device)
         self.own_loss = own_loss(spec, class_count, self.device)
         large, on_cuda = getattr(model, "own_size", None) is not None, self.device.type == "cuda"
         usual = HOST_MICRO_BATCH if large and not on_cuda else self.recipe.batch_size
@@ -42,8 +44,13 @@ class Stepper:
             try:
                 loss = self._gradient(inputs, labels, subtypes)
                 break
-            except torch.OutOfMemoryError:
-                self._halve_micro_batch()
+            except torch.OutOfMemoryError as error:
+                if self.graphs.capturing:
+                    raise
+                if self.graphs.active:  # their memory goes first, since that changes no result
+                    self.graphs.give_up(error)
+                else:
+                    self._halve_micro_batch()
             except TorchDynamoException as error:  # no Triton, no C compiler, or too old a GPU
                 if not self.compiled:
                     raise
