@@ -207,21 +207,21 @@ def _sheet_records(path: Path, title: str) -> Iterator[Record]:
 
 def _split(text: str, delimiter: str, line: int, layout: Layout) -> tuple[list[Rows], int, str]:
     """The rows of text that starts on `line`; the next line; and a last row in open quotes."""
-    if (quoted := '"' in text) and ' "' in text:  # Arrow takes a quote after a space for text
+    if (quoted := '"' in text) and " " in text and ' "' in text:  # Arrow would keep such quotes
         cell = rf'(?<![^\r\n{delimiter}]) *+("(?:[^"]++|"")*+"?)'
         text = re.sub(cell, r"\1", text)
     # Arrow accepts a quote that is never closed. This ending has too many cells, so Arrow hands
     # it back: alone, or as the rest of a row whose quote it closes.
     ending = END_MARK + '"' + delimiter * layout.width
-    text += ending if text.endswith(("\r", "\n")) else "\n" + ending
-    table, misfits = _parse(text, delimiter, layout)
+    text += "" if text.endswith(("\r", "\n")) else "\n"
+    table, misfits = _parse([text, ending], delimiter, layout)
     unfinished = misfits.pop().text.removesuffix(ending)
     count, by_width = len(table) + len(misfits), defaultdict(list)
     for row in misfits:
         by_width[row.actual_columns].append(row)
     groups = [(np.delete(np.arange(count), [row.number - 1 for row in misfits]), table)]
     for length, rows in by_width.items():
-        table, _ = _parse("".join(row.text + "\n" for row in rows), delimiter, Layout(length))
+        table, _ = _parse([row.text + "\n" for row in rows], delimiter, Layout(length))
         groups.append((np.array([row.number - 1 for row in rows]), table))
     heights = np.ones(count, int)
     for places, table in groups if quoted else ():
@@ -242,9 +242,11 @@ def _has_line_end(column: pa.ChunkedArray) -> bool:
     return any(b"\n" in text or b"\r" in text for text in texts)
 
 
-def _parse(text: str, delimiter: str, layout: Layout) -> tuple[pa.Table, list[pa.csv.InvalidRow]]:
+def _parse(
+    texts: list[str], delimiter: str, layout: Layout
+) -> tuple[pa.Table, list[pa.csv.InvalidRow]]:
     """The rows that have the layout's width, and the others."""
-    misfits, data = [], pa.scalar(text, pa.large_string()).as_buffer()
+    misfits, data = [], pa.array(texts, pa.large_string()).buffers()[2]
     types = {
         str(n): pa.float64() if n in layout.numbers else pa.string() for n in range(layout.width)
     }
@@ -266,12 +268,15 @@ def _parse(text: str, delimiter: str, layout: Layout) -> tuple[pa.Table, list[pa
                 invalid_row_handler=set_aside,
             ),
             pa.csv.ConvertOptions(
-                column_types=types, null_values=[], decimal_point=layout.decimal_point
+                column_types=types,
+                null_values=[],
+                check_utf8=False,
+                decimal_point=layout.decimal_point,
             ),
         )
         if len(misfits) == 1 or not layout.numbers:  # the ending is always one
             return table, misfits
-    return _parse(text, delimiter, Layout(layout.width))
+    return _parse(texts, delimiter, Layout(layout.width))
 
 
 def tidy(cell: object) -> str:

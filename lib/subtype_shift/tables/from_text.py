@@ -32,7 +32,7 @@ from subtype_shift.tables.delimited import (
     tidy,
 )
 
-TITLE_ROWS, CHUNK_BYTES = 50, 2**22
+TITLE_ROWS, SAMPLE_CELLS, CHUNK_BYTES = 50, 20_000, 2**22
 EMPTY = pa.array([], pa.string())
 
 
@@ -87,7 +87,8 @@ def _find_header(path: Path, wanted: Collection[str]) -> tuple[str, list[str], i
             raise SubtypeShiftError(
                 f"The sheets {reading!r} and {other!r} both hold a table. Save each as a file."
             )
-    (line, names), *first = islice(records(path, reading), place, place + 200)
+    line, names = next(rows := islice(records(path, reading), place, None))
+    first = list(islice(rows, 1 + min(200, SAMPLE_CELLS // len(names))))
     if not first:
         raise SubtypeShiftError("There are no rows under the header.")
     if all(len(cells) == len(names) + 1 and cells[-1].strip() for _, cells in first):
@@ -117,10 +118,11 @@ def _aligned(block: list[Rows], width: int) -> Rows | None:
 
 def _cells(table: pa.Table, numbers: Collection[int], place: int) -> Cells:
     """Numbers that Arrow cannot convert stay text, for `as_numbers` to read or to refuse."""
-    if place in numbers:
+    column = table[place]
+    if place in numbers and column.type == pa.string():
         with suppress(pa.ArrowInvalid):
-            return table[place].cast(pa.float64()).to_numpy()
-    return table[place].to_pandas()
+            column = column.cast(pa.float64())
+    return column.to_pandas() if column.type == pa.string() else column.to_numpy()
 
 
 def _by_line(lines: np.ndarray) -> Where:
@@ -130,10 +132,10 @@ def _by_line(lines: np.ndarray) -> Where:
 def read_json_lines(path: Path, request: Request) -> Iterator[Columns]:
     start = 1
     for text in text_blocks(path, CHUNK_BYTES):
-        texts = text.split("\n")
+        texts = (data := text.encode()).splitlines()
         lines = start + np.flatnonzero([bool(each.strip()) for each in texts])
         if len(lines):
-            table = _json_table(text, texts[lines[0] - start])
+            table = _json_table(data, texts[lines[0] - start])
             if table is not None and len(table) == len(lines):
                 names = table.column_names
                 cells = partial(arrow_cells, table, names)
@@ -141,15 +143,15 @@ def read_json_lines(path: Path, request: Request) -> Iterator[Columns]:
                 frame = pd.DataFrame([_json_row(texts[n - start], n) for n in lines], dtype=object)
                 names, cells = list(frame), [frame[name] for name in frame].__getitem__
             yield Header(names, request).columns(cells, _by_line(lines), 0)
-        start += len(texts) - 1
+        start += len(texts)
 
 
-def _json_table(text: str, first_line: str) -> pa.Table | None:
+def _json_table(text: bytes, first_line: bytes) -> pa.Table | None:
     """Arrow is several times quicker than `json`, but needs one type for each key, and turns text
     that looks like a day into a time unless it is told that the key holds text."""
     with suppress(ValueError, AttributeError):
         keys = [key for key, value in json.loads(first_line).items() if isinstance(value, str)]
-        data = pa.scalar(text, pa.large_string()).as_buffer()
+        data = pa.scalar(text, pa.large_binary()).as_buffer()
         table = pa.json.read_json(
             data,
             pa.json.ReadOptions(use_threads=False, block_size=data.size + 1),
@@ -160,12 +162,13 @@ def _json_table(text: str, first_line: str) -> pa.Table | None:
     return None
 
 
-def _json_row(text: str, line: int) -> dict[str, object]:
+def _json_row(text: bytes, line: int) -> dict[str, object]:
     with suppress(ValueError):
         if isinstance(row := json.loads(text), dict):
             return row
     raise SubtypeShiftError(
-        f"It is not JSON Lines, which has one object on each line. Line {line} is {text[:40]!r}."
+        "It is not JSON Lines, which has one object on each line. "
+        f"Line {line} is {text.decode()[:40]!r}."
     )
 
 

@@ -29,7 +29,7 @@ OUTPUTS = {
     "split --out": ((".json",), STORED + r'"spec": .*"seen_subtypes"'),
     "--calibrated": (TABLES, r'"batch"(."id")?(."prob_([^"]|"")*")+(\n|$)'),
     "folds --out": (TABLES, r'"?fold"?."?row"?."?split\b'),
-    "export --out": ((*TABLES, ".npz"), r'"?split"?."?label"?."?subtype"?."?logit_'),
+    "export --out": ((*TABLES, ".npz"), r'"?split"?."?label"?.("?subtype"?.)?"?logit_'),
 }
 OUR_PARQUET = {b"written_by": b"subtype-shift"}
 FORMULA = f"^[{re.escape(''.join(FORMULA_STARTS))}]"
