@@ -86,3 +86,12 @@ def test_text_is_inert_for_a_spreadsheet_or_unchanged_for_a_program(tmp_path, ca
     assert pd.read_csv(path, dtype=str).to_dict("list") == {"=a": TEXTS}
     write_blocks(blocks, None, verbatim=True)
     assert capsys.readouterr().out == path.read_text("utf-8")
+
+
+def test_a_column_of_lists_needs_parquet(tmp_path):
+    table = pa.table({"fold": [0], "row": [0], "split": ["train"], "tokens": [[1, 2]]})
+    with pytest.raises(SubtypeShiftError, match=r"Write a \.parquet"):
+        write_blocks([table], tmp_path / "a.csv", verbatim=True)
+    assert not list(tmp_path.iterdir())
+    write_blocks([table], path := tmp_path / "a.parquet")
+    check_outputs({"folds --out": path}, [])

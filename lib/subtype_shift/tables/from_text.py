@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -138,9 +138,10 @@ def read_json_lines(path: Path, request: Request) -> Iterator[Columns]:
             table = _json_table(data, texts[lines[0] - start])
             if table is not None and len(table) == len(lines):
                 names = table.column_names
-                cells = partial(arrow_cells, table, names)
+                cells: Callable[[int], Cells] = partial(arrow_cells, table, names)
             else:
-                frame = pd.DataFrame([_json_row(texts[n - start], n) for n in lines], dtype=object)
+                rows = [_json_row(texts[n - start], n) for n in lines.tolist()]
+                frame = pd.DataFrame(rows, dtype=object)
                 names, cells = list(frame), [frame[name] for name in frame].__getitem__
             yield Header(names, request).columns(cells, _by_line(lines), 0)
         start += len(texts)

@@ -63,12 +63,16 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path | st
 
 
 def _start(path: Path) -> str:
-    """A table's header as we write it in CSV, or the first megabytes of any other file."""
+    """A table's header as we write it in CSV, or the first megabytes of any other file.
+
+    Our CSV header is quoted and our Parquet is marked, so neither starts as a user's log does.
+    """
     with suppress(*files.DECODING_ERRORS):
         if (suffix := path.suffix.lower()) == ".parquet":
             schema = pq.read_schema(path)
             marked = OUR_PARQUET.items() <= (schema.metadata or {}).items()
-            return _csv(schema.empty_table(), ",", header=True).decode().strip() + "\n" * marked
+            names = ('"' + name.replace('"', '""') + '"' for name in schema.names)
+            return ",".join(names) + "\n" * marked
         if suffix == ".npz":
             with np.load(path, allow_pickle=False) as arrays:
                 return ",".join(arrays)
@@ -134,15 +138,11 @@ def _inert(table: pa.Table) -> pa.Table:
 
 def _csv(table: pa.Table, separator: str, header: bool) -> bytes:
     """Arrow quotes either all text or none, so it is asked to only if some cell needs it."""
-
-    def written(quoting: str) -> bytes:
+    for quoting in ("none", "needed"):
         options = pa.csv.WriteOptions(
             include_header=header, delimiter=separator, quoting_style=quoting
         )
-        pa.csv.write_csv(table, sink := pa.BufferOutputStream(), options)
-        return bytes(sink.getvalue())
-
-    try:
-        return written("none")
-    except pa.ArrowInvalid:
-        return written("needed")
+        with suppress(pa.ArrowInvalid):
+            pa.csv.write_csv(table, sink := pa.BufferOutputStream(), options)
+            return bytes(sink.getvalue())
+    raise SubtypeShiftError("CSV cannot hold a column of lists or bytes. Write a .parquet file.")
