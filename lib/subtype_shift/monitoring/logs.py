@@ -118,7 +118,7 @@ def _times(columns: Columns, name: str, time_format: str | None, hours: bool) ->
     """Each row's time. A column of clock times takes its days from the column `date`."""
 
     def parsed(column: pd.Categorical, texts: pd.Index, format: str | None) -> pd.DatetimeIndex:
-        times = parse_times(texts, format, lambda n: columns.where(list(column.codes).index(n)))
+        times = parse_times(texts, format, lambda n: columns.where(column.codes.tolist().index(n)))
         return pd.DatetimeIndex(times.array.take(column.codes, allow_fill=True))
 
     column = columns.text[name].remove_unused_categories()

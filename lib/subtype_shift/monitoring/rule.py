@@ -195,18 +195,14 @@ def estimate(baseline: Baseline, response: Response, batch: Totals, tail: float)
     expected, usual = float(np.clip(mix @ baseline.accuracy, 0, 1)), mix @ baseline.confidence
     sampling = 1 / rows + 1 / baseline.effective_rows
     moved = np.square(mix - baseline.mean_probabilities)
-    # The standard error of `fall`.
-    sd = np.sqrt(
-        max(variance, baseline.fall_variance, 1e-12) * sampling
-        + moved @ baseline.confidence_variances
-    )
-    z, by_chance = -ndtri(tail), NORMAL_95 * sd
+    variance = max(variance, baseline.fall_variance, 1e-12)
+    sd = float(np.sqrt(variance * sampling + moved @ baseline.confidence_variances))  # of `fall`
+    z, by_chance = -float(ndtri(tail)), float(NORMAL_95 * sd)
     # Chance moves accuracy as much as confidence. Only the rest of the fall is put down to new
     # subtypes and gets the steeper slope (the non-negative garrote of Breiman 1995).
     shift = fall - sd**2 / fall if fall > sd else 0.0
-    accuracy = float(
-        np.clip(expected - fall - extra_slope * min(shift, response.largest_fall), 0, 1)
-    )
+    loss = fall + extra_slope * min(shift, response.largest_fall)
+    accuracy = float(np.clip(expected - loss, 0, 1))
 
     # The interval covers the estimate without that limit, and takes no credit for a clear rise.
     ends = np.clip([accuracy, expected - max(fall, -by_chance) - extra_slope * shift], 0, 1)
@@ -220,16 +216,15 @@ def estimate(baseline: Baseline, response: Response, batch: Totals, tail: float)
     errors = extra_slope * np.array([by_chance, -min(by_chance, shift)])
     usual_regret = max(0, float(mix @ baseline.regret))
     more_regret = float(mean.regret - mean.answered * usual_regret)
-    low: float = max(
-        0, ends.min() - np.sqrt(noise + luck + errors.max() ** 2) - max(0, more_regret)
-    )
-    high: float = min(1, ends.max() + np.sqrt(noise + luck + errors.min() ** 2))
+    below, above = np.sqrt(noise + luck + np.square([errors.max(), errors.min()]))
+    low, high = np.clip([ends.min() - below - max(0, more_regret), ends.max() + above], 0, 1)
 
     strict, commonest = max(z, 3), mean.outputs.max()
     regret_sd = np.sqrt(max(float(mean.regret), usual_regret) * sampling)  # a regret is at most 1
+    repeats, _ = proportion_interval(commonest, rows, 0.001)
     faults = {
-        STUCK.format(commonest): proportion_interval(commonest, rows, 0.001)[0]
-        > 0.1 + 0.9 * baseline.repeats**0.5,
+        # A forest's outputs repeat even when it works, so the limit follows the reference's.
+        STUCK.format(commonest): repeats > 0.1 + 0.9 * baseline.repeats**0.5,
         OTHER_ANSWERS: abs(more_regret) - strict * regret_sd > 0.01 + abs(fall),
         RISEN: -fall - strict * sd > FAR_ABOVE * (1 - usual),
         # The slope may also lead below guessing, with an interval too wide to support that.
