@@ -97,6 +97,9 @@ say(*paragraphs)
 # | [Controls](controls.ipynb) | Two-stage training changes the calibration gap by less than 6 points | −0.8 and 0.8 on CIFAR-100 |
 # | | Pretraining narrows the calibration gap without closing it | By 6.4 points |
 #
+# The minimum of five supertypes was added after we had results. No ranking of four can be
+# significant, and it leaves out only NSL-KDD, whose ρ is positive.
+#
 # These are the main runs, and the folded table names every experiment.
 
 # %%
