@@ -44,9 +44,8 @@ import pandas as pd
 import seaborn as sns
 from scipy.stats import ttest_rel
 
-from subtype_shift.analysis.diversity import spearman
+from subtype_shift.analysis.diversity import gaps_by_distance, spearman
 from subtype_shift.analysis.gaps import estimate_metrics
-from subtype_shift.analysis.taxonomy import gaps_by_distance
 from subtype_shift.report.display import banner, by_model, say, table
 from subtype_shift.report.figures import MARKERS, THEME, diagonal, finish
 from subtype_shift.report.text import escape, estimate, number, points, readable

@@ -49,7 +49,6 @@ SECTIONS = {
         "analysis.recalibration": "estimate_recalibration",
         "analysis.detection": "estimate_detection",
         "analysis.conformal": "estimate_coverage",
-        "analysis.taxonomy": "gaps_by_distance",
         "analysis.interval_simulation": "interval_coverage",
         "monitoring.trials": "run_trials",
         "scorecard": "claims beside_paper judge_findings judge_numbers",
@@ -59,7 +58,7 @@ SECTIONS = {
         "analysis.calibration": "ece ece_floor",
         "analysis.ranking": "auroc aurc",
         "analysis.detection": "detection novelty_scores",
-        "analysis.diversity": "spearman",
+        "analysis.diversity": "spearman gaps_by_distance",
         "analysis.conformal": "calibration_scores threshold outcomes_at",
     },
     "Showing results": {

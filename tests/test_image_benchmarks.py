@@ -14,7 +14,7 @@ from scipy.io import savemat
 from helpers import predictions
 from miniatures import paint, species_folders, tiny_imagenet, touch
 from subtype_shift import files
-from subtype_shift.analysis.taxonomy import gaps_by_distance, shared_ranks
+from subtype_shift.analysis.diversity import gaps_by_distance, shared_ranks
 from subtype_shift.cli import main
 from subtype_shift.data.class_lists import class_list, common_name, synsets
 from subtype_shift.data.sources import imagenet

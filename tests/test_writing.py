@@ -42,6 +42,19 @@ def test_a_log_with_the_columns_of_the_output_is_told_from_it(tmp_path, suffix):
     check_outputs({"--calibrated": out}, [first, second])
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_a_users_own_outputs_are_not_taken_for_an_export_or_an_assignment(tmp_path, suffix):
+    outputs = pd.DataFrame({"split": ["a"], "label": "b", "subtype": "c", "logit_b": 0.5})
+    with pytest.raises(SubtypeShiftError, match="would replace"):
+        check_outputs({"export --out": save(outputs, tmp_path / f"mine{suffix}")}, [])
+    assignment = pd.DataFrame({"fold": [0], "row": 0, "split": "train"})
+    write_blocks([assignment], path := tmp_path / f"folds{suffix}")
+    check_outputs({"folds --out": path}, [])
+    write_blocks([assignment.assign(logit_b=0.5)], path)
+    with pytest.raises(SubtypeShiftError, match="would replace"):
+        check_outputs({"folds --out": path}, [])
+
+
 def test_an_input_is_safe_under_any_name(tmp_path):
     write_blocks([LOG], log := tmp_path / "log.csv")
     (soft := tmp_path / "soft.csv").symlink_to(log)

@@ -260,11 +260,15 @@ def _recommendation(found: Findings) -> Section:
     )
     frame["Recommended"] = errors.index == found.recommendation.name
     fits = " ".join(text for name, text in CALIBRATORS.items() if name in errors.index)
+    oracle = (
+        " Without folds, the choice is an oracle's: it reads the unseen test rows, so the winner's "
+        "numbers are slightly optimistic."
+    )
     return Section(
         "Which calibrator to ship?",
         f"A calibrator adjusts confidence, and never changes an answer. {fits} Expected ECE is the "
         f"root mean square of the other two, with {percent(found.unseen_share)} of inputs from "
-        "unseen subtypes. ECE is in percentage points.",
+        f"unseen subtypes. ECE is in percentage points.{'' if found.folds else oracle}",
         frame.reset_index(names="Calibrator"),
         found.recommendation.reason,
     )

@@ -1,7 +1,10 @@
-"""Checksummed downloads into the user's cache folder, with retries and resumption."""
+"""Getting a dataset into the user's cache folder: checksummed downloads, and unpacking."""
 
 import hashlib
+import shutil
+import tarfile
 import time
+import zipfile
 from http import HTTPStatus
 from pathlib import Path
 
@@ -11,6 +14,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 from tqdm import tqdm
 
+from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
 
 PAUSES = (1, 2, 4)  # seconds before each retry; a try that gets further starts the count again
@@ -109,3 +113,31 @@ def _matches(path: Path, sha256: str) -> bool:
         return False
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest() == sha256
+
+
+def unpacked(archives: list[Path]) -> Path:
+    """Unpack the archives into one folder, which appears only when complete, and return it."""
+    identity = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in archives]
+    folder = user_cache_path("subtype-shift") / f"unpacked-{files.digest(identity)[:10]}"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            scratch = folder.with_suffix(".partial")
+            shutil.rmtree(scratch, ignore_errors=True)
+            for path in archives:
+                with files.reading(path, "Check that the disk has room, or fetch it again."):
+                    _extract(path, scratch)
+            scratch.rename(folder)
+    return folder
+
+
+def _extract(path: Path, folder: Path) -> None:
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            archive.extractall(folder)
+        return
+    try:
+        with tarfile.open(path) as tar:
+            tar.extractall(folder, filter="data")
+    except tarfile.TarError as error:
+        raise ValueError("not a whole tar archive") from error

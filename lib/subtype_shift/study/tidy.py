@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from subtype_shift.analysis import BINS, diversity
-from subtype_shift.analysis.examples import per_example
+from subtype_shift.analysis.breakdowns import per_example
 from subtype_shift.analysis.repeats import ESTIMATE, MODEL, RUN
 from subtype_shift.predictions import Predictions
 from subtype_shift.runs import Run

@@ -28,8 +28,8 @@ OUTPUTS = {
     "monitor fit --out": ((".json",), STORED + r'"kind": "Monitor"'),
     "split --out": ((".json",), STORED + r'"spec": .*"seen_subtypes"'),
     "--calibrated": (TABLES, r'"batch"(."id")?(."prob_([^"]|"")*")+(\n|$)'),
-    "folds --out": (TABLES, r'"?fold"?."?row"?."?split\b'),
-    "export --out": ((*TABLES, ".npz"), r'"?split"?."?label"?.("?subtype"?.)?"?logit_'),
+    "folds --out": (TABLES, r'"fold"."row"."split"(?!.*"(logit|prob)_)'),
+    "export --out": ((*TABLES, ".npz"), r'"split"."label"..*"logit_'),
 }
 OUR_PARQUET = {b"written_by": b"subtype-shift"}
 FORMULA = f"^[{re.escape(''.join(FORMULA_STARTS))}]"
@@ -72,10 +72,10 @@ def _start(path: Path) -> str:
             schema = pq.read_schema(path)
             marked = OUR_PARQUET.items() <= (schema.metadata or {}).items()
             names = ('"' + name.replace('"', '""') + '"' for name in schema.names)
-            return ",".join(names) + "\n" * marked
+            return ",".join(names) if marked else ""
         if suffix == ".npz":
             with np.load(path, allow_pickle=False) as arrays:
-                return ",".join(arrays)
+                return ",".join(f'"{name}"' for name in arrays)
         if path.is_file():  # reading would empty a pipe
             with path.open(encoding="utf-8", errors="replace") as file:
                 return file.readline(2**24) if suffix in TABLES else file.read(2**24)

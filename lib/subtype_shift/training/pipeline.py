@@ -8,7 +8,7 @@ import torch
 from tqdm import tqdm
 
 from subtype_shift import files
-from subtype_shift.analysis.examples import typical_examples
+from subtype_shift.analysis.breakdowns import typical_examples
 from subtype_shift.analysis.novelty import Mahalanobis, dispersion
 from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.decoding import as_evaluated

@@ -1,18 +1,24 @@
 """IN-25 and the two BREEDS tasks, from ImageNet in the layouts that people have."""
 
+import io
 import re
+import tarfile
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain, islice
 from pathlib import Path
 
+import pandas as pd
+from scipy.io import loadmat
+from scipy.io.matlab import MatReadError
+
+from subtype_shift import files
 from subtype_shift.data import folders
 from subtype_shift.data.catalog import Catalog, Request
 from subtype_shift.data.class_lists import WORDNET_ID, common_name, synsets
 from subtype_shift.data.decoding import image_size
 from subtype_shift.data.folders import Listing, Pool, images_in, stem
 from subtype_shift.data.leaving_out import LeaveOut
-from subtype_shift.data.sources.imagenet_labels import LABEL_FILES, validation_labels
 from subtype_shift.data.splits import shuffle_key
 from subtype_shift.data.subtype_lists import named_sides
 from subtype_shift.errors import SubtypeShiftError
@@ -22,6 +28,9 @@ UNSEEN_IMAGES = 50  # of each ImageNet-21K synset: as many as a class has in Ima
 SHAPE_SAMPLE = 30  # images whose sizes are read, to tell whether a folder was resized
 EXPECTED = "ImageNet-1K's train and val folders, unpacked (and ImageNet-21K's, for imagenet25)"
 CLASS_FOLDER = re.compile(rf"{WORDNET_ID.pattern}|\d{{5}}_.*")  # iNaturalist may lie beside it
+KAGGLE, TRUTH = "LOC_val_solution.csv", "ILSVRC2012_validation_ground_truth.txt"
+DEVKIT = "ILSVRC2012_devkit_t12"
+LABEL_FILES = (KAGGLE, TRUTH, f"{DEVKIT}.tar.gz")
 
 
 def imagenet_catalog(request: Request) -> Catalog:
@@ -158,3 +167,32 @@ class _Layout:
             chosen = sorted(paths, key=lambda name: shuffle_key(0, name))[:UNSEEN_IMAGES]
             samples[wnid] = [paths[name] for name in chosen]
         return samples
+
+
+def validation_labels(found: list[Path], val: Path) -> dict[str, str]:
+    """Each image's WordNet id, by its name without the extension."""
+    if not found:
+        raise SubtypeShiftError(
+            f"{val} is not sorted into class folders, so it needs labels. Put {DEVKIT} (packed or "
+            f"not) or Kaggle's {KAGGLE} in the --data folder."
+        )
+    path = found[0]
+    with files.reading(path, "Fetch it again."):
+        if path.name == KAGGLE:
+            table = pd.read_csv(path, dtype=str)
+            return dict(zip(table["ImageId"], table["PredictionString"].str[:9], strict=True))
+        try:
+            if path.name == TRUTH:
+                return _from_devkit(path.read_bytes(), path.with_name("meta.mat").read_bytes())
+            with tarfile.open(path) as archive:
+                members = (archive.extractfile(f"{DEVKIT}/data/{n}") for n in (TRUTH, "meta.mat"))
+                return _from_devkit(*(member.read() for member in members if member))
+        except (tarfile.TarError, MatReadError, FileNotFoundError) as error:
+            raise ValueError(error) from error
+
+
+def _from_devkit(truth: bytes, meta: bytes) -> dict[str, str]:
+    # The ground truth holds the devkit's own ids, which are not in the order of the WordNet ids.
+    synsets = loadmat(io.BytesIO(meta), squeeze_me=True)["synsets"]
+    wnid_of = {int(synset["ILSVRC2012_ID"]): str(synset["WNID"]) for synset in synsets}
+    return {f"ILSVRC2012_val_{n:08d}": wnid_of[int(id_)] for n, id_ in enumerate(truth.split(), 1)}

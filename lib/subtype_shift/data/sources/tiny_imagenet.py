@@ -5,11 +5,10 @@ from pathlib import Path
 
 from subtype_shift import files
 from subtype_shift.data import folders
-from subtype_shift.data.archives import unpacked
 from subtype_shift.data.catalog import Catalog, Request
 from subtype_shift.data.class_lists import common_name, synsets
 from subtype_shift.data.copies import image_digests
-from subtype_shift.data.download import download
+from subtype_shift.data.download import download, unpacked
 from subtype_shift.data.folders import Pool, image_id, images_in, stem
 from subtype_shift.data.sources.imagenet import CLASS_FOLDER
 from subtype_shift.errors import SubtypeShiftError
