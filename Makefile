@@ -43,6 +43,8 @@ benchmarks: $(READY) ## A few minutes; use a quiet machine
 	$(RUN) python benchmarks/metrics.py
 	$(RUN) python benchmarks/audit.py
 	$(RUN) python benchmarks/monitor.py
+	$(RUN) python benchmarks/monitor_alarms.py
+	$(RUN) python benchmarks/regret.py
 	$(RUN) python benchmarks/cataloguing.py
 	$(RUN) python benchmarks/interfaces.py
 

@@ -67,7 +67,7 @@
 # - [Usage](../docs/usage.md). Install it, and run the commands.
 # - [Audit your own model](../docs/audit.md). From a table of its outputs to a report.
 # - [The table of model outputs](../docs/tables.md). The columns and file types that an audit reads.
-# - [Monitor your own model](../docs/monitor.md). Cross-validate over subtypes, and check a log.
+# - [Monitor your own model](../docs/monitor.md). Check a log of its outputs.
 # - [Datasets](../docs/datasets.md). The built-in benchmarks, and your own images.
 # - [Extending](../docs/extending.md). Add a network, a loss or a method.
 # - [A follow-up study](examples/follow_up.ipynb). A worked example, from your own code to a result.

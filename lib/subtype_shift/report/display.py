@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Literal, NoReturn
+from typing import Literal
 
 import pandas as pd
 from IPython.display import Markdown, display
@@ -11,9 +11,8 @@ from subtype_shift.analysis.repeats import ESTIMATE, MODEL, over_repeats
 from subtype_shift.report.tables import table
 from subtype_shift.report.text import escape, listed
 from subtype_shift.runs import Run, benchmark_of
-from subtype_shift.study import Study
 
-__all__ = ["banner", "by_model", "missing_runs", "require", "say", "stop", "table"]
+__all__ = ["banner", "by_model", "require", "say", "table"]
 
 
 def say(*paragraphs: str) -> Markdown:
@@ -27,12 +26,6 @@ def require(condition: object, *reasons: str) -> None:
     if not condition:
         display(say(*reasons))
         sys.exit(0)
-
-
-def stop(*paragraphs: str) -> NoReturn:
-    """End a notebook early, with the reason. papermill counts an exit status of 0 as success."""
-    display(say(*paragraphs))
-    sys.exit(0)
 
 
 def by_model(estimates: pd.DataFrame, *keys: str) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -99,17 +92,3 @@ def _seeds(kind: str, seeds: set[int]) -> str:
     if len(seeds) > 3 and max(seeds) - min(seeds) == len(seeds) - 1:
         return f"{kind} seeds {min(seeds)} to {max(seeds)}"
     return f"{kind} {'seeds' if len(seeds) > 1 else 'seed'} {listed(map(str, sorted(seeds)))}"
-
-
-def missing_runs(variants: Sequence[Study], sweep: bool = False) -> str:
-    """Give the commands that would train the variants' missing runs, or nothing if all exist."""
-    missing = [(each, spec) for each in variants for spec in each.missing()]
-    if any(spec.protocol == "imported" for _, spec in missing):
-        return "**This experiment needs images to train on**, and this benchmark was imported."
-    commands = [each.command("train", spec) for each, spec in missing]
-    if sweep:
-        unswept = (each for each in variants if each.missing() or each.unswept())
-        commands += [each.command("corrupt", each.specs[0]) for each in unswept]
-    if not commands:
-        return ""
-    return "\n".join(["**Not run yet.** These commands fill it in:\n", "```", *commands, "```"])

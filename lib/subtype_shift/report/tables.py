@@ -127,7 +127,7 @@ class Table:
         caption, rows = self.caption, self.to_markdown(MOST_ROWS_SHOWN)
         if len(self.cells) > MOST_ROWS_SHOWN:
             caption += f" These are the first {MOST_ROWS_SHOWN:,} of {len(self.cells):,} rows."
-        if "value" in self.frame and len(set(self.frame.get("repeat", ()))) > 1:
+        if {"value", "repeat"} <= set(self.frame) and self.frame["repeat"].nunique() > 1:
             caption += " Repeated runs are averaged, and an interval is for their mean."
         if self.collapsed:
             page = f"<details><summary>{caption}</summary>\n\n{rows}\n\n</details>"
