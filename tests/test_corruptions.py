@@ -16,7 +16,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from posed_mps import MPS, PosedMps
 from subtype_shift import CORRUPTIONS, corrupt
-from subtype_shift.corruptions import engine
+from subtype_shift.corruptions import engine, jpeg
 from subtype_shift.corruptions.constants import CONSTANTS
 from subtype_shift.errors import SubtypeShiftError
 
@@ -129,6 +129,15 @@ def test_pixelate_and_jpeg_are_pillows(size, severity):
     )
     for name, expected in {"pixelate": box, "jpeg_compression": Image.open(encoded)}.items():
         np.testing.assert_array_equal(corrupt(images, name, severity)[1].permute(1, 2, 0), expected)
+
+
+@pytest.mark.parametrize("size", [32, 64, 224])
+def test_a_gpus_jpeg_is_libjpegs(size):
+    extremes = 255 * (noise(2, size) // 128)
+    patches = extremes[..., :9, :9].repeat_interleave(size // 8, 2).repeat_interleave(size // 8, 3)
+    images = torch.cat([noise(2, size), extremes, patches[..., 1 : size + 1, 1 : size + 1]])
+    for (quality,) in CONSTANTS["jpeg_compression"][size]:
+        assert torch.equal(jpeg.as_libjpeg(images, quality), jpeg.through_libjpeg(images, quality))
 
 
 @pytest.mark.parametrize("name", CORRUPTIONS)

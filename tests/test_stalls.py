@@ -171,8 +171,7 @@ def test_a_batch_of_a_sweep(watched, split, home):
 @pytest.mark.parametrize("size", [32, 224])
 def test_a_corruption(watched, name, size):
     images = torch.zeros(1, 3, size, size, dtype=torch.uint8, device=watched.device)
-    stalls = watched.during(lambda: corrupt(images, name, 5, start=0))
-    assert stalls == (2 if name == "jpeg_compression" else 0)  # to libjpeg and back
+    assert watched.during(lambda: corrupt(images, name, 5, start=0)) == 0
 
 
 def test_results_wait_on_the_device_only_up_to_a_limit(watched, monkeypatch):

@@ -1,15 +1,14 @@
 """Contrast, elastic warping, pixelation and JPEG."""
 
-import io
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from PIL import Image
 from torch import Tensor
 
+from subtype_shift.corruptions import jpeg
 from subtype_shift.corruptions.draws import Draws
 from subtype_shift.corruptions.filters import gaussian_filter, to_bytes
 
@@ -81,8 +80,27 @@ def _cells(size: int, count: int, device: torch.device) -> _Cells:
     return _Cells(*(table.to(device) for table in tables))
 
 
+@cache
+def _cell_ends(size: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each pixel along a side, the first and last pixels of the cell that it is copied from."""
+    counts, members, _, copies = _cells(size, count, torch.device("cpu"))
+    return members[0, copies].numpy(), (members[0] + counts.long() - 1)[copies].numpy()
+
+
+def _pixelate_pairs(pixels: np.ndarray, cells: int) -> np.ndarray:
+    """For cells of one or two pixels a side, in far fewer and cheaper calls."""
+    first, last = _cell_ends(pixels.shape[-1], cells)
+    for _ in ("columns", "rows"):
+        pixels = pixels.swapaxes(2, 3).copy()
+        one, other = pixels.take(first, 2), pixels.take(last, 2)
+        pixels = (one | other) - (one ^ other) // 2  # their mean, rounded up, within a byte
+    return pixels
+
+
 def pixelate(images: Tensor, draws: Draws, cells: int) -> Tensor:
     """Pillow's box filter down and up again, with its rounding after each axis."""
+    if images.is_cpu and images.shape[-1] <= 2 * cells:
+        return torch.from_numpy(_pixelate_pairs(images.numpy(), cells))
     counts, members, longer, copies = _cells(images.shape[-1], cells, images.device)
     # Picking columns is slow, so a sum starts at every column, and the right ones are picked once.
     values, sums = images.short(), images.short()
@@ -98,15 +116,4 @@ def pixelate(images: Tensor, draws: Draws, cells: int) -> Tensor:
 
 
 def jpeg_compression(images: Tensor, draws: Draws, quality: int) -> Tensor:
-    """Through libjpeg on the CPU, whatever the device: only its fixed point matches exactly."""
-    height, width = images.shape[2:]
-    picture, decoded = Image.new("RGB", (width, height)), np.empty(images.shape, np.uint8)
-    # Pillow's "RGB;L" has a row of red, a row of green and a row of blue in turn.
-    for rows, result in zip(
-        images.cpu().numpy().swapaxes(1, 2), decoded.swapaxes(1, 2), strict=True
-    ):
-        picture.frombytes(np.ascontiguousarray(rows), "raw", "RGB;L")
-        picture.save(encoded := io.BytesIO(), "JPEG", quality=quality)
-        picture.frombytes(encoded.getvalue(), "jpeg", "RGB", "")  # without parsing it in Python
-        result[:] = np.frombuffer(picture.tobytes("raw", "RGB;L"), np.uint8).reshape(rows.shape)
-    return torch.from_numpy(decoded).to(images.device)
+    return (jpeg.through_libjpeg if images.is_cpu else jpeg.as_libjpeg)(images, quality)

@@ -7,8 +7,8 @@ key is its position in the dataset if the caller gives that, and otherwise a che
 
 import math
 import zlib
-from collections import Counter
-from functools import lru_cache
+from collections.abc import Hashable, Sequence
+from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
@@ -17,16 +17,16 @@ from torch import Tensor
 from subtype_shift import files
 
 BITS = 24  # as many as a float32 holds
+FEW_IMAGES = 8  # for these, calling torch costs more than the arithmetic, so Python and NumPy do it
 
 
-def _mix(x: Tensor) -> Tensor:
+def _mix[Whole: (int, np.ndarray, Tensor)](x: Whole) -> Whole:
     """Wellons's `lowbias32` integer hash, in place. The masks make the shifts logical."""
-    shifted = x >> 16
-    x ^= shifted.bitwise_and_(0xFFFF)
+    x ^= x >> 16 & 0xFFFF
     x *= 0x7FEB352D
-    x ^= torch.bitwise_right_shift(x, 15, out=shifted).bitwise_and_(0x1FFFF)
+    x ^= x >> 15 & 0x1FFFF
     x *= 0x846CA68B - (1 << 32)
-    x ^= torch.bitwise_right_shift(x, 16, out=shifted).bitwise_and_(0xFFFF)
+    x ^= x >> 16 & 0xFFFF
     return x
 
 
@@ -35,38 +35,46 @@ def _counters(count: int, device: torch.device) -> Tensor:
     return _mix(torch.arange(1, count + 1, dtype=torch.int32, device=device))
 
 
-def pixel_keys(images: Tensor) -> Tensor:
+@lru_cache(maxsize=1024)
+def _salt(stream: Hashable, call: int) -> list[int]:
+    return np.frombuffer(bytes.fromhex(files.digest([stream, call])), "<i4")[:2].tolist()
+
+
+def pixel_keys(images: Tensor) -> list[int]:
     """Return a key for each image, made from its pixels. Repeats of an image get different keys."""
-    keys, repeats = [], Counter[int]()
+    keys, repeats = [], dict[int, int]()
     for image in images.cpu().numpy():
         checksum = zlib.crc32(np.ascontiguousarray(image).data)
+        repeats[checksum] = repeats.get(checksum, -1) + 1
         keys.append(checksum + repeats[checksum])
-        repeats[checksum] += 1
-    return torch.tensor(keys)
+    return keys
 
 
 class Draws:
     """Each method returns a tensor of shape (images, *shape), fresh on every call.
 
-    `stream` is JSON-like content that seeds the draws, and `keys` has an int32 for each image.
+    `stream` is JSON-like content that seeds the draws, and `keys` has a number for each image.
     """
 
-    def __init__(self, stream: object, keys: Tensor) -> None:
-        self.stream, self.keys, self.device = stream, keys, keys.device
-        self.salted: list[Tensor] = []  # every image's key for each call, which all chunks share
-        self.start_chunk(slice(None))
+    def __init__(self, stream: Hashable, keys: Sequence[int], device: torch.device) -> None:
+        self.stream, self.keys, self.device = stream, keys, device
+        self.count, self.calls = len(keys), 0
 
-    def start_chunk(self, rows: slice) -> None:
-        """From now on draw for these images alone, beginning with their first draw."""
-        self.rows, self.count, self.calls = rows, len(self.keys[rows]), 0
+    @cached_property
+    def _device_keys(self) -> Tensor:
+        if isinstance(self.keys, range):  # made there, since a copy would stall a GPU
+            return torch.arange(self.keys.start, self.keys.stop, device=self.device).int()
+        return torch.tensor(self.keys).int().to(self.device)
 
     def bits(self, *shape: int) -> Tensor:
         self.calls += 1
-        if self.calls > len(self.salted):
-            salt = np.frombuffer(bytes.fromhex(files.digest([self.stream, self.calls])), "<i4")
-            self.salted.append(_mix(_mix(self.keys ^ int(salt[0])) + int(salt[1])))
-        keys = self.salted[self.calls - 1][self.rows]
-        mixed = _mix(keys[:, None] + _counters(math.prod(shape), self.device))
+        first, second = _salt(self.stream, self.calls)
+        counters = _counters(math.prod(shape), self.device)
+        if counters.is_cpu and self.count <= FEW_IMAGES:
+            keys = [[_mix(_mix(key ^ first) + second) % 2**32] for key in self.keys]
+            mixed = _mix(np.array(keys, np.uint32).view(np.int32) + counters.numpy())
+            return torch.from_numpy((mixed & (1 << BITS) - 1).reshape(self.count, *shape))
+        mixed = _mix(_mix(_mix(self._device_keys ^ first) + second)[:, None] + counters)
         return mixed.bitwise_and_((1 << BITS) - 1).view(self.count, *shape)
 
     def uniform(self, low: float, high: float, *shape: int) -> Tensor:

@@ -1,6 +1,7 @@
 """`corrupt`: checks its arguments, then works through the batch in cache-sized chunks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from numbers import Integral
 
 import torch
@@ -46,22 +47,28 @@ def corrupt(
     """
     _check_images(images)
     _check_settings(name, severity, seed, 0 if start is None else start)
-    size = images.shape[-1]
+    (count, _, size, _), device = images.shape, images.device
     constants = CONSTANTS[name][size][severity - 1]
     chunk = (CPU_CHUNK_PIXELS if images.is_cpu else GPU_CHUNK_PIXELS) // size**2
     if name in HALF_CHUNKS:
         chunk //= 2
-    if start is None and name not in DETERMINISTIC:
-        keys = pixel_keys(images).to(images.device)
-    else:
-        keys = torch.arange(len(images), device=images.device) + int(start or 0)
-    draws = Draws([int(seed), name, int(severity)], keys.int())
-    output = torch.empty_like(images)
-    with torch.autocast(images.device.type, enabled=False):
-        for first in range(0, len(images), chunk):
-            rows = slice(first, first + chunk)
-            draws.start_chunk(rows)
-            output[rows] = to_bytes(FUNCTIONS[name](images[rows].contiguous(), draws, *constants))
+    first = int(start or 0)
+    by_pixels = start is None and name not in DETERMINISTIC
+    keys = pixel_keys(images) if by_pixels else range(first, first + count)
+
+    def corrupted(part: Tensor, keys: Sequence[int]) -> Tensor:
+        draws = Draws((int(seed), name, int(severity)), keys, device)
+        return to_bytes(FUNCTIONS[name](part.contiguous(), draws, *constants))
+
+    mixed = torch.is_autocast_enabled(kind := "cpu" if images.is_cpu else device.type)
+    with torch.autocast(kind, enabled=False) if mixed else nullcontext():
+        if 0 < count <= chunk and images.is_contiguous():
+            return corrupted(images, keys).contiguous()
+        output = torch.empty_like(images)
+        for row in range(0, count, chunk):
+            output[row : row + chunk] = corrupted(
+                images[row : row + chunk], keys[row : row + chunk]
+            )
     return output
 
 
@@ -91,7 +98,7 @@ def _check_settings(name: object, severity: object, seed: object, start: object)
     if name not in NAMES:
         raise SubtypeShiftError(unknown("corruption", str(name), NAMES))
     for label, value in {"severity": severity, "seed": seed, "start": start}.items():
-        if isinstance(value, bool) or not isinstance(value, Integral):
+        if isinstance(value, bool) or not isinstance(value, (int, Integral)):
             raise SubtypeShiftError(f"{label} must be a whole number, not {value!r}.")
     if severity not in SEVERITIES:
         raise SubtypeShiftError(f"Unknown severity {severity}. Choose from 1 to 5.")

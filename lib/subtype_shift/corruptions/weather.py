@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib import metadata
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,7 +10,7 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from subtype_shift.corruptions.draws import Draws
+from subtype_shift.corruptions.draws import BITS, Draws
 from subtype_shift.corruptions.filters import centre_zoom, runs_at, streak, truncate
 from subtype_shift.errors import SubtypeShiftError
 
@@ -86,18 +87,29 @@ def fog(images: Tensor, draws: Draws, thickness: float, decay: float) -> Tensor:
 
 def _diamond_square(draws: Draws, levels: int, decay: float) -> Tensor:
     """A fractal height map on a torus, doubling in side at each level."""
-    corners = torch.zeros(draws.count, 1, 1, device=draws.device)
+    # This is many small operations, which NumPy starts several times sooner than torch.
+    on_cpu = draws.device.type == "cpu"
+    xp: Any = np if on_cpu else torch
+
+    def rolled(values: Tensor, shift: int, axis: int) -> Tensor:
+        head, tail = ((slice(None),) * axis + (part,) for part in np.s_[:-shift, -shift:])
+        return xp.concatenate([values[tail], values[head]], axis)
+
+    corners = xp.zeros(
+        (draws.count, 1, 1), dtype=xp.float32, device="cpu" if on_cpu else draws.device
+    )
     for level in range(levels):
         side, amplitude = corners.shape[-1], decay ** (-2 * level)
-        noise = draws.uniform(-amplitude, amplitude, 3, side, side)
-        across, down = corners + corners.roll(-1, 2), corners + corners.roll(-1, 1)
-        centres = (across + across.roll(-1, 1)) / 4 + noise[:, 0]
-        finer = corners.new_empty(draws.count, 2 * side, 2 * side)
+        bits = draws.bits(3, side, side).float()
+        noise = (bits.numpy() if on_cpu else bits) * (2 * amplitude / (1 << BITS)) - amplitude
+        across, down = corners + rolled(corners, -1, 2), corners + rolled(corners, -1, 1)
+        centres = (across + rolled(across, -1, 1)) / 4 + noise[:, 0]
+        finer = xp.empty((draws.count, 2 * side, 2 * side), dtype=xp.float32, device=corners.device)
         finer[:, ::2, ::2], finer[:, 1::2, 1::2] = corners, centres
-        finer[:, ::2, 1::2] = (across + centres + centres.roll(1, 1)) / 4 + noise[:, 1]
-        finer[:, 1::2, ::2] = (down + centres + centres.roll(1, 2)) / 4 + noise[:, 2]
+        finer[:, ::2, 1::2] = (across + centres + rolled(centres, 1, 1)) / 4 + noise[:, 1]
+        finer[:, 1::2, ::2] = (down + centres + rolled(centres, 1, 2)) / 4 + noise[:, 2]
         corners = finer
-    return corners
+    return torch.as_tensor(corners)
 
 
 def brightness(images: Tensor, draws: Draws, lift: float) -> Tensor:
