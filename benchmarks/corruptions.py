@@ -83,6 +83,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="auto", type=choose_device)
     parser.add_argument("--speed-only", action="store_true", help="do not measure memory")
+    parser.add_argument("--batch", type=int, help="images in a call, in place of 256 and 10")
     options = parser.parse_args()
     device = options.device
     os.environ |= {f"{name}_NUM_THREADS": "1" for name in ("OMP", "MKL", "OPENBLAS", "NUMBA")}
@@ -97,9 +98,11 @@ if __name__ == "__main__":
     glyphs = torch.from_numpy(glyphs_catalog().pixels[::56]).permute(0, 3, 1, 2)
     rows = {name: [name] for name in (*CORRUPTIONS, "all 15")}
     for size, count in BATCH.items():
-        images = F.interpolate(glyphs[:count], size, mode="bilinear").contiguous()
+        images = F.interpolate(
+            glyphs[: max(2, options.batch or count)], size, mode="bilinear"
+        ).contiguous()
         pictures = images.permute(0, 2, 3, 1).contiguous().numpy()
-        mine, theirs = isolated(ours, images, device), isolated(peer, pictures)
+        mine, theirs = isolated(ours, images[: options.batch], device), isolated(peer, pictures)
         for times in (mine, theirs):
             if len(times) == len(CORRUPTIONS):
                 times["all 15"] = sum(times.values())

@@ -42,7 +42,7 @@ class Result(NamedTuple):
 
 
 def parts_for(device: str) -> list[Part]:
-    """Their seconds add up to 465."""
+    """Their seconds add up to 470."""
 
     def tests(title: str, seconds: float, file: str, chosen: str) -> Part:
         options = "-v", "-rs", "--tb=short", "--no-header", "--color=no", "-p", "no:cacheprovider"
@@ -52,15 +52,18 @@ def parts_for(device: str) -> list[Part]:
         return Part(title, seconds, [f"benchmarks/{file}", "--device", device, *options], MEASURED)
 
     resumption = f"{device} and (test_it_learns or test_a_resumed_run)"
+    real_or_posed = "cuda" if device == "cuda" else "posed"
     return [
-        script("Machine", 35, "describe_machine.py")._replace(success="described", essential=True),
-        tests("Agreement with the CPU", 50, "test_gpu.py", "not compiled"),
-        tests("Stalls", 30, "test_stalls.py", "cuda" if device == "cuda" else "posed"),
-        tests("Learning and resumption", 45, "test_training.py", resumption),
-        tests("Compiling", 50, "test_gpu.py", "compiled"),
-        script("Speed of the corruptions", 85, "corruptions.py", "--speed-only"),
-        script("Speed of the 224 px pipeline", 50, "pipeline.py", "--speed-only"),
-        script("Speed of training", 120, "training.py"),
+        script("Machine", 30, "describe_machine.py")._replace(success="described", essential=True),
+        tests("Agreement with the CPU", 40, "test_gpu.py", "not compiled"),
+        tests("Stalls", 25, "test_stalls.py", real_or_posed),
+        tests("Learning and resumption", 35, "test_training.py", resumption),
+        tests("Graphs", 40, "test_graphs.py", real_or_posed),
+        tests("Compiling", 35, "test_gpu.py", "compiled"),
+        script("Speed of training", 100, "training.py"),
+        script("Speed of training at 224 px", 40, "training.py", "--large"),
+        script("Speed of the corruptions", 65, "corruptions.py", "--speed-only"),
+        script("Speed of the 224 px pipeline", 60, "pipeline.py", "--speed-only"),
     ]
 
 

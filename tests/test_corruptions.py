@@ -79,6 +79,7 @@ def test_every_operation_has_an_mps_kernel_and_none_is_float64():
         for name in CORRUPTIONS:
             for images in (noise(1), noise(1, 224)):
                 corrupt(images, name, 5)
+        jpeg.as_libjpeg(noise(1), 50)
     source = files("torchgen") / "packaged/ATen/native/native_functions.yaml"
     declared = {e["func"].partition("(")[0]: e for e in yaml.load(source.read_text(), yaml.CLoader)}
 

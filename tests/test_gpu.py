@@ -64,6 +64,7 @@ def test_corruptions(device, name):
         # Rounding moves a value by a level, or by more where it crosses one of snow's thresholds.
         assert found.device == device and difference.mean() < 0.5, (size, severity)
         assert (difference > 2).float().mean() < 0.001, (size, severity)
+        assert name != "jpeg_compression" or not difference.any(), (size, severity)
 
 
 @pytest.mark.parametrize(

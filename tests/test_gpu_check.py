@@ -77,4 +77,4 @@ def test_without_a_gpu_it_says_so_and_runs_nothing_else(gpu_check, tmp_path, cap
     assert gpu_check.check(gpu_check.parts_for("cuda"), "cuda", tmp_path / "out") == 1
     report = (tmp_path / "out").read_text()
     assert "finds no CUDA GPU" in report and "finds no CUDA GPU" in capsys.readouterr().out
-    assert report.count("NOT RUN") == 7 and "passed" not in report
+    assert report.count("NOT RUN") == 9 and "passed" not in report

@@ -16,6 +16,7 @@ from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.jobs import local, plan, slurm
 from subtype_shift.jobs.job import jobs_of
 from subtype_shift.locations import PROJECT
+from subtype_shift.runs.recipes import LARGE
 from subtype_shift.scorecard import paper
 from subtype_shift.scorecard import verdicts as scorecard
 from subtype_shift.study import Study
@@ -38,7 +39,9 @@ def test_the_papers_grid_has_every_run_that_the_scorecard_asks_for():
         "two_stage": 12,
         "frozen": 1,
     }
-    for command in scorecard.missing_commands(scorecard.score({})):
+    for command in {
+        line for claim in paper.statements() for line in scorecard.commands(claim, done=())
+    }:
         settings = dict(re.findall(r"-p (\w+) (\S+)", command))
         asked = jobs_of(Study.from_values(settings), Machine(), train=True, sweep=False)
         assert {job.key for job in asked} <= {job.key for job in jobs}, command
@@ -59,8 +62,20 @@ def test_a_dry_run_lists_jobs_and_missing_data_and_does_nothing(tmp_path, capsys
 
 def test_the_estimate_follows_its_basis():
     (vit,) = (job for job in paper_jobs() if job.title == "living17 vit_b_16")
-    by_hand = 40_000 * 90 * 3 * 2 * 17.56e9 / 60e12 / 3600
-    assert plan.gpu_hours(vit, 40_000) == pytest.approx(by_hand, rel=0.05)
+    by_hand = 40_000 * 90 / 2100 + (40_000 / 9 * 90 + 2 * 40_000 + 76 * 2000) / 1000
+    assert plan.gpu_hours(vit, 40_000) == pytest.approx(by_hand / 3600)
+
+
+def test_the_estimate_is_near_a_training_that_was_timed():
+    """On an H100, the five architectures took 24 minutes for 90 epochs of 9,900 images."""
+    study = Study(benchmark="tiny-imagenet", image_size=224, models=list(LARGE))
+    jobs = jobs_of(study, Machine(), train=True, sweep=False)
+    assert 60 * sum(plan.gpu_hours(job, 9900) for job in jobs) == pytest.approx(24, rel=0.15)
+
+
+def test_an_untimed_model_is_scaled_by_its_operations():
+    (spec,) = Study(models=["resnet152"]).specs  # 11.5 billion multiplications, against 4.1
+    assert plan._rates(spec)[0] == pytest.approx(3900 * 4.1 / 11.5, rel=0.02)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """The pixels that JPEG compression leaves: baseline, with the colours at half the resolution.
 
-A CPU calls libjpeg. Any other device does libjpeg's integer arithmetic itself, with the same result.
-Spreading a GPU's images over threads would gain little, since Pillow's encoder holds Python's lock.
+A CPU calls libjpeg. A GPU does libjpeg's integer arithmetic itself, with the same result. Sharing
+its images among the host's threads would gain little, since Pillow's encoder holds the GIL.
 """
 
 import io

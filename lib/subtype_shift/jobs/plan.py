@@ -15,15 +15,23 @@ from subtype_shift.runs import benchmark_of
 from subtype_shift.specs import RunSpec
 from subtype_shift.study.dataset import Dataset, located
 
-# Assumptions for one A100 in bfloat16, whose peak is 312 TFLOP/s. Nobody has measured them here.
-SUSTAINED_FLOPS, MOST_IMAGES_PER_SECOND = 60e12, 6_000
-SMALL_IMAGES_PER_SECOND = 30_000  # the limit below 224 px
+# Images a second in training and in evaluation, measured on an H100 without graphs or compiling.
+# Evaluation was not timed at 32 px, so there it is taken to be as slow as training.
+RATES = {
+    ("alexnet", 32): (29_200, 29_200),
+    ("resnet9", 32): (17_900, 17_900),
+    ("resnet18", 32): (10_700, 10_700),
+    ("alexnet", 224): (23_100, 14_800),  # training is limited by reading the images
+    ("resnet18", 224): (10_900, 5_600),
+    ("resnet50", 224): (3_900, 2_200),
+    ("vit_b_16", 224): (2_100, 1_000),
+    ("convnext_tiny", 224): (2_600, 2_500),
+}
+RESNET50_OPERATIONS, VALIDATION_SHARE = 8.2e9, 1 / 9  # for one image; of the training images
 BASIS = (
-    "Basis: each model's operations, as counted by PyTorch, at three forward passes for each "
-    f"training image; {SUSTAINED_FLOPS / 1e12:.0f} TFLOP/s, a fifth of an A100's peak; and at most "
-    f"{MOST_IMAGES_PER_SECOND:,} images a second at 224 px, which is the only limit counted for a "
-    "Hugging Face repository. These rates are assumed, not measured on a GPU, so allow a factor of "
-    "two."
+    "Basis: images a second as measured on one H100, without CUDA graphs or torch.compile, for the "
+    "paper's five architectures at 224 px and three small networks. Any other model gets "
+    "ResNet-50's rates, scaled by its operations, and at most ResNet-18's. An older GPU is slower."
 )
 
 
@@ -86,21 +94,24 @@ def gpu_hours(job: Job, training_images: int) -> float:
     (spec,) = job.study.specs
     if spec.protocol == "imported":
         return 0
-    forward = _forward_operations(spec.model_copy(update={"seed": 0, "stand_in_fold": None}))
-    most = MOST_IMAGES_PER_SECOND if spec.recipe.size == 224 else SMALL_IMAGES_PER_SECOND
-    training, inference = (max(n * forward / SUSTAINED_FLOPS, 1 / most) for n in (3, 1))
-    seconds = len(ARMS) * job.study.corruption_images * inference if job.sweep else 0
+    training, evaluation = _rates(spec.model_copy(update={"seed": 0, "stand_in_fold": None}))
+    seconds = len(ARMS) * job.study.corruption_images / evaluation if job.sweep else 0
     if job.train:
         epochs = 0 if spec.protocol == "frozen" else spec.recipe.epochs
-        seconds += training_images * (epochs * training + 2 * inference)
+        epoch = 1 / training + VALIDATION_SHARE / evaluation
+        seconds += training_images * (epochs * epoch + 2 / evaluation)
     return seconds / 3600
 
 
 @cache
-def _forward_operations(spec: RunSpec) -> int:
+def _rates(spec: RunSpec) -> tuple[float, ...]:
+    if measured := RATES.get((spec.model, spec.recipe.size)):
+        return measured
     from subtype_shift.training.models import forward_operations  # loads torch
 
-    return forward_operations(spec)
+    scale = RESNET50_OPERATIONS / (forward_operations(spec) or RESNET50_OPERATIONS)
+    pairs = zip(RATES["resnet50", 224], RATES["resnet18", 224], strict=True)
+    return tuple(min(scale * rate, most) for rate, most in pairs)
 
 
 def dry_run(jobs: Sequence[Job], remaining: Sequence[Job]) -> str:

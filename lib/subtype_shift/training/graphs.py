@@ -1,8 +1,8 @@
 """Recording a training step as a CUDA graph, and replaying it.
 
 A small network's step is a few hundred short kernels, and launching them takes longer than running
-them. A replay launches them all at once, with fresh random draws. It runs none of the step's Python,
-so whatever changes from step to step must be in a tensor whose address stays the same.
+them. A replay launches them all at once, with fresh random draws. It runs none of the step's
+Python, so whatever changes from step to step must be in a tensor whose address stays the same.
 """
 
 import gc
