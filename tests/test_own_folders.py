@@ -99,7 +99,6 @@ def test_every_layout_gives_the_same_split(nested, tmp_path):
         ),
         (lambda root: paint(root / "NA/loose.png", 0, 0), "in no subtype's folder"),
         (lambda root: (root / "NA/empty").mkdir(), "empty has no images"),
-        (lambda root: shutil.rmtree(root / "NA/007"), "'NA' has 1 subtype,.*two or more"),
         (lambda root: shutil.rmtree(root / "NA"), "two or more supertypes"),
     ],
 )

@@ -8,7 +8,7 @@ SPLITS = ("train", "seen_val", "test_seen", "test_unseen")
 TEST_SPLITS = SPLITS[2:]
 FOLDS = 3  # of cross-validation over the seen subtypes
 
-SeenCount = int | Literal["uneven", "half", "official"]
+SeenCount = int | Literal["uneven", "half", "official", "all"]
 Protocol = Literal["direct", "two_stage", "frozen", "fine_tuned", "imported"]
 
 

@@ -47,6 +47,11 @@ class Manifest:
         return self.table[self.table["split"] == split].reset_index(drop=True)
 
     @property
+    def splits(self) -> tuple[str, ...]:
+        """The splits that have images. "test_unseen" has none if every subtype is seen."""
+        return SPLITS if (self.table["split"] == "test_unseen").any() else SPLITS[:-1]
+
+    @property
     def supertypes(self) -> list[str]:
         return sorted(self.table["supertype"].unique())
 
@@ -76,7 +81,8 @@ class Manifest:
         return total.hexdigest()
 
     def _check_coverage(self) -> None:
-        for split in SPLITS[: -1 if self.cross_validation else None]:
+        some_stay_seen = self.cross_validation or self.spec.benchmark == "folders"
+        for split in SPLITS[: -1 if some_stay_seen else None]:
             if absent := sorted(set(self.supertypes) - set(self.rows(split)["supertype"].unique())):
                 raise SubtypeShiftError(
                     f"Impossible split: {split} has no image of the supertype {absent[0]!r}. "

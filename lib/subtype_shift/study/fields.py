@@ -260,7 +260,7 @@ class StudyFields(Frozen):
             return validate(value)
         except ValidationError:
             raise ValueError(
-                "It should be a whole number, 'half', 'uneven' or 'official'."
+                "It should be a whole number, 'half', 'uneven', 'all' or 'official'."
             ) from None
 
     @field_validator("backbone", "opinion_backbone")
@@ -323,6 +323,10 @@ class StudyFields(Frozen):
             raise ValueError(
                 "seen and unseen name the subtypes, so they cannot go with seen_per_supertype or "
                 "unseen_per_supertype."
+            )
+        if self.seen_per_supertype == "all" and (self.unseen_per_supertype or name != "folders"):
+            raise ValueError(
+                "seen_per_supertype: all is for benchmark: folders, without unseen_per_supertype."
             )
         if (self.hierarchy or self.dataset) and name != "folders":
             raise ValueError(

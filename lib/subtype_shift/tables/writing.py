@@ -28,6 +28,9 @@ OUTPUTS = {
     "monitor fit --out": ((".json",), STORED + r'"kind": "Monitor"'),
     "split --out": ((".json",), STORED + r'"spec": .*"seen_subtypes"'),
     "--calibrated": (TABLES, r'"batch"(."id")?(."prob_([^"]|"")*")+(\n|$)'),
+    "--to-label": (TABLES, r"(?!)"),  # it may hold a person's labels by now, so is never replaced
+    "apply --out": (TABLES, r'("(id|path)".)*"prediction"."confidence"."defer"."prob_'),
+    "predict --out": (TABLES, r'"path"."logit_'),
     "folds --out": (TABLES, r'"fold"."row"."split"(?!.*"(logit|prob)_)'),
     "export --out": ((*TABLES, ".npz"), r'"split"."label"..*"logit_'),
 }
