@@ -56,11 +56,13 @@ def named_sides(
         )
     seen = seen or sorted(set(trainable) - set(unseen))
     unseen = unseen or sorted(supertype_of.keys() - set(seen))
-    for side, names in {"seen": seen, "unseen": unseen}.items():
+    # In a user's own folders, a class may have no unseen subtype.
+    needed = {"seen": seen} if spec.benchmark == "folders" else {"seen": seen, "unseen": unseen}
+    for side, names in needed.items():
         if lacking := sorted(set(supertype_of.values()) - {supertype_of[n] for n in names}):
             raise SubtypeShiftError(
                 f"Impossible split: no subtype of {', '.join(map(repr, lacking))} is {side}. "
-                "Every supertype needs a seen and an unseen subtype."
+                "Every supertype needs one."
             )
     return seen, unseen
 

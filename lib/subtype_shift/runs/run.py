@@ -202,6 +202,12 @@ class Run:
         """Load its `Predictions` on "train", "seen_val", "test_seen" or "test_unseen"."""
         if self.imported and split in ("train", "seen_val") and not self.has_split(split):
             raise SubtypeShiftError(f"{self.title} was imported without outputs on {split} rows.")
+        lacks_unseen = split == "test_unseen" and not self.imported and not self.has_split(split)
+        if lacks_unseen and split not in self.manifest.splits:
+            raise SubtypeShiftError(
+                f"{self.title} was trained on every subtype, so it has no unseen one to be tested "
+                "on. Train it with -p controls forecast, and audit the study for a forecast."
+            )
         if split not in self._loaded:
             self._loaded[split] = Predictions.load(self.folder / f"{split}.npz", self.repair)
         return self._loaded[split]

@@ -17,7 +17,7 @@ from subtype_shift.errors import DamagedFileError, SubtypeShiftError
 from subtype_shift.locations import SHIPPED_RESULTS
 from subtype_shift.runs.record import CHECKPOINT_FILE, RECORD_FILE
 from subtype_shift.runs.run import Run, list_runs
-from subtype_shift.specs import SPLITS, RunSpec, SplitSpec
+from subtype_shift.specs import RunSpec, SplitSpec
 
 IMPORTED = "imported"
 
@@ -113,8 +113,8 @@ def is_whole(folder: Path) -> bool:
     """Whether a trained run in the user's store is finished, with every file readable."""
     try:
         run = Run.open(folder)
-        _ = run.manifest, run.thumbnails()
-        for split in SPLITS:
+        run.thumbnails()
+        for split in run.manifest.splits:
             run.predictions(split)
     except DamagedFileError:
         return False

@@ -164,20 +164,23 @@ def read_chunks(
     classes: Sequence[str] | None = None,
     *,
     keep: Sequence[str] = (),
+    labels: bool = True,
     labels_are_names: bool = False,
+    step: float | None = None,
 ) -> Iterator[CheckedRows]:
     """Read and check model outputs of any length, in chunks of bounded size. No label is needed.
 
     The text columns in `keep`, if the table has them, are in each chunk's `columns.text` under
     their case-folded names. Each file's first chunk is searched for mistaken columns. With
     `labels_are_names`, labels that could be either names or positions are taken for names.
+    Without `labels`, none is read. `step` is as for `check_rows`.
     """
-    request = _request(["label", *keep], classes)
+    request = _request(["label", *keep] if labels else keep, classes)
     for part in parts_of(table):
         with _naming(part):
             for number, chunk in enumerate(_chunks(part, request)):
                 chunk = replace(chunk, labels_are_names=labels_are_names or chunk.labels_are_names)
-                yield check_rows(chunk, representative=number == 0)
+                yield check_rows(chunk, representative=number == 0, step=step)
 
 
 def _request(text: Sequence[str], classes: Sequence[str] | None) -> Request:
