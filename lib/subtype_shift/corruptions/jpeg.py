@@ -26,7 +26,8 @@ HALF_DCT = [
 
 
 def through_libjpeg(images: Tensor, quality: int) -> Tensor:
-    picture, decoded = Image.new("RGB", images.shape[2:]), np.empty(images.shape, np.uint8)
+    height, width = images.shape[2:]
+    picture, decoded = Image.new("RGB", (width, height)), np.empty(images.shape, np.uint8)
     # Pillow's "RGB;L" has a row of red, a row of green and a row of blue in turn.
     for rows, result in zip(images.numpy().swapaxes(1, 2), decoded.swapaxes(1, 2), strict=True):
         picture.frombytes(np.ascontiguousarray(rows), "raw", "RGB;L")

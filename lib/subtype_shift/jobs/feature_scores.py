@@ -39,7 +39,7 @@ def run_detectors(run: Run, catalog: Catalog, device: torch.device, cache: Path)
             images = images_of(catalog, run.manifest.rows(split), device)
             return _features(model, images, scratch(), scratch())
 
-        found = {split: features_of(split) for split in SPLITS}
+        found = {split: features_of(split) for split in run.manifest.splits}
         labels = {split: labels_of(run.manifest, split, "subtype") for split in SPLITS[:2]}
         (last, early), subtypes = found["train"], labels["train"].numpy()
         supertypes = run.manifest.rows("train")["supertype"].factorize()[0]
@@ -56,7 +56,7 @@ def run_detectors(run: Run, catalog: Catalog, device: torch.device, cache: Path)
             of_last["relative_subtype_mahalanobis"] = relative_mahalanobis(last, subtypes)
         of_early = None if early is None else Mahalanobis.fit(early, subtypes)
         scores = dict[str, np.ndarray]()
-        for split in SPLITS[1:]:
+        for split in run.manifest.splits[1:]:
             scores |= {f"{split}.{name}": score(found[split][0]) for name, score in of_last.items()}
             if of_early and (earlier := found[split][1]) is not None:
                 scores[f"{split}.early_mahalanobis"] = of_early.score(earlier)
