@@ -28,28 +28,21 @@ def by_blocks(work: Callable[[slice], None], shape: tuple[int, ...]) -> None:
         list(pool.map(work, blocks))
 
 
-class _Top(NamedTuple):
-    """What each row's logits say of its top class."""
-
-    position: np.ndarray
-    logit: np.ndarray
-    log_odds: np.ndarray
-
-
-def _top(logits: np.ndarray) -> _Top:
-    """Read the logits once, and in float64 wherever there is arithmetic."""
+def _top(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's top class, with its logit and its log-odds. It reads the logits once, and in
+    float64 wherever there is arithmetic."""
     (count, classes), exact_type = logits.shape, np.result_type(logits, np.float32)
-    found = _Top(*(np.empty(count, kind) for kind in (np.intp, exact_type, float)))
+    position, logit, log_odds = (np.empty(count, kind) for kind in (np.intp, exact_type, float))
     countdown = np.arange(classes, dtype=np.min_scalar_type(classes))[::-1, None]
 
     @np.errstate(all="ignore")  # a class without rivals has infinite odds; NaN is refused later
     def work(rows: slice) -> None:
         by_class = np.array(logits[rows].T, exact_type, order="C")  # reduces fastest this way
-        top, width = by_class.max(axis=0, out=found.logit[rows]), by_class.shape[1]
+        top, width = by_class.max(axis=0, out=logit[rows]), by_class.shape[1]
         # The first of the top classes, as argmax gives, which is slow on short rows.
         is_top = (by_class == top).view(np.uint8)
-        found.position[rows] = classes - 1 - (is_top * countdown).max(axis=0)
-        top_cells = found.position[rows] * width + np.arange(width)
+        position[rows] = classes - 1 - (is_top * countdown).max(axis=0)
+        top_cells = position[rows] * width + np.arange(width)
         by_class.ravel()[top_cells] = -np.inf
         second = by_class.max(axis=0).astype(np.float64)
         second[second == -np.inf] = 0
@@ -57,10 +50,10 @@ def _top(logits: np.ndarray) -> _Top:
         terms -= second
         terms.ravel()[top_cells] = 0  # exp(-inf) is slow, so count 1 here and take it off below
         rivals = _sum_in_any_order(np.exp(terms, out=terms)) - 1
-        found.log_odds[rows] = top - second - np.log(rivals)
+        log_odds[rows] = top - second - np.log(rivals)
 
     by_blocks(work, logits.shape)
-    return found
+    return position, logit, log_odds
 
 
 def _sum_in_any_order(terms: np.ndarray) -> np.ndarray:
@@ -100,11 +93,15 @@ class Predictions:
     answers: np.ndarray | None = None
     opinion: "Predictions | None" = None
     zero_step: float = 0
+    top_class: np.ndarray = field(init=False, repr=False)
+    top_logit: np.ndarray = field(init=False, repr=False)
+    top_log_odds: np.ndarray = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        for name, values in self._arrays().items():
-            object.__setattr__(self, name, np.asarray(values))
+        fields = vars(self)  # the way to set those of a frozen class
+        fields.update({name: np.asarray(values) for name, values in self._arrays().items()})
         self._check_shapes()
+        fields["top_class"], fields["top_logit"], fields["top_log_odds"] = _top(self.logits)
         faults = {
             "a logit that is NaN or +inf, or no finite logit": ~np.isfinite(self.top_logit),
             "a label that is not a class index": self._not_classes(self.labels),
@@ -114,17 +111,18 @@ class Predictions:
             if rows.any():
                 raise SubtypeShiftError(f"Row {rows.argmax()} (counting from 0) has {fault}.")
         for name in self._arrays().keys() & {"labels", "answers"}:
-            object.__setattr__(self, name, getattr(self, name).astype(np.intp, copy=False))
-        if self.class_mix is not None:
-            object.__setattr__(self, "class_mix", self._checked_class_mix())
+            fields[name] = fields[name].astype(np.intp, copy=False)
+        fields["class_mix"] = self._checked(self.class_mix)
 
     def _arrays(self) -> dict[str, np.ndarray]:
         """The fields that have an entry for each row."""
         names = ("logits", "labels", "subtypes", *(() if self.answers is None else ["answers"]))
         return {name: getattr(self, name) for name in names}
 
-    def _checked_class_mix(self) -> np.ndarray:
-        mix = np.asarray(self.class_mix, np.float64)
+    def _checked(self, class_mix: np.ndarray | None) -> np.ndarray | None:
+        if class_mix is None:
+            return None
+        mix = np.asarray(class_mix, np.float64)
         if mix.shape != (len(self.classes),) or not (np.isfinite(mix) & (mix >= 0)).all():
             raise SubtypeShiftError(
                 f"class_mix needs a weight of 0 or more for each of {len(self.classes)} classes."
@@ -153,22 +151,6 @@ class Predictions:
 
     def __len__(self) -> int:
         return len(self.labels)
-
-    @cached_property
-    def _top(self) -> _Top:
-        return _top(self.logits)
-
-    @property
-    def top_class(self) -> np.ndarray:
-        return self._top.position
-
-    @property
-    def top_logit(self) -> np.ndarray:
-        return self._top.logit
-
-    @property
-    def top_log_odds(self) -> np.ndarray:
-        return self._top.log_odds
 
     @cached_property
     def top_log_probability(self) -> np.ndarray:
@@ -225,8 +207,7 @@ class Predictions:
         """Return a copy with other class weights, without rereading the logits."""
         other = copy.copy(self)
         vars(other).pop("weights", None)
-        vars(other)["class_mix"] = class_mix
-        other.__post_init__()
+        vars(other)["class_mix"] = self._checked(class_mix)
         return other
 
     def with_own_mix(self) -> Self:

@@ -10,15 +10,9 @@ from subtype_shift.predictions import Predictions, by_blocks
 
 def equal_width_bins(confidence: np.ndarray, bins: int) -> np.ndarray:
     """Bin numbers for the intervals (lo, hi]."""
-    numbers = np.empty(len(confidence), np.intp)
-
-    def work(rows: slice) -> None:
-        guess = np.floor(confidence[rows] * bins)
-        guess -= confidence[rows] <= guess / bins  # the edge itself, so no rounding misleads
-        numbers[rows] = guess.clip(0, bins - 1, out=guess)
-
-    by_blocks(work, (len(confidence), 2))
-    return numbers
+    guess = np.floor(confidence * bins)
+    guess -= confidence <= guess / bins  # the edge itself, so no rounding misleads
+    return guess.clip(0, bins - 1, out=guess).astype(np.intp)
 
 
 def equal_mass_bins(confidence: np.ndarray, share: np.ndarray, bins: int) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from subtype_shift.errors import SubtypeShiftError, unknown
-from subtype_shift.predictions import Outputs, Predictions, by_blocks
+from subtype_shift.predictions import Outputs, Predictions
 from subtype_shift.specs import SPLITS, TEST_SPLITS
 from subtype_shift.tables.cells import is_blank, some
 from subtype_shift.tables.columns import Columns, Kind
@@ -117,10 +117,9 @@ def check(
     for name in SPLITS[1:]:
         if len(rows := np.flatnonzero((split_of == SPLITS.index(name)) & used)):
             rows = rows[np.argsort(content[rows])]
-            rows = rows_of[name] = rows[
-                np.lexsort((_narrow(subtypes[rows]), _narrow(labels[rows])))
-            ]
-            logits = _gathered(found.logits, rows, order)
+            keys = _narrow(subtypes[rows]), _narrow(labels[rows])
+            rows = rows_of[name] = rows[np.lexsort(keys)]
+            logits = _taken(found.logits, rows)[:, order]
             if columns.kind == "logit" and len(rows) >= FEWEST_ROWS:
                 refuse_probabilities(logits, f"The logits of {name}")
             scores = {score: values[rows] for score, values in found.scores.items()}
@@ -195,14 +194,8 @@ def _is_cross_validation(columns: Columns, split_of: np.ndarray) -> bool:
 
 def _content_key(logits: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Tells rows apart by their values. It is elementwise, so a row's position has no effect."""
-    key = np.zeros(len(logits))
-
-    def work(rows: slice) -> None:
-        for place, column in enumerate(logits[rows].T[columns].clip(-1e9, 1e9)):
-            key[rows] += np.sqrt(2 + place) * column
-
-    by_blocks(work, (len(logits), len(columns)))
-    return key
+    terms = (np.sqrt(2 + n) * logits[:, c].clip(-1e9, 1e9) for n, c in enumerate(columns))
+    return sum(terms, np.zeros(len(logits)))
 
 
 def _narrow(numbers: np.ndarray) -> np.ndarray:
@@ -210,22 +203,9 @@ def _narrow(numbers: np.ndarray) -> np.ndarray:
     return numbers.astype(np.min_scalar_type(numbers.max()))
 
 
-def _gathered(logits: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """`logits[rows][:, columns]`, stored column by column, as tables are and as softmax reads."""
-    by_class = np.empty((len(columns), len(rows)), logits.dtype)
-
-    def some_rows(places: slice) -> None:
-        by_class[:, places] = logits[rows[places]].T[columns]
-
-    def some_columns(places: slice) -> None:
-        for column, target in zip(columns[places], by_class[places], strict=True):
-            logits[:, column].take(rows, out=target, mode="clip")  # "raise" would copy
-
-    if logits.flags.f_contiguous:
-        by_blocks(some_columns, by_class.shape)
-    else:
-        by_blocks(some_rows, by_class.T.shape)
-    return by_class.T
+def _taken(logits: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """`logits[rows]`, which is slow if they are stored column by column, as a file's are."""
+    return logits.T.take(rows, axis=1).T if logits.flags.f_contiguous else logits[rows]
 
 
 def _complete(columns: Columns, name: str) -> pd.Categorical:

@@ -9,8 +9,8 @@ import re
 import unicodedata
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from itertools import batched, chain, dropwhile, islice, zip_longest
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -32,17 +32,6 @@ LINE_END = r"\r\n|\r|\n"
 Record = tuple[int, list[str]]  # the number of a row's first line, and its cells
 
 
-class Layout(NamedTuple):
-    """What most rows are expected to be. A block is read quickest if all of its rows are so."""
-
-    width: int
-    numbers: Collection[int] = ()  # columns that become floats in such a block
-    decimal_point: str = "."
-
-
-ANY_LAYOUT = Layout(1)
-
-
 class Rows(NamedTuple):
     """Rows with equally many cells, and the number of each row's first line."""
 
@@ -53,8 +42,6 @@ class Rows(NamedTuple):
         """Those that have more than spaces in some cell."""
         blank = np.ones(len(self.lines), bool)
         for place in range(first_column, self.cells.num_columns):
-            if self.cells[place].type != pa.string():
-                return self
             blank &= np.asarray(pc.binary_length(pc.utf8_trim_whitespace(self.cells[place]))) == 0
             if not blank.any():
                 return self
@@ -154,7 +141,7 @@ def records(path: Path, reading: str) -> Iterator[Record]:
 
 def typed_cells(text: str) -> list[str]:
     """The cells of text with commas or line ends between them."""
-    groups, _, unfinished = _split(text, ",", 1, ANY_LAYOUT)
+    groups, _, unfinished = _split(text, ",", 1, 1)
     if unfinished:
         raise SubtypeShiftError(f"A quote is never closed in {text[:60]!r}.")
     return [cell for _, cells in _in_order(groups) for cell in cells]
@@ -169,19 +156,20 @@ def _in_order(groups: list[Rows]) -> list[Record]:
 
 
 def row_blocks(
-    path: Path, reading: str, size: int, line: int = 1, layout: Layout = ANY_LAYOUT
+    path: Path, reading: str, size: int, line: int = 1, width: int = 1
 ) -> Iterator[list[Rows]]:
-    """The rows from `line` on, grouped by length within blocks of about `size` characters."""
+    """The rows from `line` on, grouped by length within blocks of about `size` characters.
+    It is quickest for those that have `width` cells."""
     if is_workbook(path):
         later = dropwhile(lambda record: record[0] < line, _sheet_records(path, reading))
-        for block in batched(later, 1 + size // (20 * layout.width)):
+        for block in batched(later, 1 + size // (20 * width)):
             lines, cells = zip(*block, strict=True)
             columns = zip_longest(*cells, fillvalue="")
             yield [Rows(np.array(lines), pa.table({str(n): c for n, c in enumerate(columns)}))]
         return
     unfinished = ""
     for text in text_blocks(path, size, line):
-        groups, line, unfinished = _split(unfinished + text, reading, line, layout)
+        groups, line, unfinished = _split(unfinished + text, reading, line, width)
         yield groups
         if len(unfinished) > LONGEST_QUOTE:
             break
@@ -205,28 +193,28 @@ def _sheet_records(path: Path, title: str) -> Iterator[Record]:
             yield line, cells + [""] * (width - len(cells))
 
 
-def _split(text: str, delimiter: str, line: int, layout: Layout) -> tuple[list[Rows], int, str]:
+def _split(text: str, delimiter: str, line: int, width: int) -> tuple[list[Rows], int, str]:
     """The rows of text that starts on `line`; the next line; and a last row in open quotes."""
     if (quoted := '"' in text) and " " in text and ' "' in text:  # Arrow would keep such quotes
         cell = rf'(?<![^\r\n{delimiter}]) *+("(?:[^"]++|"")*+"?)'
         text = re.sub(cell, r"\1", text)
     # Arrow accepts a quote that is never closed. This ending has too many cells, so Arrow hands
     # it back: alone, or as the rest of a row whose quote it closes.
-    ending = END_MARK + '"' + delimiter * layout.width
+    ending = END_MARK + '"' + delimiter * width
     text += "" if text.endswith(("\r", "\n")) else "\n"
-    table, misfits = _parse([text, ending], delimiter, layout)
+    table, misfits = _parse([text, ending], delimiter, width)
     unfinished = misfits.pop().text.removesuffix(ending)
     count, by_width = len(table) + len(misfits), defaultdict(list)
     for row in misfits:
         by_width[row.actual_columns].append(row)
     groups = [(np.delete(np.arange(count), [row.number - 1 for row in misfits]), table)]
     for length, rows in by_width.items():
-        table, _ = _parse([row.text + "\n" for row in rows], delimiter, Layout(length))
+        table, _ = _parse([row.text + "\n" for row in rows], delimiter, length)
         groups.append((np.array([row.number - 1 for row in rows]), table))
     heights = np.ones(count, int)
     for places, table in groups if quoted else ():
         for column in table.columns:
-            if column.type == pa.string() and _has_line_end(column):
+            if _has_line_end(column):
                 heights[places] += np.asarray(pc.count_substring_regex(column, LINE_END))
     lines = np.cumsum(np.append(line, heights))
     found = [Rows(lines[places], table) for places, table in groups]
@@ -243,40 +231,28 @@ def _has_line_end(column: pa.ChunkedArray) -> bool:
 
 
 def _parse(
-    texts: list[str], delimiter: str, layout: Layout
+    texts: list[str], delimiter: str, width: int
 ) -> tuple[pa.Table, list[pa.csv.InvalidRow]]:
-    """The rows that have the layout's width, and the others."""
+    """The rows that have `width` cells, and the others."""
     misfits, data = [], pa.array(texts, pa.large_string()).buffers()[2]
-    types = {
-        str(n): pa.float64() if n in layout.numbers else pa.string() for n in range(layout.width)
-    }
+    types = {str(place): pa.string() for place in range(width)}
 
     def set_aside(row: pa.csv.InvalidRow) -> str:
         misfits.append(row)
         return "skip"
 
-    with suppress(*[pa.ArrowInvalid] if layout.numbers else []):
-        table = pa.csv.read_csv(
-            data,
-            pa.csv.ReadOptions(
-                use_threads=False, block_size=data.size + 1, column_names=list(types)
-            ),
-            pa.csv.ParseOptions(
-                delimiter=delimiter,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pa.csv.ConvertOptions(
-                column_types=types,
-                null_values=[],
-                check_utf8=False,
-                decimal_point=layout.decimal_point,
-            ),
-        )
-        if len(misfits) == 1 or not layout.numbers:  # the ending is always one
-            return table, misfits
-    return _parse(texts, delimiter, Layout(layout.width))
+    table = pa.csv.read_csv(
+        data,
+        pa.csv.ReadOptions(use_threads=False, block_size=data.size + 1, column_names=list(types)),
+        pa.csv.ParseOptions(
+            delimiter=delimiter,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pa.csv.ConvertOptions(column_types=types, check_utf8=False),
+    )
+    return table, misfits
 
 
 def tidy(cell: object) -> str:

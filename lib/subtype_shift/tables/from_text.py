@@ -19,7 +19,6 @@ from subtype_shift.tables.cells import Cells, Where
 from subtype_shift.tables.columns import PREFIXED, UNNAMED, Columns, Header, Request
 from subtype_shift.tables.delimited import (
     LINE_END,
-    Layout,
     Record,
     Rows,
     encoding_of,
@@ -39,25 +38,22 @@ EMPTY = pa.array([], pa.string())
 def read_delimited(path: Path, request: Request) -> Iterator[Columns]:
     reading, names, line, first = _find_header(path, request.text)
     header, estimate = Header(names, request), 0
-    numbers = {p for p, cell in enumerate(first[0][1]) if "[" not in cell} & {
-        *header.numeric_places
-    }
-    commas = any("," in first[0][1][place] for place in numbers)
-    layout = Layout(len(first[0][1]), numbers, "," if commas else ".")
+    numbers = set(header.numeric_places)
+    loose = any(re.search("[, ]", cell) for p, cell in enumerate(first[0][1]) if p in numbers)
     if not is_workbook(path):
         sample = "".join(reading.join(cells) + "\n" for _, cells in first).encode(encoding_of(path))
         # The estimate is given room to be wrong, since it can refuse the file.
         estimate = int(0.8 * path.stat().st_size * len(first) / len(sample))
-    for block in row_blocks(path, reading, CHUNK_BYTES, line, layout):
+    for block in row_blocks(path, reading, CHUNK_BYTES, line, len(first[0][1])):
         if rows := _aligned(block, len(names)):
-            cells = partial(_cells, rows.cells, numbers)
+            cells = partial(_cells, rows.cells, numbers, loose)
             yield header.columns(cells, _by_line(rows.lines), estimate, typed=False)
 
 
 def read_cells(path: Path, wanted: Collection[str]) -> Iterator[pa.Table]:
     """Blocks of every column as unchanged text, with empty rows such as `,,` in their places."""
     reading, names, line, first = _find_header(path, wanted)
-    for block in row_blocks(path, reading, CHUNK_BYTES, line, Layout(len(first[0][1]))):
+    for block in row_blocks(path, reading, CHUNK_BYTES, line, len(first[0][1])):
         lines = np.sort(np.concatenate([rows.lines for rows in block]))
         rows = _aligned(block, len(names)) or Rows(lines[:0], pa.table([EMPTY] * len(names), names))
         places = pa.array(rows.lines.searchsorted(lines), mask=~np.isin(lines, rows.lines))
@@ -116,13 +112,17 @@ def _aligned(block: list[Rows], width: int) -> Rows | None:
     return Rows(np.sort(lines), table.take(lines.argsort()) if len(groups) > 1 else table)
 
 
-def _cells(table: pa.Table, numbers: Collection[int], place: int) -> Cells:
-    """Numbers that Arrow cannot convert stay text, for `as_numbers` to read or to refuse."""
+def _cells(table: pa.Table, numbers: Collection[int], loose: bool, place: int) -> Cells:
+    """`loose` numbers have decimal commas or spaces around them. Those that Arrow cannot convert
+    stay text, for `as_numbers` to read or to refuse."""
     column = table[place]
-    if place in numbers and column.type == pa.string():
+    if place in numbers:
+        plain = (
+            pc.replace_substring(pc.ascii_trim_whitespace(column), ",", ".") if loose else column
+        )
         with suppress(pa.ArrowInvalid):
-            column = column.cast(pa.float64())
-    return column.to_pandas() if column.type == pa.string() else column.to_numpy()
+            return plain.cast(pa.float64()).to_numpy()
+    return column.to_pandas()
 
 
 def _by_line(lines: np.ndarray) -> Where:

@@ -92,8 +92,8 @@ def read_reference(
     """Read the deployed model's outputs on labelled rows that it was not trained on, into the
     result's `val`, whose classes are in the model's order. A table's rows count equally.
 
-    Of a table with splits, those are the "seen_val" rows. With `features`, the subtypes and the
-    "train" rows are read too. The other arguments are those of `read_table`.
+    Of a table with splits, those are the "seen_val" rows. Their features are always returned. With
+    `features`, the subtypes and the "train" rows are read too. The rest is as for `read_table`.
     """
     if isinstance(reference, Checked):
         return reference
@@ -118,7 +118,7 @@ def read_reference(
                 "The reference has several folds. It must hold the deployed model's own outputs. "
                 "If it does, remove the column fold."
             )
-        table = check(check_rows(replace(columns, text=others)), wanted, features, True)
+        table = check(check_rows(replace(columns, text=others)), wanted, True, True)
     return replace(table, splits={"seen_val": table.val.with_own_mix()})
 
 
