@@ -50,9 +50,14 @@ def as_table(split, labelled=False, /, **columns):
     return pd.DataFrame(split.logits, columns=CLASSES).add_prefix("logit_").assign(**columns)
 
 
+def by_confidence(monitor):
+    """It seeks no groups, as a monitor of version 1 does not. test_monitor_labels.py has those."""
+    return monitor.model_copy(update={"logit_atlas": None})
+
+
 @pytest.fixture(scope="module")
 def monitor():
-    return Monitor.fit(folds(), answers(30, 4000))
+    return by_confidence(Monitor.fit(folds(), answers(30, 4000)))
 
 
 @pytest.fixture
@@ -107,7 +112,7 @@ def test_tables_give_the_same_monitor_and_keep_the_models_order(monitor, tmp_pat
     pd.concat([reference, parts[2]]).drop(columns="fold").to_csv(tmp_path / "reference.csv")
     paths = {"folds": "folds.parquet", "reference": "reference.csv", "out": "m.json"}
     assert main(["monitor", "fit", *(f"--{k}={tmp_path / v}" for k, v in paths.items())]) == 0
-    loaded, batch = Monitor.load(tmp_path / "m.json"), answers(5, 500, 0.6)
+    loaded, batch = by_confidence(Monitor.load(tmp_path / "m.json")), answers(5, 500, 0.6)
     expected = monitor.check(batch.logits).select_dtypes("number").to_numpy()
     probabilities = pd.DataFrame(softmax(batch.logits, axis=1), columns=CLASSES).add_prefix("prob_")
     for log in (batch.logits, as_table(batch).iloc[::-1, ::-1], probabilities):
@@ -120,7 +125,7 @@ def test_a_binary_model_may_give_one_column():
         pair = split.select(split.labels < 2)
         return replace(pair, logits=pair.logits[:, :2], classes=["0", "1"])
 
-    val, batch = binary(answers(30)), binary(answers(31, skill=0.6))
+    val, batch = binary(answers(30)), binary(answers(31, skill=0.9))
     two = [Outputs(*map(binary, fold)) for fold in folds()]
     one_column = Monitor.fit(two, {"logit": val.logits @ [-1, 1], "label": val.labels})
     expected = Monitor.fit(two, val).check(batch.logits)["accuracy"][0]
@@ -133,7 +138,7 @@ def test_a_logs_plain_column_is_read_only_if_the_reference_says_whose_it_is():
         pair = split.select(split.labels < 2)
         return replace(pair, logits=pair.logits[:, :2], classes=["ham", "spam"])
 
-    val, batch = binary(answers(30)), binary(answers(31, skill=0.6, mix=[0.1, 0.9, 0, 0]))
+    val, batch = binary(answers(30)), binary(answers(31, mix=[0.1, 0.9, 0, 0]))
     two, odds = [Outputs(*map(binary, fold)) for fold in folds()], batch.logits @ [-1, 1]
     reference = {"logit_spam": val.logits @ [-1, 1], "label": np.array(val.classes)[val.labels]}
     one_column, both = Monitor.fit(two, reference), Monitor.fit(two, val)
@@ -215,6 +220,7 @@ def test_labels_check_the_estimate_even_on_the_least_confident_rows(monitor):
     (found,) = monitor.check(log.assign(label=log["label"].where(doubtful))).itertuples()
     assert (found.labelled, found.labels_agree) == (200, True)
     assert found.labelled_accuracy == approx(batch.correct[doubtful].mean()) != approx(found.low)
+    assert not found.from_labels and "not a random sample" in found.note
     (found,) = monitor.check(log.assign(label=log["label"].to_numpy()[::-1])).itertuples()
     assert not found.labels_agree and "contradict" in found.note
 
@@ -236,7 +242,7 @@ def stuck(share, jitter=0.0):
     "log, cause",
     [
         (3 * answers(7).logits, "scale of its logits"),
-        (answers(7).logits / 10, "more than the folds"),
+        (answers(7).logits / 10, "more than the slope"),
         (stuck(1), "100% of the rows have the same output"),
         (stuck(0.5), "same output"),
         (stuck(1, 0.002), "same output"),
@@ -252,7 +258,7 @@ def test_what_the_rule_does_not_cover_gets_no_estimate_and_no_pass(monitor, log,
 def test_a_steep_slope_never_headlines_an_accuracy_below_guessing(monitor):
     steep = monitor.response.model_copy(update={"slope": 12, "subtype_sd": 0.8})
     found = monitor.model_copy(update={"response": steep}).check(answers(7, 2000, 0.5).logits)
-    assert np.isnan(found["accuracy"][0]) and "more than the folds" in found["note"][0]
+    assert np.isnan(found["accuracy"][0]) and "more than the slope" in found["note"][0]
 
 
 def labelled(split, count=None, wrong=0.0, **columns):
@@ -278,9 +284,12 @@ SEEN, UNSEEN = answers(7, 1200), answers(8, 1200, 0.4)  # 84.25% and 55% are rig
         (as_table(SEEN), 0.9, 3, "estimated accuracy is below 90%"),
         (labelled(SEEN), 0.84, 0, "Passed"),  # every label is known, so the interval is moot
         (labelled(SEEN, wrong=0.98), 0.6, 3, "labelled rows' accuracy is below"),
-        (labelled(SEEN, 100, wrong=0.98), 0.6, 3, "labelled rows' accuracy is below"),
-        (labelled(SEEN, 300, wrong=0.2), 0.6, 4, "contradict"),
-        (labelled(SEEN, 60, wrong=0.1), 0.8, 4, "labelled rows suggest"),
+        (labelled(SEEN, 20, wrong=0.98), 0.6, 3, "labelled rows' accuracy is below"),
+        (labelled(SEEN, 100, wrong=0.98), 0.6, 3, "estimated accuracy is below"),
+        (labelled(SEEN, 300, wrong=0.2), 0.6, 0, "Passed"),  # by the labels' own interval
+        (labelled(SEEN, 300, wrong=0.2), 0.66, 4, "interval reaches below"),
+        (labelled(SEEN, 25, wrong=0.4), 0.5, 4, "contradict"),
+        (labelled(SEEN, 60, wrong=0.1, day=np.arange(1200) % 3), 0.76, 4, "labelled rows suggest"),
         (as_table(UNSEEN, day=days(UNSEEN, 40)), 0.7, 3, "in: (small batches)"),
         (as_table(SEEN, day=days(SEEN, 40)), 0.7, 0, "Passed"),
         (as_table(SEEN, day=days(SEEN, 1190)), 0.7, 0, "Passed"),
@@ -312,10 +321,12 @@ def test_accuracy_is_of_the_models_own_answers(monitor, tmp_path):
     (found,), (top,) = (
         m.check(t).itertuples() for m, t in ((own, table(batch)), (monitor, batch.logits))
     )
-    assert found.accuracy == approx(truth, abs=0.02) and truth < top.low - 0.1
+    assert found.accuracy == approx(truth) and truth < top.low - 0.1
     assert (found.labelled_accuracy, found.labels_agree, found.alarm) == (truth, True, False)
-    assert found.temperature == approx(top.temperature, abs=1e-3)
-    assert own.check(batch.logits)["accuracy"][0] == approx(found.accuracy)
+    unlabelled = own.check(table(batch).drop(columns="label")).iloc[0]
+    assert unlabelled["temperature"] == approx(top.temperature, abs=1e-3)
+    assert own.check(batch.logits)["accuracy"][0] == approx(unlabelled["accuracy"])
+    assert unlabelled["accuracy"] == approx(truth, abs=0.02)
     with pytest.raises(SubtypeShiftError, match="needs its prediction column"):
         own.check(table(batch).drop(columns="y_pred"))
 

@@ -42,12 +42,24 @@ def test_at_most_5_percent_of_quiet_logs_alarm(trained_on, mix, reference, rows,
     for _ in range(LOGS):
         baseline = Baseline.fit(draw(generator, reference, trained_on, trained_on))
         log = draw(generator, DAYS * rows, trained_on, mix, copies=copies)
-        monitor = fitted.model_copy(update={"baseline": baseline})
+        monitor = fitted.model_copy(update={"baseline": baseline, "logit_atlas": None})
         found = monitor.check({"logits": log.logits, **columns}, by="day")
         truth = log.correct.reshape(DAYS, rows).mean(axis=1)
         alarms += found["alarm"].any()
         held.append((found["low"] <= truth) & (truth <= found["high"]))
     assert alarms <= 0.05 * LOGS and np.mean(held) >= 0.94
+
+
+@pytest.mark.parametrize("trained_on, mix", [(EVEN, EVEN), (TAIL, TAIL[::-1]), (RARE, RARE[::-1])])
+def test_the_search_for_groups_adds_few_false_alarms(trained_on, mix):
+    generator, alarms = np.random.default_rng(0), 0
+    for _ in range(20):
+        monitor = Monitor.fit(reference=draw(generator, 600, trained_on, trained_on))
+        log = {"logits": draw(generator, 600, trained_on, mix).logits, "day": np.arange(600) % 3}
+        found = monitor.check(log, by="day")
+        alarms += found["alarm"].any()
+        assert (found["mix_changed"] == (mix is not trained_on)).all()
+    assert alarms <= 2
 
 
 def test_a_shifted_day_still_alarms_in_a_long_log():

@@ -25,6 +25,8 @@ def gate(batches: pd.DataFrame, minimum: float) -> Decision:
     observed, agree = batches["labelled_accuracy"].fillna(0), batches["labels_agree"]
     # Whichever rows were labelled, accuracy lies between these two.
     least, most = observed * labelled / rows, 1 - (1 - observed) * labelled / rows
+    # Labels that gave the estimate are weighted in it, and are not counted again.
+    labelled, agree = labelled.mask(used := batches["from_labels"], 0), agree.mask(used)
     tail = TAIL / max(1, (labelled > 0).sum())
     highs = [proportion_interval(*each, tail)[1] for each in zip(observed, labelled, strict=True)]
     labels_below = (labelled > 0) & (pd.Series(highs, batches.index) < minimum)
@@ -60,7 +62,8 @@ def gate(batches: pd.DataFrame, minimum: float) -> Decision:
             reason = f"{unjudged:,} rows were not judged, and could take the log below {limit}."
             failures.append((CANNOT_VOUCH, reason))
         # Labels within chance of the estimate may still be under the minimum.
-        adjusted = (observed - batches["labelled_estimate"] + batches["accuracy"])[is_open].dropna()
+        adjusted = (observed - batches["labelled_estimate"] + batches["accuracy"])[is_open & ~used]
+        adjusted = adjusted.dropna()
         weights = labelled[adjusted.index]
         if weights.sum() >= FEWEST_ROWS and (found := adjusted @ weights / weights.sum()) < minimum:
             failures.append((CANNOT_VOUCH, f"The labelled rows suggest {points(found)}%."))

@@ -45,6 +45,12 @@ class Block(NamedTuple):
     logits: np.ndarray  # with the monitor's classes, in its order
     labels: np.ndarray  # -1 where there is none
     answers: np.ndarray | None
+    features: np.ndarray | None = None  # if the reference had them too
+    rounding: float = 0  # of the probabilities
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.logits.argmax(axis=1) if self.answers is None else self.answers
 
 
 def read_blocks(
@@ -65,10 +71,33 @@ def read_blocks(
             | {name: text[name] for name in keep if name in text},
             range(done, done := done + len(chunk.logits)),
         )
-        size = 1 + BLOCK_CELLS // len(monitor.classes)
+        features = _features(chunk.columns, monitor.feature_names)
+        size, rounding = 1 + BLOCK_CELLS // len(monitor.classes), chunk.rounding
         for part in (slice(start, start + size) for start in range(0, len(rows), size)):
-            answers = None if chunk.answers is None else chunk.answers[part]
-            yield Block(rows.iloc[part], chunk.logits[part], chunk.labels[part], answers)
+            arrays = chunk.logits, chunk.labels, chunk.answers, features
+            own = [None if each is None else each[part] for each in arrays]
+            yield Block._make([rows.iloc[part], *own, rounding])
+
+
+def _features(columns: Columns, wanted: Sequence[str]) -> np.ndarray | None:
+    if columns.features is None or not wanted:
+        return None
+    names = feature_names(columns.feature_names, columns.features)
+    if odd := sorted(set(names) ^ set(wanted)):
+        raise SubtypeShiftError(
+            f"The log's {len(names)} features are not the reference's {len(wanted)}: only one of "
+            f"them has feature_{odd[0]}. Log the same features, or none."
+        )
+    return (
+        columns.features
+        if names == wanted
+        else columns.features[:, pd.Index(names).get_indexer(wanted)]
+    )
+
+
+def feature_names(names: Sequence[str], features: np.ndarray) -> list[str]:
+    """A matrix's features are named by their positions."""
+    return list(map(str, range(features.shape[1])) if names == [""] else names)
 
 
 def _check_outputs(chunk: CheckedRows, monitor: "Monitor") -> None:

@@ -1,11 +1,11 @@
 """The rule that turns a batch's fall in confidence into an estimate of its accuracy.
 
-It is difference of confidences (Guillory et al. 2021), with a slope that is measured on held-out
-subtypes and a baseline that follows the batch's class mix. docs/monitor.md gives the formulas.
+It is difference of confidences (Guillory et al. 2021), with a slope from held-out subtypes or from
+the reference, and a baseline that follows the batch's class mix. docs/monitor.md has the formulas.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,11 @@ FEWEST_ROWS, MOST_CLASSES = 50, 5000
 RIDGE, COEFFICIENT_SD = 0.03, 1.5
 FAR_BEYOND = 1.5  # times the largest fall of any fold
 FAR_ABOVE = 0.1  # of the way from the expected confidence to certainty
+# Means of the shipped image runs on splits 0 to 2, for a monitor without folds: the slope times
+# the gap in confidence between right and wrong answers; that gap; and, as shares of the seen
+# accuracy, the loss on unseen subtypes and the sd of the rule's error on one of them.
+SLOPE_BY_GAP, USUAL_GAP, USUAL_LOSS, USUAL_SD = 0.85, 0.3, 0.46, 0.24
+WORTH_SUBTYPES = 15  # the slope varies between those runs as if measured on so many subtypes
 
 STUCK = "{:.0%} of the rows have the same output. The model or its input may be stuck."
 OTHER_ANSWERS = (
@@ -47,10 +52,10 @@ RISEN = (
     "or the scale of its logits may have changed."
 )
 BEYOND_FOLDS = (
-    "Confidence fell by more than the folds can turn into an accuracy. Look for a cause other than "
+    "Confidence fell by more than the slope can turn into an accuracy. Look for a cause other than "
     "new subtypes, such as damaged inputs or a changed model."
 )
-ROUGH = "Confidence fell by more than on any fold's held-out subtypes, so the estimate is rough."
+ROUGH = "Confidence fell by more than new subtypes are known to cause, so the estimate is rough."
 
 
 class Baseline(Frozen):
@@ -138,6 +143,33 @@ class Response(Frozen):
     largest_fall: PositiveFloat  # of any fold: the slope was not measured beyond it
     subtypes: PositiveInt
     subtype_sd: NonNegativeFloat  # of the rule's error on one held-out subtype
+    source: Literal["folds", "reference"] = "folds"
+
+    @classmethod
+    def of_reference(cls, confidence: np.ndarray, correct: np.ndarray) -> Self:
+        """If right and wrong answers each kept their confidence, the slope would be 1 over the gap
+        between them. It is a little less, since right answers on new subtypes are less sure."""
+        right, wrong, accuracy = confidence[correct], confidence[~correct], correct.mean()
+        count = len(wrong) + 2  # two of the usual gap, for a reference with hardly any errors
+        gap = ((right.mean() - wrong).sum() + 2 * USUAL_GAP) / count
+        noise = np.r_[wrong, [right.mean() - USUAL_GAP] * 2].var() / count + right.var() / len(
+            right
+        )
+        if not gap > NORMAL_95 * np.sqrt(noise):
+            raise SubtypeShiftError(
+                "On the reference, wrong answers are not clearly less confident than right ones, "
+                "so confidence says little of accuracy. Give more rows, or folds."
+            )
+        slope = SLOPE_BY_GAP / gap
+        doubt = 1 / WORTH_SUBTYPES + noise / (gap * USUAL_SD / USUAL_LOSS) ** 2
+        return cls(
+            slope=slope,
+            unseen_fall=USUAL_LOSS * accuracy / slope,
+            largest_fall=1.5 * USUAL_LOSS * accuracy / slope,  # the most of any of those runs
+            subtypes=max(2, round(1 / doubt)),
+            subtype_sd=USUAL_SD * accuracy,
+            source="reference",
+        )
 
     @classmethod
     def fit(cls, folds: Sequence[Outputs]) -> Self:
@@ -184,6 +216,32 @@ class Estimate(NamedTuple):
     low: float = np.nan
     high: float = np.nan
     unseen_share: float = np.nan
+
+    def with_groups(self, share: float, explained: float) -> "Estimate":
+        """Allow for a `share` of rows in new groups, which may have any accuracy. Those beyond the
+        share that the reference `explained` lose at least what unseen subtypes usually do."""
+        if not share:
+            return self
+        expected, new = self.expected_accuracy, share - explained
+        accuracy = np.minimum(self.accuracy, expected * (1 - USUAL_LOSS * new))
+        # They are all wrong at the low end. The loss that confidence showed may be theirs.
+        counted = np.clip(expected - self.accuracy, 0, share * (1 - self.low))
+        return self._replace(
+            alarm=True,
+            accuracy=accuracy,
+            low=np.clip(self.low - share + counted, 0, accuracy),
+            high=self.high + share * (1 - self.high),
+            unseen_share=np.maximum(self.unseen_share, new),
+        )
+
+
+def grown_class(baseline: Baseline, batch: Totals, rows: float, tail: float) -> int | None:
+    """The class whose share grew most, if the mix of `rows` effective rows has clearly changed."""
+    mix, usual = batch.means().probabilities, np.array(baseline.mean_probabilities)
+    size = 1 / (1 / rows + 1 / baseline.effective_rows)
+    # The arcsine gives a share the same variance, whatever its size.
+    z = 2 * np.sqrt(size) * np.subtract(*np.arcsin(np.sqrt(np.clip([mix, usual], 0, 1))))
+    return int((mix - usual).argmax()) if abs(z).max() > -ndtri(tail / len(mix)) else None
 
 
 def estimate(baseline: Baseline, response: Response, batch: Totals, tail: float) -> Estimate:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,6 +36,8 @@ class Totals(NamedTuple):
     labelled_correct: np.ndarray
     labelled_curve: np.ndarray
     labelled_regret: np.ndarray
+    labelled_falls: np.ndarray
+    labelled_probabilities: np.ndarray
     outputs: np.ndarray  # rows in each of `output_buckets`
     group_rows: np.ndarray  # in each of `group_buckets`, if the log has groups
     group_falls: np.ndarray
@@ -81,9 +83,9 @@ def _sums(block: Block, baseline: "Baseline", batch: np.ndarray, batches: int) -
             "The reference's predictions are not always the top class, so a log with labels needs "
             "its prediction column too."
         )
-    correct = (block.answers if answered else top) == block.labels
+    correct = block.predicted == block.labels
     values = ones, probabilities, falls, falls**2, gaps**2, curves, ones * answered, regret
-    of_labelled = labelled, correct, curves * labelled, regret * labelled
+    of_labelled = labelled, correct, *(v * labelled for v in (curves, regret, falls, probabilities))
     members = csr_array((ones, (batch, np.arange(len(batch)))), (batches, len(batch)))
 
     def by_bucket(buckets: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -130,10 +132,12 @@ def copies_per_row(rows: np.ndarray, sums: np.ndarray, variance: float) -> float
     return float(np.clip(between / variance * (groups - 1) / chdtri(groups - 1, 0.95), 1, most))
 
 
-def proportion_interval(share: float, rows: float, tail: float) -> tuple[float, float]:
+def proportion_interval(share: float | np.ndarray, rows: float, tail: float) -> tuple[Any, Any]:
     """Jeffreys' interval, with `tail` beyond each end."""
-    low, high = betaincinv(share * rows + 0.5, (1 - share) * rows + 0.5, [tail, 1 - tail])
-    return min(low, share), max(high, share)
+    low, high = (
+        betaincinv(share * rows + 0.5, (1 - share) * rows + 0.5, q) for q in (tail, 1 - tail)
+    )
+    return np.minimum(low, share), np.maximum(high, share)
 
 
 def _natural_order(name: str) -> list[str]:

@@ -25,7 +25,7 @@ def _accuracy(text: str) -> float:
 def add_options(parser: argparse.ArgumentParser) -> None:
     steps = parser.add_subparsers(required=True, dest="step")
     fit = steps.add_parser("fit", help="make a monitor from tables, or from a study's runs")
-    fit.add_argument("--folds", type=Path, metavar="TABLE", help="the folds' labelled outputs")
+    fit.add_argument("--folds", type=Path, metavar="TABLE", help="optional: the folds' outputs")
     fit.add_argument(
         "--reference", type=Path, metavar="TABLE", help="the deployed model's seen_val outputs"
     )
@@ -47,6 +47,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--min-accuracy", type=_accuracy, metavar="ACCURACY",
         help="such as 0.8 or 80%%: exit with 3 if a batch is below it, and 4 if it may be",
     )  # fmt: skip
+    add("--to-label", nargs=2, metavar=("N", "FILE"), help="write N rows for a person to label")
+    add("--labels", type=Path, metavar="FILE", help="that file, with its label column filled in")
     add("--calibrated", type=Path, metavar="OUT", help="write probabilities: .csv, .tsv, .parquet")
     add("--report", type=Path, metavar="FILE.html", help="write a page with a figure")
 
@@ -64,13 +66,14 @@ def _fit(arguments: argparse.Namespace) -> int:
 
     folds, reference = arguments.folds, arguments.reference
     check_outputs({"monitor fit --out": arguments.out}, [folds, reference, *arguments.file])
-    if bool(folds and reference) == bool(arguments.file or arguments.parameter):
+    named = arguments.file or arguments.parameter
+    if (folds and reference) if named else not reference:
         raise SubtypeShiftError(
-            "Give both --folds and --reference, or name a study with -f or -p to supply the rest."
+            "Give --reference and perhaps --folds, or name a study with -f or -p to supply them."
         )
     classes = class_names(arguments.classes)
     reference = reference or _reference_of(study)
-    monitor = Monitor.fit(folds or _folds_of(study), reference, classes)
+    monitor = Monitor.fit(folds or (_folds_of(study) if named else None), reference, classes)
     monitor.save(arguments.out)
     print(f"{describe(monitor)}\nWrote {arguments.out}")
     return 0
@@ -82,7 +85,7 @@ def _reference_of(study: "Study") -> "Predictions":
     return run.predictions("seen_val")
 
 
-def _folds_of(study: "Study") -> "list[Outputs]":
+def _folds_of(study: "Study") -> "list[Outputs] | None":
     from subtype_shift.remedies.trainings import outputs
 
     if not (folds := study.folds() or study.varied(models=[study.cheap_model]).folds()):
@@ -90,10 +93,12 @@ def _folds_of(study: "Study") -> "list[Outputs]":
         more = f"-p cheap_model {shlex.quote(own.models[0])} -p controls forecast"
         if own.specs[0].protocol == "imported":
             more = " # TABLE has the folds' outputs, and a fold column"
-        raise SubtypeShiftError(
-            "The study has no cross-validation runs, which need a supertype with two seen "
-            f"subtypes. Make them with:\n  {own.command('train', own.specs[0])} {more}"
+        print(
+            "The study has no cross-validation runs, which would narrow the intervals. If a "
+            "supertype has two seen subtypes, make them with:\n  "
+            f"{own.command('train', own.specs[0])} {more}"
         )
+        return None
     print(f"The folds are those of {folds[0].title}.")
     return [outputs([fold]) for fold in folds]
 
@@ -102,15 +107,27 @@ def _check(arguments: argparse.Namespace) -> int:
     from subtype_shift import files
     from subtype_shift.monitoring.gate import gate
     from subtype_shift.monitoring.logs import Batching
-    from subtype_shift.monitoring.monitor import Monitor, calibrated_blocks
+    from subtype_shift.monitoring.monitor import Monitor, calibrated_blocks, rows_to_label
     from subtype_shift.monitoring.page import as_html, as_text
     from subtype_shift.tables.writing import check_outputs, write_blocks
 
+    count, sheet = arguments.to_label or ("0", None)
+    if not count.isdecimal():
+        raise SubtypeShiftError("--to-label takes a number and a file, as in 100 to_label.csv.")
     outputs = {"--calibrated": arguments.calibrated, "--report": arguments.report}
-    check_outputs(outputs, [arguments.monitor, *arguments.log])
+    outputs["--to-label"] = sheet = sheet and Path(sheet)
+    check_outputs(outputs, [arguments.monitor, labels := arguments.labels, *arguments.log])
     monitor, log = Monitor.load(arguments.monitor), arguments.log
     batching = Batching(arguments.by, arguments.time, arguments.time_format)
-    batches = monitor.check(log, *batching)
+    batches = monitor.check(log, *batching, labels)
+    if sheet:
+        rows = rows_to_label(monitor, batches, log, batching, int(count), labels)
+        write_blocks([rows], sheet)
+        print(
+            f"Wrote {len(rows):,} rows to {sheet}. Fill in its label column, and run this check "
+            f"again with --labels {shlex.quote(str(sheet))} in place of --to-label.",
+            file=sys.stderr,
+        )
     if arguments.calibrated:
         write_blocks(calibrated_blocks(monitor, batches, log, batching), arguments.calibrated)
     if arguments.report:
