@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from numbers import Real
 from pathlib import Path
@@ -20,17 +20,21 @@ from subtype_shift.tables import (
     Checked,
     CheckedRows,
     Source,
+    read_chunks,
     read_folds,
     read_outputs,
     read_reference,
 )
 from subtype_shift.tables.delimited import folded
+from subtype_shift.tables.mistakes import refuse_probabilities
 
-UNSEEN_SHARE = 0.5
+UNSEEN_SHARE, FORMAT_VERSION = 0.5, 2
 TEMPERATURE_BOUNDS = (0.01, 100.0)
 SCALE_BOUNDS, BIAS_BOUNDS = (0.01, 100.0), (-50.0, 50.0)
 WARM_START_ROWS, MOST_VECTOR_STEPS = 20_000, 2000
 UNCHANGED = "The logits are left as they are (T = 1)."
+OPTIONAL = {"zero_step", "threshold", "class_names"}  # version 1 has none of them
+KEPT = ("id", "path")
 REFIT = "Fit the calibrator and save it again."
 
 
@@ -39,10 +43,13 @@ class Calibrator:
     """What every calibrator does. Calling one on `Predictions` returns them calibrated.
 
     `zero_step` is that of the probabilities that it was fitted on, so that it gives a probability
-    of zero the same small value in whatever batch that comes.
+    of zero the same small value in whatever batch that comes. `decide` defers the answers whose
+    confidence is below `threshold`, which was chosen for a model with the classes `class_names`.
     """
 
     zero_step: float = field(default=0, kw_only=True, repr=False)
+    threshold: float = field(default=0, kw_only=True, repr=False)
+    class_names: Sequence[str] = field(default=(), kw_only=True, repr=False, hash=False)
     needs_folds: ClassVar[bool] = False
     needs_features: ClassVar[bool] = False
 
@@ -116,6 +123,35 @@ class Calibrator:
             logits = self._predictions_of(rows)
         return np.exp(self(logits).log_probabilities)
 
+    def decide(self, log: Source | ArrayLike, classes: Sequence[str] | None = None) -> pd.DataFrame:
+        """Return each input's `prediction`, its calibrated `confidence`, whether to `defer` it to a
+        person, and the `prob_<class>` columns, after any `id` and `path`. See `apply`."""
+        table = pd.concat(self.decisions(log, classes), ignore_index=True)
+        return table.set_axis(log.index) if isinstance(log, pd.DataFrame) else table
+
+    def decisions(
+        self, log: Source | ArrayLike, classes: Sequence[str] | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """Yield the rows of `decide` in blocks, for a log of any length."""
+        source: Any = _array_or_table(log)
+        if hasattr(source, "shape") and not isinstance(source, pd.DataFrame):
+            source = {"logits": source}
+        classes = classes or self.class_names or None
+        chunks = read_chunks(source, classes, keep=KEPT, step=self.zero_step, labels=False)
+        for number, rows in enumerate(chunks):
+            if rows.columns.kind == "logit" and not number:
+                refuse_probabilities(rows.columns.values, "The logits")
+            rows = rows.in_order([rows.classes[place] for place in rows.model_order])
+            if self.class_names:
+                places_in(self.class_names, rows.classes)
+            found, text = self(self._predictions_of(rows)), rows.columns.text
+            columns = {name: np.asarray(text[name], object) for name in KEPT if name in text}
+            columns["prediction"] = np.array(rows.classes, object)[found.predicted]
+            columns |= {"confidence": found.confidence, "defer": found.confidence < self.threshold}
+            names = [f"prob_{name}" for name in rows.classes]
+            probabilities = pd.DataFrame(np.exp(found.log_probabilities), columns=names)
+            yield pd.DataFrame(columns).join(probabilities)
+
     def _predictions_of(self, rows: CheckedRows) -> Predictions:
         return rows.unlabelled()
 
@@ -124,20 +160,23 @@ class Calibrator:
         content = asdict(
             self, dict_factory=lambda pairs: {k: np.asarray(v).tolist() for k, v in pairs}
         )
-        if not self.zero_step:
-            del content["zero_step"]
-        files.write_json(Path(path), {"kind": type(self).__name__, **content})
+        content = {k: v for k, v in content.items() if v or k not in OPTIONAL}
+        version = FORMAT_VERSION if self.needs_folds or content.keys() & OPTIONAL else 1
+        heading = {"format_version": version, "kind": type(self).__name__}
+        files.write_json(Path(path), heading | content)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Like `load_calibrator`, but refuse a file of another kind."""
         with files.reading(Path(path), REFIT):
-            return cls._from_json(files.read_json(Path(path)))
+            return cls._from_json(files.read_json(Path(path), FORMAT_VERSION))
 
     @classmethod
     def _from_json(cls, content: dict[str, Any]) -> Self:
         if (kind := content.pop("kind")) != cls.__name__:
             raise SubtypeShiftError(f"it holds a {kind}, so read it with load_calibrator.")
+        if not 0 <= content.get("threshold", 0) <= 1:
+            raise SubtypeShiftError("its threshold must be a confidence, from 0 to 1.")
         return cls(**with_numbers(cls, content))
 
 

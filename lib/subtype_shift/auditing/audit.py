@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, cast
@@ -17,7 +18,7 @@ from subtype_shift.analysis.gaps import GAP_NAMES, PARTS, nested
 from subtype_shift.auditing.findings import Findings, wide
 from subtype_shift.auditing.sections import NOVELTY_SCORES, Section, sections_of
 from subtype_shift.auditing.verdict import Finding, Scope
-from subtype_shift.auditing.wording import WEIGHTS, paragraph, verdict_sentences
+from subtype_shift.auditing.wording import WEIGHTS, paragraph, rule_sentences, verdict_sentences
 from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.predictions import Predictions
 from subtype_shift.report.output_folder import write_folder
@@ -111,6 +112,7 @@ class Audit:
             "scope": self.scope,
             "more_subtypes_needed": None if "subtypes" in self.skipped else more_subtypes,
             "weights": found.weights,
+            "classes_left_out": found.left_out,
             **_by_part(metrics["value"]),
             "corrected_calibration_gap": found.verdict.corrected_gap,
             "intervals": {end: _by_part(metrics[end].dropna()) for end in ("low", "high")},
@@ -127,7 +129,7 @@ class Audit:
 
     def calibrator(self, reference: Source | Predictions | None = None) -> Calibrator:
         """Return the recommended calibrator, to `save` or `apply`. If none helps, it is a
-        `Temperature` of 1.
+        `Temperature` of 1. With `max_error`, it has the `threshold` by which to `decide`.
 
         It is fitted on the audited "seen_val" rows. A table with a `fold` column has none of the
         deployed model's, so give those as `reference`.
@@ -141,11 +143,15 @@ class Audit:
                 "A table of folds, and no other, needs the deployed model's seen_val rows as "
                 "--reference (reference= in Python)."
             )
-        if given is None:
-            return found.recommendation.fit(found.table.val)
-        found.table.check_same_classes(val := read_reference(given, self._given_classes).val)
-        val = val.with_class_mix(None) if found.weights == "balanced" else val.with_own_mix()
-        return found.recommendation.fit(val)
+        val = found.table.val
+        if given is not None:
+            found.table.check_same_classes(val := read_reference(given, self._given_classes).val)
+            val = val.with_class_mix(None) if found.weights == "balanced" else val.with_own_mix()
+        if found.rule is None:
+            return found.recommendation.fit(val)
+        if (threshold := found.rule.threshold) is None:
+            raise SubtypeShiftError(rule_sentences(found))
+        return replace(found.recommendation.fit(val), threshold=threshold, class_names=val.classes)
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page, with figures."""
@@ -188,6 +194,7 @@ def _advice(found: Findings) -> dict[str, object]:
         "unseen_share": found.unseen_share,
         "calibrators": errors.to_dict("index"),
         "recommended": found.recommendation.name,
+        **({"deferral": found.rule._asdict()} if found.rule else {}),
     }
 
 
@@ -215,6 +222,7 @@ def audit(
     bins: int | None = None,
     weights: Literal["seen", "balanced"] | None = None,
     unseen_share: float | None = None,
+    max_error: float | None = None,
 ) -> Audit:
     """Audit a model from its outputs on seen and unseen subtypes. It never loads torch.
 
@@ -241,6 +249,8 @@ def audit(
             "test_seen". "balanced", the default for a run or a study, counts every class equally.
         unseen_share: the share of inputs that you expect from unseen subtypes, for which a
             calibrator is recommended. By default 0.5, or the study's.
+        max_error: the share of kept answers that may be wrong, such as 0.1. The calibrator then has
+            a threshold, below which answers are deferred to a person.
 
     Raises:
         SubtypeShiftError: a `ValueError` that names the row or the column at fault.
@@ -258,15 +268,18 @@ def audit(
     if not isinstance(bins, int | np.integer) or not 1 <= bins <= 1000:
         raise SubtypeShiftError(f"bins is {bins!r}, but must be a whole number from 1 to 1,000.")
     check_share(share)
+    if max_error is not None and not 0 < max_error < 1:
+        raise SubtypeShiftError(f"The maximum error is {max_error}, but must be a share, like 0.1.")
     if weights not in WEIGHTS:
         raise SubtypeShiftError(unknown("weights", str(weights), WEIGHTS))
     if stored:
         from subtype_shift.auditing.export import read_runs
 
-        checked, source, deployed = read_runs(cast("Run | Study", table), weights)
+        checked, source, deployed = read_runs(cast("Run | Study", table), weights, bool(max_error))
     else:
         given, deployed = arrays or cast(Source, table), None
         checked = read_table(given, classes, keep=["fold"], features=True)
         names = [path.name for path in source_paths(given)]
         source = listed(names) if names else "Your predictions"
-    return Audit(Findings(checked, source, int(bins), weights, float(share)), classes, deployed)
+    findings = Findings(checked, source, int(bins), weights, float(share), max_error)
+    return Audit(findings, classes, deployed)

@@ -1,13 +1,15 @@
-"""A run, or a study's folds, as a table that `audit` reads."""
+"""A run, or a study's folds, as a table that `audit` reads; and a run's log of new images."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from subtype_shift.data.sources.own_folders import images_below
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import Predictions
+from subtype_shift.predictions import Outputs, Predictions
 from subtype_shift.remedies.trainings import seen_side
 from subtype_shift.runs import Run
 from subtype_shift.specs import SPLITS
@@ -22,7 +24,9 @@ def run_table(run: Run, features: Mapping[str, np.ndarray] | None = None) -> pd.
     """
     frames = []
     for name in SPLITS if features else SPLITS[1:]:
-        if not run.has_split(name) and (name == "train" or (name == "seen_val" and run.imported)):
+        if not run.has_split(name) and (
+            name == "train" or run.imported or name not in run.manifest.splits
+        ):
             continue
         split = run.predictions(name) if name == "train" else run.with_detectors(name)
         classes = np.array(split.classes)
@@ -36,9 +40,27 @@ def run_table(run: Run, features: Mapping[str, np.ndarray] | None = None) -> pd.
         if run.seen.answers is not None:
             columns["prediction"] = classes[split.predicted]
         if features:
-            columns |= {f"feature_{n:04}": values for n, values in enumerate(features[name].T)}
+            columns |= _feature_columns(features[name])
         frames.append(pd.DataFrame(columns))
     return pd.concat(frames, ignore_index=True)
+
+
+def _feature_columns(features: np.ndarray) -> dict[str, np.ndarray]:
+    return {f"feature_{n:04}": values for n, values in enumerate(features.T)}
+
+
+def image_log(run: Run, folder: Path, device: str) -> Iterator[pd.DataFrame]:
+    """Yield, in blocks, the `path`, the logits and the features of each image below a folder."""
+    if not folder.is_dir():
+        raise SubtypeShiftError(f"{folder} is not a folder.")
+    if not (paths := list(images_below(folder.resolve(), set()))):
+        raise SubtypeShiftError(f"{folder} has no images.")
+    from subtype_shift.training.pipeline import file_outputs  # loads torch
+
+    for block, logits, features in file_outputs(run, paths, device):
+        named = zip(run.seen.classes, logits.T, strict=True)
+        columns = {"path": block} | {f"logit_{name}": values for name, values in named}
+        yield pd.DataFrame(columns | _feature_columns(features))
 
 
 def only_run(study: Study) -> Run:
@@ -50,8 +72,11 @@ def only_run(study: Study) -> Run:
     return runs[0]
 
 
-def read_runs(subject: Run | Study, weights: str) -> tuple[Checked, str, Predictions | None]:
+def read_runs(
+    subject: Run | Study, weights: str, logits_only: bool
+) -> tuple[Checked, str, Predictions | None]:
     """Read a run's table; or that of a study's folds, or of its run if they are not trained.
+    With `logits_only`, the folds have nothing for a calibrator to use that a log would lack.
 
     Returns:
         The table, its title, and with folds, the deployed model's answers on seen_val.
@@ -72,4 +97,8 @@ def read_runs(subject: Run | Study, weights: str) -> tuple[Checked, str, Predict
     val, outputs = seen_side(subject, None if run.imported else subject.control("opinion")[0])
     if weights == "balanced":  # as `remedies` has them: in their order, with any second opinion
         table = replace(table, folds=outputs)
+    if logits_only:
+        val = replace(val, scores={}, opinion=None)
+        bare = [Outputs(*(replace(s, scores={}, opinion=None) for s in f)) for f in table.folds]
+        table = replace(table, folds=bare)
     return table, f"The folds of {title}", val

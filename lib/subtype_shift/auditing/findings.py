@@ -14,8 +14,10 @@ from subtype_shift.analysis.gaps import ALL_METRICS, estimate_metrics, within_ra
 from subtype_shift.analysis.novelty import Mahalanobis
 from subtype_shift.analysis.recalibration import estimate_recalibration
 from subtype_shift.auditing.verdict import Scope, Verdict
+from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import Outputs
 from subtype_shift.remedies.choosing import Recommendation, recommend
+from subtype_shift.remedies.deferral import Rule
 from subtype_shift.remedies.stand_ins import forecast
 from subtype_shift.specs import TEST_SPLITS
 from subtype_shift.tables import Checked
@@ -28,7 +30,13 @@ class Findings:
     """The numbers of one audit, as fractions. `source` names the table on the report."""
 
     def __init__(
-        self, table: Checked, source: str, bins: int, weights: str, unseen_share: float
+        self,
+        table: Checked,
+        source: str,
+        bins: int,
+        weights: str,
+        unseen_share: float,
+        max_error: float | None = None,
     ) -> None:
         table, self._why_no_mahalanobis = with_mahalanobis(table)
         self.table = replace(table if weights == "balanced" else table.with_seen_mix(), features={})
@@ -36,6 +44,9 @@ class Findings:
         self.seen, self.unseen = (self.table.splits[name] for name in TEST_SPLITS)
         self.val, self.folds = self.table.splits.get("seen_val"), self.table.folds
         self.verdict, self.unseen_share = Verdict(self.seen, self.unseen, bins), unseen_share
+        self.max_error = max_error
+        if max_error and self.val is None:
+            raise SubtypeShiftError("A threshold needs seen_val rows, to fit its calibrator on.")
 
     @cached_property
     def skipped(self) -> dict[str, str]:
@@ -92,6 +103,20 @@ class Findings:
             return None
         models = self.folds or [Outputs(self.val, self.seen, self.unseen)]
         return recommend(models, self.unseen_share, self.bins)
+
+    @cached_property
+    def rule(self) -> Rule | None:
+        if self.max_error is None or self.recommendation is None:
+            return None
+        return self.recommendation.rule(self.max_error)
+
+    @property
+    def left_out(self) -> list[str]:
+        """The classes that have no unseen rows to be judged on."""
+        return [
+            self.seen.classes[c]
+            for c in np.setdiff1d(range(len(self.seen.classes)), self.unseen.labels)
+        ]
 
     @cached_property
     def temperature(self) -> Temperature | None:

@@ -9,12 +9,11 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from subtype_shift.analysis.recalibration import temperature_of
 from subtype_shift.analysis.resampling import NORMAL_95
 from subtype_shift.auditing.evidence import effective_rows
 from subtype_shift.auditing.findings import Findings, wide
 from subtype_shift.auditing.verdict import SMALLEST_RISE
-from subtype_shift.auditing.wording import WEIGHTS, percent
+from subtype_shift.auditing.wording import WEIGHTS, percent, rule_sentences
 from subtype_shift.report.tables import Table, table
 from subtype_shift.report.text import label, points
 
@@ -136,7 +135,7 @@ def _recalibration(found: Findings) -> Section:
     frame = pd.DataFrame(
         {
             "Calibrator": list(map(label, calibrators)),
-            "T": list(map(temperature_of, calibrators.values())),
+            "T": [getattr(each, "value", np.nan) for each in calibrators.values()],
             "Seen ECE": 100 * ece["seen"],
             "Unseen ECE": 100 * ece["unseen"],
             "Gap": 100 * ece["gap"],
@@ -274,9 +273,26 @@ def _recommendation(found: Findings) -> Section:
     )
 
 
+def _deferral(found: Findings) -> Section:
+    assert found.rule is not None
+    rule = found.rule
+    row = {"Threshold": rule.threshold, "Kept": 100 * rule.kept, "Error": 100 * rule.error}
+    return Section(
+        "When to defer to a person?",
+        "The threshold is on the recommended calibrator's confidence. It is chosen on "
+        f"{'the folds' if found.folds else 'the test rows'}, with a margin that is wider when "
+        "unseen subtypes are few. It meets the target on average over new subtypes, not for each. "
+        "The share of answers kept, and the error among them, are in percent.",
+        pd.DataFrame([{"Target": 100 * rule.max_error} | row], dtype=float),
+        rule_sentences(found),
+        digits={"Threshold": 3},
+    )
+
+
 def sections_of(found: Findings) -> dict[str, Section]:
     """The sections that the table supports, by name and in the order shown."""
     makers = {
+        **({"deferral": _deferral} if found.rule else {}),
         **({"forecast": _forecast, "recommendation": _recommendation} if found.folds else {}),
         "gaps": _gaps,
         "supertypes": lambda _: _ranking(

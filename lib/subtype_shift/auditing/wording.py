@@ -7,8 +7,9 @@ import pandas as pd
 from subtype_shift.auditing.findings import Findings
 from subtype_shift.auditing.verdict import FEWEST_ROWS
 from subtype_shift.report.text import number, points, printable
+from subtype_shift.tables.cells import some
 
-TEXT_WIDTH = 96
+TEXT_WIDTH, MOST_NAMED = 96, 50
 FINDINGS = {
     "silent_overconfidence": "this is silent overconfidence: accuracy falls more than confidence",
     "worse_calibration": "calibration is worse: confidence is a poorer guide to accuracy",
@@ -69,6 +70,14 @@ def verdict_sentences(found: Findings) -> list[str]:
     )
     if count := len(found.folds):
         opening += f" This pools {count} cross-validation folds, which hold out different subtypes."
+    if left_out := found.left_out:
+        what = "forecast" if found.folds else "verdict"
+        why = "no subtype to hold out" if found.folds else "no seen and unseen rows to compare"
+        opening = (
+            f"This {what} leaves out {len(left_out):,} of the {len(found.seen.classes):,} classes, "
+            f"which have {why}: {some(left_out, MOST_NAMED)}. It cannot tell how their new "
+            f"subtypes will fare. {opening}"
+        )
     if verdict.finding == "too_little_data":
         return [
             opening,
@@ -143,6 +152,27 @@ def _scope_sentence(found: Findings) -> str:
     )
 
 
+def rule_sentences(found: Findings) -> str:
+    """Say what the threshold for deferring will do, or that there is none."""
+    if (rule := found.rule) is None:
+        return ""
+    goal = (
+        f"an error of at most {100 * rule.max_error:g}% among the answers kept, if "
+        f"{100 * found.unseen_share:g}% of inputs are of unseen subtypes"
+    )
+    outcome = f"about {points(rule.kept)}% of answers, with an error of {points(rule.error)}%"
+    if rule.threshold is None:
+        return (
+            f"No threshold can be relied on for {goal}. The nearest keeps {outcome}, before the "
+            "margin for chance. Allow more error, test more subtypes, or improve the model."
+        )
+    action = f"defer those below a calibrated confidence of {rule.threshold:.4g}"
+    text = f"For {goal}, {action if rule.threshold else 'defer none'}. That keeps {outcome}."
+    if found.left_out:
+        text += " New subtypes of the classes that are left out may take the error well above that."
+    return text
+
+
 def next_steps(found: Findings) -> list[str]:
     """Say what to do about the verdict."""
     verdict = found.verdict
@@ -157,7 +187,7 @@ def next_steps(found: Findings) -> list[str]:
     if verdict.finding != "none":
         steps += [
             "Do not let a confidence threshold that was tuned on seen subtypes decide which "
-            "answers skip review. Choose it on labelled examples of unseen subtypes.",
+            "answers skip review. Choose it on unseen or held-out subtypes, with --max-error.",
             *_remedy_steps(found),
         ]
     if found.folds:

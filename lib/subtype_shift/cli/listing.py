@@ -25,7 +25,11 @@ def reading_order(run: Run) -> tuple[object, ...]:
 
 def describe(run: Run, resamples: int = 0) -> dict[str, Any]:
     """A run's settings and metrics for JSON: fractions, with None for what is undefined."""
-    record, table = run.record, compare(run.seen, run.unseen, resamples=resamples)
+    all_seen = not run.has_split("test_unseen") and "test_unseen" not in run.manifest.splits
+    record = run.record
+    table = compare(run.seen, run.seen if all_seen else run.unseen, resamples=resamples)
+    if all_seen:
+        table.loc[["test_unseen", "gaps"]] = float("nan")
     description = {
         "benchmark": record.split.benchmark,
         "model": record.spec.model,
@@ -107,6 +111,8 @@ def sweep_summary(run: Run, sweep: Sweep) -> str:
 
 
 def _points(run: dict[str, Any], part: str, metric: str) -> str:
+    if run[part][metric] is None:
+        return ""
     text = f"{100 * run[part][metric]:z.1f}"
     if "intervals" in run:
         low, high = (100 * run["intervals"][end][part][metric] for end in ("low", "high"))

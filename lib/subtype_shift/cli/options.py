@@ -5,7 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from subtype_shift.errors import SubtypeShiftError
+
 if TYPE_CHECKING:
+    from subtype_shift.runs import Run
     from subtype_shift.study import Study
 
 
@@ -75,6 +78,13 @@ def add_launch(parser: argparse.ArgumentParser) -> None:
         add(parser)
 
 
+def add_run(parser: argparse.ArgumentParser) -> None:
+    """Everything that `named_run` reads."""
+    for add in (add_study, add_data, add_store):
+        add(parser)
+    parser.add_argument("run", nargs="?", type=Path, help="its folder, in place of -f and -p")
+
+
 def given(arguments: argparse.Namespace, names: Iterable[str]) -> dict[str, object]:
     return {name: value for name in names if (value := vars(arguments).get(name)) is not None}
 
@@ -96,3 +106,21 @@ def study_of(arguments: argparse.Namespace) -> "Study":
     from subtype_shift.study import Study
 
     return Study.from_values(parameters_of(arguments))
+
+
+def named_run(arguments: argparse.Namespace) -> tuple["Run", "Study"]:
+    """The one run that a folder or the parameters name, and a study that can find its data."""
+    if arguments.run and (arguments.file or arguments.parameter):
+        raise SubtypeShiftError("Name the run by its folder or by its parameters, not both.")
+    study = None if arguments.run else study_of(arguments)
+    from subtype_shift.auditing.export import only_run
+    from subtype_shift.runs import Run
+    from subtype_shift.study import Study
+    from subtype_shift.study.fields import PLACES
+
+    if study:
+        return only_run(study), study
+    run = Run.open(arguments.run.resolve())
+    split = run.record.split
+    named = {"benchmark": split.benchmark, "dataset": split.dataset, "runs_dir": run.store}
+    return run, Study.from_values(named | given(arguments, PLACES))

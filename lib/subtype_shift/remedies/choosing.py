@@ -12,6 +12,7 @@ import pandas as pd
 from subtype_shift import files
 from subtype_shift.analysis import BINS
 from subtype_shift.analysis.calibrators import (
+    FORMAT_VERSION,
     REFIT,
     UNSEEN_SHARE,
     Calibrator,
@@ -23,6 +24,7 @@ from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.predictions import Outputs, Predictions, pooled
 from subtype_shift.remedies.calibrators import NoveltyTemperature, StandInTemperature
+from subtype_shift.remedies.deferral import Rule, choose_rule
 from subtype_shift.remedies.second_opinion import SecondOpinion
 from subtype_shift.remedies.signals import signal_names
 from subtype_shift.tables import Checked, Source, read_reference
@@ -36,7 +38,7 @@ def load_calibrator(path: str | os.PathLike[str]) -> Calibrator:
     """Read any calibrator that `save` or a command's `--calibrator` wrote."""
     kinds = {kind.__name__: kind for kind in KINDS}
     with files.reading(Path(path), REFIT):
-        if (kind := files.read_json(Path(path)).get("kind")) is None:
+        if (kind := files.read_json(Path(path), FORMAT_VERSION).get("kind")) is None:
             raise SubtypeShiftError("it is not a calibrator's file.")
         if (name := str(kind).removeprefix("Feature")) not in kinds:
             raise SubtypeShiftError(unknown("kind of calibrator", str(kind), kinds))
@@ -73,6 +75,15 @@ class Recommendation:
     fits: dict[str, Fit]
     folds: list[Outputs]
     unseen_share: float
+    judged: list[tuple[Outputs, Calibrator]]  # each model, with the recommended fit for it
+
+    def rule(self, max_error: float) -> Rule:
+        """Find the calibrated confidence above which at most `max_error` of answers are wrong.
+        The seen side includes `seen_val`, which alone has the classes that nothing is held out of.
+        """
+        seen = pooled([fit(split) for model, fit in self.judged for split in model[:2]])
+        unseen = pooled([fit(model.unseen) for model, fit in self.judged])
+        return choose_rule(seen, unseen, self.unseen_share, max_error)
 
     def fit(self, reference: Predictions | Source | Checked, name: str | None = None) -> Calibrator:
         """Fit the recommended calibrator, or the one called `name`, for the deployed model."""
@@ -109,26 +120,25 @@ def recommend(
     folds = list(models) if len(models) > 1 else []
     fits, shares = candidates(folds, own or {}), np.array([1 - unseen_share, unseen_share])
     tested = [fold.paired() for fold in folds] or models
-    errors, accuracy, saveable = {}, {}, {}
+    errors, accuracy, fitted = {}, {}, {name: list[Any]() for name in fits}
     for name, fit in fits.items():
         seen, unseen = [], []
         for place, model in enumerate(tested):
             others = folds[:place] + folds[place + 1 :]  # whose models know as few subtypes
-            fitted = fit(model.val, folds=others, unseen_share=unseen_share, corrected=False)
-            seen.append(fitted(model.seen))
-            unseen.append(fitted(model.unseen))
+            calibrate = fit(model.val, folds=others, unseen_share=unseen_share, corrected=False)
+            fitted[name].append(calibrate)
+            seen.append(calibrate(model.seen))
+            unseen.append(calibrate(model.unseen))
         sides = [pooled(parts) if folds else parts[0] for parts in (seen, unseen)]
         ece = np.array([split_metrics(side, bins, ["ece"])["ece"] for side in sides])
         errors[name] = {"seen": ece[0], "unseen": ece[1], "expected": np.sqrt(shares @ ece**2)}
         accuracy[name] = shares @ [side.weights @ side.correct for side in sides]
-        saveable[name] = hasattr(fitted, "save")
         if name == "none":  # ECE is a weighted mean of these terms, with a sign for each bin
             noise = [np.linalg.norm(s.weights * (s.confidence - s.correct)) for s in sides]
             margin = max(TOLERANCE, 2 * float(np.linalg.norm(shares * noise)))
     expected = {name: found["expected"] for name, found in errors.items()}
-    eligible = [
-        name for name in fits if saveable[name] and accuracy[name] > accuracy["none"] - 1e-9
-    ]
+    saveable = [name for name in fits if hasattr(fitted[name][0], "save")]
+    eligible = [name for name in saveable if accuracy[name] > accuracy["none"] - 1e-9]
     better = [name for name in eligible if expected[name] < expected["none"] - margin]
     best = min((expected[name] for name in better), default=0)
     chosen = next((name for name in better if expected[name] < best + TOLERANCE), "none")
@@ -138,7 +148,8 @@ def recommend(
         for split, value in found.items()
     )
     reason = _reason(chosen, expected, margin, unseen_share)
-    return Recommendation(chosen, reason, table, fits, folds, unseen_share)
+    judged = list(zip(models, fitted[chosen], strict=True))
+    return Recommendation(chosen, reason, table, fits, folds, unseen_share, judged)
 
 
 def _reason(chosen: str, expected: dict[str, float], margin: float, share: float) -> str:

@@ -212,9 +212,13 @@ class Run:
             self._loaded[split] = Predictions.load(self.folder / f"{split}.npz", self.repair)
         return self._loaded[split]
 
-    @property
+    @cached_property
     def seen(self) -> Predictions:
-        return self.predictions("test_seen")
+        """A user's class with no unseen subtype gets no weight: it would confound the gaps."""
+        seen = self.predictions("test_seen")
+        if self.record.split.benchmark != "folders" or not self.has_split("test_unseen"):
+            return seen
+        return seen.with_class_mix(np.bincount(self.unseen.labels, minlength=len(seen.classes)) > 0)
 
     @property
     def unseen(self) -> Predictions:

@@ -127,7 +127,7 @@ def forecast_bases(study: Study) -> list[Study]:
 
 
 def _has_fixed_subtypes(study: Study) -> bool:
-    named = bool(study.seen or study.unseen)
+    named = bool(study.seen or study.unseen) or study.seen_per_supertype == "all"
     return named or benchmark_of(study.benchmark).seen == "official"
 
 

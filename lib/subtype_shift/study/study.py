@@ -199,6 +199,10 @@ class Study(StudyFields):
         return {run: run.sweep(self.sweep) for run in self.runs()}
 
     def images_for(self, run: Run, purpose: str, machine: Machine) -> Catalog:
+        self.require_checkpoint(run, purpose)
+        return Dataset.of_run(run, self).decoded(machine)
+
+    def require_checkpoint(self, run: Run, purpose: str) -> None:
         run.require_images(purpose)
         # A stored record is never reason enough to import code: the study must name it too.
         model = Model.named(run.spec.model)
@@ -215,7 +219,6 @@ class Study(StudyFields):
                 f"{'shipped runs have none' if run.shipped else 'it is missing'}. "
                 f"Train it with: {command or run.command('train')}"
             )
-        return Dataset.of_run(run, self).decoded(machine)
 
     def features(self, run: Run, machine: Machine = ANY_MACHINE) -> dict[str, np.ndarray]:
         """A run's penultimate features by split, and its training labels as "train_labels"."""

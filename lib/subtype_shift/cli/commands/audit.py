@@ -10,6 +10,7 @@ from typing import Any
 from subtype_shift.cli import options
 from subtype_shift.errors import SubtypeShiftError
 
+SETTINGS = ("bins", "weights", "unseen_share", "max_error")
 GAP_TOO_LARGE = 3  # the exit status; 1 is an error and 2 a wrong option
 
 
@@ -41,6 +42,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         "--unseen-share", type=float, metavar="SHARE",
         help="the share of inputs, from 0 to 1, that you expect from unseen subtypes, for which a "
         "calibrator is recommended (default: 0.5)",
+    )  # fmt: skip
+    parser.add_argument(
+        "--max-error", type=float, metavar="SHARE",
+        help="the share of kept answers that may be wrong, such as 0.1: the calibrator gains a "
+        "threshold, below which `apply` defers an answer to a person",
     )  # fmt: skip
     parser.add_argument(
         "--report", type=Path, metavar="FILE.html", help="write a page with figures"
@@ -90,7 +96,7 @@ def run(arguments: argparse.Namespace) -> int:
     (subject, inputs), limit = _subject(arguments), arguments.max_calibration_gap
     outputs = {"--report": arguments.report, "--calibrator": arguments.calibrator}
     check_outputs(outputs, [*inputs, arguments.reference])
-    settings: dict[str, Any] = options.given(arguments, ["bins", "weights", "unseen_share"])
+    settings: dict[str, Any] = options.given(arguments, SETTINGS)
     result = audit(subject, classes=class_names(arguments.classes), **settings)
     if arguments.calibrator:
         result.calibrator(arguments.reference).save(arguments.calibrator)

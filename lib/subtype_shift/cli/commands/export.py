@@ -4,14 +4,10 @@ import argparse
 from pathlib import Path
 
 from subtype_shift.cli import options
-from subtype_shift.errors import SubtypeShiftError
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
-    options.add_study(parser)
-    options.add_data(parser)
-    options.add_store(parser)
-    parser.add_argument("run", nargs="?", type=Path, help="its folder, in place of -f and -p")
+    options.add_run(parser)
     parser.add_argument(
         "--out", type=Path, required=True, metavar="FILE", help=".csv, .tsv, .parquet or .npz"
     )
@@ -21,22 +17,11 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.run and (arguments.file or arguments.parameter):
-        raise SubtypeShiftError("Name the run by its folder or by its parameters, not both.")
-    study = None if arguments.run else options.study_of(arguments)
-    from subtype_shift.auditing.export import only_run, run_table
-    from subtype_shift.runs import Run
-    from subtype_shift.study import Study
-    from subtype_shift.study.fields import PLACES
+    found, study = options.named_run(arguments)
+    from subtype_shift.auditing.export import run_table
     from subtype_shift.tables.writing import check_outputs, write_blocks
 
     check_outputs({"export --out": arguments.out}, [arguments.hierarchy, arguments.leave_out])
-    found = only_run(study) if study else Run.open(arguments.run.resolve())
-    features = None
-    if arguments.features:
-        split = found.record.split
-        named = {"benchmark": split.benchmark, "dataset": split.dataset, "runs_dir": found.store}
-        study = study or Study.from_values(named | options.given(arguments, PLACES))
-        features = study.features(found)
+    features = study.features(found) if arguments.features else None
     write_blocks([table := run_table(found, features)], arguments.out)
     print(f"Wrote {len(table):,} rows of {found.title} on {found.source} to {arguments.out}")

@@ -51,7 +51,7 @@ def _images(request: Request) -> pd.DataFrame:
         (supertype, subtype, path)
         for supertype, subtype, folder in found
         if not request.leave_out.lists(subtype)
-        for path in _images_below(folder, set())
+        for path in images_below(folder, set())
     ]
     filled = {subtype for _, subtype, _ in rows}
     faults |= {
@@ -88,7 +88,7 @@ def _pooled(folder: Path, faults: Faults) -> list[Path]:
     children = _subfolders(folder)
     parts = _split_folders(children)
     for other in children:
-        if parts and other not in parts and any(_images_below(other, set())):
+        if parts and other not in parts and any(images_below(other, set())):
             faults[f"{tidy(other.name)}/"] = (
                 f"{other} is beside {' and '.join(part.name for part in parts)}, so it is neither "
                 f"a class nor a part to pool. To pool it, merge it into {parts[0].name}"
@@ -144,9 +144,9 @@ def _subfolders(folder: Path) -> list[Path]:
     return [folder / name for name in folders.listing(folder).folders]
 
 
-def _images_below(folder: Path, visited: set[Path]) -> Iterator[str]:
+def images_below(folder: Path, visited: set[Path]) -> Iterator[str]:
     if (real := folder.resolve()) not in visited:
         visited.add(real)
         yield from folders.images_in(folder)
         for child in _subfolders(folder):
-            yield from _images_below(child, visited)
+            yield from images_below(child, visited)
