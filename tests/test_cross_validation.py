@@ -11,7 +11,7 @@ from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_digits
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import AdaBoostClassifier
+from sklearn.ensemble import AdaBoostClassifier, StackingClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import (
     FixedThresholdClassifier,
@@ -155,6 +155,20 @@ def test_an_inner_search_gets_the_training_rows_subtypes_and_groups(splitter, gr
         assert not {*first, *second} & set(table["row"][table["fold"] == fold])
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        StackingClassifier([("only", DummyClassifier())], cv=2),
+        GridSearchCV(DummyClassifier(), {}, cv=SubtypeKFold(2)),
+        GridSearchCV(AdaBoostClassifier(n_estimators=1), {}, cv=SubtypeKFold(2)),
+    ],
+)
+def test_composite_estimators_get_their_weights(model):
+    weights = {"sample_weight": 1 + 999 * (DIGITS % 2)}
+    table = cross_predict(model, IMAGES * 0, DIGITS % 2, DIGITS, params=weights)
+    assert (table["prediction"] == 1).all()
+
+
 def test_fit_gets_its_own_rows_of_further_arguments():
     weights = {"sample_weight": DIGITS % 2}
     table = cross_predict(DummyClassifier(), IMAGES, DIGITS % 2, DIGITS, params=weights)
@@ -168,6 +182,7 @@ def test_fit_gets_its_own_rows_of_further_arguments():
     [
         SVC(),
         make_pipeline(StandardScaler(), SVC(decision_function_shape="ovo")),
+        GridSearchCV(SVC(), {"decision_function_shape": ["ovo"]}, cv=2),
         OneVsOneClassifier(RidgeClassifier()),
     ],
 )

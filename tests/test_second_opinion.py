@@ -110,7 +110,8 @@ def test_a_users_features_find_the_errors_in_any_order_of_columns(tmp_path, clas
             loaded.apply(live.rename(columns={dropped: f"{dropped}x"}).drop(columns="label"))
 
 
-def test_it_keeps_a_calibrated_model_of_rare_positives_calibrated():
+@pytest.mark.parametrize("cut", [0.5, 0.05])
+def test_it_keeps_a_calibrated_model_of_rare_positives_calibrated(cut):
     """The model's logit is the true log-odds of 5% positives. The features say no more than it."""
     generator = np.random.default_rng(0)
     labels, kinds = generator.random(15_000) < 0.05, generator.integers(3, size=15_000)
@@ -118,6 +119,7 @@ def test_it_keeps_a_calibrated_model_of_rare_positives_calibrated():
     rows = pd.DataFrame({"feature_a": signal, "feature_b": generator.normal(kinds)})
     rows = rows.assign(logit_no=0.0, logit_yes=1.5 * signal - 1.125 + logit(0.05))
     rows = rows.assign(label=np.where(labels, "yes", "no"), subtype=3 * labels + kinds)
+    rows["prediction"] = np.where(rows["logit_yes"] > logit(cut), "yes", "no")
     folds = assign_folds(rows["label"][:6000], rows["subtype"][:6000], None, 3, 0).join(
         rows, on="row"
     )

@@ -102,8 +102,6 @@ def cross_predict(
         `prediction` (from `predict`), and `prob_<class>` or `logit_<class>`. "test_unseen" holds
         the fold's held-out subtypes.
     """
-    if not (hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")):
-        raise SubtypeShiftError("The estimator needs predict_proba or decision_function.")
     cv = cv if isinstance(cv, SubtypeKFold) else SubtypeKFold(cv)
     assigned = assign_folds(y, subtypes, groups, cv.n_splits, cv.random_state)
     trains = assigned["split"] == "train"
@@ -117,16 +115,19 @@ def cross_predict(
         outputs.append(_outputs(model, inputs))
         return 0
 
-    routed = (
-        {} if {"groups", "subtypes"} & {*(params or ())} else _asked(estimator, subtypes, groups)
-    )
-    with config_context(enable_metadata_routing=True if routed else None):
+    given = {"groups", "subtypes"} & {*(params or ())}
+    routed = {} if given else _asked(estimator, subtypes, groups)
+    # A search takes `groups` itself. Without routing, it also passes on what was not requested.
+    own_cv = getattr(estimator, "cv", None) if hasattr(estimator, "refit") else None
+    if direct := isinstance(own_cv, SubtypeKFold) and groups is None and not given:
+        routed = {"groups": np.asarray(subtypes)}
+    with config_context(enable_metadata_routing=True if routed and not direct else None):
         cross_validate(
             estimator, X, np.asarray(y), cv=rows, params={**routed, **(params or {})},
             scoring=keep_outputs, error_score="raise", n_jobs=1,
         )  # fmt: skip
-    given = {"label": y, "subtype": subtypes} | ({} if groups is None else {"group": groups})
-    names = pd.DataFrame({name: np.asarray(values) for name, values in given.items()})
+    columns = {"label": y, "subtype": subtypes} | ({} if groups is None else {"group": groups})
+    names = pd.DataFrame({name: np.asarray(values) for name, values in columns.items()})
     table = assigned[~trains].join(names, on="row").reset_index(drop=True)
     return table.join(pd.concat(outputs, ignore_index=True))
 
@@ -143,22 +144,25 @@ def _asked(estimator: BaseEstimator, subtypes: ArrayLike, groups: ArrayLike | No
 
 
 def _outputs(model: BaseEstimator, inputs: Inputs) -> pd.DataFrame:
+    answers = np.ravel(model.predict(inputs))
     if hasattr(model, "predict_proba"):
         prefix, values = "prob_", model.predict_proba(inputs)
+    elif hasattr(model, "decision_function"):
+        prefix, values = "logit_", _logits(model, inputs, answers)
     else:
-        prefix, values = "logit_", _logits(model, inputs)
+        raise SubtypeShiftError("The estimator needs predict_proba or decision_function.")
     table = pd.DataFrame(values, columns=model.classes_).add_prefix(prefix)
-    table.insert(0, "prediction", np.ravel(model.predict(inputs)))
+    table.insert(0, "prediction", answers)
     return table
 
 
-def _logits(model: BaseEstimator, inputs: Inputs) -> np.ndarray:
+def _logits(model: BaseEstimator, inputs: Inputs, answers: np.ndarray) -> np.ndarray:
     scores, classes = np.asarray(model.decision_function(inputs)), len(model.classes_)
     if scores.ndim == 1:  # a binary model's log-odds of its second class
         return np.column_stack([-scores, scores]) / 2
-    # Three classes make three pairs, so the shape alone does not reveal one-vs-one scores.
-    settings = [value for value in model.get_params().values() if isinstance(value, str)]
-    pairwise = scores.shape[1] != classes or "ovo" in settings
+    # Three classes make three pairs. Then the sign is that the answer is seldom the top column.
+    pairwise = scores.shape[1] != classes
+    pairwise = pairwise or np.mean(model.classes_[scores.argmax(axis=1)] == answers) < 0.75
     # Each pair casts one vote, and scikit-learn breaks ties by adding less than 1/3.
     votes = (scores.round().sum(axis=1) == classes * (classes - 1) / 2).all()
     if pairwise or votes:

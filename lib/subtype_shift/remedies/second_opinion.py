@@ -135,12 +135,15 @@ class SecondOpinion(Calibrator):
 
     def __call__(self, split: Predictions, opinion: Predictions | None = None) -> Predictions:
         """Return `split` calibrated by `opinion`, which by default is its own field of that name.
-        With K classes, confidence stays above 1/K."""
+        An answer that is the top of K classes stays so, with a confidence above 1/K."""
         inputs = self._inputs(split if opinion is None else replace(split, opinion=opinion))
         chance = expit((inputs @ self.weights).clip(-20, 20))
         floor = (1 + chance / 100) / len(split.classes)  # it rises a little, to keep the ranking
         rivals = softmax(_rival_logits(split, split.predicted, self.temperatures[0]), axis=1)
         logits = _with_confidence(rivals, split.predicted, np.maximum(chance, floor))
+        if (rows := np.flatnonzero(split.predicted != split.top_class)).size:
+            rivals[rows, split.predicted[rows]] = chance[rows] / (1 - chance[rows])
+            logits[rows] = np.log(rivals[rows].clip(1e-300))
         return replace(split, logits=logits)
 
     def _inputs(self, split: Predictions) -> np.ndarray:
