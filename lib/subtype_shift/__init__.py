@@ -26,7 +26,7 @@ __all__ = [
     "cross_predict",
     "load_calibrator",
 ]
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Imported on first use, so that importing the package is quick and does not load torch.
 _HOMES = {
