@@ -3,8 +3,10 @@
 import errno
 import hashlib
 import json
+import lzma
 import math
 import os
+import tarfile
 import uuid
 import zipfile
 import zlib
@@ -20,7 +22,7 @@ from subtype_shift.errors import DamagedFileError, SubtypeShiftError
 FORMAT_VERSION = 1
 DECODING_ERRORS = (
     *(OSError, EOFError, KeyError, TypeError, ValueError, NotImplementedError),
-    *(zipfile.BadZipFile, zlib.error),
+    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
 )
 
 

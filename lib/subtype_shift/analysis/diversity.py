@@ -51,10 +51,7 @@ def by_supertype(
 def paired_change(before: pd.DataFrame, after: pd.DataFrame) -> pd.Series:
     """The mean change in overconfidence, with a 95% t interval over the supertypes."""
     change = after["overconfidence"] - before["overconfidence"]
-    value, margin = (
-        change.mean(),
-        stats.t.ppf(0.975, len(change) - 1) * change.std() / len(change) ** 0.5,
-    )
+    value, margin = change.mean(), stats.t.ppf(0.975, len(change) - 1) * change.sem()
     return pd.Series({"value": value, "low": value - margin, "high": value + margin})
 
 

@@ -35,27 +35,18 @@ class Cache:
         self.folder = root / f"{self.size}px"
         table, pools = catalog.table, ["subtype", "pool"]
         needed = table.assign(used=table["source"].isin(sources)).groupby(pools)["used"]
-        self.table = table[needed.transform("any")].sort_values(
-            [*pools, "source"], ignore_index=True
-        )
-        self.shards = {
-            self._name(self.table["path"][rows[0] : rows[-1] + 1].tolist()): slice(
-                rows[0], rows[-1] + 1
-            )
-            for rows in sorted(self.table.groupby(pools).indices.values(), key=lambda rows: rows[0])
-        }
+        self.table = table[needed.transform("any")].sort_values([*pools, "source"])
+        groups = self.table.groupby(pools)
+        self.shards = {self._name(rows["path"].tolist()): rows for _, rows in groups}
 
     def _name(self, paths: list[str]) -> Path:
         """A changed file gives another name, so stale pixels are never read."""
         identity = [DECODER_VERSION, [(path, _stamp(path)) for path in paths]]
         return self.folder / f"{files.digest(identity)[:24]}.rgb"
 
-    def _bytes(self, shard: Path) -> int:
-        return (self.shards[shard].stop - self.shards[shard].start) * self.size**2 * 3
-
     def lacking(self) -> dict[Path, int]:
         """The shards still to write, and their sizes in bytes."""
-        sizes = {shard: self._bytes(shard) for shard in self.shards}
+        sizes = {shard: len(rows) * self.size**2 * 3 for shard, rows in self.shards.items()}
         return {s: size for s, size in sizes.items() if not s.exists() or s.stat().st_size != size}
 
     def decoded(self, leave_out: LeaveOut) -> Catalog:
@@ -66,38 +57,29 @@ class Cache:
                 files.clear_scratch(self.folder)
                 check_room(sum(self.lacking().values()), self.folder)
                 leave_out.refuse_others(self._build(), "Some images cannot be read")
-        counts = {shard: rows.stop - rows.start for shard, rows in self.shards.items()}
-        return Catalog(self.table, StoredRows.of(counts, (self.size, self.size, 3), np.uint8))
+        counts = {shard: len(rows) for shard, rows in self.shards.items()}
+        pixels = StoredRows.of(counts, (self.size, self.size, 3), np.uint8)
+        return Catalog(self.table.reset_index(drop=True), pixels)
 
     def _build(self) -> dict[str, str]:
         """Write every lacking shard that can be written, and return what could not be read."""
-        faults, lacking = dict[str, str](), list(self.lacking())
-        pool = ThreadPoolExecutor(usable_cores())  # Pillow releases the GIL
-        try:
+        lacking = list(self.lacking())
+        with ThreadPoolExecutor(usable_cores()) as pool:  # Pillow releases the GIL
             results = pool.map(self._write, lacking)
-            for found in tqdm(results, "decoding", len(lacking), unit="shard", disable=not lacking):
-                faults |= found
-        finally:
-            pool.shutdown(cancel_futures=True)
-        return faults
+            shown = tqdm(results, "decoding", len(lacking), unit="shard", disable=not lacking)
+            return dict(fault for faults in shown for fault in faults.items())
 
     def _write(self, shard: Path) -> dict[str, str]:
-        rows, faults = self.table[self.shards[shard]], {}
-        with suppress(_Incomplete), files.atomic(shard) as scratch, scratch.open("wb") as file:
+        rows, faults = self.shards[shard], {}
+        with suppress(UnreadableImageError), files.atomic(shard) as new, new.open("wb") as file:
             for source, path in zip(rows["source"], rows["path"], strict=True):
                 try:
-                    pixels = decode(path, self.size)
+                    file.write(decode(path, self.size).tobytes())
                 except UnreadableImageError as error:
                     faults[source] = str(error)
-                else:
-                    file.write(pixels.tobytes())
             if faults:
-                raise _Incomplete
+                raise UnreadableImageError  # so that the shard is not stored
         return faults
-
-
-class _Incomplete(Exception):
-    """Keeps a shard with an unreadable image from being stored."""
 
 
 def _stamp(path: str) -> tuple[int, int] | None:

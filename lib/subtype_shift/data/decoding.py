@@ -1,11 +1,10 @@
 """From an image file to the square of RGB pixels that the cache keeps."""
 
-import struct
 import warnings
 from contextlib import suppress
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image, ImageOps
 
 from subtype_shift.data.stored_rows import Rows
 from subtype_shift.errors import SubtypeShiftError
@@ -13,16 +12,6 @@ from subtype_shift.errors import SubtypeShiftError
 # At 224 px the cache keeps a margin, which training crops from at random and evaluation cuts off.
 STORED_SIZES = {32: 32, 64: 64, 224: 256}
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "AVIF")  # told by content, not name
-# What turns an image upright, for each EXIF orientation.
-TRANSPOSES = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 
 # Photographs often have malformed metadata, which does not affect their pixels.
 warnings.filterwarnings("ignore", ".*EXIF|Metadata Warning|Truncated File Read", module="PIL")
@@ -47,7 +36,10 @@ def open_rgb(path: str, needed_size: int | None = None) -> Image.Image:
             if needed_size:
                 file.draft(None, (needed_size, needed_size))
             file.load()
-            image = _upright(file)
+            # It turns the pixels first, and then fails if any of the other tags is mistyped.
+            with suppress(Exception):
+                ImageOps.exif_transpose(file, in_place=True)
+        image: Image.Image = file
         if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white
             image = Image.fromarray((np.asarray(image) // 257).astype(np.uint8))
         if image.has_transparency_data:
@@ -57,14 +49,6 @@ def open_rgb(path: str, needed_size: int | None = None) -> Image.Image:
     except Exception as error:  # on a malformed file, Pillow's parsers raise almost any type
         cause = str(error).replace(repr(path), "").strip() or type(error).__name__
         raise UnreadableImageError(f"{path}: {cause}") from None
-
-
-def _upright(image: Image.Image) -> Image.Image:
-    """`ImageOps.exif_transpose` also rewrites the other tags, and fails if one is mistyped."""
-    orientation = 1
-    with suppress(SyntaxError, ValueError, struct.error):  # the EXIF block cannot be parsed
-        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-    return image.transpose(TRANSPOSES[orientation]) if orientation in TRANSPOSES else image
 
 
 def image_size(path: str) -> tuple[int, int] | None:

@@ -135,9 +135,6 @@ def _extract(path: Path, folder: Path) -> None:
     if path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
             archive.extractall(folder)
-        return
-    try:
+    else:
         with tarfile.open(path) as tar:
             tar.extractall(folder, filter="data")
-    except tarfile.TarError as error:
-        raise ValueError("not a whole tar archive") from error

@@ -53,12 +53,9 @@ def held_out_split(manifest: Manifest, fold: int) -> Manifest:
             f"Too few seen subtypes for stand_in_fold {fold}: a supertype needs {max(fold + 1, 2)}."
         )
     table = manifest.table.query("split in ['train', 'seen_val']")
-    table = table.assign(
-        shuffle_key=[shuffle_key(manifest.spec.seed, source) for source in table["source"]]
-    )
-    table = table.sort_values(
-        ["subtype", "split", "shuffle_key"], ignore_index=True
-    )  # seen_val first
+    keys = [shuffle_key(manifest.spec.seed, source) for source in table["source"]]
+    order = ["subtype", "split", "shuffle_key"]  # seen_val sorts before train
+    table = table.assign(shuffle_key=keys).sort_values(order, ignore_index=True)
     held_out, was_val = table["subtype"].map(folds) == fold, table["split"] == "seen_val"
     val_size = was_val.groupby(table["subtype"]).transform("sum")
     drawn = table.groupby("subtype").cumcount() < 2 * val_size

@@ -60,7 +60,7 @@ def naming_errors(source: object) -> Iterator[None]:
         cause = str(error)
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         cause = f"It cannot be read: {error.strerror}."
-    except (*files.DECODING_ERRORS, lzma.LZMAError, SyntaxError) as error:  # XML's is a SyntaxError
+    except (*files.DECODING_ERRORS, SyntaxError) as error:  # XML's is a SyntaxError
         cause = f"It is damaged or incomplete ({str(error)[:120]})."
     else:
         return

@@ -1,22 +1,21 @@
 """CIFAR-100 (Krizhevsky 2009) as a catalog, the same from any of its published forms."""
 
 import hashlib
+import io
+import pickletools
 import tarfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
+from PIL import Image
 
 from subtype_shift import files
 from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.download import download
-from subtype_shift.data.sources.cifar100_formats import (
-    Records,
-    decode_binary,
-    decode_parquet,
-    decode_python,
-)
 from subtype_shift.errors import SubtypeShiftError
 
 URL = "https://www.cs.toronto.edu/~kriz/cifar-100-binary.tar.gz"
@@ -50,6 +49,53 @@ SUPERTYPE_OF = {name: parent for parent, names in HIERARCHY.items() for name in 
 # The dataset numbers both kinds of label alphabetically.
 SUBTYPES, SUPERTYPES = sorted(SUPERTYPE_OF), sorted(HIERARCHY)
 COARSE_OF_FINE = np.array([SUPERTYPES.index(SUPERTYPE_OF[name]) for name in SUBTYPES])
+IMAGE_BYTES = 3 * 32 * 32
+
+
+class Records(NamedTuple):
+    pixels: np.ndarray  # uint8 NHWC
+    fine: np.ndarray
+    coarse: np.ndarray
+
+
+def _from_planes(planes: np.ndarray) -> np.ndarray:
+    return planes.reshape(-1, 3, 32, 32).transpose(0, 2, 3, 1)
+
+
+def decode_binary(content: bytes) -> Records:
+    """`train.bin` or `test.bin`: a coarse label, a fine label and the pixels, per image."""
+    rows = np.frombuffer(content, np.uint8).reshape(-1, 2 + IMAGE_BYTES)
+    return Records(_from_planes(rows[:, 2:]), fine=rows[:, 1], coarse=rows[:, 0])
+
+
+def decode_python(content: bytes) -> Records:
+    """`train` or `test` of the Python archive.
+
+    These are pickles. Loading one could run code, so we only list its instructions and pick out
+    the literals: the integers that follow each label key, and the one long string of pixels.
+    """
+    labels: dict[str, list[int]] = {"fine_labels": [], "coarse_labels": []}
+    key, planes = "", b""
+    for opcode, value, _ in pickletools.genops(content):
+        if isinstance(value, str | bytes | bytearray):
+            literal = value.encode("latin-1") if isinstance(value, str) else bytes(value)
+            if len(literal) >= IMAGE_BYTES:
+                planes = literal
+            elif literal != b"latin1":  # Python 3 writes this after each bytes key
+                key = literal.decode("latin-1")
+        elif opcode.name.startswith("BININT") and key in labels and value is not None:
+            labels[key].append(value)
+    pixels = _from_planes(np.frombuffer(planes, np.uint8))
+    return Records(pixels, np.array(labels["fine_labels"]), np.array(labels["coarse_labels"]))
+
+
+def decode_parquet(content: bytes) -> Records:
+    """A Hugging Face shard, with a PNG in each row of `img`."""
+    table = pq.ParquetFile(io.BytesIO(content)).read()
+    pngs = (cell["bytes"] for cell in table["img"].to_pylist())
+    pixels = np.stack([np.asarray(Image.open(io.BytesIO(png)).convert("RGB")) for png in pngs])
+    return Records(pixels, table["fine_label"].to_numpy(), table["coarse_label"].to_numpy())
+
 
 DECODERS = {".bin": decode_binary, ".parquet": decode_parquet, "": decode_python}
 
@@ -111,16 +157,12 @@ def _members(path: Path) -> Iterator[tuple[PurePosixPath, bytes]]:
     if path.suffix in DECODERS:
         yield PurePosixPath(path.name), path.read_bytes()
         return
-    try:
-        with tarfile.open(path) as archive:
-            for member in archive:
-                name = PurePosixPath(member.name)
-                if name.stem in IMAGES_PER_SUBTYPE and (file := archive.extractfile(member)):
-                    yield name, file.read()
-            # gzip verifies its checksum only at the very end of the stream.
-            archive.fileobj.read(-1)
-    except tarfile.TarError as error:
-        raise ValueError("not a whole tar archive") from error
+    with tarfile.open(path) as archive:
+        for member in archive:
+            name = PurePosixPath(member.name)
+            if name.stem in IMAGES_PER_SUBTYPE and (file := archive.extractfile(member)):
+                yield name, file.read()
+        archive.fileobj.read(-1)  # gzip verifies its checksum only at the very end of the stream
 
 
 def _check_records(records: Records) -> None:

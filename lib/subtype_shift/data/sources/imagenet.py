@@ -187,7 +187,7 @@ def validation_labels(found: list[Path], val: Path) -> dict[str, str]:
             with tarfile.open(path) as archive:
                 members = (archive.extractfile(f"{DEVKIT}/data/{n}") for n in (TRUTH, "meta.mat"))
                 return _from_devkit(*(member.read() for member in members if member))
-        except (tarfile.TarError, MatReadError, FileNotFoundError) as error:
+        except (MatReadError, FileNotFoundError) as error:
             raise ValueError(error) from error
 
 
