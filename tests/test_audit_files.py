@@ -14,6 +14,7 @@ from pytest import approx
 from helpers import audit_table, logits_of, with_probabilities
 from reading_helpers import content_of
 from subtype_shift import SubtypeShiftError, audit
+from subtype_shift.cli.main import main
 from subtype_shift.data.hierarchy import read_hierarchy
 from subtype_shift.tables import (
     class_names,
@@ -22,6 +23,7 @@ from subtype_shift.tables import (
     from_files,
     from_text,
     read_chunks,
+    read_outputs,
     read_table,
     table_argument,
 )
@@ -262,7 +264,7 @@ def test_a_broken_file_names_the_row_or_the_column(tmp_path, content, message):
         read(tmp_path, content)
 
 
-def test_a_large_parquet_file_is_read_a_few_columns_at_a_time(tmp_path, monkeypatch):
+def test_a_large_parquet_file_is_read_a_column_at_a_time(tmp_path, monkeypatch):
     monkeypatch.setattr(from_files, "PARQUET_CHUNK_CELLS", 3 * len(TABLE))
     table = TABLE.astype({"logit_007": np.float32}).assign(score_own=np.arange(len(TABLE)) / 7)
     table.to_parquet(path := tmp_path / "a.parquet", row_group_size=400)
@@ -316,3 +318,26 @@ def test_json_lines_keep_days_and_take_any_unused_value(tmp_path):
         path.write_text(f"{text}\n\n{last}")
         with pytest.raises(SubtypeShiftError, match=message):
             list(read_chunks(path))
+
+
+def test_an_empty_row_is_skipped_unless_it_is_to_be_calibrated(expected):
+    assert content_of(read_table(TABLE.reindex(range(-1, len(TABLE))))) == expected
+    with pytest.raises(SubtypeShiftError, match=r"Row 1 .* NaN"):
+        read_outputs(np.array([[1, -1], [np.nan, np.nan], [3, 0]]))
+
+
+def test_many_ties_for_the_top_are_counted():
+    table = TABLE.copy()
+    table.loc[:99, ["logit_NA", "logit_None"]] = 99
+    assert read_table(table).notes[0].startswith("In 100 rows, classes tie")
+    assert "tie" not in "".join(read_table(table.assign(prediction="NA")).notes)
+
+
+def test_folds_keep_a_parquet_files_pandas_types(tmp_path):
+    columns = {"label": [*"aabb"] * 8, "subtype": [*"wxyz"] * 8}
+    rows = pd.DataFrame(columns | {"id": pd.array([2**60 + 1, None] * 16)}, np.arange(32) ** 2)
+    rows.to_parquet(source := tmp_path / "labels.parquet")
+    out = tmp_path / "folds.parquet"
+    assert main(["folds", str(source), "--out", str(out)]) == 0
+    written = pd.read_parquet(out).query("fold == 0").set_index("__index_level_0__")
+    pd.testing.assert_frame_equal(written[list(rows)].rename_axis(None), rows)

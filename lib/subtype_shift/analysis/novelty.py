@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array
 
 from subtype_shift.data.stored_rows import Rows
 
@@ -23,7 +23,8 @@ class Mahalanobis:
     def fit(cls, features: Rows, labels: np.ndarray, shrinkage: float = 1e-4) -> Self:
         """`shrinkage` is relative to the mean variance, so the scale of features is irrelevant."""
         class_of = np.unique(labels, return_inverse=True)[1]
-        centroids, covariance = _class_means(features, class_of), np.zeros((features.shape[1],) * 2)
+        centroids = _class_means(blocks(features), class_of)
+        covariance = np.zeros((features.shape[1],) * 2)
         for rows, block in blocks(features):
             residuals = block - centroids[class_of[rows]]
             covariance += residuals.T @ residuals / len(features)
@@ -49,22 +50,14 @@ def dispersion(features: Rows, labels: np.ndarray) -> list[float]:
 def class_moments(features: Rows, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean and the variance of every feature, with a row for each label in order."""
     class_of = np.unique(labels, return_inverse=True)[1]
-    means = _class_means(features, class_of)
-    squares = np.zeros_like(means)
-    for rows, block in blocks(features):
-        squares += _class_sums(np.square(block - means[class_of[rows]]), class_of[rows], len(means))
-    return means, squares / np.bincount(class_of)[:, None]
+    means = _class_means(blocks(features), class_of)
+    squares = ((rows, np.square(block - means[class_of[rows]])) for rows, block in blocks(features))
+    return means, _class_means(squares, class_of)
 
 
-def _class_means(features: Rows, class_of: np.ndarray) -> np.ndarray:
-    sizes = np.bincount(class_of)
-    sums = sum(_class_sums(block, class_of[rows], len(sizes)) for rows, block in blocks(features))
-    return sums / sizes[:, None]
-
-
-def _class_sums(block: np.ndarray, class_of: np.ndarray, classes: int) -> np.ndarray:
-    rows = np.arange(len(block))
-    return csr_array((np.ones(len(block)), (class_of, rows)), (classes, len(block))) @ block
+def _class_means(parts: Iterator[tuple[slice, np.ndarray]], class_of: np.ndarray) -> np.ndarray:
+    members = csc_array((np.ones(len(class_of)), (class_of, np.arange(len(class_of)))))
+    return sum(members[:, rows] @ block for rows, block in parts) / np.bincount(class_of)[:, None]
 
 
 def blocks(features: Rows) -> Iterator[tuple[slice, np.ndarray]]:

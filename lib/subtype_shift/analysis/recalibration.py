@@ -6,18 +6,12 @@ import numpy as np
 import pandas as pd
 
 from subtype_shift.analysis import BINS
-from subtype_shift.analysis.calibrators import Temperature, VectorScaling
+from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.analysis.gaps import estimate_metrics
 from subtype_shift.analysis.resampling import RESAMPLES
 from subtype_shift.predictions import Predictions
 
 Calibrator = Callable[[Predictions], Predictions]
-# Each takes the validation predictions, and returns a calibrator.
-CALIBRATOR_FITS: dict[str, Callable[[Predictions], Calibrator]] = {
-    "none": lambda _: Temperature(1.0),
-    "temperature": Temperature.fit,
-    "vector": VectorScaling.fit,
-}
 
 
 def estimate_recalibration(

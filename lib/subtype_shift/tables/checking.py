@@ -25,6 +25,10 @@ UNIT_RANGE = (
     "Every logit is between 0 and 1. If they are sigmoid outputs or cosine similarities, the "
     "confidences here are wrong: give the values that go into the model's softmax."
 )
+TIES = (
+    "In {:,} rows, classes tie for the top, and the first by name is taken as the answer. If the "
+    "model chooses otherwise, give its answers in a column named prediction."
+)
 STRAY_FOLD = (
     "The column fold is not used. A forecast needs a subtype column, and folds that each hold out "
     "subtypes which the others train on."
@@ -126,6 +130,9 @@ def check(
             given = None if answers is None else answers[rows]
             parts = logits, labels[rows], subtypes[rows], classes, scores
             splits[name] = Predictions(*parts, answers=given, zero_step=found.step)
+    tied = sum(((s.logits == s.top_logit[:, None]).sum(axis=1) > 1).sum() for s in splits.values())
+    if found.answers is None and tied > 0.01 * len(labels):
+        notes.append(TIES.format(tied))
     if absent := [classes[c] for c in np.flatnonzero(np.bincount(labels, None, len(order)) == 0)]:
         notes.append(f"Classes with a column but no rows ({len(absent)}): {some(absent, 5)}.")
     if columns.ignored:

@@ -172,8 +172,8 @@ class Header:
             labels_are_names=named,
             rows_in_file=rows_in_file,
         )
-        if not np.isnan(values[:, 0]).any():
-            return found
+        if "label" not in self.request.text or not np.isnan(values[:, 0]).any():
+            return found  # outputs to calibrate must keep every row
         # A spreadsheet's empty rows, which pandas fills with NaN.
         empty = np.all([np.isnan(values).all(axis=1), *map(is_blank, text.values())], axis=0)
         return found.select(np.flatnonzero(~empty))

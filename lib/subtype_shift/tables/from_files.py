@@ -2,9 +2,8 @@
 
 import math
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache, partial
-from itertools import batched
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.tables.cells import Cells
 from subtype_shift.tables.columns import Columns, Header, Request, by_position, check_size
 from subtype_shift.tables.delimited import DECOMPRESSORS, is_workbook
 from subtype_shift.tables.from_memory import from_arrays
@@ -60,19 +58,14 @@ def _read_parquet(path: Path, request: Request) -> Iterator[Columns]:
         rows = file.metadata.num_rows
         if request.whole and not lists and rows > size:
             check_size(rows, len(header.numeric_places))
-            yield header.columns(_column_reader(file, used), by_position(0), rows)
+            # A chunk of rows needs a page of every column: several times a wide table's own size.
+            yield header.columns(
+                lambda place: arrow_cells(file.read([names[place]]), names, place),
+                by_position(0),
+                rows,
+            )
         else:
             yield from _from_batches(file.iter_batches(size, columns=used), header, names, rows)
-
-
-def _column_reader(file: pq.ParquetFile, used: list[str]) -> Callable[[int], Cells]:
-    """Read whole columns, a few at a time. A chunk of rows needs a page of every column, which for
-    a wide table is several times the table's own size."""
-    names = file.schema_arrow.names
-    groups = batched(used, max(1, PARQUET_CHUNK_CELLS // file.metadata.num_rows))
-    group_of = {name: group for group in groups for name in group}
-    read = lru_cache(1)(lambda group: file.read(list(group)))
-    return lambda place: arrow_cells(read(group_of[names[place]]), names, place)
 
 
 def _read_feather(path: Path, request: Request) -> Iterator[Columns]:

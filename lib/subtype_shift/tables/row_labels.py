@@ -1,5 +1,6 @@
 """The table that `subtype-shift folds` divides. It is read a block at a time, and never changed."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -49,6 +50,7 @@ def _blocks(path: Path) -> Iterator[pa.Table]:
     start, is_parquet = 0, path.suffix.lower() == ".parquet"
     for block in _parquet_blocks(path) if is_parquet else read_cells(path, NEEDED):
         named = block.rename_columns(_checked_names(block.column_names))
+        named = named.replace_schema_metadata(block.schema.metadata)
         rows = np.arange(start, start := start + len(block))
         if start > MOST_ROWS:
             raise SubtypeShiftError(TOO_LARGE)
@@ -66,11 +68,14 @@ def _parquet_blocks(path: Path) -> Iterator[pa.Table]:
         if about.num_rows > MOST_ROWS:
             raise SubtypeShiftError(TOO_LARGE)
         size = sum(about.row_group(n).total_byte_size for n in range(about.num_row_groups))
-        indexes = (file.schema_arrow.pandas_metadata or {}).get("index_columns", ())
+        saved = file.schema_arrow.pandas_metadata or {}
+        # pandas needs its record of types, such as nullable integers. An index becomes a column.
+        typed = [column for column in saved.get("columns", ()) if column["name"] is not None]
+        metadata = {"pandas": json.dumps({"columns": typed, "index_columns": []})}
         # pandas saves an evenly spaced index as its ends, and any other index as a column.
-        ranges = [index for index in indexes if isinstance(index, dict) and index["name"]]
+        ranges = [i for i in saved.get("index_columns", ()) if isinstance(i, dict) and i["name"]]
         for batch in file.iter_batches(min(2**16, 1 + CHUNK_BYTES * about.num_rows // (size + 1))):
-            block = pa.table(batch).replace_schema_metadata()
+            block = pa.table(batch).replace_schema_metadata(metadata)
             rows = np.arange(start, start := start + len(block))
             for index in (each for each in ranges if each["name"] not in block.column_names):
                 block = block.append_column(index["name"], [index["start"] + index["step"] * rows])
