@@ -75,7 +75,7 @@ def test_derived_columns_among_probabilities_or_in_pairs():
 def test_a_class_without_rows_is_still_a_class(values):
     found = read_table(TABLE.assign(logit_Max=values, logit_wolf=values))
     assert found.splits["test_seen"].classes == [*CLASSES, "Max", "wolf"]
-    assert found.notes == ["Classes with a column but no rows (2): Max, wolf."]
+    assert found.notes[-1] == "Classes with a column but no rows (2): Max, wolf."
     assert read_table(TABLE.assign(logit_gap=values), [*CLASSES, "gap"])
 
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Mapping
 
-import numpy as np
 import pandas as pd
 
 from subtype_shift.analysis import BINS
-from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.analysis.gaps import estimate_metrics
 from subtype_shift.analysis.resampling import RESAMPLES
 from subtype_shift.predictions import Predictions
@@ -31,8 +29,3 @@ def estimate_recalibration(
         for name, apply in calibrators.items()
     }
     return pd.concat(tables, names=["calibrator"]).reset_index(level=0).reset_index(drop=True)
-
-
-def temperature_of(calibrator: Calibrator) -> float:
-    """NaN for a calibrator that is not a single temperature."""
-    return calibrator.value if isinstance(calibrator, Temperature) else np.nan

@@ -32,19 +32,13 @@ UNRECORDED_HEAD = Recipe(
 UNRECORDED_STEPS = 32  # the fewest in a head's epoch, from 0.2.0 on
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Run:
     """One trained or imported model. `seen` and `unseen` are its test splits' `Predictions`."""
 
     folder: Path
-    record: RunRecord
-    _loaded: dict[str, Predictions] = field(default_factory=dict, repr=False)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Run) and self.folder == other.folder
-
-    def __hash__(self) -> int:
-        return hash(self.folder)
+    record: RunRecord = field(compare=False)
+    _loaded: dict[str, Predictions] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def open(cls, folder: Path) -> Self:
