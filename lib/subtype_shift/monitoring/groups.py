@@ -13,7 +13,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import model_validator
+from pydantic import NonNegativeInt, PositiveFloat, model_validator
 from scipy.sparse import csr_array
 from scipy.special import betainc, log_softmax, rel_entr
 
@@ -22,7 +22,7 @@ from subtype_shift.specs import Frozen
 from subtype_shift.tables.cells import is_blank
 
 REFERENCE_ROWS, BATCH_ROWS, DIMENSIONS = 3000, 2000, 384  # more are sampled, or projected
-SIZES = np.array([10, 20, 40, 80])  # of the neighbourhoods that are tested
+SIZES = np.array([15, 30, 60])  # of the neighbourhoods that are tested
 VOTERS = 10  # the nearest reference rows, whose labels give a row its class probabilities
 MOST_GROUPS, FEWEST_ROWS = 10, 20
 FLOOR = 1e-6  # smaller probabilities count as equal, since a log may have rounded them
@@ -36,13 +36,16 @@ class Group(NamedTuple):
 
 
 class Atlas(Frozen):
-    """A sample of the reference's rows, each as a point on a sphere with int8 coordinates."""
+    """A sample of the reference's rows, each as a point on a sphere with int8 coordinates.
 
-    logits: bool  # or else features
-    labels: tuple[int, ...]
+    No projection is fitted: it would suit the reference's own rows better than a batch's, and the
+    batch's rows would then look alike.
+    """
+
+    labels: tuple[NonNegativeInt, ...]
     mean: tuple[float, ...]
-    axes: str  # float32, in base 64: standardises the columns, and projects them
-    points: str  # int8, in base 64
+    spread: tuple[PositiveFloat, ...]
+    points: str  # in base 64
 
     @classmethod
     def fit(
@@ -52,34 +55,26 @@ class Atlas(Frozen):
         groups: np.ndarray | None = None,
         logits: bool = False,
     ) -> Self:
-        order = _by_content(_log_probabilities(values) if logits else values)
+        order = _by_content(values := _log_probabilities(values) if logits else values)
         keys = _keys(np.arange(len(order)), None if groups is None else groups[order])
         kept = order[_sample(keys, REFERENCE_ROWS)]
-        values = _log_probabilities(values[kept]) if logits else values[kept].astype(float)
+        values = values[kept].astype(float)
         mean, spread = values.mean(axis=0), values.std(axis=0)
         spread[(spread <= 1e-9 * np.abs(mean)) | logits] = 1
-        _, lengths, axes = np.linalg.svd((values - mean) / spread, full_matrices=False)
-        lengths = lengths[:DIMENSIONS]
-        w = (lengths + 1e-3 * lengths[0] + 1e-30) ** -(0 if logits else WHITE)
-        radius = np.linalg.norm(lengths * w) / len(kept) ** 0.5 or 1
-        axes = (w[:, None] * axes[:DIMENSIONS] / spread / radius).T.astype("<f4")
-        points = _on_sphere(values, mean, axes)
-        arrays = {"axes": axes, "points": points}
-        packed = {name: base64.b64encode(each.tobytes()).decode() for name, each in arrays.items()}
-        return cls(logits=logits, labels=labels[kept].tolist(), mean=mean.tolist(), **packed)
+        spread *= np.linalg.norm((values - mean) / spread) / len(kept) ** 0.5 or 1
+        points = base64.b64encode(_on_sphere(values, mean, spread).tobytes()).decode()
+        return cls(
+            labels=labels[kept].tolist(), mean=mean.tolist(), spread=spread.tolist(), points=points
+        )
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
-        if self.projection.shape[1] + 1 != self.reference.shape[1] or min(self.labels) < 0:
+        width = len(self.mean)
+        if len(self.spread) != width or self.rows().shape[1] != min(width, DIMENSIONS) + 1:
             raise ValueError("its reference rows are damaged")
         return self
 
-    @property
-    def projection(self) -> np.ndarray:
-        return np.frombuffer(base64.b64decode(self.axes), "<f4").reshape(len(self.mean), -1)
-
-    @property
-    def reference(self) -> np.ndarray:
+    def rows(self) -> np.ndarray:
         return np.frombuffer(base64.b64decode(self.points), np.int8).reshape(len(self.labels), -1)
 
 
@@ -88,10 +83,16 @@ def _log_probabilities(logits: np.ndarray) -> np.ndarray:
     return values - values.mean(axis=1, keepdims=True)
 
 
-def _on_sphere(values: np.ndarray, mean: np.ndarray, axes: np.ndarray) -> np.ndarray:
-    """Near neighbours by angle. The constant coordinate keeps a row's length in play."""
-    points = np.c_[(values - mean) @ axes, np.full(len(values), 0.5)]
-    return (127 * points / np.linalg.norm(points, axis=1, keepdims=True)).round().astype(np.int8)
+def _on_sphere(values: np.ndarray, mean: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Angles find better neighbours than distances do. The last coordinate keeps a row's length,
+    which matters if there are few columns. Columns beyond `DIMENSIONS` are added to the first."""
+    points = np.zeros((len(values), min(len(mean), DIMENSIONS) + 1), np.float32)
+    for start in range(0, len(mean), DIMENSIONS):
+        part = slice(start, start + DIMENSIONS)
+        points[:, : len(mean[part])] += ((values[:, part] - mean[part]) / spread[part]).clip(-99, 99)
+    points[:, -1] = 0.5
+    points *= 127 / np.linalg.norm(points, axis=1, keepdims=True)
+    return points.round().astype(np.int8)
 
 
 def _by_content(values: np.ndarray) -> np.ndarray:
@@ -150,7 +151,7 @@ class Scan:
                 self.sizes[name] += len(rows.keys)
                 if name in self.samples:
                     rows = _joined([self.samples[name], rows])
-                self.samples[name] = rows.take(_sample(rows.keys, BATCH_ROWS))
+                self.samples[name] = rows.take(_sample(rows.keys, self.search.batch_rows))
             yield block
 
     def groups(self, tail: float, again: Callable[[], Iterable[Block]]) -> dict[str, list[Group]]:
@@ -185,7 +186,7 @@ class Scan:
         positions = block.rows.index.to_numpy()
         answers = block.logits.argmax(axis=1) if block.answers is None else block.answers
         keys = _keys(positions, block.rows.get("group"))
-        rows = _Rows(keys, positions, answers, _on_sphere(values, self.search.mean, self.search.axes))
+        rows = _Rows(keys, positions, answers, _on_sphere(values, self.search.mean, self.search.spread))
         for name, mine in block.rows.groupby("batch", observed=True).indices.items():
             yield str(name), rows.take(mine)
 
@@ -198,7 +199,8 @@ class _Search:
     """Holds what every batch's search needs of the reference."""
 
     def __init__(self, atlas: Atlas) -> None:
-        self.mean, self.axes, self.exact = np.array(atlas.mean), atlas.projection, atlas.reference
+        self.mean, self.spread = np.array([atlas.mean, atlas.spread])
+        self.exact, self.batch_rows = atlas.rows(), min(BATCH_ROWS, 2 * len(atlas.labels))
         _, self.labels, self.sizes = np.unique(
             atlas.labels, return_inverse=True, return_counts=True
         )
@@ -267,7 +269,7 @@ class _Search:
         return found
 
 
-ITER, PRIOR, WHITE = 30, 0.1, 0.5
+ITER, PRIOR = 30, 0.1
 _search_of = lru_cache(2)(_Search)
 
 
