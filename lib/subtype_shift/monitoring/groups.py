@@ -1,8 +1,8 @@
 """Finding groups of new inputs: places where a batch has more rows than the reference explains.
 
 It is a scan statistic (Kulldorff 1997) over nearest neighbours. Pool a batch with the reference. If
-only the class mix has changed, each pooled row has a known chance of being the batch's, so the
-number of batch rows in a neighbourhood has a binomial tail. Bonferroni's bound covers the search.
+only the class mix has changed, a reference row stands for a number of batch rows that depends on
+its class alone. So a neighbourhood's count of batch rows has about a binomial tail.
 """
 
 import base64
@@ -38,14 +38,15 @@ class Group(NamedTuple):
 class Atlas(Frozen):
     """A sample of the reference's rows, each as a point on a sphere with int8 coordinates.
 
-    No projection is fitted: it would suit the reference's own rows better than a batch's, and the
-    batch's rows would then look alike.
+    Only the few strongest principal axes are fitted, and shrunk so that they do not drown the rest.
+    More would suit the reference's own rows better than a batch's, which would then look alike.
     """
 
     labels: tuple[NonNegativeInt, ...]
     mean: tuple[float, ...]
     spread: tuple[PositiveFloat, ...]
-    points: str  # in base 64
+    axes: str  # float32, in base 64. Each one's squared length is the share that is taken off it.
+    points: str  # int8, in base 64
 
     @classmethod
     def fit(
@@ -62,20 +63,30 @@ class Atlas(Frozen):
         mean, spread = values.mean(axis=0), values.std(axis=0)
         spread[(spread <= 1e-9 * np.abs(mean)) | logits] = 1
         spread *= np.linalg.norm((values - mean) / spread) / len(kept) ** 0.5 or 1
-        points = base64.b64encode(_on_sphere(values, mean, spread).tobytes()).decode()
+        scaled = _scaled(values, mean, spread)
+        variances, axes = np.linalg.eigh(scaled.T @ scaled)
+        top = -1 - min(len(kept) // 60, len(axes) // 8)
+        ratios = (variances[top].clip(0) + 1e-3) / (variances[top:].clip(0) + 1e-3)
+        axes = (axes[:, top:] * np.sqrt(1 - ratios**0.25)).astype("<f4")
+        arrays = {"axes": axes, "points": _on_sphere(values, mean, spread, axes)}
+        packed = {name: base64.b64encode(each.tobytes()).decode() for name, each in arrays.items()}
         return cls(
-            labels=labels[kept].tolist(), mean=mean.tolist(), spread=spread.tolist(), points=points
+            labels=labels[kept].tolist(), mean=mean.tolist(), spread=spread.tolist(), **packed
         )
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
-        width = len(self.mean)
-        if len(self.spread) != width or self.rows().shape[1] != min(width, DIMENSIONS) + 1:
-            raise ValueError("its reference rows are damaged")
+        self.arrays()
         return self
 
-    def rows(self) -> np.ndarray:
-        return np.frombuffer(base64.b64decode(self.points), np.int8).reshape(len(self.labels), -1)
+    def arrays(self) -> tuple[np.ndarray, ...]:
+        """The points, and then the arguments of `_on_sphere`."""
+        width, (points, axes) = len(self.mean), map(base64.b64decode, (self.points, self.axes))
+        return (
+            np.frombuffer(points, np.int8).reshape(len(self.labels), min(width, DIMENSIONS) + 1),
+            *np.array([self.mean, self.spread]),
+            np.frombuffer(axes, "<f4").reshape(min(width, DIMENSIONS), -1),
+        )
 
 
 def _log_probabilities(logits: np.ndarray) -> np.ndarray:
@@ -83,14 +94,22 @@ def _log_probabilities(logits: np.ndarray) -> np.ndarray:
     return values - values.mean(axis=1, keepdims=True)
 
 
-def _on_sphere(values: np.ndarray, mean: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """Angles find better neighbours than distances do. The last coordinate keeps a row's length,
-    which matters if there are few columns. Columns beyond `DIMENSIONS` are added to the first."""
-    points = np.zeros((len(values), min(len(mean), DIMENSIONS) + 1), np.float32)
+def _scaled(values: np.ndarray, mean: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Standardise the columns, and add any beyond `DIMENSIONS` to the first ones."""
+    scaled = np.zeros((len(values), min(len(mean), DIMENSIONS)), np.float32)
     for start in range(0, len(mean), DIMENSIONS):
         part = slice(start, start + DIMENSIONS)
-        points[:, : len(mean[part])] += ((values[:, part] - mean[part]) / spread[part]).clip(-99, 99)
-    points[:, -1] = 0.5
+        scaled[:, : len(mean[part])] += (values[:, part] - mean[part]) / spread[part]
+    return scaled.clip(-1e6, 1e6)
+
+
+def _on_sphere(
+    values: np.ndarray, mean: np.ndarray, spread: np.ndarray, axes: np.ndarray
+) -> np.ndarray:
+    """Angles find better neighbours than distances do. The last coordinate keeps a row's length,
+    which matters if there are few columns."""
+    scaled = _scaled(values, mean, spread)
+    points = np.c_[scaled - scaled @ axes @ axes.T, np.full(len(scaled), 0.4, np.float32)]
     points *= 127 / np.linalg.norm(points, axis=1, keepdims=True)
     return points.round().astype(np.int8)
 
@@ -186,7 +205,7 @@ class Scan:
         positions = block.rows.index.to_numpy()
         answers = block.logits.argmax(axis=1) if block.answers is None else block.answers
         keys = _keys(positions, block.rows.get("group"))
-        rows = _Rows(keys, positions, answers, _on_sphere(values, self.search.mean, self.search.spread))
+        rows = _Rows(keys, positions, answers, _on_sphere(values, *self.search.scale))
         for name, mine in block.rows.groupby("batch", observed=True).indices.items():
             yield str(name), rows.take(mine)
 
@@ -199,8 +218,8 @@ class _Search:
     """Holds what every batch's search needs of the reference."""
 
     def __init__(self, atlas: Atlas) -> None:
-        self.mean, self.spread = np.array([atlas.mean, atlas.spread])
-        self.exact, self.batch_rows = atlas.rows(), min(BATCH_ROWS, 2 * len(atlas.labels))
+        self.exact, *self.scale = atlas.arrays()
+        self.batch_rows = min(BATCH_ROWS, 2 * len(atlas.labels))
         _, self.labels, self.sizes = np.unique(
             atlas.labels, return_inverse=True, return_counts=True
         )
@@ -227,7 +246,7 @@ class _Search:
         votes add up to the batch's (Lipton et al. 2018), and are found by EM."""
         weights = np.full(len(self.sizes), votes.shape[0] / len(self.labels))
         wanted, by_class = votes.sum(axis=0), self.votes.T
-        for _ in range(ITER):
+        for _ in range(30):
             ratios = (wanted + 0.01) / (by_class @ weights[self.labels] + 0.01)
             weights *= np.bincount(self.labels, self.votes @ ratios) / self.sizes
         return weights + 1e-9
@@ -244,8 +263,11 @@ class _Search:
         weights = np.r_[by_class[self.labels], np.zeros(count)]
         # A few heavy rows explain as much as many light ones, but less surely. The typical weight
         # nearby is their mean square over their mean, with a little of every class.
-        moments = np.c_[by_class, by_class**2]
-        moments = np.vstack([self.votes @ moments, votes @ moments]) + PRIOR * moments.mean(axis=0)
+        # Votes hardly measure a class of few rows, so it may have most rows that give it any.
+        most = (votes > 0).sum(axis=0) / self.sizes * VOTERS / (VOTERS + self.sizes)
+        moments = np.maximum(by_class, most)[:, None] ** [1, 2]
+        moments = np.vstack([self.votes @ moments, votes @ moments])
+        moments += 0.1 * np.mean(by_class[:, None] ** [1, 2], axis=0)
 
         sizes = SIZES[: np.searchsorted(SIZES, len(pool) - 1)]
         np.fill_diagonal(distances[:, known:], np.inf)  # a centre is no evidence for itself
@@ -259,8 +281,8 @@ class _Search:
             counts = free[near].cumsum(axis=1)[:, sizes - 1] * free[known:, None]
             tails = betainc(counts + 1e-9, explained / unit + 1, unit / (1 + unit))
             row, size = np.unravel_index(tails.argmin(), tails.shape)
-            self.last = tails[row, size] * tails.size
-            if (p_value := float(tails[row, size] * tails.size)) > tail:
+            # Bonferroni's bound, in which a centre's nested neighbourhoods count as one.
+            if (p_value := float(tails[row, size] * count)) > tail:
                 break
             seed, exact = near[row, : sizes[size]], np.vstack([self.exact, batch])
             ball, inside = _grown(exact, free, weights, unit[row, size], seed)
@@ -269,7 +291,6 @@ class _Search:
         return found
 
 
-ITER, PRIOR = 30, 0.1
 _search_of = lru_cache(2)(_Search)
 
 
