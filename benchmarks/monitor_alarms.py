@@ -70,8 +70,8 @@ def resampled(study: Study) -> Model:
 def one_log(
     model: Model, reference: int = 2000, rows: int = ROWS, copies: int = 1, mix: object = None
 ) -> list[float]:
-    """Whether a quiet log alarms, how many of its intervals hold, their width, the estimates'
-    error, and whether a last day with each of `NEW_SHARES` alarms. `mix` draws a day's classes."""
+    """Whether a log's quiet days alarm, how many of their intervals hold, their width, the estimates'
+    error, and whether one more day with each of `NEW_SHARES` alarms. `mix` draws a day's classes."""
     monitor = Monitor.fit(model.folds, rows_of(model, reference, model.mix))
 
     def day(share: float) -> pd.DataFrame:
@@ -85,16 +85,12 @@ def one_log(
         table = pd.DataFrame(logits).add_prefix("logit_").assign(**groups if copies > 1 else {})
         return table.assign(right=logits.argmax(axis=1) == labels)
 
-    def checked(days: list[pd.DataFrame]) -> pd.DataFrame:
-        return monitor.check(pd.concat(d.assign(day=n) for n, d in enumerate(days)), by="day")
-
-    days = [day(0) for _ in range(DAYS)]
-    found, truth = checked(days), np.array([each["right"].mean() for each in days])
+    days = [day(share) for share in (0,) * DAYS + NEW_SHARES]
+    both = monitor.check(pd.concat(d.assign(day=n) for n, d in enumerate(days)), by="day")
+    found, truth = both[:DAYS], np.array([each["right"].mean() for each in days[:DAYS]])
     held = (found["low"] <= truth) & (truth <= found["high"])
     quiet = found["alarm"].any(), held.mean(), (found["high"] - found["low"]).mean()
-    # Both shifted days go in one log, which is as long as the quiet one.
-    power = checked([*map(day, NEW_SHARES), *days[len(NEW_SHARES) :]])["alarm"][: len(NEW_SHARES)]
-    return [*quiet, (found["accuracy"] - truth).abs().mean(), *power]
+    return [*quiet, (found["accuracy"] - truth).abs().mean(), *both["alarm"][DAYS:]]
 
 
 def cases(files: list[str]) -> Iterator[tuple[str, Model, dict]]:

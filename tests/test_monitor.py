@@ -289,7 +289,7 @@ SEEN, UNSEEN = answers(7, 1200), answers(8, 1200, 0.4)  # 84.25% and 55% are rig
         (labelled(SEEN, 300, wrong=0.2), 0.6, 0, "Passed"),  # by the labels' own interval
         (labelled(SEEN, 300, wrong=0.2), 0.66, 4, "interval reaches below"),
         (labelled(SEEN, 25, wrong=0.4), 0.5, 4, "contradict"),
-        (labelled(SEEN, 60, wrong=0.1, day=np.arange(1200) % 3), 0.76, 4, "labelled rows suggest"),
+        (labelled(SEEN, 58, wrong=0.14, day=np.arange(1200) % 2), 0.78, 4, "labelled rows suggest"),
         (as_table(UNSEEN, day=days(UNSEEN, 40)), 0.7, 3, "in: (small batches)"),
         (as_table(SEEN, day=days(SEEN, 40)), 0.7, 0, "Passed"),
         (as_table(SEEN, day=days(SEEN, 1190)), 0.7, 0, "Passed"),

@@ -51,13 +51,13 @@ def test_at_most_5_percent_of_quiet_logs_alarm(trained_on, mix, reference, rows,
 
 
 @pytest.mark.parametrize("trained_on, mix", [(EVEN, EVEN), (TAIL, TAIL[::-1]), (RARE, RARE[::-1])])
-def test_the_search_for_groups_adds_few_false_alarms(trained_on, mix):
+def test_the_search_for_groups_finds_few_in_quiet_logs(trained_on, mix):
     generator, alarms = np.random.default_rng(0), 0
     for _ in range(20):
         monitor = Monitor.fit(reference=draw(generator, 600, trained_on, trained_on))
         log = {"logits": draw(generator, 600, trained_on, mix).logits, "day": np.arange(600) % 3}
         found = monitor.check(log, by="day")
-        alarms += found["alarm"].any()
+        alarms += found["new_groups"].map(len).any()
         assert (found["mix_changed"] == (mix is not trained_on)).all()
     assert alarms <= 2
 

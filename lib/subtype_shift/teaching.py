@@ -77,8 +77,8 @@ EXERCISES = {
         "Start from the reference's accuracy, and subtract the slope times the fall in confidence.",
     ),
     "5.3": Exercise(
-        lambda: 3 / np.log(0.65 / 0.35),
-        "With two classes, the odds exp(3 / T) should be those of the estimated accuracy.",
+        lambda: (100 * 5 / 20 + 900 * 72 / 80) / 1000,
+        "Find each part's accuracy, and weigh it by the part's share of the batch.",
     ),
 }
 

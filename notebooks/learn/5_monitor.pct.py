@@ -14,211 +14,174 @@
 # ---
 
 # %% [markdown]
-# # Lesson 5: monitor a model without labels
+# # Lesson 5: find a new subtype, and fix the model
 #
-# **You will learn** to estimate a deployed model's accuracy from its confidence alone, to calibrate a
-# batch of its answers, and to say when not to trust that. It follows [lesson 4](4_audit.ipynb), and
-# uses the same network, a ResNet-9 on the CIFAR-100 photographs. As there, an **unseen subtype** is a
-# new kind of a known class, such as a shark for a model that learnt "fish" from trout.
+# **You will learn** to notice a new subtype in a deployed model's unlabelled outputs, to measure the
+# damage with a few labels, and to check a fix. It follows [lesson 4](4_audit.ipynb). As there, an
+# **unseen subtype** is a new kind of a known class.
 #
-# ## Five weeks in service
+# ## A model goes into service
 #
-# A deployed model writes a **log**: its logits for each input, with no label. We look at the log a
-# **batch** at a time, here a week. Let us make five weeks of 2,000 pictures each, in which the share
-# of unseen subtypes is 0%, 25%, 50%, 75% and 100%. We keep the labels aside, to check our estimates.
+# Our model reads a handwritten digit, and says whether it is even or odd. Those are its classes, and
+# the digits are their subtypes. It has never seen a 2. The model is a **head**, a linear classifier on
+# fixed **features**. Here the features are the 64 pixels; in a network, they would be its last
+# hidden layer. The pictures come with scikit-learn (Alpaydin and Kaynak 1998).
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
 
 from subtype_shift import Monitor
-from subtype_shift.analysis.calibration import ece
-from subtype_shift.analysis.calibrators import Temperature
-from subtype_shift.predictions import Predictions
-from subtype_shift.remedies.trainings import outputs
 from subtype_shift.report.display import say, table
-from subtype_shift.study import Study
 from subtype_shift.teaching import check
 
-study = Study(models=["resnet9"])
-val, seen, unseen = outputs(study.runs())  # the validation set and the two test sets
-generator = np.random.default_rng(0)
+NEW_DIGIT = 2
+pixels, digits = load_digits(return_X_y=True)
+features, labels = pixels / 16, np.where(digits % 2, "odd", "even")
 
-
-def draw(split: Predictions, count: int) -> Predictions:
-    """Pick `count` pictures at random."""
-    return split.select(generator.permutation(len(split))[:count])
-
-
-def mixed(old: Predictions, new: Predictions) -> Predictions:
-    """Join two sets of pictures, with the seen ones first."""
-    logits, labels = np.vstack([old.logits, new.logits]), np.r_[old.labels, new.labels]
-    return Predictions(logits, labels, np.r_[old.subtypes, new.subtypes], old.classes)
-
-
-weeks = {1: draw(seen, 2000)}
-for week, count in {2: 500, 3: 1000, 4: 1500}.items():
-    weeks[week] = mixed(draw(seen, 2000 - count), draw(unseen, count))
-weeks[5] = draw(unseen, 2000)
-
-# %% [markdown]
-# The **reference** is the model's labelled validation set, `val`, which holds seen subtypes only. We
-# fit a temperature on it, as in [lesson 1](1_calibration.ipynb), and watch each week's mean confidence.
-
-# %%
-ordinary = Temperature.fit(val)
-watched = pd.DataFrame(
-    {
-        "week": list(weeks),
-        "confidence": [ordinary(batch).confidence.mean() for batch in weeks.values()],
-        "true_accuracy": [batch.correct.mean() for batch in weeks.values()],
-    }
+# Each of these is a list of pictures, by their positions.
+order = np.random.default_rng(0).permutation(len(digits))
+seen, unseen = order[digits[order] != NEW_DIGIT], order[digits[order] == NEW_DIGIT]
+train, reference, first, second, third = np.split(seen, [500, 900, 1140, 1380])
+week_1, week_2, week_3 = (
+    np.r_[first, unseen[:6]],
+    np.r_[second, unseen[6:66]],
+    np.r_[third, unseen[66:126]],
 )
-table(
-    watched,
-    "Mean confidence and true accuracy, in percent. Every picture counts equally.",
-    points=True,
+
+
+def fit_head(pictures: np.ndarray) -> LogisticRegression:
+    return LogisticRegression(C=10, max_iter=1000).fit(features[pictures], labels[pictures])
+
+
+def log_of(head: LogisticRegression, pictures: np.ndarray) -> dict:
+    """What a deployed model records: its probabilities and features, with no label."""
+    return {"probs": head.predict_proba(features[pictures]), "features": features[pictures]}
+
+
+def fit_monitor(head: LogisticRegression, pictures: np.ndarray) -> Monitor:
+    labelled = log_of(head, pictures) | {"label": labels[pictures]}
+    return Monitor.fit(reference=labelled, classes=head.classes_)
+
+
+head = fit_head(train)
+monitor = fit_monitor(head, reference)
+say(
+    f"On the reference, accuracy is **{monitor.accuracy:.1%}**. The monitor expects each lost point "
+    f"of confidence to cost **{monitor.response.slope:.1f}** points of accuracy."
 )
 
 # %% [markdown]
-# Confidence does fall, but by far less than accuracy. Someone who watched only the confidence would
-# miss most of the loss.
-#
-# ## From lost confidence to lost accuracy
-#
-# How much accuracy is lost for each percentage point of confidence? We can learn that before
-# deployment, from lesson 4's **cross-validation models**. Each is a copy of the model that was
-# trained without one seen subtype of each class. Those **held-out subtypes** are new to it, and we
-# have their labels. With $a$ for accuracy and $c$ for mean confidence, the **slope** is
-#
-# $$\text{slope} = \frac{a_{\text{seen}} - a_{\text{held out}}}{c_{\text{seen}} - c_{\text{held out}}}$$
-#
-# Each of the three models is a **fold**. We sum the numerator over the folds, and likewise the
-# denominator. `fold.unseen` holds a fold's held-out subtypes.
-
-# %%
-folds = [outputs([run]) for run in study.folds()]
-
-accuracy_fall = confidence_fall = 0
-for fold in folds:
-    calibrate = Temperature.fit(fold.val)
-    known, held_out = calibrate(fold.seen), calibrate(fold.unseen)
-    accuracy_fall += known.correct.mean() - held_out.correct.mean()
-    confidence_fall += known.confidence.mean() - held_out.confidence.mean()
-
-slope = accuracy_fall / confidence_fall
-say(f"Each point of confidence that is lost costs **{slope:.2f}** points of accuracy.")
-
-# %% [markdown]
-# To estimate a batch's accuracy, start from the reference's accuracy, and subtract the slope times
-# the batch's fall in confidence:
+# The **reference** is a set of labelled pictures that the model was not trained on. A **monitor**
+# compares each **batch** of the model's **log**, here a week, with it. On new subtypes, accuracy $a$
+# usually falls further than mean confidence $c$, by a factor that we call the **slope**:
 #
 # $$\text{estimate} = a_{\text{ref}} - \text{slope} \times (c_{\text{ref}} - c_{\text{batch}})$$
 #
-# No label of the batch is used. With a slope of 1, this is known as the **difference of confidences**.
+# Lesson 4's cross-validation can measure the slope. Without it, as here, the monitor infers the slope
+# from how much less confident the reference's wrong answers are than its right ones.
+#
+# ## A new subtype arrives
+#
+# Six 2s arrive in week 1, and 60 in week 2. We check each week from the probabilities alone, and then
+# with the features too. We can show the truth only because we made the log.
+
 
 # %%
-a_ref, c_ref = val.correct.mean(), ordinary(val).confidence.mean()
-watched["estimate"] = a_ref - slope * (c_ref - watched["confidence"])
-table(
-    watched,
-    "Estimated and true accuracy, in percent. The reference has an accuracy of "
-    f"{a_ref:.1%} and a mean confidence of {c_ref:.1%}.",
-    points=True,
-)
+def summary(found: pd.DataFrame, head: LogisticRegression, pictures: np.ndarray) -> dict:
+    batch = found.iloc[0]
+    truth = head.score(features[pictures], labels[pictures])
+    return {"truth": truth, "estimate": batch["accuracy"], **batch[["low", "high", "alarm"]]}
 
-# %% [markdown]
-# The estimate is within two points of the truth in every week.
-#
-# ## The monitor
-#
-# The library's `Monitor` refines this rule, so its estimates differ a little from ours. It allows for
-# chance, and for the **class mix**, the share of each class in the batch: a week with many pictures
-# of a hard class has lower confidence even if no subtype is new. The monitor adds a 95% interval, and
-# raises an **alarm** when neither chance nor the class mix can explain a fall in confidence.
 
-# %%
-monitor = Monitor.fit(folds, reference=val)
-log = {
-    "logits": np.vstack([batch.logits for batch in weeks.values()]),
-    "week": np.repeat(list(weeks), 2000),
-}
-found = monitor.check(log, by="week")
-columns = ["batch", "accuracy", "low", "high", "alarm"]
-table(
-    found[columns].rename(columns={"batch": "week", "accuracy": "estimate"}),
-    "Estimated accuracy and the ends of its interval, in percent.",
-    points=True,
-)
-
-# %%
-# | fig-alt: "Over five weeks, true accuracy falls steeply and mean confidence gently. The monitor's
-# |   estimate and its band follow the true accuracy."
-_, panel = plt.subplots(figsize=(4.5, 3.8), layout="constrained")
-percent = 100 * found[["accuracy", "low", "high"]]
-panel.plot(
-    watched["week"], 100 * watched["confidence"], "^:", color="grey", label="mean confidence"
-)
-panel.plot(watched["week"], percent["accuracy"], "o-", label="estimated accuracy")
-panel.fill_between(
-    watched["week"], percent["low"], percent["high"], alpha=0.2, label="its 95% interval"
-)
-panel.plot(
-    watched["week"], 100 * watched["true_accuracy"], "s--", color="black", label="true accuracy"
-)
-panel.set(xlabel="Week", ylabel="Percent", xticks=watched["week"])
-_ = panel.legend()
-
-# %% [markdown]
-# The interval widens as unseen subtypes take over. Some subtypes are much harder than others, and the
-# monitor cannot know which ones have arrived.
-#
-# ## Calibrate a batch
-#
-# The monitor also gives each batch a `temperature`, which makes the batch's mean confidence equal its
-# estimated accuracy. Try it on week 3, which is half unseen. Then look at the two halves separately. We can,
-# because we made the log; a real log does not say which pictures are which.
-
-# %%
-temperature = found["temperature"].iloc[2]  # week 3 is the third row
-week = Temperature(temperature)(weeks[3])
-parts = {
-    "the whole week": week,
-    "its seen half": week.select(np.arange(1000)),
-    "its unseen half": week.select(np.arange(1000, 2000)),
-}
 rows = []
-for name, part in parts.items():
-    error = float(ece(part.confidence, part.correct))
-    rows.append([name, part.confidence.mean(), part.correct.mean(), error])
-halves = pd.DataFrame(rows, columns=["pictures", "confidence", "accuracy", "ece"])
-table(
-    halves,
-    f"Week 3 at the monitor's temperature, {temperature:.2f}. All values are in percent. "
-    "ECE is lesson 1's expected calibration error.",
-    points=True,
-)
+for week, pictures in enumerate([week_1, week_2], 1):
+    log = log_of(head, pictures)
+    for name, given in {"probabilities": {"probs": log["probs"]}, "features too": log}.items():
+        rows.append({"week": week, "from": name} | summary(monitor.check(given), head, pictures))
+caption = "Accuracy in percent: the truth, the estimate, and the ends of its 95% interval."
+table(pd.DataFrame(rows), caption, points=True)
 
 # %% [markdown]
-# The week is well calibrated, and neither half is. The seen half is underconfident, the unseen half is
-# overconfident, and the errors cancel. So use the monitor to plan how many answers need review, and not to
-# decide whether one answer is right.
+# **No alarm is not a clean bill of health.** In week 2 accuracy has fallen by over 15 points, and
+# the probabilities raise no alarm: the model calls the 2s odd, as confidently as it does a real odd
+# digit. In week 1 the six 2s are too few for either check. We chose the digit 2 because it hides so
+# well. With `NEW_DIGIT = 9`, confidence does fall.
 #
-# ## When the cause is not new subtypes
+# ## It is found
 #
-# The monitor assumes that new subtypes caused the fall. Damage to the pictures, as in lesson 3, tends
-# to cost more confidence for the same loss of accuracy. On damaged pictures the monitor's slope is
-# therefore too steep, and its estimate tends to be too low. After an alarm, label a sample of
-# the batch to measure the real accuracy. And no alarm is not a clean bill of health: a new subtype that
-# the model confidently takes for another class leaves its confidence as it was.
+# With features, the monitor looks for **new groups**: neighbourhoods where the batch has far more
+# pictures than the reference explains, even under another mix of classes.
+
+# %%
+# | fig-alt: "Twelve small pictures of handwritten digits from the new group. They are 2s."
+log = log_of(head, week_2)
+group = monitor.check(log)["new_groups"][0][0]
+figure, panels = plt.subplots(2, 6, figsize=(4.5, 1.9), layout="constrained")
+for panel, picture in zip(panels.flat, week_2[group["rows"]], strict=False):
+    panel.imshow(pixels[picture].reshape(8, 8), cmap="gray_r")
+    panel.axis("off")
+_ = figure.suptitle(f"A group of {group['size']}, which the model calls “{group['called']}”")
+
+# %% [markdown]
+# The monitor cannot tell whether the model is right about them. So it raises an alarm, and widens its
+# interval until that holds whether they are all right or all wrong.
+#
+# ## It is labelled
+#
+# `to_label` picks some pictures of each group, and a random share of the rest. A person fills in the
+# `label` column, and we play that person.
+
+# %%
+sheet = monitor.to_label(log, 100)
+asked = week_2[sheet["row"]]
+sheet["label"] = labels[asked]
+
+parts = sheet.assign(accuracy=sheet["label"] == sheet["prediction"])
+parts["part"] = np.where(sheet["new_group"] > 0, "in a new group", "the rest")
+parts = parts.groupby("part")["accuracy"].agg(labels="size", accuracy="mean").reset_index()
+table(parts, "The labelled pictures of week 2, and their accuracy in percent.", points=True)
+
+# %% [markdown]
+# The group has more than its share of the labels, so their plain average would be too low. The monitor
+# weighs each part by its number of pictures. Its interval now rests on the labels alone, so it holds
+# whatever has changed.
+
+# %%
+settled = summary(monitor.check(log, labels=sheet), head, week_2)
+table(pd.DataFrame([settled]), f"Week 2, from 100 labels. {caption}", points=True)
+
+# %% [markdown]
+# ## The head is refitted, and the fix is checked
+#
+# We add the 100 labelled pictures to the training set, and refit the head. They can no longer test it,
+# so the check needs fresh labels, from week 3. A new model also needs a new monitor.
+
+# %%
+fixed = fit_head(np.r_[train, asked])
+rows = []
+for name, model in {"old": head, "refitted": fixed}.items():
+    own, log = fit_monitor(model, reference), log_of(model, week_3)
+    sheet = own.to_label(log, 100)
+    sheet["label"] = labels[week_3[sheet["row"]]]
+    rows.append({"head": name} | summary(own.check(log, labels=sheet), model, week_3))
+table(pd.DataFrame(rows), f"Week 3, from 100 fresh labels for each head. {caption}", points=True)
+
+# %% [markdown]
+# The fix works. The alarm stays, because the reference still has no 2: an alarm means that the inputs
+# have changed, and only labels say whether that does harm. To end it, add labelled 2s that were not
+# trained on to the reference. And label a small random sample in quiet weeks too, since a change in
+# what the right answer *is* moves neither the probabilities nor the features.
 #
 # ## Exercises
 #
 # Replace `None` with your answer, and run the cell. Write 25% as 0.25. Two decimals are enough.
 
 # %% [markdown]
-# **5.1** On a fold's seen subtypes, accuracy is 0.85 and mean confidence 0.86. On its held-out
+# **5.1** On seen subtypes, a model's accuracy is 0.85 and its mean confidence 0.86. On unseen
 # subtypes they are 0.50 and 0.73. What is the slope?
 
 # %%
@@ -256,8 +219,8 @@ check("5.2", answer)
 # </details>
 
 # %% [markdown]
-# **5.3** A model with two classes gives every input of a batch the logits 3 and 0. The estimated
-# accuracy is 0.65. Which temperature makes its confidence equal that?
+# **5.3** A batch of 1,000 pictures has a new group of 100. You label 20 of the group, and the model is
+# right on 5. You label 80 of the rest, and it is right on 72. Estimate the batch's accuracy.
 
 # %%
 answer = None
@@ -266,10 +229,10 @@ check("5.3", answer)
 # %% [markdown]
 # <details><summary>Solution</summary>
 #
-# The odds of the top class are exp(3 / T), and they should be 0.65 to 0.35.
+# Each part counts by its pictures, and not by its labels. The plain average, 0.77, is too low.
 #
 # ```python
-# answer = 3 / np.log(0.65 / 0.35)
+# answer = (100 * 5 / 20 + 900 * 72 / 80) / 1000
 # check("5.3", answer)
 # ```
 #
