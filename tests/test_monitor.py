@@ -274,6 +274,7 @@ def days(split, size):
 
 
 SEEN, UNSEEN = answers(7, 1200), answers(8, 1200, 0.4)  # 84.25% and 55% are right
+SAMPLED = labelled(SEEN, 300, wrong=0.2).sample(frac=1, random_state=0)
 
 
 @pytest.mark.parametrize(
@@ -284,12 +285,12 @@ SEEN, UNSEEN = answers(7, 1200), answers(8, 1200, 0.4)  # 84.25% and 55% are rig
         (as_table(SEEN), 0.9, 3, "estimated accuracy is below 90%"),
         (labelled(SEEN), 0.84, 0, "Passed"),  # every label is known, so the interval is moot
         (labelled(SEEN, wrong=0.98), 0.6, 3, "labelled rows' accuracy is below"),
-        (labelled(SEEN, 20, wrong=0.98), 0.6, 3, "labelled rows' accuracy is below"),
-        (labelled(SEEN, 100, wrong=0.98), 0.6, 3, "estimated accuracy is below"),
-        (labelled(SEEN, 300, wrong=0.2), 0.6, 0, "Passed"),  # by the labels' own interval
-        (labelled(SEEN, 300, wrong=0.2), 0.66, 4, "interval reaches below"),
-        (labelled(SEEN, 25, wrong=0.4), 0.5, 4, "contradict"),
-        (labelled(SEEN, 58, wrong=0.14, day=np.arange(1200) % 2), 0.78, 4, "labelled rows suggest"),
+        (labelled(SEEN, 100, wrong=0.98), 0.6, 3, "labelled rows' accuracy is below"),
+        (labelled(SEEN, 300, wrong=0.2), 0.6, 4, "contradict"),
+        (SAMPLED, 0.6, 0, "Passed"),  # by the labels' own interval
+        (SAMPLED, 0.66, 4, "interval reaches below"),
+        (SAMPLED, 0.8, 3, "estimated accuracy is below"),
+        (labelled(SEEN, 60, wrong=0.1), 0.8, 4, "labelled rows suggest"),
         (as_table(UNSEEN, day=days(UNSEEN, 40)), 0.7, 3, "in: (small batches)"),
         (as_table(SEEN, day=days(SEEN, 40)), 0.7, 0, "Passed"),
         (as_table(SEEN, day=days(SEEN, 1190)), 0.7, 0, "Passed"),

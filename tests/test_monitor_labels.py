@@ -24,7 +24,7 @@ def shop(seed, rows=600, new=0):
     generator = np.random.default_rng(seed)
     looks = np.where(is_new := np.arange(rows) < new, 0, generator.integers(3, size=rows))
     logits = 3 * (3 * np.eye(3)[looks] + generator.normal(size=(rows, 3)))
-    features = 5 * np.eye(6)[np.where(is_new, 5, looks)] + generator.normal(size=(rows, 6))
+    features = 5 * np.eye(12)[np.where(is_new, 5, looks)] + generator.normal(size=(rows, 12))
     table = pd.DataFrame(logits, columns=CLASSES).add_prefix("logit_")
     table = table.join(pd.DataFrame(features).add_prefix("feature_"))
     return table, CLASSES[np.where(is_new, 1, looks)]
@@ -59,6 +59,8 @@ def test_a_group_that_confidence_misses_alarms_and_is_not_vouched_for(monitor):
     assert (found.slope_from, found.groups_from) == ("reference", "features")
     assert gate(batches, 0.8).status == 4 and gate(batches, 0.6).status == 0
     assert gate(monitor.check(shop(1)[0]), 0.9).status == 0
+    arrays = {f"{kind}s": log.filter(like=f"{kind}_").to_numpy() for kind in ("logit", "feature")}
+    assert monitor.check(arrays)["new_groups"][0] == found.new_groups
     assert monitor.check(log.filter(like="logit_"))["groups_from"][0] == "logits"
     with pytest.raises(SubtypeShiftError, match="only one of them has feature_5"):
         monitor.check(log.drop(columns="feature_5"))
@@ -109,7 +111,8 @@ def test_the_labels_interval_holds_whatever_the_strata(rates, sizes, counts):
 
 def test_a_logs_own_labels_are_used_only_if_they_could_be_random(monitor):
     log, labels = shop(3, new=120)
-    for known, used in ((log.index % 3 == 0, True), (labels == "=plum", False)):
+    oldest = (log.index > 120) & (log.index < 250)
+    for known, used in ((log.index % 3 == 0, True), (labels == "=plum", False), (oldest, False)):
         (found,) = monitor.check(log.assign(label=np.where(known, labels, ""))).itertuples()
         assert found.from_labels == used and found.low <= accuracy(log, labels) <= found.high
     assert not monitor.check(log.assign(label=np.where(log.index < 60, labels, "")))["from_labels"][

@@ -116,7 +116,7 @@ def with_labels(blocks: Iterable[Block], sheet: pd.DataFrame | None) -> Iterator
     for block in blocks:
         own = sheet.reindex(block.rows.index, fill_value=-1)
         given = own["label"].to_numpy() >= 0
-        matched += (given & (own.get("prediction", block.predicted) == block.predicted)).sum()
+        matched += int((given & (own.get("prediction", block.predicted) == block.predicted)).sum())
         yield block._replace(labels=np.where(given, own["label"], block.labels))
     if matched < len(sheet):
         raise SubtypeShiftError(
@@ -128,16 +128,17 @@ def with_labels(blocks: Iterable[Block], sheet: pd.DataFrame | None) -> Iterator
 
 def looks_random(rest: Totals, batch: Totals) -> bool:
     """Whether the rows outside the groups have their part of the labels, and the labelled ones
-    resemble the others in their classes and their confidence."""
+    resemble the others in their classes, their confidence and their places in the log."""
     if (count := float(rest.labelled)) < np.floor(FEWEST_LABELS / 2 * rest.rows / batch.rows):
         return False
     if count < 2:
         return True
     mean = rest.means()
-    sd = np.sqrt(max(0, mean.squared_falls - mean.falls**2) / count)
+    traits, squares = mean.traits.reshape(2, 2)
+    limits = 4 * np.sqrt((squares - traits**2).clip(0) / count) + 0.01
     mix = mean.probabilities
     low, high = proportion_interval(rest.labelled_probabilities / count, count, 1e-4 / len(mix))
-    alike = abs(rest.labelled_falls / count - mean.falls) < 4 * sd + 0.01
+    alike = np.all(abs(rest.labelled_traits[:2] / count - traits) < limits)
     return bool(alike and np.all((low - 0.01 <= mix) & (mix <= high + 0.01)))
 
 

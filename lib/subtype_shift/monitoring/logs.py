@@ -79,7 +79,7 @@ def read_blocks(
             yield Block._make([rows.iloc[part], *own, rounding])
 
 
-def _features(columns: Columns, wanted: Sequence[str]) -> np.ndarray | None:
+def _features(columns: Columns, wanted: list[str]) -> np.ndarray | None:
     if columns.features is None or not wanted:
         return None
     names = feature_names(columns.feature_names, columns.features)
@@ -88,11 +88,8 @@ def _features(columns: Columns, wanted: Sequence[str]) -> np.ndarray | None:
             f"The log's {len(names)} features are not the reference's {len(wanted)}: only one of "
             f"them has feature_{odd[0]}. Log the same features, or none."
         )
-    return (
-        columns.features
-        if names == wanted
-        else columns.features[:, pd.Index(names).get_indexer(wanted)]
-    )
+    order = np.argsort(names)[np.argsort(np.argsort(wanted))]
+    return columns.features if names == wanted else columns.features[:, order]
 
 
 def feature_names(names: Sequence[str], features: np.ndarray) -> list[str]:

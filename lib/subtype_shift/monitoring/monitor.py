@@ -44,7 +44,7 @@ POOL, LABELS_A_BATCH = "(small batches)", 50
 POSITIVE_NAMES = ("1", "true", "yes", "positive")
 MOST_ROUNDED_AWAY = 0.02  # what a probability that was rounded to 0 may be, after the temperature
 TOO_SMALL = f"Too few rows to judge: a batch needs at least {FEWEST_ROWS}."
-NEW_MIX = "The mix of classes has changed, with more of “{}”. That alone raises no alarm."
+NEW_MIX = "The mix of classes has changed, with more of “{}”. That is no cause for alarm."
 FROM_LABELS = "The accuracy and its interval come from the labels, taken as a random sample."
 NOT_RANDOM = "The labelled rows are not a random sample, so they only check the estimate."
 LABELS_DISAGREE = "The labelled rows contradict the estimate from confidence."
@@ -204,7 +204,7 @@ class Monitor(Frozen):
         grouped, explained = sum(len(g.rows) for g in groups), sum(g.expected for g in groups)
         found = found.with_groups(grouped / rows, explained / rows)
         grown = grown_class(self.baseline, totals, found.effective_rows, tail)
-        if grown is not None and not np.isnan(found.accuracy):
+        if grown is not None and not found.alarm:  # new subtypes also move the answers
             found = found._replace(
                 note=f"{found.note} {NEW_MIX.format(self.classes[grown])}".strip()
             )

@@ -32,11 +32,12 @@ class Totals(NamedTuple):
     curve: np.ndarray  # of confidence, at each temperature
     answered: np.ndarray  # rows with a prediction
     regret: np.ndarray
+    traits: np.ndarray  # the fall and the position in the log, and then their squares
     labelled: np.ndarray
     labelled_correct: np.ndarray
     labelled_curve: np.ndarray
     labelled_regret: np.ndarray
-    labelled_falls: np.ndarray
+    labelled_traits: np.ndarray
     labelled_probabilities: np.ndarray
     outputs: np.ndarray  # rows in each of `output_buckets`
     group_rows: np.ndarray  # in each of `group_buckets`, if the log has groups
@@ -84,8 +85,15 @@ def _sums(block: Block, baseline: "Baseline", batch: np.ndarray, batches: int) -
             "its prediction column too."
         )
     correct = block.predicted == block.labels
-    values = ones, probabilities, falls, falls**2, gaps**2, curves, ones * answered, regret
-    of_labelled = labelled, correct, *(v * labelled for v in (curves, regret, falls, probabilities))
+    traits = np.array(
+        [each**n for n in (1.0, 2.0) for each in (falls, block.rows.index.to_numpy())]
+    )
+    values = ones, probabilities, falls, falls**2, gaps**2, curves, ones * answered, regret, traits
+    of_labelled = (
+        labelled,
+        correct,
+        *(v * labelled for v in (curves, regret, traits, probabilities)),
+    )
     members = csr_array((ones, (batch, np.arange(len(batch)))), (batches, len(batch)))
 
     def by_bucket(buckets: np.ndarray, weights: np.ndarray) -> np.ndarray:
