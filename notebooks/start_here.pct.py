@@ -33,7 +33,7 @@
 # - [Lesson 2: conformal prediction](learn/2_conformal.ipynb). Sets of labels with a guarantee, and its limits.
 # - [Lesson 3: overconfidence on unseen subtypes](learn/3_overconfidence.ipynb). Train a network, and see it fail.
 # - [Lesson 4: audit a model and choose a remedy](learn/4_audit.ipynb). Measure the failure, and reduce it.
-# - [Lesson 5: monitor a model without labels](learn/5_monitor.ipynb). Estimate accuracy after deployment.
+# - [Lesson 5: find a new subtype, and fix the model](learn/5_monitor.ipynb). Monitor it in use.
 # - [Explore temperature scaling](explorer.ipynb). Move two sliders, and watch a real model's calibration.
 # - [For instructors](../docs/teaching.md). Class times, common mistakes and projects.
 #

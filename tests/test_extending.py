@@ -366,8 +366,8 @@ def test_a_librarys_builder_gets_the_class_count_by_name(first):
 def test_imported_folds_give_remedies_and_a_monitor(capsys):
     names = {"benchmark": "Pets", "models": "Net", "resamples": 20}
     assert imported(audit_table()) == 0
-    assert command("monitor", "fit", "--out=m.json", **names) == 1
-    assert "import TABLE --benchmark pets --model net  # TABLE has" in capsys.readouterr().err
+    assert command("monitor", "fit", "--out=m.json", **names) == 0
+    assert "import TABLE --benchmark pets --model net  # TABLE has" in capsys.readouterr().out
     assert imported(pd.concat(fold_tables([2, 3, 4]))) == 0
     assert command("monitor", "fit", "--out=m.json", **names) == 0
     assert command("remedies", **names) == 0

@@ -263,4 +263,4 @@ check("4.2", answer, scaled_seen)
 # </details>
 
 # %% [markdown]
-# **Next:** [Lesson 5: monitor a model without labels](5_monitor.ipynb).
+# **Next:** [Lesson 5: find a new subtype, and fix the model](5_monitor.ipynb).

@@ -8,8 +8,7 @@ from typing import Literal, NamedTuple
 from subtype_shift.data.cache import check_room
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.jobs import plan
-from subtype_shift.jobs.job import Job
-from subtype_shift.jobs.outcomes import Outcome
+from subtype_shift.jobs.job import Job, Outcome
 from subtype_shift.jobs.preparation import fetch
 from subtype_shift.runs import benchmark_of
 

@@ -1,8 +1,9 @@
 """A job is the work on one run. Doing one twice is harmless, so that is also how it resumes."""
 
+import time
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from subtype_shift import files
 from subtype_shift.errors import DamagedFileError, SubtypeShiftError, TooFewSubtypesError
@@ -16,7 +17,10 @@ from subtype_shift.training.identity import fault_of
 from subtype_shift.training.machine import Machine
 
 if TYPE_CHECKING:
+    import submitit
     from submitit.helpers import DelayedSubmission
+
+SETTLING_SECONDS = 5  # for a result to show on a network file system
 
 
 @dataclass(frozen=True)
@@ -113,3 +117,26 @@ def jobs_of(study: Study, machine: Machine, train: bool, sweep: bool) -> list[Jo
                     detect=same.detect or job.detect,
                 )
     return list(jobs.values())
+
+
+class Outcome(NamedTuple):
+    job: Job
+    fault: str | None
+
+
+def outcome(job: Job, ended: "submitit.Job") -> Outcome:
+    """Of a process that is no longer running. submitit's own `result` would wait for ever on one
+    that was killed."""
+    from submitit.core.utils import UncompletedJobError
+
+    log = f"Its log is {ended.paths.stdout}"
+    give_up = time.monotonic() + SETTLING_SECONDS
+    while not ended.paths.result_pickle.exists() and time.monotonic() < give_up:
+        time.sleep(0.5)
+    if not ended.paths.result_pickle.exists():
+        return Outcome(job, f"It was killed or cancelled. Run the same command to resume. {log}")
+    try:
+        return Outcome(job, ended.results()[0])
+    except UncompletedJobError as error:
+        cause = str(error).partition("\n----------------------\nYou can check")[0].strip()
+        return Outcome(job, f"{cause.splitlines()[-1]} {log}")

@@ -11,8 +11,7 @@ from pathlib import Path
 
 import submitit
 
-from subtype_shift.jobs.job import Job
-from subtype_shift.jobs.outcomes import Outcome, outcome
+from subtype_shift.jobs.job import Job, Outcome, outcome
 from subtype_shift.locations import usable_cores
 
 NO_TIME_LIMIT = 60 * 24 * 365  # minutes; submitit wants one

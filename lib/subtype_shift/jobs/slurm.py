@@ -19,8 +19,7 @@ from submitit.core.utils import FailedJobError, FailedSubmissionError
 
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.jobs.job import Job
-from subtype_shift.jobs.outcomes import Outcome, outcome
+from subtype_shift.jobs.job import Job, Outcome, outcome
 
 GPU_RESOURCES = {"gres": "gpu:1", "cpus-per-task": "8", "mem": "32G"}
 # Slurm warns of pre-emption with USR2, which would kill a job that is still importing. So the
