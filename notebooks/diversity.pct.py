@@ -56,8 +56,9 @@ from subtype_shift.study.tidy import RUN, collect, supertypes_of
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
-# One split, since a supertype has other seen subtypes in each.
-studies, runs = study.on_each_benchmark(), study.runs_to_show(one_split=True)
+# By default one split, since a supertype has other seen subtypes in each.
+runs = study.runs_to_show(one_split=not study.split_seeds)
+studies = study.on_each_benchmark()
 banner(runs)
 
 # %% [markdown]

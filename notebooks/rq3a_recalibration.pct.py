@@ -198,13 +198,15 @@ caption = "The oracle temperature beside the ordinary one, in percentage points 
 table(oracle, caption, columns=["split", "metric"], points=True)
 
 # %%
-temperatures = collect(
+fitted_temperatures = collect(
     runs,
     lambda run: pd.DataFrame(
         {"calibrator": name, "value": fitted[run][name].value} for name in ["temperature", "oracle"]
     ),
 )
-table(temperatures, "The two fitted temperatures.", columns="calibrator", digits={"value": 2})
+table(
+    fitted_temperatures, "The two fitted temperatures.", columns="calibrator", digits={"value": 2}
+)
 
 
 # %%
@@ -232,7 +234,7 @@ grid = sns.relplot(
     height=2.2,
 )
 lines = {"temperature": ("-.", "fitted on seen subtypes"), "oracle": (":", "oracle")}
-for row in over_repeats(temperatures).itertuples():
+for row in over_repeats(fitted_temperatures).itertuples():
     style, meaning = lines[row.calibrator]
     grid.axes_dict[f"{row.model}\n{row.benchmark}"].axvline(
         row.value, color="grey", ls=style, label=meaning

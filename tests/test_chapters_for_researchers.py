@@ -43,7 +43,7 @@ def test_a_chapter_runs_on_an_imported_table_or_says_that_it_needs_images(import
     assert ("This page needs images" in text) == (name in NEED_IMAGES)
 
 
-def test_every_table_of_rq3_has_the_users_methods_and_the_spread_over_seeds(
+def test_every_table_of_rq3_has_the_users_methods_and_averages_the_seeds(
     study, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
@@ -63,7 +63,8 @@ def test_every_table_of_rq3_has_the_users_methods_and_the_spread_over_seeds(
         (detection, "Table 10", ["halved", "length"]),
     ]:
         (found,) = (text for text in tables if text.startswith(caption))
-        assert all(f"own_methods:{name}" in found for name in names) and "(seeds)" in found
+        assert all(f"own_methods:{name}" in found for name in names)
+        assert "Repeated runs are averaged" in found
 
 
 def test_a_chapter_averages_over_split_seeds():
@@ -71,4 +72,6 @@ def test_a_chapter_averages_over_split_seeds():
     gaps = [run.seen.correct.mean() - run.unseen.correct.mean() for run in study.runs()]
     for name in ("splits", "training", "conformal", "diversity", "second_look"):
         assert "split seeds 0, 1 and 2" in shown(name, study)
-    assert f"{100 * sum(gaps) / 3:.1f} ±\u00a03.0\u00a0(splits)" in shown("rq1_calibration", study)
+    assert f"the accuracy gap is {100 * sum(gaps) / 3:.1f} points" in shown(
+        "rq1_calibration", study
+    )

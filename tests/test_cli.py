@@ -79,7 +79,7 @@ def test_a_reader_that_stops_early_gets_no_error(tmp_path):
     (labels := tmp_path / "labels.csv").write_text("\n".join(["label,subtype", *rows]))
     command = [sys.executable, "-m", "subtype_shift", "folds", labels]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        assert process.stdout.readline().startswith(b"fold,")
+        assert process.stdout.readline().startswith(b'"fold",')
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 141)
 
