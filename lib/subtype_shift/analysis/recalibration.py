@@ -1,19 +1,26 @@
 """RQ3a: calibrators fitted on `seen_val`, and carried over to unseen subtypes."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import pandas as pd
 
 from subtype_shift.analysis import BINS
+from subtype_shift.analysis.calibrators import Temperature, VectorScaling
 from subtype_shift.analysis.gaps import estimate_metrics
 from subtype_shift.analysis.resampling import RESAMPLES
 from subtype_shift.predictions import Predictions
 
-Calibrator = Callable[[Predictions], Predictions]
+# Each takes the validation predictions, and returns a calibrator.
+CALIBRATOR_FITS: dict[str, Callable[[Predictions], Any]] = {
+    "none": lambda _: Temperature(1.0),
+    "temperature": Temperature.fit,
+    "vector": VectorScaling.fit,
+}
 
 
 def estimate_recalibration(
-    calibrators: Mapping[str, Calibrator],
+    calibrators: Mapping[str, Callable[[Predictions], Predictions]],
     seen: Predictions,
     unseen: Predictions,
     bins: int = BINS,

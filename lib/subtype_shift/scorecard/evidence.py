@@ -10,12 +10,11 @@ from scipy.special import stdtrit
 
 from subtype_shift.analysis import BINS
 from subtype_shift.analysis.calibration import equal_width_bins
-from subtype_shift.analysis.calibrators import Temperature, VectorScaling
 from subtype_shift.analysis.detection import estimate_detection, novelty_auroc, novelty_scores
 from subtype_shift.analysis.diversity import paired_change, regression, spearman, triage
 from subtype_shift.analysis.gaps import GAP_NAMES, HEADLINE, change_in_gaps, estimate_metrics
 from subtype_shift.analysis.matching import match
-from subtype_shift.analysis.recalibration import Calibrator, estimate_recalibration
+from subtype_shift.analysis.recalibration import CALIBRATOR_FITS, estimate_recalibration
 from subtype_shift.analysis.repeats import ESTIMATE
 from subtype_shift.analysis.resampling import with_intervals
 from subtype_shift.data.sources.inaturalist import lineage
@@ -96,10 +95,8 @@ def corruption(settings: Settings, run: Run) -> Values:
 def recalibration(settings: Settings, run: Run) -> Values:
     if not run.has_split("seen_val"):
         return {}
-    val = run.predictions("seen_val")
-    temperature, oracle = Temperature.fit(val), Temperature.fit(run.unseen)
-    fitted: dict[str, Calibrator] = {"none": Temperature(1.0), "temperature": temperature}
-    fitted |= {"vector": VectorScaling.fit(val), "oracle": oracle}
+    fitted = {name: fit(run.predictions("seen_val")) for name, fit in CALIBRATOR_FITS.items()}
+    fitted["oracle"] = CALIBRATOR_FITS["temperature"](run.unseen)
     values: dict[str, np.ndarray] = {}
     for name, fit in fitted.items():
         resamples = settings.resamples if name in ("temperature", "vector") else 0
@@ -110,8 +107,8 @@ def recalibration(settings: Settings, run: Run) -> Values:
     value = {name: row[0] for name, row in values.items()}
     narrowing, after = value["none_gap"] - value["temperature_gap"], value["temperature_unseen_ece"]
     return values | {
-        "temperature": temperature.value,
-        "oracle_temperature": oracle.value,
+        "temperature": fitted["temperature"].value,
+        "oracle_temperature": fitted["oracle"].value,
         "temperature_relief": 1 - after / (value["none_unseen_ece"] or np.nan),
         "temperature_ece_ratio": after / (value["temperature_seen_ece"] or np.nan),
         "temperature_narrows": narrowing > 0,
