@@ -7,12 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.tables.columns import MOST_ROWS
-from subtype_shift.tables.delimited import folded
+from subtype_shift.tables.delimited import Rows, folded
 from subtype_shift.tables.from_text import CHUNK_BYTES, read_cells
 
 NEEDED, KEYS = {"label", "subtype"}, {"label", "subtype", "group"}
@@ -55,11 +54,7 @@ def _blocks(path: Path) -> Iterator[pa.Table]:
         if start > MOST_ROWS:
             raise SubtypeShiftError(TOO_LARGE)
         numbered = named.add_column(0, "row", pa.array(rows))
-        yield numbered if is_parquet else numbered.filter(_filled(block))
-
-
-def _filled(block: pa.Table) -> np.ndarray:
-    return np.any([pc.not_equal(pc.utf8_trim_whitespace(cells), "") for cells in block], axis=0)
+        yield numbered if is_parquet else Rows(rows, numbered).filled(first_column=1).cells
 
 
 def _parquet_blocks(path: Path) -> Iterator[pa.Table]:
