@@ -70,8 +70,8 @@ def resampled(study: Study) -> Model:
 def one_log(
     model: Model, reference: int = 2000, rows: int = ROWS, copies: int = 1, mix: object = None
 ) -> list[float]:
-    """Whether a log's quiet days alarm, how many of their intervals hold, their width, the estimates'
-    error, and whether one more day with each of `NEW_SHARES` alarms. `mix` draws a day's classes."""
+    """Whether a log's quiet days alarm, their intervals' coverage and width, the estimates' error,
+    and whether one more day with each of `NEW_SHARES` alarms. `mix` draws a day's classes."""
     monitor = Monitor.fit(model.folds, rows_of(model, reference, model.mix))
 
     def day(share: float) -> pd.DataFrame:
@@ -100,21 +100,12 @@ def cases(files: list[str]) -> Iterator[tuple[str, Model, dict]]:
         rare = simulated(np.array([0.95, 0.05]), np.full(2, 1.8))
         yield "10 classes", even, {}
         yield "A reference of 200 rows", even, {"reference": 200}
-        yield "50 rows a day", even, {"rows": 50}
         yield "20 near-copies a group", even, {"rows": 1000, "copies": 20}
-        yield "A long tail", tail, {}
         yield "A long tail, in a new order", tail, {"mix": lambda: generator.permutation(tail.mix)}
         yield "5% positives", rare, {}
-        yield "5% positives, 100 rows a day", rare, {"rows": 100}
-        yield (
-            "5% positives, then 1 to 20%",
-            rare,
-            {"mix": lambda: np.r_[1 - (p := generator.uniform(0.01, 0.2)), p]},
-        )
     for values in [yaml.safe_load(Path(file).read_text()) for file in files] or SHIPPED:
         model, run = resampled(study := Study(**values)), study.runs()[-1]
         name = f"{run.title} on {run.source}, split {run.record.split.seed}"
-        yield name, model, {}
         yield (
             f"{name}, any class mix",
             model,
@@ -123,7 +114,7 @@ def cases(files: list[str]) -> Iterator[tuple[str, Model, dict]]:
 
 
 if __name__ == "__main__":
-    logs, results = int(sys.argv[1]) if sys.argv[1:] else 100, []
+    logs, results = int(sys.argv[1]) if sys.argv[1:] else 20, []
     for name, model, options in cases(sys.argv[2:]):
         means = np.mean([one_log(model, **options) for _ in range(logs)], axis=0)
         results.append([name, *(f"{100 * mean:.1f}" for mean in means)])

@@ -2,11 +2,12 @@
 
     python benchmarks/monitor_estimates.py [BATCHES [RUNS_DIR]]
 
-Each run gives BATCHES batches of up to 2,000 test rows at each unseen share. The constants were
-chosen on the image runs of splits 0 to 2.
+Each model gives about BATCHES batches of up to 2,000 test rows at each unseen share. Image runs on
+splits 0 to 2 are left out, since the constants were chosen on them.
 """
 
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -47,15 +48,17 @@ def folds_of(run: Run, runs: list[Run]) -> list[Run]:
 
 
 if __name__ == "__main__":
-    repeats = int(sys.argv[1]) if sys.argv[1:] else 5
-    runs, results = list_runs([Path(sys.argv[2] if sys.argv[2:] else "results")]), []
+    batches = int(sys.argv[1]) if sys.argv[1:] else 15
+    runs, cases = list_runs([Path(sys.argv[2] if sys.argv[2:] else "results")]), defaultdict(list)
     for run in runs:
-        fresh = run.record.split.seed > 2
-        if not run.auxiliary and (fresh or run.imported):
-            name = f"{run.title} on {run.source}"
-            results += [
-                {"case": name, **each} for each in trials(run, folds_of(run, runs), repeats)
-            ]
+        if not run.auxiliary and (run.record.split.seed > 2 or run.imported):
+            cases[f"{run.title} on {run.source}"].append(run)
+    results = [
+        {"case": name, **each}
+        for name, own in cases.items()
+        for run in own
+        for each in trials(run, folds_of(run, runs), max(1, batches // len(own)))
+    ]
     means = pd.DataFrame(results).drop(columns="share").groupby(["case", "method"]).mean()
     rows = [[*names, *(f"{100 * value:.1f}" for value in row)] for names, row in means.iterrows()]
     show(rows, "Case", "Estimate", "Error", "Intervals that hold", "Width", "Withheld")

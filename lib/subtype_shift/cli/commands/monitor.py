@@ -94,7 +94,7 @@ def _folds_of(study: "Study") -> "list[Outputs] | None":
         if own.specs[0].protocol == "imported":
             more = " # TABLE has the folds' outputs, and a fold column"
         print(
-            "The study has no cross-validation runs, which would narrow the intervals. If a "
+            "The study has no cross-validation runs, which make estimates surer. If a "
             "supertype has two seen subtypes, make them with:\n  "
             f"{own.command('train', own.specs[0])} {more}"
         )
@@ -130,11 +130,16 @@ def _check(arguments: argparse.Namespace) -> int:
         )
     if arguments.calibrated:
         write_blocks(calibrated_blocks(monitor, batches, log, batching), arguments.calibrated)
+    words = ["subtype-shift", "monitor", "check", arguments.monitor, *log]
+    for name, value in batching._asdict().items():
+        words += [f"--{name.replace('_', '-')}", value] if value else []
+    command = shlex.join(map(str, words))
     if arguments.report:
-        files.write_text(arguments.report, as_html(monitor, batches, log, batching))
-    print(
-        batches.to_json(orient="records", indent=2) if arguments.json else as_text(monitor, batches)
-    )
+        files.write_text(arguments.report, as_html(monitor, batches, log, batching, command))
+    if arguments.json:
+        print(batches.to_json(orient="records", indent=2))
+    else:
+        print(as_text(monitor, batches, command))
     if arguments.min_accuracy is None:
         return 0
     status, reasons = gate(batches, arguments.min_accuracy)
