@@ -60,18 +60,15 @@ choices, note = pd.DataFrame(index=shares), ""
 try:
     val = run.predictions("seen_val")
     choices["Validation"] = Temperature.fit(val).value
-    if folds := study.folds() or study.varied(models=[study.cheap_model]).folds():
-        monitor = Monitor.fit([outputs([fold]) for fold in folds], val)
-        trials = run_trials(monitor, outputs([run]), len(run.unseen), shares, repeats=1)
-        choices["Monitor"] = trials.set_index("share")["temperature"].astype(float)
+    folds = study.folds() or study.varied(models=[study.cheap_model]).folds()
+    monitor = Monitor.fit([outputs([fold]) for fold in folds] or None, val)
+    trials = run_trials(monitor, outputs([run]), len(run.unseen), shares, repeats=1)
+    choices["Monitor"] = trials.set_index("share")["temperature"].astype(float)
 except SubtypeShiftError as error:
     note = str(error)
 choices = choices.dropna(axis="columns")
 if "Monitor" not in choices:
-    note = (
-        "The monitor is left out, since it needs [cross-validation models](monitor.ipynb) and an "
-        f"estimate at every share. {note}"
-    )
+    note = f"The monitor is left out, since it needs an estimate at every share. {note}"
 say(banner([run]).data, note)
 
 # %%

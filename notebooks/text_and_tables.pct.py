@@ -224,7 +224,8 @@ table(drift, caption, points=True)
 # Accuracy on seen attacks falls by over 20 points. Nearly all of those errors are on two types,
 # `guess_passwd` and `warezmaster`, which have 17 rows in the training file and 2,175 in the test
 # file. Confidence falls by only about one point. That is enough for an alarm, but too little for
-# the monitor to infer most of the loss.
+# the monitor to infer most of the loss. These trials use confidence alone: with 100 labels, the
+# monitor [measures this loss well](../docs/monitor.md#how-well-it-works).
 #
 # ## How overconfidence falls with the number of seen subtypes
 #
@@ -444,8 +445,8 @@ rates = listed(f"{estimate(row, 2)} for {row['model']}" for row in falls)
 say(
     f"**{'Yes' if overconfident.all() else 'Not in every case'}.** For {overconfident.sum()} of "
     f"{len(overconfident)} models, accuracy falls, confidence falls by less, and ECE rises, with "
-    "95% intervals that exclude zero for accuracy and ECE. The monitor works on text. It fails on "
-    "NSL-KDD, where accuracy falls even on seen subtypes. On split 0:",
+    "95% intervals that exclude zero for accuracy and ECE. The monitor works on text. Without "
+    "labels it fails on NSL-KDD, where accuracy falls even on seen subtypes. On split 0:",
     "\n".join(lines),
     "On text, overconfidence falls as the number k of seen intents grows, but more slowly than "
     f"b/√k: a fit of b/k^p gives p = {rates}, not 0.5. The paper's a + b/√k "

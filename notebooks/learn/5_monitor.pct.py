@@ -140,9 +140,13 @@ sheet = monitor.to_label(log, 100)
 asked = week_2[sheet["row"]]
 sheet["label"] = labels[asked]
 
-parts = sheet.assign(accuracy=sheet["label"] == sheet["prediction"])
-parts["part"] = np.where(sheet["new_group"] > 0, "in a new group", "the rest")
-parts = parts.groupby("part")["accuracy"].agg(labels="size", accuracy="mean").reset_index()
+
+def part_of(sheet: pd.DataFrame) -> np.ndarray:
+    return np.where(sheet["new_group"] > 0, "in a new group", "the rest")
+
+
+right = (sheet["label"] == sheet["prediction"]).groupby(part_of(sheet))
+parts = right.agg(labels="size", accuracy="mean").reset_index(names="part")
 table(parts, "The labelled pictures of week 2, and their accuracy in percent.", points=True)
 
 # %% [markdown]
@@ -158,20 +162,31 @@ table(pd.DataFrame([settled]), f"Week 2, from 100 labels. {caption}", points=Tru
 # ## The head is refitted, and the fix is checked
 #
 # We add the 100 labelled pictures to the training set, and refit the head. They can no longer test it,
-# so the check needs fresh labels, from week 3. A new model also needs a new monitor.
+# so the check needs fresh labels, from week 3. We score both heads on the same pictures, which shows a
+# difference more clearly than two separate samples would.
 
 # %%
 fixed = fit_head(np.r_[train, asked])
-rows = []
-for name, model in {"old": head, "refitted": fixed}.items():
-    own, log = fit_monitor(model, reference), log_of(model, week_3)
-    sheet = own.to_label(log, 100)
-    sheet["label"] = labels[week_3[sheet["row"]]]
-    rows.append({"head": name} | summary(own.check(log, labels=sheet), model, week_3))
-table(pd.DataFrame(rows), f"Week 3, from 100 fresh labels for each head. {caption}", points=True)
+log = log_of(head, week_3)
+sheet = monitor.to_label(log, 100)
+fresh = week_3[sheet["row"]]
+
+right = {
+    name: model.predict(features[fresh]) == labels[fresh]
+    for name, model in {"old head": head, "refitted head": fixed}.items()
+}
+parts = pd.DataFrame(right).groupby(part_of(sheet)).mean().reset_index(names="part")
+table(parts, "Accuracy on 100 fresh labels from week 3, in percent.", points=True)
+
+# %%
+again = fit_monitor(fixed, reference).check(
+    log_of(fixed, week_3)
+)  # a new model needs a new monitor
+say(f"The refitted head's monitor {'still alarms' if again['alarm'][0] else 'is quiet'} in week 3.")
 
 # %% [markdown]
-# The fix works. The alarm stays, because the reference still has no 2: an alarm means that the inputs
+# The refitted head gets most of the group right. Always look at the rest too, since a fix can harm
+# it. The alarm stays, because the reference still has no 2: an alarm means that the inputs
 # have changed, and only labels say whether that does harm. To end it, add labelled 2s that were not
 # trained on to the reference. And label a small random sample in quiet weeks too, since a change in
 # what the right answer *is* moves neither the probabilities nor the features.
