@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from numbers import Real
@@ -34,7 +35,7 @@ SCALE_BOUNDS, BIAS_BOUNDS = (0.01, 100.0), (-50.0, 50.0)
 WARM_START_ROWS, MOST_VECTOR_STEPS = 20_000, 2000
 UNCHANGED = "The logits are left as they are (T = 1)."
 OPTIONAL = {"zero_step", "threshold", "class_names"}  # version 1 has none of them
-KEPT = ("id", "path")
+KEPT, NUMBERS = ("id", "path"), ({"f"}, {"i"}, {"u"})
 REFIT = "Fit the calibrator and save it again."
 
 
@@ -82,7 +83,7 @@ class Calibrator:
                 f"A {cls.__name__} is fitted on cross-validation over subtypes, for one model: "
                 f"call {cls.__name__}.fit(that model's seen_val, folds=...)."
             )
-        source: Any = _array_or_table(predictions)
+        source: Any = _array_or_table(predictions, classes)
         if labels is not None:
             is_table = isinstance(source, Mapping | pd.DataFrame)
             source = {**(source if is_table else {"logits": source}), "label": labels}
@@ -119,8 +120,10 @@ class Calibrator:
                 "a binary model's logits z as the column z[:, None]."
             )
         if not isinstance(logits, Predictions):
-            rows = read_outputs(_array_or_table(logits), classes, step=self.zero_step)
-            logits = self._predictions_of(rows)
+            source = _array_or_table(logits, self._known(classes))
+            if isinstance(source, np.ndarray) and not len(source):
+                return source.astype(float)
+            logits = self._predictions_of(read_outputs(source, classes, step=self.zero_step))
         return np.exp(self(logits).log_probabilities)
 
     def decide(self, log: Source | ArrayLike, classes: Sequence[str] | None = None) -> pd.DataFrame:
@@ -133,10 +136,10 @@ class Calibrator:
         self, log: Source | ArrayLike, classes: Sequence[str] | None = None
     ) -> Iterator[pd.DataFrame]:
         """Yield the rows of `decide` in blocks, for a log of any length."""
-        source: Any = _array_or_table(log)
+        source: Any = _array_or_table(log, self._known(classes))
         if hasattr(source, "shape") and not isinstance(source, pd.DataFrame):
             source = {"logits": source}
-        classes = classes or self.class_names or None
+        classes = (self.class_names or None) if classes is None else classes
         chunks = read_chunks(source, classes, keep=KEPT, step=self.zero_step, labels=False)
         for number, rows in enumerate(chunks):
             if rows.columns.kind == "logit" and not number:
@@ -151,6 +154,9 @@ class Calibrator:
             names = [f"prob_{name}" for name in rows.classes]
             probabilities = pd.DataFrame(np.exp(found.log_probabilities), columns=names)
             yield pd.DataFrame(columns).join(probabilities)
+
+    def _known(self, classes: Sequence[str] | None) -> Sequence[str]:
+        return getattr(self, "classes", self.class_names) if classes is None else classes
 
     def _predictions_of(self, rows: CheckedRows) -> Predictions:
         return rows.unlabelled()
@@ -195,11 +201,15 @@ def check_share(unseen_share: float) -> None:
         raise SubtypeShiftError(f"The unseen share is {unseen_share}, but must be from 0 to 1.")
 
 
-def _array_or_table[T](outputs: T) -> T | np.ndarray:
-    """A DataFrame of floats, none named as a table's outputs are, is an array of logits."""
-    if isinstance(outputs, pd.DataFrame) and outputs.filter(regex="(?i)logit|prob").empty:
-        return outputs.to_numpy() if all(t.kind == "f" for t in outputs.dtypes) else outputs
-    return outputs
+def _array_or_table[T](outputs: T, classes: Sequence[str] | None) -> T | np.ndarray:
+    """A DataFrame of numbers, none named as a table's outputs are, is an array of logits. If its
+    columns are named after the classes, those names count."""
+    if not isinstance(outputs, pd.DataFrame) or {t.kind for t in outputs.dtypes} not in NUMBERS:
+        return outputs
+    if any(re.search(r"(?i)prob|logit(?!\d+$)", str(name)) for name in outputs):
+        return outputs
+    is_named = classes is not None and set(map(str, classes)) & set(outputs.columns)
+    return outputs.add_prefix("logit_") if is_named else outputs.to_numpy()
 
 
 def places_in(fitted: Sequence[str], given: Sequence[str]) -> list[int]:

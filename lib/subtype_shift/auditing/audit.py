@@ -15,7 +15,7 @@ from subtype_shift import files
 from subtype_shift.analysis import BINS
 from subtype_shift.analysis.calibrators import UNSEEN_SHARE, Calibrator, check_share
 from subtype_shift.analysis.gaps import GAP_NAMES, PARTS, nested
-from subtype_shift.auditing.findings import Findings, wide
+from subtype_shift.auditing.findings import NEEDS_REFERENCE, Findings, wide
 from subtype_shift.auditing.sections import NOVELTY_SCORES, Section, sections_of
 from subtype_shift.auditing.verdict import Finding, Scope
 from subtype_shift.auditing.wording import WEIGHTS, paragraph, rule_sentences, verdict_sentences
@@ -29,16 +29,14 @@ if TYPE_CHECKING:
     from subtype_shift.runs import Run
     from subtype_shift.study import Study
 
-JSON_VERSION, WORST_SHOWN = 1, 5
+JSON_VERSION, WORST_SHOWN, FEWEST_REFERENCE_ROWS = 1, 5, 50
 
 
 class Audit:
     """How a model's calibration holds up on unseen subtypes. Print it, or show it in a notebook."""
 
-    def __init__(
-        self, findings: Findings, classes: Sequence[str] | None, deployed: Predictions | None
-    ) -> None:
-        self.findings, self._given_classes, self._deployed = findings, classes, deployed
+    def __init__(self, findings: Findings, classes: Sequence[str] | None) -> None:
+        self.findings, self._given_classes = findings, classes
 
     @property
     def verdict(self) -> str:
@@ -132,21 +130,15 @@ class Audit:
         `Temperature` of 1. With `max_error`, it has the `threshold` by which to `decide`.
 
         It is fitted on the audited "seen_val" rows. A table with a `fold` column has none of the
-        deployed model's, so give those as `reference`.
+        deployed model's, so give those as `reference`, here or to `audit`.
         """
         found = self.findings
+        if reference is not None:
+            found = replace(found, deployed=_reference(reference, self._given_classes))
         if found.recommendation is None:
             raise SubtypeShiftError("A calibrator needs seen_val rows to be fitted on.")
-        given = self._deployed if reference is None else reference
-        if bool(found.folds) != (given is not None):
-            raise SubtypeShiftError(
-                "A table of folds, and no other, needs the deployed model's seen_val rows as "
-                "--reference (reference= in Python)."
-            )
-        val = found.table.val
-        if given is not None:
-            found.table.check_same_classes(val := read_reference(given, self._given_classes).val)
-            val = val.with_class_mix(None) if found.weights == "balanced" else val.with_own_mix()
+        if (val := found.deployed if found.folds else found.val) is None:
+            raise SubtypeShiftError(NEEDS_REFERENCE)
         if found.rule is None:
             return found.recommendation.fit(val)
         if (threshold := found.rule.threshold) is None:
@@ -182,6 +174,15 @@ class Audit:
         from subtype_shift.auditing.page import fragment
 
         return fragment(self)
+
+
+def _reference(source: Source | Predictions, classes: Sequence[str] | None) -> Predictions:
+    if len(val := read_reference(source, classes).val) < FEWEST_REFERENCE_ROWS:
+        raise SubtypeShiftError(
+            f"The reference has {len(val)} rows. A calibrator needs {FEWEST_REFERENCE_ROWS} or "
+            "more, and ideally several hundred."
+        )
+    return val
 
 
 def _advice(found: Findings) -> dict[str, object]:
@@ -223,6 +224,7 @@ def audit(
     weights: Literal["seen", "balanced"] | None = None,
     unseen_share: float | None = None,
     max_error: float | None = None,
+    reference: Source | Predictions | None = None,
 ) -> Audit:
     """Audit a model from its outputs on seen and unseen subtypes. It never loads torch.
 
@@ -245,12 +247,14 @@ def audit(
         predictions: the class that the model gave, like `labels`, if not always its top class.
         bins: the number of confidence bins for ECE and the reliability diagrams, from 1 to 1,000.
             By default 15, or the study's.
-        weights: "seen", the default for a table, weighs the classes of every split as they occur in
-            "test_seen". "balanced", the default for a run or a study, counts every class equally.
+        weights: "seen" weighs the classes of every split as they occur in "test_seen". "balanced"
+            counts every class equally, and is the default only for runs that this project trained.
         unseen_share: the share of inputs that you expect from unseen subtypes, for which a
             calibrator is recommended. By default 0.5, or the study's.
         max_error: the share of kept answers that may be wrong, such as 0.1. The calibrator then has
             a threshold, below which answers are deferred to a person.
+        reference: with a fold table, the deployed model's "seen_val" rows, on which the calibrator
+            is fitted and checked.
 
     Raises:
         SubtypeShiftError: a `ValueError` that names the row or the column at fault.
@@ -264,22 +268,23 @@ def audit(
     defaults: dict[str, Any] = vars(table) if stored else {}
     bins = defaults.get("bins", BINS) if bins is None else bins
     share = defaults.get("unseen_share", UNSEEN_SHARE) if unseen_share is None else unseen_share
-    weights = weights or ("balanced" if stored else "seen")
     if not isinstance(bins, int | np.integer) or not 1 <= bins <= 1000:
         raise SubtypeShiftError(f"bins is {bins!r}, but must be a whole number from 1 to 1,000.")
     check_share(share)
     if max_error is not None and not 0 < max_error < 1:
         raise SubtypeShiftError(f"The maximum error is {max_error}, but must be a share, like 0.1.")
-    if weights not in WEIGHTS:
+    if weights and weights not in WEIGHTS:
         raise SubtypeShiftError(unknown("weights", str(weights), WEIGHTS))
     if stored:
         from subtype_shift.auditing.export import read_runs
 
-        checked, source, deployed = read_runs(cast("Run | Study", table), weights, bool(max_error))
+        subject = cast("Run | Study", table)
+        checked, source, deployed, weighting = read_runs(subject, weights, bool(max_error))
     else:
-        given, deployed = arrays or cast(Source, table), None
+        given, deployed, weighting = arrays or cast(Source, table), None, weights or "seen"
         checked = read_table(given, classes, keep=["fold"], features=True)
         names = [path.name for path in source_paths(given)]
         source = listed(names) if names else "Your predictions"
-    findings = Findings(checked, source, int(bins), weights, float(share), max_error)
-    return Audit(findings, classes, deployed)
+    deployed = deployed if reference is None else _reference(reference, classes)
+    found = Findings(checked, source, int(bins), weighting, float(share), max_error, deployed)
+    return Audit(found, classes)

@@ -10,7 +10,7 @@ import pandas as pd
 from subtype_shift.data.sources.own_folders import images_below
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import Outputs, Predictions
-from subtype_shift.remedies.trainings import seen_side
+from subtype_shift.remedies.trainings import seen_side, zero_step_of
 from subtype_shift.runs import Run
 from subtype_shift.specs import SPLITS
 from subtype_shift.study import Study
@@ -33,10 +33,12 @@ def run_table(run: Run, features: Mapping[str, np.ndarray] | None = None) -> pd.
         text = {"split": name, "label": classes[split.labels], "subtype": split.subtypes}
         if np.array_equal(text["label"], split.subtypes) and run.imported:  # it had no such column
             del text["subtype"]
-        widened = split.logits.astype(np.result_type(split.logits, np.float32))
-        logits = zip(split.classes, widened.T, strict=True)
+        kind, given = "logit", split.logits.astype(np.result_type(split.logits, np.float32))
+        if step := split.zero_step:  # the probabilities as they were imported, with their zeros
+            kind, given = "prob", np.exp(given) * (given > np.log(0.75 * step))
+        named = zip(split.classes, given.T, strict=True)
         scores = {f"score_{score}": values for score, values in split.scores.items()}
-        columns = text | {f"logit_{c}": values for c, values in logits} | scores
+        columns = text | {f"{kind}_{c}": values for c, values in named} | scores
         if run.seen.answers is not None:
             columns["prediction"] = classes[split.predicted]
         if features:
@@ -73,32 +75,34 @@ def only_run(study: Study) -> Run:
 
 
 def read_runs(
-    subject: Run | Study, weights: str, logits_only: bool
-) -> tuple[Checked, str, Predictions | None]:
+    subject: Run | Study, weights: str | None, for_logs: bool
+) -> tuple[Checked, str, Predictions | None, str]:
     """Read a run's table; or that of a study's folds, or of its run if they are not trained.
-    With `logits_only`, the folds have nothing for a calibrator to use that a log would lack.
+    With `for_logs`, the folds offer a calibrator nothing that the run's logs would lack.
 
     Returns:
-        The table, its title, and with folds, the deployed model's answers on seen_val.
+        The table; its title; with folds, the deployed model's answers on seen_val; and `weights`.
     """
     run, folds = (subject, []) if isinstance(subject, Run) else (only_run(subject), subject.folds())
+    if not folds and not run.imported:
+        _ = run.unseen  # which says what to do if it was trained on every subtype
     tables = [run_table(fold).assign(fold=number) for number, fold in enumerate(folds)]
     table = read_table(pd.concat(tables or [run_table(run)], join="inner"), keep=["fold"])
     if run.record.imported and run.record.imported.probabilities:
-        splits = {k: replace(v, zero_step=run.seen.zero_step) for k, v in table.splits.items()}
+        splits = {k: replace(v, zero_step=zero_step_of(run)) for k, v in table.splits.items()}
         table = replace(table, kind="prob", splits=splits)
-    title = f"{run.title} on {run.source}"
-    if isinstance(subject, Run) or run.auxiliary:
-        return table, title, None
-    if not folds:
+    title, val = f"{run.title} on {run.source}", None
+    weights = weights or ("seen" if run.imported else "balanced")
+    if isinstance(subject, Study) and folds:
+        val, outputs = seen_side(subject, None if run.imported else subject.control("opinion")[0])
+        # As `remedies` has them: in their order, with any second opinion.
+        outputs = outputs if weights == "balanced" else table.folds
+        if for_logs and not run.imported:
+            val = replace(val, scores={}, opinion=None)
+            outputs = [Outputs(*(replace(s, scores={}, opinion=None) for s in f)) for f in outputs]
+        table, title = replace(table, folds=outputs), f"The folds of {title}"
+    elif isinstance(subject, Study) and not run.auxiliary:
         how = "Import a fold table" if run.imported else "Train with -p controls forecast"
         note = f"A forecast needs this model's cross-validation runs. {how}."
-        return replace(table, notes=[*table.notes, note]), title, None
-    val, outputs = seen_side(subject, None if run.imported else subject.control("opinion")[0])
-    if weights == "balanced":  # as `remedies` has them: in their order, with any second opinion
-        table = replace(table, folds=outputs)
-    if logits_only:
-        val = replace(val, scores={}, opinion=None)
-        bare = [Outputs(*(replace(s, scores={}, opinion=None) for s in f)) for f in table.folds]
-        table = replace(table, folds=bare)
-    return table, f"The folds of {title}", val
+        table = replace(table, notes=[*table.notes, note])
+    return table, title, val, weights

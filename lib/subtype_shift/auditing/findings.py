@@ -1,6 +1,6 @@
 """The paper's analyses, applied to a checked table. Each is computed when it is first needed."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +15,7 @@ from subtype_shift.analysis.novelty import Mahalanobis
 from subtype_shift.analysis.recalibration import estimate_recalibration
 from subtype_shift.auditing.verdict import Scope, Verdict
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import Outputs
+from subtype_shift.predictions import Outputs, Predictions
 from subtype_shift.remedies.choosing import Recommendation, recommend
 from subtype_shift.remedies.deferral import Rule
 from subtype_shift.remedies.stand_ins import forecast
@@ -24,29 +24,38 @@ from subtype_shift.tables import Checked
 
 MOST_VECTOR_LOGITS, MOST_FEATURES = 250_000, 8192
 ALPHAS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3)
+NEEDS_REFERENCE = (
+    "A table of folds, and no other, needs the deployed model's seen_val rows as --reference "
+    "(reference= in Python)."
+)
 
 
+@dataclass(eq=False)
 class Findings:
     """The numbers of one audit, as fractions. `source` names the table on the report."""
 
-    def __init__(
-        self,
-        table: Checked,
-        source: str,
-        bins: int,
-        weights: str,
-        unseen_share: float,
-        max_error: float | None = None,
-    ) -> None:
-        table, self._why_no_mahalanobis = with_mahalanobis(table)
-        self.table = replace(table if weights == "balanced" else table.with_seen_mix(), features={})
-        self.source, self.bins, self.weights = source, bins, weights
+    table: Checked
+    source: str
+    bins: int
+    weights: str
+    unseen_share: float
+    max_error: float | None = None
+    deployed: Predictions | None = None  # with folds, the deployed model's seen_val rows
+
+    def __post_init__(self) -> None:
+        table, self._why_no_mahalanobis = with_mahalanobis(self.table)
+        balanced = self.weights == "balanced"
+        self.table = replace(table if balanced else table.with_seen_mix(), features={})
         self.seen, self.unseen = (self.table.splits[name] for name in TEST_SPLITS)
         self.val, self.folds = self.table.splits.get("seen_val"), self.table.folds
-        self.verdict, self.unseen_share = Verdict(self.seen, self.unseen, bins), unseen_share
-        self.max_error = max_error
-        if max_error and self.val is None:
+        self.verdict = Verdict(self.seen, self.unseen, self.bins)
+        if self.max_error and self.val is None:
             raise SubtypeShiftError("A threshold needs seen_val rows, to fit its calibrator on.")
+        if (val := self.deployed) is not None:
+            if not self.folds:
+                raise SubtypeShiftError(NEEDS_REFERENCE)
+            self.table.check_same_classes(val)
+            self.deployed = val.with_class_mix(None) if balanced else val.with_own_mix()
 
     @cached_property
     def skipped(self) -> dict[str, str]:
@@ -102,7 +111,7 @@ class Findings:
         if self.val is None:
             return None
         models = self.folds or [Outputs(self.val, self.seen, self.unseen)]
-        return recommend(models, self.unseen_share, self.bins)
+        return recommend(models, self.unseen_share, self.bins, reference=self.deployed)
 
     @cached_property
     def rule(self) -> Rule | None:

@@ -101,6 +101,7 @@ def recommend(
     unseen_share: float = UNSEEN_SHARE,
     bins: int = BINS,
     own: Mapping[str, Fit] | None = None,
+    reference: Predictions | None = None,
 ) -> Recommendation:
     """Recommend a calibrator, or none, for inputs of which `unseen_share` are of unseen subtypes.
 
@@ -115,6 +116,8 @@ def recommend(
         unseen_share: from 0 to 1.
         bins: the number of ECE's bins.
         own: more candidates by name, each with the arguments of a calibrator's `fit`.
+        reference: with folds, the deployed model's `seen_val`. A calibrator is passed over if it
+            raises the ECE there by clearly more than it raised the folds' seen ECE.
     """
     check_share(unseen_share)
     folds = list(models) if len(models) > 1 else []
@@ -130,26 +133,46 @@ def recommend(
             seen.append(calibrate(model.seen))
             unseen.append(calibrate(model.unseen))
         sides = [pooled(parts) if folds else parts[0] for parts in (seen, unseen)]
-        ece = np.array([split_metrics(side, bins, ["ece"])["ece"] for side in sides])
+        ece = np.array([_ece(side, bins) for side in sides])
         errors[name] = {"seen": ece[0], "unseen": ece[1], "expected": np.sqrt(shares @ ece**2)}
         accuracy[name] = shares @ [side.weights @ side.correct for side in sides]
-        if name == "none":  # ECE is a weighted mean of these terms, with a sign for each bin
-            noise = [np.linalg.norm(s.weights * (s.confidence - s.correct)) for s in sides]
-            margin = max(TOLERANCE, 2 * float(np.linalg.norm(shares * noise)))
+        if name == "none":
+            margin = max(TOLERANCE, 2 * float(np.linalg.norm(shares * list(map(_noise, sides)))))
     expected = {name: found["expected"] for name, found in errors.items()}
     saveable = [name for name in fits if hasattr(fitted[name][0], "save")]
     eligible = [name for name in saveable if accuracy[name] > accuracy["none"] - 1e-9]
     better = [name for name in eligible if expected[name] < expected["none"] - margin]
-    best = min((expected[name] for name in better), default=0)
-    chosen = next((name for name in better if expected[name] < best + TOLERANCE), "none")
+    harmful = list[str]()
+    while True:
+        best = min((expected[name] for name in better), default=0)
+        chosen = next((name for name in better if expected[name] < best + TOLERANCE), "none")
+        if reference is None or not folds or chosen == "none":
+            break
+        calibrate = fits[chosen](reference, folds=folds, unseen_share=unseen_share)
+        rise = _ece(calibrate(reference), bins) - _ece(reference, bins)
+        promised = max(errors[chosen]["seen"] - errors["none"]["seen"], 0)
+        if rise < promised + max(3 * TOLERANCE, 2 * _noise(reference)):
+            break
+        harmful.append(better.pop(better.index(chosen)))
     table = pd.DataFrame(
         {"calibrator": name, "split": split, "value": float(value)}
         for name, found in errors.items()
         for split, value in found.items()
     )
     reason = _reason(chosen, expected, margin, unseen_share)
+    if harmful:
+        reason += f" Passed over, for harming the deployed model's seen ECE: {', '.join(harmful)}."
     judged = list(zip(models, fitted[chosen], strict=True))
     return Recommendation(chosen, reason, table, fits, folds, unseen_share, judged)
+
+
+def _ece(split: Predictions, bins: int) -> float:
+    return float(split_metrics(split, bins, ["ece"])["ece"])
+
+
+def _noise(split: Predictions) -> float:
+    """ECE's standard error. It is a weighted mean of these terms, with a sign for each bin."""
+    return float(np.linalg.norm(split.weights * (split.confidence - split.correct)))
 
 
 def _reason(chosen: str, expected: dict[str, float], margin: float, share: float) -> str:

@@ -14,12 +14,14 @@ from subtype_shift.analysis.gaps import HEADLINE, measurer
 from subtype_shift.analysis.resampling import with_intervals
 from subtype_shift.data.folds import TOO_FEW_SEEN_SUBTYPES, fold_of_subtypes
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import Outputs, Predictions
+from subtype_shift.predictions import Outputs, Predictions, pooled
 from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_threshold
 from subtype_shift.remedies.choosing import Recommendation, candidates, recommend
 from subtype_shift.remedies.signals import CombinedDetector, signal_names
 from subtype_shift.remedies.trainings import outputs, seen_side
+from subtype_shift.specs import SPLITS
 from subtype_shift.study import Study, controls
+from subtype_shift.tables import Checked
 
 PLAIN, BACKBONE = "plain", "backbone"
 TEMPERATURES = ("temperature", "stand_in_temperature", "novelty_temperature")
@@ -49,8 +51,14 @@ UNCALIBRATED, BASELINE = Method(PLAIN, "none"), Method(PLAIN, "temperature")
 SECOND_OPINION, ORACLE = Method(PLAIN, "second_opinion"), Method(PLAIN, "oracle_temperature")
 
 
+def _with_seen_mix(models: list[Outputs]) -> list[Outputs]:
+    splits = dict(zip(SPLITS[1:], map(pooled, zip(*models, strict=True)), strict=False))
+    return Checked("logit", splits, folds=models).with_seen_mix().folds if models else []
+
+
 class Comparison:
-    """Compare the remedies on a study's runs, with the classes weighted equally.
+    """Compare the remedies on a study's runs, with the classes weighted equally; or, for an
+    imported run, as they occur among its seen rows.
 
     `methods` lists them. Each is a way of `training` with a `calibration`, and has a `name`. They
     include the study's own `calibrators`. Every fit and choice rests on seen subtypes alone.
@@ -73,6 +81,9 @@ class Comparison:
         for name, each in self.trainings.items():
             backbone = self.trainings.get(BACKBONE) if name == PLAIN else None
             self.vals[name], self.folds[name] = seen_side(each, backbone)
+        if self.run.imported:
+            self.vals[PLAIN] = self.vals[PLAIN].with_own_mix()
+            self.folds[PLAIN] = _with_seen_mix(self.folds[PLAIN])
         self.own = {PLAIN: study.own_calibrators()}
         self.fits = {k: candidates(folds, self.own.get(k, {})) for k, folds in self.folds.items()}
         every = (Method(training, each) for training in planned for each in TEMPERATURES)
@@ -89,6 +100,7 @@ class Comparison:
                 study.unseen_share if len(self.folds[name]) > 1 else 0,
                 study.bins,
                 self.own.get(name),
+                val,
             )
             for name, val in self.vals.items()
         }
@@ -141,6 +153,8 @@ class Comparison:
 
     @cached_property
     def tested(self) -> dict[str, Outputs]:
+        if self.run.imported:
+            return {PLAIN: _with_seen_mix([outputs([self.run])])[0]}
         runs = {name: each.runs()[0] for name, each in self.trainings.items()}
         return {
             name: outputs([run], runs.get(BACKBONE) if name == PLAIN else None)

@@ -13,6 +13,7 @@ from subtype_shift.predictions import Outputs, Predictions
 from subtype_shift.tables.rows import kind_of
 
 RIDGE = 1e-3  # on the weights of the novelty scores, which are correlated
+FOR_LOGS = "For a run's own logs, save a calibrator from its study with audit --max-error."
 
 
 def signal_names(splits: Sequence[Predictions]) -> list[str]:
@@ -38,7 +39,9 @@ def normal_ranks(split: Predictions, names: Sequence[str], reference: np.ndarray
     into a standard normal deviate."""
     scores = novelty_scores(split)
     if lacking := [f"score_{name}" for name in names if name not in scores]:
-        raise SubtypeShiftError(f"It also needs these novelty scores: {', '.join(lacking)}.")
+        raise SubtypeShiftError(
+            f"It also needs these novelty scores: {', '.join(lacking)}. {FOR_LOGS}"
+        )
     columns = [np.ones(len(split))]
     for name, ordered in zip(names, reference, strict=True):
         score = np.nan_to_num(np.asarray(scores[name], np.float64))

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from subtype_shift.predictions import Outputs, Predictions
 from subtype_shift.remedies.ensembles import ensemble
 from subtype_shift.runs import Run
@@ -31,4 +33,13 @@ def seen_side(study: Study, backbone: Study | None) -> tuple[Predictions, list[O
         r.record.manifest_digest for r in (run, *folds)
     ]
     first, *others = theirs if same else [None] * (1 + len(folds))
-    return _split([run], "seen_val", first), list(map(outputs, zip(folds), others))
+    val, found = _split([run], "seen_val", first), list(map(outputs, zip(folds), others))
+    return replace(val, zero_step=zero_step_of(run)), found
+
+
+def zero_step_of(run: Run) -> float:
+    """Release 0.3 did not store it, but gave most zeros a tenth of it, shared among the classes."""
+    seen, note = run.seen, run.record.imported
+    if seen.zero_step or not (note and note.probabilities):
+        return seen.zero_step
+    return min(float(np.exp(seen.logits.min())) * 10 * len(seen.classes), 0.01)

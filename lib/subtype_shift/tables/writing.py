@@ -32,7 +32,7 @@ OUTPUTS = {
     "apply --out": (TABLES, r'("(id|path)".)*"prediction"."confidence"."defer"."prob_'),
     "predict --out": (TABLES, r'"path"."logit_'),
     "folds --out": (TABLES, r'"fold"."row"."split"(?!.*"(logit|prob)_)'),
-    "export --out": ((*TABLES, ".npz"), r'"split"."label"..*"logit_'),
+    "export --out": ((*TABLES, ".npz"), r'"split"."label"..*"(logit|prob)_'),
 }
 OUR_PARQUET = {b"written_by": b"subtype-shift"}
 FORMULA = f"^[{re.escape(''.join(FORMULA_STARTS))}]"

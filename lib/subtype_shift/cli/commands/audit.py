@@ -10,7 +10,7 @@ from typing import Any
 from subtype_shift.cli import options
 from subtype_shift.errors import SubtypeShiftError
 
-SETTINGS = ("bins", "weights", "unseen_share", "max_error")
+SETTINGS = ("bins", "weights", "unseen_share", "max_error", "reference")
 GAP_TOO_LARGE = 3  # the exit status; 1 is an error and 2 a wrong option
 
 
@@ -36,7 +36,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )  # fmt: skip
     parser.add_argument(
         "--weights", choices=("seen", "balanced"),
-        help="weigh classes as they occur in test_seen (a table's default), or equally (a run's)",
+        help="weigh classes as they occur in test_seen (the default), or equally (a trained run's)",
     )  # fmt: skip
     parser.add_argument(
         "--unseen-share", type=float, metavar="SHARE",
@@ -58,7 +58,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--reference", type=Path, metavar="TABLE",
-        help="with --calibrator and a table of folds: the deployed model's seen_val rows",
+        help="with a table of folds: the deployed model's seen_val rows, for the calibrator",
     )  # fmt: skip
     parser.add_argument("--bins", type=int, metavar="N", help="of ECE (default: 15)")
     parser.add_argument(
@@ -91,15 +91,13 @@ def run(arguments: argparse.Namespace) -> int:
     from subtype_shift.tables import class_names
     from subtype_shift.tables.writing import check_outputs
 
-    if arguments.reference and not arguments.calibrator:
-        raise SubtypeShiftError("--reference is only for --calibrator.")
     (subject, inputs), limit = _subject(arguments), arguments.max_calibration_gap
     outputs = {"--report": arguments.report, "--calibrator": arguments.calibrator}
     check_outputs(outputs, [*inputs, arguments.reference])
     settings: dict[str, Any] = options.given(arguments, SETTINGS)
     result = audit(subject, classes=class_names(arguments.classes), **settings)
     if arguments.calibrator:
-        result.calibrator(arguments.reference).save(arguments.calibrator)
+        result.calibrator().save(arguments.calibrator)
     if arguments.tables:
         result.save_tables(arguments.tables)
     if arguments.report:

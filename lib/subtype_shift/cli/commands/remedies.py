@@ -92,10 +92,11 @@ def _text(comparison: "Comparison", rows: list[dict[str, Any]]) -> str:
         notes = ", ".join(note for name, note in NOTES.items() if row[name])
         lines.append({"method": row["method"], **numbers, "notes": notes})
     run, choice = comparison.run, comparison.choices["plain"]
+    how = "as they occur" if run.imported else "equally"
     return "\n".join(
         [
             tabulate(lines, "keys", floatfmt=".1f", missingval="–"),
-            f"{run.title} on {run.source}, in percentage points, with classes weighted equally.",
+            f"{run.title} on {run.source}, in percentage points, with classes weighted {how}.",
             ("" if choice.folds else "Without folds, only seen_val can judge. ") + choice.reason,
             *(f"No result for {', '.join(names)}.\n  {why}" for why, names in reasons.items()),
         ]
