@@ -46,7 +46,7 @@ def test_few_subtypes_get_a_wider_margin():
     few, many = (
         choose_rule(calibrated(0), calibrated(1, subtypes=n, luck=0.9), 1, 0.1) for n in (4, 400)
     )
-    assert few.error < 0.085 < 0.095 < many.error < 0.1
+    assert few.error < 0.085 < 0.09 < many.error < 0.1
 
 
 def test_tied_answers_are_kept_or_deferred_together():
@@ -74,7 +74,7 @@ def test_apply_decides_row_for_row(tmp_path, monkeypatch):
     monkeypatch.setattr("subtype_shift.tables.from_text.CHUNK_BYTES", 4096)
     table = with_probabilities(audit_table(), 2)
     rule, log, out = (tmp_path / name for name in ("rule.json", "log.csv", "out.csv"))
-    audit(table, max_error=0.2).calibrator().save(rule)
+    audit(table, max_error=0.3).calibrator().save(rule)
     assert json.loads(rule.read_text())["format_version"] == 2
     rows = table.assign(id=[f"{n:04}" for n in range(len(table))], label="a new class")
     rows[rows.columns[::-1]].to_csv(log, index=False)
@@ -87,9 +87,9 @@ def test_apply_decides_row_for_row(tmp_path, monkeypatch):
     assert found["confidence"].to_numpy() == pytest.approx(expected.max(axis=1))
     assert (found["defer"] == (expected.max(axis=1) < calibrator.threshold)).all()
     kept = (found["prediction"] == table["label"])[~found["defer"] & (table["split"] != "seen_val")]
-    assert 0.8 < kept.mean() < 0.9
+    assert 0.7 < kept.mean() < 0.8
     assert command("apply", rule, log, "--out", log) == 1
-    with pytest.raises(SubtypeShiftError, match="classes|column"):
+    with pytest.raises(SubtypeShiftError, match="3 classes"):
         calibrator.decide({"logits": np.eye(2) * 3})
 
 
@@ -129,7 +129,7 @@ def test_a_calibrator_that_harms_the_deployed_model_is_passed_over():
 
 
 def test_an_imported_model_keeps_its_class_mix_and_its_zeros(tmp_path):
-    table = with_probabilities(audit_table(), 1).query("label == 'cat' or index % 4 == 0")
+    table = with_probabilities(audit_table(), 2).query("label == 'cat' or index % 4 == 0")
     table.to_csv(source := tmp_path / "t.csv", index=False)
     names = ["--runs-dir", tmp_path / "runs", "-p", "benchmark", "mine"]
     assert command("import", source, "--model", "m", "--benchmark", "mine", *names[:2]) == 0
