@@ -211,15 +211,14 @@ def test_remedies_gives_an_own_calibrator_the_folds_and_saves_what_it_printed(im
         "own_fits:counted": Temperature(3 / 0.9),
     }.items():
         found = calibrator.apply(run.unseen.logits).max(axis=1)
-        assert rows[name]["ece_unseen"] == approx(
-            ece(found, run.unseen.correct, run.unseen.weights)
-        )
+        weights = run.unseen.with_class_mix(np.bincount(run.seen.labels)).weights
+        assert rows[name]["ece_unseen"] == approx(ece(found, run.unseen.correct, weights))
     assert main(["remedies", *imported, "--calibrator=folds.csv"]) == 1
 
 
 @pytest.mark.parametrize("share, name", [(0, "temperature"), (0.8, "stand_in_temperature")])
 def test_audit_and_remedies_agree_on_the_same_folds(imported, capsys, share, name):
-    found = audit("folds.csv", weights="balanced", unseen_share=share)
+    found = audit("folds.csv", unseen_share=share)
     assert main(["remedies", *imported, f"--unseen-share={share}", "--calibrator=c.json"]) == 0
     assert re.search(f"^{name} .* recommended$", capsys.readouterr().out, re.MULTILINE)
     assert found.to_dict()["recommended"] == name

@@ -129,7 +129,8 @@ def test_a_calibrator_that_harms_the_deployed_model_is_passed_over():
 
 
 def test_an_imported_model_keeps_its_class_mix_and_its_zeros(tmp_path):
-    table = with_probabilities(audit_table(), 2).query("label == 'cat' or index % 4 == 0")
+    table = audit_table(skill=1.0, unseen_skill=1.0).query("label == 'cat' or index % 2 == 0")
+    table = with_probabilities(table, 2)
     table.to_csv(source := tmp_path / "t.csv", index=False)
     names = ["--runs-dir", tmp_path / "runs", "-p", "benchmark", "mine"]
     assert command("import", source, "--model", "m", "--benchmark", "mine", *names[:2]) == 0

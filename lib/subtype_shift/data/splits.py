@@ -71,7 +71,7 @@ def _draw_subtypes(table: pd.DataFrame, spec: SplitSpec) -> tuple[list[str], lis
         )
     seen, unseen, odd_supertypes = [], [], 0
     for place, (supertype, subtypes) in enumerate(_shuffled(table, spec.seed).items()):
-        if spec.benchmark == "folders" and (len(subtypes) == 1 or spec.seen_per_supertype == "all"):
+        if spec.seen_per_supertype == "all" or (len(subtypes) == 1 and spec.benchmark == "folders"):
             seen += subtypes
             continue
         most_seen = len(subtypes) - (spec.unseen_per_supertype or 1)
