@@ -10,7 +10,6 @@ target. `seen_val` is the error of a threshold that is tuned on those rows alone
 
 import sys
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +38,7 @@ def trials(study: Study) -> Iterator[dict[str, object]]:
     for target in (0.05, 0.1, 0.2):
         result = audit(study, max_error=target, unseen_share=0.5)
         rule = result.to_dict()["deferral"]
-        calibrator = result.findings.recommendation.fit(replace(val, scores={}))
+        calibrator = result.findings.recommendation.fit(result.findings.deployed)
         true, tuned = curve(*map(calibrator, tested)), curve(calibrator(val))
         usual = tuned.index[tuned["error"] <= target].min()
         ours = true[true.index >= (np.inf if rule["threshold"] is None else rule["threshold"])]

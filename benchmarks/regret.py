@@ -37,7 +37,7 @@ def regrets(study: Study) -> Iterator[dict[str, object]]:
     (run,), folds = study.runs(), [outputs([fold]) for fold in study.folds()]
     val, *tested = outputs([run])
     for share in (0.1, 0.5, 0.9):
-        choice, true = recommend(folds, share), {}
+        choice, true = recommend(folds, share, reference=val), {}
         for name in choice.fits:
             splits = map(choice.fit(val, name), tested)
             ece = np.array([split_metrics(split, names=["ece"])["ece"] for split in splits])

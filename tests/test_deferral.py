@@ -123,8 +123,8 @@ def test_a_calibrator_that_harms_the_deployed_model_is_passed_over():
     own = {"third": lambda *_, **__: Temperature(3.0)}
     # With no error in seen_val, the folds' factor is used alone, whatever the deployed model.
     folds = [fold._replace(val=fold.val.select(fold.val.correct)) for fold in folds]
-    assert recommend(folds, own=own, reference=too_sure(9, 3)).name != "none"
-    found = recommend(folds, own=own, reference=too_sure(9, 1))
+    assert recommend(folds, 0.2, own=own, reference=too_sure(9, 3)).name != "none"
+    found = recommend(folds, 0.2, own=own, reference=too_sure(9, 1))
     assert found.name == "none" and "third" in found.reason
 
 

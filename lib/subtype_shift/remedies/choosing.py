@@ -117,7 +117,7 @@ def recommend(
         bins: the number of ECE's bins.
         own: more candidates by name, each with the arguments of a calibrator's `fit`.
         reference: with folds, the deployed model's `seen_val`. A calibrator is passed over if it
-            raises the ECE there by clearly more than it raised the folds' seen ECE.
+            gains nothing once its ECE there takes the place of the folds' seen ECE.
     """
     check_share(unseen_share)
     folds = list(models) if len(models) > 1 else []
@@ -136,8 +136,9 @@ def recommend(
         ece = np.array([_ece(side, bins) for side in sides])
         errors[name] = {"seen": ece[0], "unseen": ece[1], "expected": np.sqrt(shares @ ece**2)}
         accuracy[name] = shares @ [side.weights @ side.correct for side in sides]
-        if name == "none":
-            margin = max(TOLERANCE, 2 * float(np.linalg.norm(shares * list(map(_noise, sides)))))
+        if name == "none":  # ECE is a weighted mean of these terms, with a sign for each bin
+            noise = [np.linalg.norm(s.weights * (s.confidence - s.correct)) for s in sides]
+            margin = max(TOLERANCE, 2 * float(np.linalg.norm(shares * noise)))
     expected = {name: found["expected"] for name, found in errors.items()}
     saveable = [name for name in fits if hasattr(fitted[name][0], "save")]
     eligible = [name for name in saveable if accuracy[name] > accuracy["none"] - 1e-9]
@@ -149,9 +150,9 @@ def recommend(
         if reference is None or not folds or chosen == "none":
             break
         calibrate = fits[chosen](reference, folds=folds, unseen_share=unseen_share)
-        rise = _ece(calibrate(reference), bins) - _ece(reference, bins)
-        promised = max(errors[chosen]["seen"] - errors["none"]["seen"], 0)
-        if rise < promised + max(3 * TOLERANCE, 2 * _noise(reference)):
+        before = np.square([_ece(reference, bins), errors["none"]["unseen"]])
+        after = np.square([_ece(calibrate(reference), bins), errors[chosen]["unseen"]])
+        if shares @ after < shares @ before:
             break
         harmful.append(better.pop(better.index(chosen)))
     table = pd.DataFrame(
@@ -168,11 +169,6 @@ def recommend(
 
 def _ece(split: Predictions, bins: int) -> float:
     return float(split_metrics(split, bins, ["ece"])["ece"])
-
-
-def _noise(split: Predictions) -> float:
-    """ECE's standard error. It is a weighted mean of these terms, with a sign for each bin."""
-    return float(np.linalg.norm(split.weights * (split.confidence - split.correct)))
 
 
 def _reason(chosen: str, expected: dict[str, float], margin: float, share: float) -> str:
