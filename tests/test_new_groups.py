@@ -81,6 +81,7 @@ def test_outputs_that_repeat_in_the_reference_too_make_no_group():
         ([1, 3], "The alarms began in “1” and continue in the last batch, “3”: 2 of the 3"),
         ([1, 2], "The alarms began in “1” and stopped after “2”"),
         ([3], "The alarms began in the last batch, “3”."),
+        ([2], "There was an alarm in “2”, and none since."),
         ([], "There is no clear sign"),
     ],
 )

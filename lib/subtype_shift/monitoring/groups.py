@@ -207,7 +207,7 @@ class Scan:
         keys = _keys(positions, block.rows.get("group"))
         rows = _Rows(keys, positions, answers, _on_sphere(values, *self.search.scale))
         for name, mine in block.rows.groupby("batch", observed=True).indices.items():
-            yield str(name), rows.take(mine)
+            yield str(name), rows.take(np.asarray(mine))
 
 
 def _joined(parts: list[_Rows]) -> _Rows:

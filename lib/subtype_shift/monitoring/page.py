@@ -106,7 +106,7 @@ def as_html(
         "batches": Section("Each batch, last first", BATCHES, estimates, "", DIGITS, True),
         "labels": Section("Checks by labels", LABELS, checks, "", {}, True),
     }
-    groups, examples = _groups(batches), {}
+    groups, examples = _groups(batches), dict[object, dict[str, str]]()
     wanted = [row for group in groups for row in group["rows"]]
     for block in read_blocks(log, monitor, how, ["id", "path", "text"]) if groups else ():
         rows = block.rows[block.rows.index.isin(wanted)].astype("string").fillna("")
@@ -184,13 +184,12 @@ def _course(judged: pd.DataFrame) -> str:
     in_order = judged[judged["batch"] != POOL]
     if len(in_order) < 2 or (names := in_order["batch"][in_order["alarm"]]).empty:
         return ""
-    since = len(in_order.loc[names.index[0] :])
-    if names.index[-1] != in_order.index[-1]:
-        end = f"stopped after “{names.iloc[-1]}”"
-    elif since == 1:
+    since, ongoing = len(in_order.loc[names.index[0] :]), in_order["alarm"].iloc[-1]
+    if len(names) == 1 and ongoing:
         return f"The alarms began in the last batch, “{names.iloc[0]}”."
-    else:
-        end = f"continue in the last batch, “{names.iloc[-1]}”"
+    if len(names) == 1:
+        return f"There was an alarm in “{names.iloc[0]}”, and none since."
+    end = f"{'continue in the last batch,' if ongoing else 'stopped after'} “{names.iloc[-1]}”"
     return (
         f"The alarms began in “{names.iloc[0]}” and {end}: {len(names):,} of the {since:,} "
         "batches from then on have one."

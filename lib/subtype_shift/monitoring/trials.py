@@ -1,6 +1,7 @@
 """Trying the monitor beside other estimators of accuracy, on labelled outputs drawn into batches.
 
-Every estimator sees only a batch's probabilities, under the validation temperature.
+Every estimator but the random labels sees only a batch's probabilities, under the validation
+temperature. The monitor's search for new groups is left out.
 """
 
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import isotonic_regression
 
 from subtype_shift.analysis.calibration import ece
 from subtype_shift.monitoring.confidence import factor_for, smoothed, softmax_by_class
@@ -75,7 +77,8 @@ def run_trials(
         shares: the batches' shares of unseen rows.
         repeats: the number of batches for each share.
         class_share: the share of the classes that a batch is drawn from.
-        slope: if given, also try mean confidence, DoC, DoC with this slope, ATC and COT.
+        slope: if given, also try mean confidence, CBPE, DoC, DoC with this slope, ATC, COT, and
+            the labels of 100 random rows.
 
     Returns:
         A row for each batch and `method`, with the `share` of unseen rows, the `truth`, the
@@ -87,7 +90,8 @@ def run_trials(
     usual = softmax_by_class(val.logits, baseline.temperature).max(axis=0)
     threshold = np.quantile(usual, 1 - monitor.accuracy)
     class_mix = np.bincount(val.labels, minlength=len(val.classes)) / len(val)
-    results = []
+    order, generator, results = usual.argsort(), np.random.default_rng(0), []
+    calibration = usual[order], isotonic_regression(val.correct[order]).x
     for share, rows in draw_batches(model, size, shares, repeats, class_share):
         logits, correct, estimates = test.logits[rows], test.correct[rows], {}
         block = Block(
@@ -101,10 +105,12 @@ def run_trials(
             fall = usual.mean() - (top := probabilities.max(axis=0)).mean()
             estimates = {
                 "Mean confidence": top.mean(),
+                "CBPE": np.interp(top, *calibration).mean(),  # as NannyML, on the top class
                 "DoC": monitor.accuracy - fall,  # Guillory et al. 2021
                 "ATC": (top > threshold).mean(),  # Garg et al. 2022
                 "DoC with slope": max(0, monitor.accuracy - slope * max(0, fall)),
                 "COT": optimal_transport(probabilities, class_mix),
+                "100 random labels": generator.permutation(correct)[:100].mean(),
             }
         for method, value in (estimates | {MONITOR: ours.accuracy}).items():
             found = {"method": method, "share": share, "truth": truth, "estimate": value}
