@@ -108,7 +108,7 @@ story = story.assign(
     low=checked["low"],
     high=checked["high"],
 )
-caption = "Mean confidence, true accuracy, and its estimate with a 95% interval, in percent."
+caption = "Mean confidence, true accuracy, and its estimate (“Value”) with a 95% interval, in %."
 table(story, caption, points=True)
 
 # %% [markdown]
@@ -170,7 +170,7 @@ for name, (own_head, own_monitor) in heads.items():
 
 # %%
 fix = pd.DataFrame(results)
-caption = "Day 5's true accuracy, and its estimate from 100 labels with a 95% interval, in percent."
+caption = "Day 5's true accuracy, and its estimate from 100 labels (“Value”), in percent."
 table(fix, caption, points=True)
 
 # %% [markdown]
@@ -332,7 +332,7 @@ caption = (
     "The mean absolute error of the estimated accuracy, in percentage points, by unseen share. "
     "“Mean” averages the four shares."
 )
-errors = averaged(trials, "error", "benchmark", "method")
+errors = averaged(trials, "error", "benchmark", "method").sort_values("benchmark", kind="stable")
 table(errors, caption, columns="share", points=True)
 
 # %%
@@ -364,6 +364,8 @@ finish(grid, shown["benchmark"], percent="xy")
 # little, and overestimate accuracy. The simpler DoC with slope is slightly better than the monitor,
 # because new subtypes also move the model's predictions between classes, and the monitor mistakes
 # some of that for a change of class mix. Random labels err by chance alone, at any unseen share.
+# The two monitors' lines all but coincide. That flatters the one without folds, whose constants were
+# chosen on shipped runs.
 
 # %% [markdown]
 # Each method also gives a temperature: the one that makes the batch's mean confidence equal the
@@ -383,7 +385,7 @@ table(batch_ece, caption, columns="share", points=True)
 #
 # ## Batch size, intervals and alarms
 #
-# The monitor gives a 95% interval for the batch's accuracy. Here we count only the alarms from
+# The monitor gives a 95% interval for the batch's accuracy. Here we leave groups out, and count the alarms from
 # confidence, which has fallen by more than chance and the class mix explain. With no unseen images, any alarm is
 # false.
 #
@@ -441,7 +443,8 @@ table(mixed_errors, caption, columns="share", points=True, if_empty=too_few)
 # The "0% unseen" column is a change of class mix alone. In the shipped runs, the monitor has about half
 # the error of DoC with slope there, and is about level with ATC. COT assumes that the mix is fixed, so
 # it fails. At "100% unseen", both slope methods have at least twice the error that they had in the
-# first table, since the batch now holds only a handful of subtypes.
+# first table, since the batch now holds only a handful of subtypes. There 100 random labels do
+# better than any estimate without labels.
 #
 # ## Where it fails: corruption
 #
@@ -521,8 +524,8 @@ above = targets["result"] > targets["target_value"]
 targets["met"] = np.where(targets["must_be"] == "at least", above, ~above)
 say(
     f"**Usually, given good features.** One new subtype that is 5% of a batch is found as a group "
-    f"{of_50['found', 'CIFAR-100']:.0%} of the time on CIFAR-100, and "
-    f"{of_50['found', 'CLINC150']:.0%} on CLINC150. Over four unseen shares, the monitor's estimate "
+    f"{points(of_50['found', 'CIFAR-100'])}% of the time on CIFAR-100, and "
+    f"{points(of_50['found', 'CLINC150'])}% on CLINC150. Over four unseen shares, the monitor's estimate "
     f"of accuracy is off by {points(error['Monitor'])} points on average, or "
     f"{points(error['Monitor, no folds'])} without folds. Mean confidence is off by "
     f"{points(error['Mean confidence'])}, CBPE by {points(error['CBPE'])}, ATC by "
