@@ -13,6 +13,7 @@ from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import Outputs, Predictions
 from subtype_shift.remedies.calibrators import held_out_weight
 from subtype_shift.remedies.signals import (
+    FOR_LOGS,
     fit_logistic,
     mixture,
     normal_ranks,
@@ -177,7 +178,7 @@ def _opinion_of(split: Predictions) -> Predictions:
     if (opinion := split.opinion) is None:
         raise SubtypeShiftError(
             "It needs the backbone's outputs, as the `opinion` of Predictions. If it was fitted on "
-            "tables, give it a table with the backbone's features instead."
+            f"tables, give it a table with the backbone's features instead. {FOR_LOGS}"
         )
     if list(split.classes) != list(opinion.classes) or not np.array_equal(
         split.labels, opinion.labels
