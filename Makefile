@@ -37,14 +37,16 @@ notebooks: $(READY) ## Refresh the committed outputs after a deliberate change
 	$(RUN) python scripts/strip_timings.py $(NOTEBOOKS)
 	$(RUN) python scripts/readme_figure.py
 
-benchmarks: $(READY) ## A few minutes; use a quiet machine
+benchmarks: $(READY) ## About 15 minutes; use a quiet machine
 	$(RUN) python benchmarks/training.py
 	$(RUN) python benchmarks/corruptions.py
 	$(RUN) python benchmarks/metrics.py
 	$(RUN) python benchmarks/audit.py
 	$(RUN) python benchmarks/monitor.py
 	$(RUN) python benchmarks/monitor_alarms.py
+	$(RUN) python benchmarks/monitor_estimates.py
 	$(RUN) python benchmarks/regret.py
+	$(RUN) python benchmarks/deferral.py
 	$(RUN) python benchmarks/cataloguing.py
 	$(RUN) python benchmarks/interfaces.py
 

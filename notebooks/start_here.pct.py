@@ -58,7 +58,7 @@
 # - [Confidence intervals](intervals.ipynb). How much the results depend on which subtypes were unseen.
 # - [Conformal prediction](conformal.ipynb). Do sets of labels keep their guarantee on unseen subtypes?
 # - [Remedies](remedies.ipynb). Can the failure be forecast and reduced, with no unseen data?
-# - [Monitoring](monitor.ipynb). Can accuracy be estimated without labels?
+# - [Monitoring](monitor.ipynb). Can a new subtype be found without labels?
 # - [Foundation models](foundation_models.ipynb). Does a large pretrained model fail in the same way?
 # - [Text and tables](text_and_tables.ipynb). Does it happen on data other than images?
 #

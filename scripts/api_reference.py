@@ -96,7 +96,8 @@ INTRODUCTIONS = {
     "[examples](audit.md#from-python), and\nexplains [each finding](audit.md#the-verdict).",
     "Cross-validation and monitoring": "Each fold's model is trained without some **held-out** "
     "seen subtypes, which imitate unseen ones\nand so **forecast** the gaps. [`Outputs`](#outputs) "
-    "holds one fold's results. The guides to [folds](folds.md) and [the monitor](monitor.md)\nhave examples.",
+    "holds one fold's results. The guides to [folds](folds.md) and "
+    "[the monitor](monitor.md)\nhave examples.",
     "Runs": "A **run** is one trained model with its predictions. Its **split seed** decides which "
     "subtypes are\nseen. [Extending](extending.md) has examples.",
     "Tidy results": "These make and show long DataFrames, in which `low` and `high` are the ends "

@@ -11,9 +11,9 @@ import numpy as np
 from subtype_shift import files
 from subtype_shift.data.manifest import MANIFEST_FILE, PACKED
 from subtype_shift.locations import SHIPPED_RESULTS
+from subtype_shift.predictions import SPLITS
 from subtype_shift.runs import Run
 from subtype_shift.runs.record import DETECTORS_FILE, EXAMPLES_FILE, RECORD_FILE
-from subtype_shift.specs import SPLITS
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folders", nargs="+", type=Path)

@@ -18,7 +18,8 @@ from subtype_shift.data.sources import cifar100
 from subtype_shift.data.sources.cifar100 import COARSE_OF_FINE, cifar100_catalog
 from subtype_shift.data.splits import make_split
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.specs import SPLITS, SplitSpec
+from subtype_shift.predictions import SPLITS
+from subtype_shift.specs import SplitSpec
 from subtype_shift.study import Study
 
 SPEC = SplitSpec(benchmark="cifar100", val_fraction=0.5)

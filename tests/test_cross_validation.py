@@ -30,8 +30,8 @@ from subtype_shift import SubtypeKFold, SubtypeShiftError, audit, cross_predict,
 from subtype_shift.cli import main
 from subtype_shift.data.folds import assign_folds
 from subtype_shift.locations import SHIPPED_RESULTS
+from subtype_shift.predictions import SPLITS
 from subtype_shift.runs.run import list_runs
-from subtype_shift.specs import SPLITS
 from subtype_shift.tables import row_labels
 
 IMAGES, DIGITS = (part[:500] for part in load_digits(return_X_y=True))

@@ -14,10 +14,10 @@ from IPython.display import Markdown
 from subtype_shift.data.sweeps import Sweep
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import PROJECT
+from subtype_shift.predictions import SPLITS
 from subtype_shift.report import display
 from subtype_shift.report.tables import Table
 from subtype_shift.site.checks import book_notebooks, notebook_fault
-from subtype_shift.specs import SPLITS
 from subtype_shift.study import Study
 from subtype_shift.study.parameters import notebook_study
 

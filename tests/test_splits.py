@@ -7,7 +7,8 @@ from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.manifest import Manifest
 from subtype_shift.data.splits import make_split
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.specs import SPLITS, SplitSpec
+from subtype_shift.predictions import SPLITS
+from subtype_shift.specs import SplitSpec
 from subtype_shift.study import Study, controls
 
 

@@ -14,11 +14,11 @@ from subtype_shift.data.manifest import MANIFEST_FILE, Manifest
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.jobs import work
 from subtype_shift.locations import SHIPPED_RESULTS
+from subtype_shift.predictions import SPLITS
 from subtype_shift.runs import Run, recipes
 from subtype_shift.runs.recipes import HEAD_RECIPE
 from subtype_shift.runs.run import list_runs, split_for
 from subtype_shift.runs.store import exclusive, imported_folder, run_folder
-from subtype_shift.specs import SPLITS
 from subtype_shift.study import Study
 from subtype_shift.study.controls import CONTROLS, finished
 from subtype_shift.training import loop

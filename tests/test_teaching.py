@@ -60,7 +60,10 @@ def test_lesson_3_follows_its_settings(settings):
 @pytest.mark.filterwarnings("error")
 def test_lesson_3_says_when_training_diverges():
     found = run_lesson(LESSONS[2], learning_rate=1e9, epochs=1)
-    assert found["model"](found["scaled"](found["clean"])).isnan().all() and "diverged" in found["result"]
+    assert (
+        found["model"](found["scaled"](found["clean"])).isnan().all()
+        and "diverged" in found["result"]
+    )
     assert "nan" not in "".join(found["lines"])
     assert "no answers of the kind" in check("3.2", 0.5, found["unseen"]).data
 

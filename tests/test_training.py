@@ -13,8 +13,9 @@ from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.stored_rows import StoredRows
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.jobs import work
+from subtype_shift.predictions import SPLITS
 from subtype_shift.runs.recipes import HEAD_RECIPE, SMALL
-from subtype_shift.specs import SPLITS, RunSpec
+from subtype_shift.specs import RunSpec
 from subtype_shift.training import checkpoints, loop, protocols
 from subtype_shift.training.checkpoints import load_checkpoint
 from subtype_shift.training.feeding import Labelled

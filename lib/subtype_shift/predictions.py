@@ -15,6 +15,8 @@ from scipy.special import log_expit, logsumexp
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
 
+SPLITS = ("train", "seen_val", "test_seen", "test_unseen")
+TEST_SPLITS = SPLITS[2:]
 BLOCK_CELLS = 65_536  # logits handled at once: small enough to stay in cache
 
 

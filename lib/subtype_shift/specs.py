@@ -4,8 +4,6 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-SPLITS = ("train", "seen_val", "test_seen", "test_unseen")
-TEST_SPLITS = SPLITS[2:]
 FOLDS = 3  # of cross-validation over the seen subtypes
 
 SeenCount = int | Literal["uneven", "half", "official", "all"]

@@ -111,7 +111,6 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.predictions import Predictions
 
 

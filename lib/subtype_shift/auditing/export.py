@@ -9,10 +9,9 @@ import pandas as pd
 
 from subtype_shift.data.sources.own_folders import images_below
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import Outputs, Predictions
+from subtype_shift.predictions import SPLITS, Outputs, Predictions
 from subtype_shift.remedies.trainings import seen_side, zero_step_of
 from subtype_shift.runs import Run
-from subtype_shift.specs import SPLITS
 from subtype_shift.study import Study
 from subtype_shift.tables import Checked, read_table
 

@@ -15,11 +15,10 @@ from subtype_shift.analysis.novelty import Mahalanobis
 from subtype_shift.analysis.recalibration import estimate_recalibration
 from subtype_shift.auditing.verdict import Scope, Verdict
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import Outputs, Predictions
+from subtype_shift.predictions import TEST_SPLITS, Outputs, Predictions
 from subtype_shift.remedies.choosing import Recommendation, recommend
 from subtype_shift.remedies.deferral import Rule
 from subtype_shift.remedies.stand_ins import forecast
-from subtype_shift.specs import TEST_SPLITS
 from subtype_shift.tables import Checked
 
 MOST_VECTOR_LOGITS, MOST_FEATURES = 250_000, 8192

@@ -11,10 +11,9 @@ from subtype_shift.auditing.findings import with_mahalanobis
 from subtype_shift.cli import options
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import Predictions
+from subtype_shift.predictions import SPLITS, Predictions
 from subtype_shift.runs.importing import NewRun, import_runs
 from subtype_shift.runs.record import ImportNote, RunRecord
-from subtype_shift.specs import SPLITS
 from subtype_shift.study.fields import StudyFields
 from subtype_shift.tables import class_names, read_table, table_argument
 

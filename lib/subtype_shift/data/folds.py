@@ -15,7 +15,8 @@ from numpy.typing import ArrayLike
 from subtype_shift.data.manifest import Manifest
 from subtype_shift.data.splits import shuffle_key
 from subtype_shift.errors import SubtypeShiftError, TooFewSubtypesError
-from subtype_shift.specs import FOLDS, SPLITS
+from subtype_shift.predictions import SPLITS
+from subtype_shift.specs import FOLDS
 from subtype_shift.tables.delimited import folded, tidy
 
 TOO_FEW_SEEN_SUBTYPES = "No supertype has two seen subtypes, so no subtype can be held out."

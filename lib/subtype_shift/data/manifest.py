@@ -14,7 +14,8 @@ import pandas as pd
 
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.specs import SPLITS, TEST_SPLITS, SplitSpec
+from subtype_shift.predictions import SPLITS, TEST_SPLITS
+from subtype_shift.specs import SplitSpec
 
 MANIFEST_FILE = "split_manifest.json"
 PACKED = ".bz2"  # the shipped manifests have this after their name

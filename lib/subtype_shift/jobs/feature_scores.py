@@ -11,11 +11,11 @@ from subtype_shift import files
 from subtype_shift.analysis.novelty import Mahalanobis, blocks
 from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.stored_rows import Rows, StoredRows
+from subtype_shift.predictions import SPLITS
 from subtype_shift.remedies.detectors import Score, nearest_neighbours, relative_mahalanobis
 from subtype_shift.runs import Run
 from subtype_shift.runs.recipes import HEAD_RECIPE
 from subtype_shift.runs.record import DETECTORS_FILE
-from subtype_shift.specs import SPLITS
 from subtype_shift.training.classifier import Classifier
 from subtype_shift.training.features import Evaluator
 from subtype_shift.training.feeding import Inputs, Labelled, fetch, images_of, labels_of

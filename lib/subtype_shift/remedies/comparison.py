@@ -14,12 +14,11 @@ from subtype_shift.analysis.gaps import HEADLINE, measurer
 from subtype_shift.analysis.resampling import with_intervals
 from subtype_shift.data.folds import TOO_FEW_SEEN_SUBTYPES, fold_of_subtypes
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import Outputs, Predictions, pooled
+from subtype_shift.predictions import SPLITS, Outputs, Predictions, pooled
 from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_threshold
 from subtype_shift.remedies.choosing import Recommendation, candidates, recommend
 from subtype_shift.remedies.signals import CombinedDetector, signal_names
 from subtype_shift.remedies.trainings import outputs, seen_side
-from subtype_shift.specs import SPLITS
 from subtype_shift.study import Study, controls
 from subtype_shift.tables import Checked
 

@@ -10,7 +10,7 @@ from scipy.special import expit, logsumexp, softmax
 
 from subtype_shift.analysis.calibrators import Calibrator, Temperature, places_in, with_numbers
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import Outputs, Predictions
+from subtype_shift.predictions import SPLITS, Outputs, Predictions
 from subtype_shift.remedies.calibrators import held_out_weight
 from subtype_shift.remedies.signals import (
     FOR_LOGS,
@@ -20,7 +20,6 @@ from subtype_shift.remedies.signals import (
     signal_names,
     sorted_scores,
 )
-from subtype_shift.specs import SPLITS
 from subtype_shift.tables import Checked, CheckedRows
 
 MOST_LOG_ODDS = 15  # a probability of exactly 0 or 1 counts as this sure

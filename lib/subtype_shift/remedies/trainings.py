@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from subtype_shift.predictions import Outputs, Predictions
+from subtype_shift.predictions import SPLITS, Outputs, Predictions
 from subtype_shift.remedies.ensembles import ensemble
 from subtype_shift.runs import Run
-from subtype_shift.specs import SPLITS
 from subtype_shift.study import Study
 
 

@@ -109,7 +109,7 @@ def span(values: pd.Series, digits: float | None = None) -> str:
 
 
 def estimate(row: pd.Series | dict, digits: int | None = None) -> str:
-    """Write a row's `value [low, high]` in percentage points, or unscaled with `digits` decimals."""
+    """Write a row's `value [low, high]` in percentage points, or with `digits` decimals."""
 
     def show(name: str) -> str:
         return points(row[name]) if digits is None else number(row[name], digits)

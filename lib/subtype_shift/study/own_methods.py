@@ -11,9 +11,8 @@ import numpy as np
 from subtype_shift import files
 from subtype_shift.analysis.calibrators import UNSEEN_SHARE
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import Outputs, Predictions
+from subtype_shift.predictions import SPLITS, Outputs, Predictions
 from subtype_shift.runs import Run
-from subtype_shift.specs import SPLITS
 from subtype_shift.training.user_code import check_shape, expecting, load, source_digest
 
 Calibrate = Callable[[Predictions], Predictions]

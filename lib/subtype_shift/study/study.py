@@ -15,14 +15,14 @@ from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.folds import fold_of_subtypes
 from subtype_shift.data.sweeps import Sweep
 from subtype_shift.errors import SubtypeShiftError, unknown
-from subtype_shift.predictions import Predictions
+from subtype_shift.predictions import SPLITS, Predictions
 from subtype_shift.runs import Run, benchmark_of
 from subtype_shift.runs.commands import command_line
 from subtype_shift.runs.model_names import Model
 from subtype_shift.runs.record import CHECKPOINT_FILE, FEATURES_FILE
 from subtype_shift.runs.run import split_for
 from subtype_shift.runs.store import find_run, imported_names
-from subtype_shift.specs import SPLITS, RunSpec
+from subtype_shift.specs import RunSpec
 from subtype_shift.study import controls, own_methods
 from subtype_shift.study.dataset import Dataset, located
 from subtype_shift.study.fields import StudyFields

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from subtype_shift.errors import SubtypeShiftError, unknown
-from subtype_shift.predictions import Outputs, Predictions
-from subtype_shift.specs import SPLITS, TEST_SPLITS
+from subtype_shift.predictions import SPLITS, TEST_SPLITS, Outputs, Predictions
 from subtype_shift.tables.cells import is_blank, some
 from subtype_shift.tables.columns import Columns, Kind
 from subtype_shift.tables.delimited import folded

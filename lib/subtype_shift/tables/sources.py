@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from subtype_shift.errors import SubtypeShiftError, unknown
-from subtype_shift.specs import SPLITS
+from subtype_shift.predictions import SPLITS
 from subtype_shift.tables.delimited import tidy
 from subtype_shift.tables.name_lists import typed_names
 

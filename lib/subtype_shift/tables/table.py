@@ -14,8 +14,7 @@ from numpy.typing import ArrayLike
 from pandas.api.types import union_categoricals
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.predictions import Outputs, Predictions
-from subtype_shift.specs import SPLITS, TEST_SPLITS
+from subtype_shift.predictions import SPLITS, TEST_SPLITS, Outputs, Predictions
 from subtype_shift.tables.checking import Checked, check
 from subtype_shift.tables.columns import Columns, Request, check_size, other_columns
 from subtype_shift.tables.delimited import folded, naming_errors, tidy

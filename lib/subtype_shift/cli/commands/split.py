@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
     study = Study.from_values(options.given(arguments, tuple(Study.model_fields)) | lists)
     from subtype_shift.data.benchmarks import BENCHMARKS
     from subtype_shift.data.manifest import MANIFEST_FILE
-    from subtype_shift.specs import SPLITS
+    from subtype_shift.predictions import SPLITS
     from subtype_shift.study.dataset import Dataset
     from subtype_shift.tables.writing import check_outputs
 
