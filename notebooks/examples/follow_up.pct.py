@@ -44,7 +44,6 @@ import pandas as pd
 import seaborn as sns
 import yaml
 
-from subtype_shift.analysis.calibrators import Temperature, VectorScaling
 from subtype_shift.analysis.detection import estimate_detection
 from subtype_shift.analysis.gaps import estimate_metrics
 from subtype_shift.analysis.recalibration import estimate_recalibration
@@ -111,6 +110,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
+from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.predictions import Predictions
 
 
@@ -221,6 +221,8 @@ grid.savefig("gaps.pdf")
 # fits a scale and a bias for each class's logit.
 
 # %% tags=["nbval-ignore-output"]
+from subtype_shift.analysis.calibrators import Temperature, VectorScaling
+
 fits = {
     "none": lambda validation: Temperature(1.0),
     "temperature": Temperature.fit,
