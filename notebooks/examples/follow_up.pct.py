@@ -221,7 +221,7 @@ grid.savefig("gaps.pdf")
 # fits a scale and a bias for each class's logit.
 
 # %% tags=["nbval-ignore-output"]
-from subtype_shift.analysis.calibrators import Temperature, VectorScaling  # noqa: F811
+from subtype_shift.analysis.calibrators import Temperature, VectorScaling
 
 fits = {
     "none": lambda validation: Temperature(1.0),
