@@ -35,7 +35,7 @@ def test_a_pages_examples_run_in_order_and_give_numbers(page, tmp_path, monkeypa
         exec(compile(code, page, "exec"), names)
     printed = capsys.readouterr().out
     assert not re.search(r"\bnan\b|^None$| object at 0x", printed, re.M)
-    arrays = [value for value in names.values() if getattr(value, "ndim", 0)]
+    arrays = [value for value in names.values() if isinstance(value, np.ndarray | pd.DataFrame)]
     assert re.search(r"\d", printed) or arrays
     assert all(len(array) for array in arrays)
     if "probabilities" in names:
