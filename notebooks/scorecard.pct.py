@@ -29,7 +29,7 @@ seed = 0  # the training seed
 cheap_model = "resnet9"  # the model of the experiments that need many runs
 backbone = "resnet18.a1_in1k"  # the pretrained network
 bins = 15  # of ECE and of reliability diagrams
-resamples = 1000  # bootstrap resamples behind each 95% interval
+resamples = 1000  # bootstrap resamples behind each 95% interval; this page uses 200 at most
 
 # %%
 import pandas as pd

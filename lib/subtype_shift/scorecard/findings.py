@@ -30,6 +30,8 @@ REPRODUCED, EXTENSION_ONLY, MIXED, CONTRADICTED, NOT_RUN = STANDINGS = (
 POSITIVE, NEGATIVE = (0, np.inf), (-np.inf, 0)
 PROTOCOL_BOUND = paper.widest("two_stage_change_size").span[1]
 
+MOST_RESAMPLES = 200  # there are many runs, and a standard deviation needs no more
+
 
 class Finding(NamedTuple):
     statement: str
@@ -138,7 +140,7 @@ def judge_findings(study: Study) -> pd.DataFrame:
     controls = ("two_stage", "pretrained", "repeats", "uneven")
     runs += [run for each in studies for name in controls for run in each.control_runs(name)]
     runs += shipped_runs("all") if any(run.shipped for run in runs) else []
-    settings = Settings(study.bins, study.resamples, study.sweep)
+    settings = Settings(study.bins, min(study.resamples, MOST_RESAMPLES), study.sweep)
     groups = dict.fromkeys(group_of(finding.claim) for finding in FINDINGS)
     measured = {
         name: list(_measured(name, settings, cases(name, studies, runs))) for name in groups
