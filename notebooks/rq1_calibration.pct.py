@@ -267,8 +267,10 @@ finish(grid, by_subtype["benchmark"], percent="xy")
 # mean confidence above 50%.
 
 # %%
-subtypes = by_subtype.assign(subtype=by_subtype["subtype"].map(readable))
-table(subtypes, "Each subtype's numbers, in percent.", points=True, collapsed=True)
+subtypes = by_subtype.melt([*RUN, "split", "subtype"], var_name="metric")
+subtypes["subtype"] = subtypes["subtype"].map(readable)
+caption = "Each subtype's numbers, in percent."
+table(subtypes, caption, columns=["model", "metric"], points=True, collapsed=True)
 
 # %% [markdown]
 # ## Table 8: is the gap an artefact of the bins?

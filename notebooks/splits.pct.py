@@ -130,7 +130,8 @@ table(
 )
 
 # %%
-subtypes = collect(runs, lambda run: run.manifest.table.drop_duplicates("subtype")).assign(
+first = [run for run in runs if run.record.split.seed == study.split_seed]
+subtypes = collect(first, lambda run: run.manifest.table.drop_duplicates("subtype")).assign(
     supertype=lambda rows: rows["supertype"].map(readable),
     subtype=lambda rows: rows["subtype"].map(readable),
     side=lambda rows: rows["split"].eq("test_unseen").map({False: "seen", True: "unseen"}),
@@ -138,7 +139,9 @@ subtypes = collect(runs, lambda run: run.manifest.table.drop_duplicates("subtype
 subtype_lists = subtypes.groupby(
     ["benchmark", "split_seed", "supertype", "side"], as_index=False
 ).agg(count=("subtype", "size"), subtypes=("subtype", ", ".join))
-table(subtype_lists, "Which subtypes are seen, and which are not.", collapsed=True)
+table(
+    subtype_lists, "Which subtypes are seen in the first split, and which are not.", collapsed=True
+)
 
 # %% [markdown]
 # ## Checking that no test data leaks into training
