@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import subtype_shift
@@ -36,9 +35,9 @@ def test_a_pages_examples_run_in_order_and_give_numbers(page, tmp_path, monkeypa
         exec(compile(code, page, "exec"), names)
     printed = capsys.readouterr().out
     assert not re.search(r"\bnan\b|^None$| object at 0x", printed, re.M)
-    arrays = [value for value in names.values() if isinstance(value, np.ndarray | pd.DataFrame)]
+    arrays = [value for value in names.values() if hasattr(type(value), "ndim")]
     assert re.search(r"\d", printed) or arrays
-    assert all(len(array) for array in arrays)
+    assert all(np.size(np.asarray(array)) for array in arrays)
     if "probabilities" in names:
         assert np.asarray(names["probabilities"]).sum(axis=1) == pytest.approx(1, abs=1e-5)
 
