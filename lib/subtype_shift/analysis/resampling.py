@@ -12,6 +12,7 @@ from subtype_shift.analysis.pooling import Pools, Sample, subtype_numbers
 from subtype_shift.analysis.weighting import group_sums
 
 RESAMPLES = 1000
+MOST_RESAMPLES = 200  # for each of many runs or methods: a standard deviation needs no more
 NORMAL_95 = 1.96  # half the width of a normal 95% interval, in standard errors
 BLOCK_CELLS = 120_000  # weights handled at once: small enough to stay in cache
 

@@ -203,9 +203,8 @@ class Scan:
         values = block.features if self.used == "features" else _log_probabilities(block.logits)
         assert values is not None
         positions = block.rows.index.to_numpy()
-        answers = block.logits.argmax(axis=1) if block.answers is None else block.answers
         keys = _keys(positions, block.rows.get("group"))
-        rows = _Rows(keys, positions, answers, _on_sphere(values, *self.search.scale))
+        rows = _Rows(keys, positions, block.predicted, _on_sphere(values, *self.search.scale))
         for name, mine in block.rows.groupby("batch", observed=True).indices.items():
             yield str(name), rows.take(np.asarray(mine))
 

@@ -9,7 +9,7 @@ import pandas as pd
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.tables import CheckedRows, Source, read_chunks
 from subtype_shift.tables.cells import is_blank
-from subtype_shift.tables.columns import Columns, other_columns
+from subtype_shift.tables.columns import Columns, named_features, other_columns
 from subtype_shift.tables.delimited import folded
 from subtype_shift.tables.mistakes import FEWEST_ROWS
 from subtype_shift.tables.times import BLANK, parse_times
@@ -82,7 +82,7 @@ def read_blocks(
 def _features(columns: Columns, wanted: list[str]) -> np.ndarray | None:
     if columns.features is None or not wanted:
         return None
-    names = feature_names(columns.feature_names, columns.features)
+    names = named_features(columns.feature_names, columns.features)
     if odd := sorted(set(names) ^ set(wanted)):
         raise SubtypeShiftError(
             f"The log's {len(names)} features are not the reference's {len(wanted)}: only one of "
@@ -90,11 +90,6 @@ def _features(columns: Columns, wanted: list[str]) -> np.ndarray | None:
         )
     order = np.argsort(names)[np.argsort(np.argsort(wanted))]
     return columns.features if names == wanted else columns.features[:, order]
-
-
-def feature_names(names: Sequence[str], features: np.ndarray) -> list[str]:
-    """A matrix's features are named by their positions."""
-    return list(map(str, range(features.shape[1])) if names == [""] else names)
 
 
 def _check_outputs(chunk: CheckedRows, monitor: "Monitor") -> None:

@@ -23,12 +23,13 @@ from subtype_shift.monitoring.confidence import (
 )
 from subtype_shift.monitoring.groups import FLOOR, Atlas, Group, Scan
 from subtype_shift.monitoring.labelling import Labels
-from subtype_shift.monitoring.logs import Batching, Block, Log, feature_names, read_blocks
+from subtype_shift.monitoring.logs import Batching, Block, Log, read_blocks
 from subtype_shift.monitoring.rule import FEWEST_ROWS, Baseline, Response, estimate, grown_class
 from subtype_shift.monitoring.totals import Totals, joined, proportion_interval, total_by_batch
 from subtype_shift.predictions import Outputs, Predictions
 from subtype_shift.specs import Frozen
 from subtype_shift.tables import Source, read_folds, read_reference
+from subtype_shift.tables.columns import named_features
 
 FORMAT_VERSION = 2
 COLUMNS = [
@@ -128,7 +129,7 @@ class Monitor(Frozen):
             second_is_positive=found.one_column or val.classes[1].lower() in POSITIVE_NAMES,
             logit_atlas=Atlas.fit(val.logits, val.labels, groups, logits=True) if exact else None,
             feature_atlas=None if features is None else Atlas.fit(features, val.labels, groups),
-            feature_names=[] if features is None else feature_names(found.feature_names, features),
+            feature_names=[] if features is None else named_features(found.feature_names, features),
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:

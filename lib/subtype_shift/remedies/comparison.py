@@ -11,7 +11,7 @@ from subtype_shift.analysis import conformal
 from subtype_shift.analysis.calibrators import Calibrator, Temperature
 from subtype_shift.analysis.detection import novelty_auroc, novelty_scores
 from subtype_shift.analysis.gaps import HEADLINE, measurer
-from subtype_shift.analysis.resampling import with_intervals
+from subtype_shift.analysis.resampling import MOST_RESAMPLES, with_intervals
 from subtype_shift.data.folds import TOO_FEW_SEEN_SUBTYPES, fold_of_subtypes
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import SPLITS, Outputs, Predictions, pooled
@@ -24,7 +24,6 @@ from subtype_shift.tables import Checked
 
 PLAIN, BACKBONE = "plain", "backbone"
 TEMPERATURES = ("temperature", "stand_in_temperature", "novelty_temperature")
-MOST_RESAMPLES = 200  # there are 15 methods, and a standard deviation needs no more
 IMPORTED = (
     "An imported run cannot be trained in other ways, and its temperatures need cross-validation "
     "models: import a table with a `fold` column."

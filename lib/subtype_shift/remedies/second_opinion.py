@@ -1,6 +1,5 @@
 """Setting a network's confidence in each answer by what a frozen backbone's head says of it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -21,6 +20,7 @@ from subtype_shift.remedies.signals import (
     sorted_scores,
 )
 from subtype_shift.tables import Checked, CheckedRows
+from subtype_shift.tables.columns import named_features
 
 MOST_LOG_ODDS = 15  # a probability of exactly 0 or 1 counts as this sure
 
@@ -60,7 +60,7 @@ class Head:
         if len(classes) == 2:  # scikit-learn gives only the second class's log-odds
             weights = np.vstack([-weights, weights]) / 2
         arrays = found.xbar_, found.scalings_, centroids, points.std(axis=0), weights
-        return cls(*arrays, classes, _feature_names(table.feature_names, features))
+        return cls(*arrays, classes, named_features(table.feature_names, features))
 
     def beside(self, split: Predictions, features: np.ndarray) -> Predictions:
         """Return `split` with this head's `opinion` of its rows."""
@@ -74,11 +74,6 @@ class Head:
         return replace(split, opinion=opinion)
 
 
-def _feature_names(names: Sequence[str], features: np.ndarray) -> list[str]:
-    """Features that were given as a matrix have no names, so they are numbered."""
-    return [str(n) for n in range(features.shape[1])] if list(names) == [""] else list(names)
-
-
 def _with_heads(reference: Checked, table: Checked) -> tuple[Head, Predictions, list[Outputs]]:
     """Fit a head for the deployed model and one for each fold, and add their opinions."""
     if not (
@@ -89,7 +84,7 @@ def _with_heads(reference: Checked, table: Checked) -> tuple[Head, Predictions, 
             "backbone's feature_<name> columns. Predictions need an `opinion` instead."
         )
     head, folds = Head.fit(reference, slice(None)), []
-    if head.feature_names != _feature_names(table.feature_names, table.features["train"]):
+    if head.feature_names != named_features(table.feature_names, table.features["train"]):
         raise SubtypeShiftError("The folds and the reference have different feature columns.")
     for name, fold in zip(table.fold_names, table.folds, strict=True):
         rows = {split: table.kept[split]["fold"] == name for split in SPLITS}
@@ -158,7 +153,7 @@ class SecondOpinion(Calibrator):
         if self.head is None:
             return rows.unlabelled()
         names, features = rows.columns.feature_names, rows.columns.features
-        if features is None or _feature_names(names, features) != self.head.feature_names:
+        if features is None or named_features(names, features) != self.head.feature_names:
             raise SubtypeShiftError("It needs the feature columns that it was fitted on.")
         return self.head.beside(rows.unlabelled(), features)
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from subtype_shift.analysis.repeats import ENOUGH_SPLITS, ESTIMATE, over_repeats
+from subtype_shift.analysis.resampling import MOST_RESAMPLES
 from subtype_shift.runs import Run
 from subtype_shift.runs.recipes import TUNABLE, usual_recipe
 from subtype_shift.scorecard import paper
@@ -29,8 +30,6 @@ REPRODUCED, EXTENSION_ONLY, MIXED, CONTRADICTED, NOT_RUN = STANDINGS = (
 )
 POSITIVE, NEGATIVE = (0, np.inf), (-np.inf, 0)
 PROTOCOL_BOUND = paper.widest("two_stage_change_size").span[1]
-
-MOST_RESAMPLES = 200  # there are many runs, and a standard deviation needs no more
 
 
 class Finding(NamedTuple):

@@ -227,5 +227,12 @@ def by_position(first: int) -> Where:
     return lambda row: f"Row {first + row} (counting from 0)"
 
 
+def named_features(names: Sequence[str], features: np.ndarray | None) -> list[str]:
+    """Features that were given as a matrix have no names, so they are numbered."""
+    if features is not None and list(names) == [""]:
+        return [str(place) for place in range(features.shape[1])]
+    return list(names)
+
+
 def other_columns(ignored: Sequence[str]) -> str:
     return f" The other columns are {some(list(map(repr, ignored)))}." if ignored else ""

@@ -16,7 +16,7 @@ from pandas.api.types import union_categoricals
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import SPLITS, TEST_SPLITS, Outputs, Predictions
 from subtype_shift.tables.checking import Checked, check
-from subtype_shift.tables.columns import Columns, Request, check_size, other_columns
+from subtype_shift.tables.columns import Columns, Request, check_size, named_features, other_columns
 from subtype_shift.tables.delimited import folded, naming_errors, tidy
 from subtype_shift.tables.from_files import read_file
 from subtype_shift.tables.from_memory import as_array, from_arrays, from_frame
@@ -228,9 +228,7 @@ def _aligned(chunk: Columns, first: Columns) -> Columns:
     """With its classes in the order of the first chunk, whose columns it must share."""
 
     def names(columns: Columns) -> set[str]:
-        features = columns.feature_names
-        if features == [""]:
-            features = list(map(str, range(np.shape(columns.features)[1])))  # type: ignore[arg-type]
+        features = named_features(columns.feature_names, columns.features)
         groups = {columns.kind: columns.classes, "feature": features, "score": columns.scores}
         return {*columns.text, *(f"{k}_{name}" for k, group in groups.items() for name in group)}
 

@@ -51,7 +51,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _rows(comparison: "Comparison") -> list[dict[str, Any]]:
     """Fractions, with None for what is undefined. A method that cannot be run has `unavailable`."""
-    from subtype_shift.remedies.comparison import MOST_RESAMPLES, ORACLE
+    from subtype_shift.analysis.resampling import MOST_RESAMPLES
+    from subtype_shift.remedies.comparison import ORACLE
 
     found = comparison.estimates(min(comparison.study.resamples, MOST_RESAMPLES))
     found["key"] = (found["metric"] + "_" + found["split"]).str.removesuffix("_both")
