@@ -8,6 +8,7 @@ PACKAGE = Path(__file__).resolve().parent
 IN_CHECKOUT = not (PACKAGE / "project").is_dir()
 PROJECT = PACKAGE.parents[1] if IN_CHECKOUT else PACKAGE / "project"
 SHIPPED_RESULTS = PROJECT / "results"
+EXAMPLES = PROJECT / "examples"  # import paths are looked up here last
 
 
 def runs_folder(chosen: Path | None = None) -> Path:

@@ -26,7 +26,7 @@ class SplitSpec(Frozen):
     unseen_per_supertype: int | None = None
     train_per_supertype: int | None = None
     images_per_subtype: int | None = None
-    dataset: str | None = None  # a digest of a user's own images and their labels
+    dataset: str | None = None  # a digest of a user's own images and labels, or of a regrouping
     rank: Literal["family"] | None = None  # of iNaturalist's supertypes, if not the order
     seen: tuple[str, ...] | None = None  # subtypes chosen by name, in place of a random draw
     unseen: tuple[str, ...] | None = None
@@ -51,6 +51,7 @@ class Recipe(Frozen):
     subtype_loss: float | None = None  # the weight of a second cross-entropy, on subtypes
     loss: str | None = None  # the import path of a user's loss, in place of cross-entropy
     augmentation: str | None = None  # likewise, in place of the crop and the flip
+    mixing: str | None = None  # likewise, of a change to a batch's images and targets together
     backbone_size: int | None = None  # px; what images are resized to for a pretrained network
     fewest_steps: int | None = None  # in an epoch; a small training set is repeated to fill them
     first_size: int | None = None  # px; the epochs before the last fifth see images shrunk to this
@@ -58,6 +59,11 @@ class Recipe(Frozen):
     @property
     def size(self) -> int:
         return self.image_size or 32
+
+    @property
+    def own_code(self) -> list[str]:
+        """The import paths of the user's code that it trains with."""
+        return [path for path in (self.loss, self.augmentation, self.mixing) if path]
 
     def input_size(self, epoch: int) -> int | None:
         """What images are resized to in an epoch, counting from 1. None leaves them alone."""

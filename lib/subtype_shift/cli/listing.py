@@ -92,7 +92,7 @@ def _notes(run: dict[str, Any]) -> str:
     notes += [name for name in ("label_smoothing", "subtype_loss") if recipe.get(name)]
     if run["stand_in_fold"] is not None:
         notes.append(f"cross-validation fold {run['stand_in_fold']}")
-    own_code = [recipe[name] for name in ("loss", "augmentation") if recipe.get(name)]
+    own_code = [recipe[name] for name in ("loss", "augmentation", "mixing") if recipe.get(name)]
     return ", ".join([*(note.replace("_", " ") for note in notes), *own_code])
 
 

@@ -1,6 +1,6 @@
 """The benchmarks, by name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
 from subtype_shift.data import glyphs
@@ -27,6 +27,7 @@ class Benchmark(NamedTuple):
     subtypes: int | None = None  # how many it has when complete, if `leave_out` can remove some
     downloads: bool = False  # whether it is downloaded when there is no --data
     credit: str = ""  # without one, its images may not be shown, and no run keeps any
+    supertype_of: Mapping[str, str] = {}  # by subtype, if `hierarchy` may regroup them
 
     @property
     def synthetic(self) -> bool:
@@ -51,6 +52,7 @@ BENCHMARKS = {
         27_000,
         downloads=True,
         credit="Images: CIFAR-100 (Krizhevsky 2009)",
+        supertype_of=cifar100.SUPERTYPE_OF,
     ),
     "imagenet25": _at_224px("IN-25", imagenet_catalog, 4255, 440_000),
     "living17": _at_224px("Living-17", imagenet_catalog, 68, 40_000),
@@ -89,6 +91,7 @@ BENCHMARKS = {
         glyphs.IMAGES_PER_SUBTYPE["train"],
         4_320,
         credit="Synthetic images, drawn in DejaVu and STIX fonts",
+        supertype_of=glyphs.SUPERTYPE_OF,
     ),
 }
 

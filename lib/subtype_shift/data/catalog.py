@@ -1,6 +1,6 @@
 """A dataset as a table of images, before any split."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -33,6 +33,12 @@ class Catalog:
 
     table: pd.DataFrame
     pixels: Rows | None = None
+
+    def regrouped(self, supertype_of: Mapping[str, str]) -> "Catalog":
+        """Keep the subtypes that are named, under their new supertypes."""
+        assert self.pixels is not None
+        table = self.table.assign(supertype=self.table["subtype"].map(supertype_of)).dropna()
+        return Catalog(table.reset_index(drop=True), self.pixels[table.index.tolist()])
 
     def read(self, sources: Iterable[str]) -> Rows:
         assert self.pixels is not None, "decode the catalog first"

@@ -18,6 +18,7 @@ TYPEFACES = {
     "outline": ("STIXGeneral.ttf", 0x1D552),
     "script": ("STIXGeneralBolIta.ttf", 0x1D4EA),
 }
+SUPERTYPE_OF = {f"{typeface}_{letter}": letter for letter in LETTERS for typeface in TYPEFACES}
 IMAGES_PER_SUBTYPE = {"train": 160, "test": 80}
 SIZE = 32
 

@@ -1,9 +1,9 @@
-"""A user's hierarchy file: which supertype each class folder belongs to."""
+"""A user's hierarchy file: which supertype each class folder, or each subtype, belongs to."""
 
 from collections.abc import Collection
 from pathlib import Path
 
-from subtype_shift.errors import SubtypeShiftError
+from subtype_shift.errors import SubtypeShiftError, unknown
 from subtype_shift.tables.delimited import Record, folded, naming_errors, readings, records, tidy
 
 SUPERTYPE_WORDS = {"supertype", "superclass", "parent", "coarse", "coarse_label", "group"}
@@ -23,6 +23,14 @@ def read_hierarchy(path: Path, folders: Collection[str]) -> dict[str, str]:
         return _hierarchy(candidates, folders)
 
 
+def read_grouping(path: Path, subtypes: Collection[str]) -> dict[str, str]:
+    """New supertypes for a benchmark's subtypes. Those that the file does not list are not used."""
+    grouping = read_hierarchy(path, subtypes)
+    if strangers := sorted(grouping.keys() - set(subtypes)):
+        raise SubtypeShiftError(f"{path}: {unknown('subtype', strangers[0], subtypes)}")
+    return grouping
+
+
 def _hierarchy(candidates: list[list[Record]], folders: Collection[str]) -> dict[str, str]:
     folder_of = {folded(name): name for name in folders} | {tidy(name): name for name in folders}
 
@@ -36,8 +44,8 @@ def _hierarchy(candidates: list[list[Record]], folders: Collection[str]) -> dict
     rows, column = choice = max(((r, c) for r in candidates for c in range(8)), key=matches)
     if not matches(choice):
         raise SubtypeShiftError(
-            "No column of it names the class folders. It needs two columns: a subtype, which is "
-            f"a folder such as {min(folders, default='')!r}, and its supertype."
+            "No column of it names the class folders or subtypes. It needs two columns: a subtype, "
+            f"such as {min(folders, default='')!r}, and its supertype."
         )
     first = next(n for n, (_, cells) in enumerate(rows) if len(cells) > 1 and folder(cells, column))
     parent = _supertype_column(rows[:first], rows[first:], column)

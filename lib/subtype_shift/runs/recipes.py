@@ -12,7 +12,7 @@ from subtype_shift.specs import Protocol, Recipe, RunSpec
 
 TUNABLE = (
     *("epochs", "batch_size", "learning_rate", "weight_decay"),
-    *("label_smoothing", "subtype_loss", "loss", "augmentation"),
+    *("label_smoothing", "subtype_loss", "loss", "augmentation", "mixing"),
 )
 BACKBONE_SIZE = 96  # px, at least; a fifth of the work of the 224 that backbones are trained at
 # With fewer steps, a head on a small training set stops short and is underconfident.

@@ -93,6 +93,7 @@ class Run:
             "by family": split.rank == "family",
             "uneven split": split.seen_per_supertype == "uneven",
             "own split": bool(split.seen or split.unseen),
+            "regrouped": bool(split.dataset) and split.benchmark != "folders",
             "scaled down": self.scaled_down,
             "imported": self.imported,
         }
@@ -144,14 +145,16 @@ class Run:
     def plain(self) -> bool:
         """Whether it was trained on all its seen subtypes, with plain cross-entropy."""
         recipe = self.record.spec.recipe
-        changes = recipe.label_smoothing, recipe.subtype_loss, recipe.loss, recipe.augmentation
+        changes = recipe.label_smoothing, recipe.subtype_loss, *recipe.own_code
         return not (self.auxiliary or any(changes))
 
     @property
     def comparable(self) -> bool:
         """Whether it is `plain`, uses the benchmark's default split settings at any seed, and is
         not imported, synthetic or scaled down."""
-        shape = unusual_settings(self.record.split).keys() - {"seed", "val_fraction", "dataset"}
+        shape = unusual_settings(self.record.split).keys() - {"seed", "val_fraction"}
+        if self.record.split.benchmark == "folders":
+            shape.discard("dataset")
         return self.plain and not (self.imported or self.synthetic or self.scaled_down or shape)
 
     def command(self, verb: str) -> str:

@@ -9,6 +9,7 @@ from subtype_shift.data.cache import Cache
 from subtype_shift.data.catalog import Catalog, Request
 from subtype_shift.data.leaving_out import read_leave_out
 from subtype_shift.data.splits import make_split
+from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.runs import Run, benchmark_of
 from subtype_shift.specs import SplitSpec
 from subtype_shift.study.fields import StudyFields
@@ -36,6 +37,8 @@ def remember(study: StudyFields) -> None:
     """Record the dataset's paths in the store, so that --data is needed only once."""
     if study.data:
         places = study.model_dump(mode="json", include=set(REMEMBERED), exclude_none=True)
+        if study.benchmark != "folders":  # or later runs would be regrouped too
+            places.pop("hierarchy", None)
         files.write_json(study.store / study.benchmark / DATASET_FILE, places)
 
 
@@ -46,8 +49,12 @@ class Dataset:
         self.study, self.leave_out = study, read_leave_out(study.leave_out)
         request = Request(split or study.split, study.data, self.leave_out, study.hierarchy)
         self.catalog = benchmark_of(study.benchmark).catalog(request)
+        if study.grouping:
+            self.catalog = self.catalog.regrouped(study.grouping)
         if study.leave_out:
             print(f"{study.leave_out}: {self.leave_out.summary()}", file=sys.stderr)
+        if request.spec.dataset and study.benchmark != "folders" and not study.grouping:
+            raise SubtypeShiftError("These subtypes were regrouped. Give the file as --hierarchy.")
         self.manifest = make_split(self.catalog, request.spec)
         if study.manifest and read_split_file(study.manifest).digest != self.manifest.digest:
             self.manifest.check_same_as(study.manifest)

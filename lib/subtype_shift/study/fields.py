@@ -8,10 +8,12 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
+from subtype_shift import files
 from subtype_shift.analysis import BINS
 from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.catalog import Request
 from subtype_shift.data.decoding import STORED_SIZES
+from subtype_shift.data.hierarchy import read_grouping
 from subtype_shift.data.leaving_out import read_leave_out
 from subtype_shift.data.sources.own_folders import identify
 from subtype_shift.data.subtype_lists import subtype_names, with_subtypes
@@ -72,6 +74,7 @@ class StudyFields(Frozen):
     subtype_loss: float | None = Field(default=None, gt=0)
     loss: str | None = None
     augmentation: str | None = None
+    mixing: str | None = None
     backbone_size: int | None = Field(default=None, ge=14, le=1024)
     backbone_training: Literal["frozen", "fine_tuned"] = "frozen"
     stand_in_fold: int | None = Field(default=None, ge=0)
@@ -156,13 +159,23 @@ class StudyFields(Frozen):
 
     @cached_property
     def dataset_id(self) -> str | None:
-        """What keeps runs on one folder of images from being taken for those on another."""
+        """What keeps runs on one folder of images, or under one grouping of the subtypes, from
+        being taken for those on another."""
+        if self.benchmark != "folders" and self.hierarchy:
+            return files.digest(self.grouping)[:10] if self.grouping else None
         if self.benchmark != "folders" or self.dataset:
             return self.dataset
         leave_out = read_leave_out(self.leave_out)
         return identify(
             Request(SplitSpec(benchmark="folders"), self.data, leave_out, self.hierarchy)
         )
+
+    @cached_property
+    def grouping(self) -> dict[str, str]:
+        """Each subtype's supertype, if `hierarchy` changes those of a benchmark."""
+        usual = benchmark_of(self.benchmark).supertype_of
+        found = read_grouping(self.hierarchy, usual) if usual and self.hierarchy else usual
+        return {} if found == usual else dict(found)
 
     @property
     def size(self) -> int:
@@ -328,9 +341,11 @@ class StudyFields(Frozen):
             raise ValueError(
                 "seen_per_supertype: all is for benchmark: folders, without unseen_per_supertype."
             )
-        if (self.hierarchy or self.dataset) and name != "folders":
+        regroups = benchmark_of(name).supertype_of
+        if (self.hierarchy or self.dataset) and name != "folders" and not regroups:
             raise ValueError(
-                "hierarchy and dataset are for your own images: set benchmark: folders."
+                "hierarchy and dataset are for your own images (set benchmark: folders), or to "
+                "regroup the subtypes of cifar100 or glyphs."
             )
 
     def _check_training(self) -> None:
@@ -347,9 +362,11 @@ class StudyFields(Frozen):
             raise ValueError("subtype_loss is for direct training from scratch.")
         if self.loss and self.label_smoothing:
             raise ValueError("label_smoothing is for our cross-entropy, so it cannot go with loss.")
-        if self.augmentation and pretrained and self.backbone_training == "frozen":
+        if self.mixing and self.subtype_loss:
+            raise ValueError("A mixed image has no subtype, so mixing cannot go with subtype_loss.")
+        if (self.augmentation or self.mixing) and pretrained and self.backbone_training == "frozen":
             raise ValueError(
-                "A frozen backbone sees each image once, so it takes no augmentation. "
+                "A frozen backbone sees each image once, so it takes no augmentation or mixing. "
                 "Set backbone_training to fine_tuned."
             )
 
@@ -359,7 +376,7 @@ def _sources(spec: RunSpec) -> tuple[tuple[str, str], ...] | None:
     if spec.protocol == "imported":
         return None
     model, recipe = Model.named(spec.model), spec.recipe
-    paths = [model.name if model.library == "user" else None, recipe.loss, recipe.augmentation]
+    paths = [model.name if model.library == "user" else None, *recipe.own_code]
     digests = [(path, source_digest(path)) for path in paths if path]
     if model.library == "folder":
         digests.append((model.name, model.folder_digest()))
@@ -390,7 +407,7 @@ def _tidy(text: str, field: str | None) -> str:
     """Letter case matters only in paths and import paths."""
     if field in ("models", "cheap_model", "backbone", "opinion_backbone"):
         return tidy_model(text)
-    if field in ("loss", "augmentation", "calibrators", "scores"):
+    if field in ("loss", "augmentation", "mixing", "calibrators", "scores"):
         return check_import_path(text.strip())
     return text if field in PLACES else text.strip().lower()
 

@@ -24,7 +24,7 @@ from subtype_shift.training.device import training_dtype
 from subtype_shift.training.feeding import Inputs, Labelled, feed, fetch
 from subtype_shift.training.inference import device_outputs, without_margin
 from subtype_shift.training.machine import Machine
-from subtype_shift.training.own_parts import own_augmentation
+from subtype_shift.training.own_parts import own_augmentation, own_mixing
 from subtype_shift.training.step import Stepper
 
 History = list[dict[str, float]]
@@ -79,6 +79,12 @@ class ImageTrainer(Trainer):
     ) -> None:
         super().__init__(model, spec, class_count, machine)
         self.own_augmentation = own_augmentation(spec, self.device)
+        self.own_mixing = own_mixing(spec, class_count, self.device)
+
+    def learn(self, batch: Tensor, *labels: Tensor) -> Tensor:
+        if self.own_mixing:
+            return self.step(*self.own_mixing(self.prepare(batch), labels[0]))
+        return super().learn(batch, *labels)
 
     def run_epoch(self, train: Labelled, epoch: int, bar: tqdm) -> float:
         self.model.input_size = self.recipe.input_size(epoch + 1)

@@ -1,10 +1,11 @@
-"""A user's own network, loss and augmentation, each tried on a small batch before it is used."""
+"""A user's own parts of training, each tried on a small batch before it is used."""
 
 import inspect
 from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from subtype_shift.errors import SubtypeShiftError
@@ -15,6 +16,7 @@ from subtype_shift.training.user_code import check_shape, expecting, load
 NETWORK = "take the number of classes, and return an nn.Module from images to logits"
 LOSS = "take logits and labels, and return their mean loss as a tensor of one number"
 AUGMENTATION = "take a batch of images from 0 to 1, and return one of the same shape"
+MIXING = "take images and one-hot targets, and return images and their class probabilities"
 TRIAL_BATCH = 4
 
 
@@ -93,7 +95,10 @@ def own_loss(spec: RunSpec, class_count: int, device: torch.device) -> Callable[
     loss = _function(path, spec, LOSS, device)
     with expecting(path, LOSS):
         logits = torch.randn(TRIAL_BATCH, class_count, device=device, requires_grad=True)
-        value = loss(logits, torch.arange(TRIAL_BATCH, device=device) % class_count)
+        labels = torch.arange(TRIAL_BATCH, device=device) % class_count
+        value = loss(
+            logits, F.one_hot(labels, class_count).float() if spec.recipe.mixing else labels
+        )
         check_shape(value, (), Tensor)
         value.backward()
     return loss
@@ -115,6 +120,30 @@ def own_augmentation(spec: RunSpec, device: torch.device) -> Callable[[Tensor], 
 
     augment(torch.randint(256, (TRIAL_BATCH, 3, size, size), device=device))
     return augment
+
+
+def own_mixing(
+    spec: RunSpec, class_count: int, device: torch.device
+) -> Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] | None:
+    """As a function on images from 0 to 255 and their labels. It may add images."""
+    if not (path := spec.recipe.mixing):
+        return None
+    theirs, size = _function(path, spec, MIXING, device), spec.recipe.size
+
+    def mix(images: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        with expecting(path, MIXING):
+            mixed = theirs(images.contiguous() / 255, F.one_hot(labels, class_count).float())
+            if not isinstance(mixed, tuple | list) or len(mixed) != 2:
+                raise SubtypeShiftError(f"It returned a {type(mixed).__name__}, not a pair.")
+            check_shape(mixed[0], (len(mixed[0]), *images.shape[1:]), Tensor)
+            check_shape(mixed[1], (len(mixed[0]), class_count), Tensor)
+            if not all(part.is_floating_point() for part in mixed):
+                raise SubtypeShiftError("It returned whole numbers, not floats.")
+        return mixed[0] * 255, mixed[1]
+
+    labels = torch.arange(TRIAL_BATCH, device=device) % class_count
+    mix(torch.randint(256, (TRIAL_BATCH, 3, size, size), device=device), labels)
+    return mix
 
 
 def _function(path: str, spec: RunSpec, behaviour: str, device: torch.device) -> Callable[..., Any]:

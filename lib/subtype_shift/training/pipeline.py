@@ -31,7 +31,7 @@ from subtype_shift.training.identity import fault_of, network_of
 from subtype_shift.training.inference import device_outputs
 from subtype_shift.training.machine import Machine
 from subtype_shift.training.models import network_for
-from subtype_shift.training.own_parts import own_augmentation, own_loss
+from subtype_shift.training.own_parts import own_augmentation, own_loss, own_mixing
 from subtype_shift.training.protocols import load_model, trained_model
 
 BLOCK_IMAGES = 512
@@ -67,6 +67,7 @@ def try_out(spec: RunSpec, class_count: int = 10) -> None:
         network_for(spec, class_count, download=False)
     own_loss(spec, class_count, torch.device("cpu"))
     own_augmentation(spec, torch.device("cpu"))
+    own_mixing(spec, class_count, torch.device("cpu"))
 
 
 def run_features(run: Run, catalog: Catalog, machine: Machine) -> dict[str, np.ndarray]:

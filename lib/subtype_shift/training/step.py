@@ -80,7 +80,9 @@ class Stepper:
     def _gradient(self, inputs: Tensor, labels: Tensor, subtypes: Tensor | None) -> Tensor:
         self.optimizer.zero_grad()
         count, total = len(labels), torch.zeros((), device=self.device)
-        passes = max(1, min(math.ceil(count / self.micro_batch), count // 2))  # BatchNorm needs two
+        # A batch that `mixing` enlarged stays whole, so that BatchNorm sees all its kinds together.
+        needed = math.ceil(min(count, self.recipe.batch_size) / self.micro_batch)
+        passes = max(1, min(needed, count // 2))  # BatchNorm needs two images
         for part in range(passes):
             rows = slice(count * part // passes, count * (part + 1) // passes)
             with mixed_precision(self.device), training_attention(self.device):

@@ -15,7 +15,7 @@ from typing import Any
 
 from subtype_shift import files
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.locations import PACKAGE
+from subtype_shift.locations import EXAMPLES, PACKAGE
 
 IMPORT_PATH = re.compile(r"\w+(\.\w+)*:\w+(\.\w+)*")
 EXTENDS_PATH = re.compile(r"sys\.path\b|addsitedir\(|from sys import .*\bpath\b")
@@ -99,6 +99,12 @@ def check_shape(output: object, shape: tuple[int, ...], kind: type[Any]) -> None
 def _import(module: str) -> object:
     if sys.path[0] != str(Path.cwd()):
         sys.path.insert(0, str(Path.cwd()))
+    if (
+        (file := _file_of(module))
+        and file.is_relative_to(EXAMPLES)
+        and str(EXAMPLES) not in sys.path
+    ):
+        sys.path.append(str(EXAMPLES))
     if _imported_versions.get(module) != _digest(module):
         # Python would go on using the code from before an edit, from memory or from its bytecode.
         for name, file in _source_files(module).items():
@@ -167,7 +173,7 @@ def _file_of(module: str) -> Path | None:
     with suppress(ImportError, ValueError):  # an editable install need not be on sys.path
         if (top := importlib.util.find_spec(parts[0])) and top.origin and top.has_location:
             roots.append(Path(top.origin).parents[1 if top.submodule_search_locations else 0])
-    roots = [Path.cwd(), *(root for root in roots if root not in _added_late)]
+    roots = [Path.cwd(), *(root for root in roots if root not in _added_late), EXAMPLES]
     stems = (root.joinpath(*parts).absolute() for root in roots)
     candidates = (file for stem in stems for file in (stem / "__init__.py", Path(f"{stem}.py")))
     return next((file for file in candidates if file.is_file()), None)
