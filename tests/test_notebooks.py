@@ -177,14 +177,17 @@ def test_a_missing_control_gives_its_command(study):
     assert "-p protocol two_stage" in text and "No control has been run yet" in text
 
 
-def test_a_banner_names_the_runs_behind_its_tables():
+def test_a_banner_names_the_runs_behind_its_tables_in_one_line():
     runs = Study(models=["resnet9"], seeds=[0, 1], benchmark="tiny-imagenet").runs()
-    text = display.banner([*Study().runs(), *runs]).data
-    assert "AlexNet (40 epochs) and ResNet-18 (24 epochs) on **CIFAR-100**" in text
-    assert "of ResNet-9 (20 epochs) on" in text and "seed 0 and training seeds 0 and 1" in text
-    assert text.count("a split seed draws") == 1 and "Not every model" not in text
+    assert display.banner([*Study().runs(), *runs]).data == (
+        "> Computed from AlexNet and ResNet-18 on **CIFAR-100** (split seed 0); ResNet-9 on "
+        "**Tiny-ImageNet (extension)** (split seed 0, training seeds 0 and 1)."
+    )
     uneven = [*Study().runs(), *Study(models=["alexnet"], split_seed=1).runs()]
-    assert "Not every model has every seed." in display.banner(uneven).data
+    assert "not all for every model" in display.banner(uneven).data
+    text = display.banner([Study().control_runs(name)[0] for name in ("longer", "k_sweep")]).data
+    assert "AlexNet (epochs = 160)" in text and "Some of these runs use less data" in text
+    assert "do not count as reproducing" in text and "\n" not in text
 
 
 def test_the_book_imports_few_names_and_all_are_in_the_api_reference():

@@ -10,9 +10,12 @@ from IPython.display import Markdown, display
 from subtype_shift.analysis.repeats import ESTIMATE, MODEL, over_repeats
 from subtype_shift.report.tables import table
 from subtype_shift.report.text import escape, listed
-from subtype_shift.runs import Run, benchmark_of
+from subtype_shift.runs import Run
+from subtype_shift.runs.recipes import TUNABLE, usual_recipe
 
 __all__ = ["banner", "by_model", "require", "say", "table"]
+
+MOST_NAMED = 3  # models of one benchmark; a banner counts any more
 
 
 def say(*paragraphs: str) -> Markdown:
@@ -40,7 +43,7 @@ def by_model(estimates: pd.DataFrame, *keys: str) -> Iterator[tuple[str, pd.Data
 
 
 def banner(runs: Sequence[Run], needs: Literal["images", "seen_val"] | None = None) -> Markdown:
-    """Say which runs a page is computed from, and whether they can reproduce the paper.
+    """Say in one line which runs a page is computed from, and if they cannot reproduce the paper.
 
     If one of them lacks what the page `needs`, as an imported run may, the notebook ends there.
     """
@@ -53,39 +56,42 @@ def banner(runs: Sequence[Run], needs: Literal["images", "seen_val"] | None = No
                 f"**This page needs {lacking}**, and {escape(run.title)} was imported as a table "
                 "of predictions without them.",
             )
-    lines: list[str] = []
-    for source in dict.fromkeys(run.source for run in runs):
-        members = [run for run in runs if run.source == source]
-        models = listed(dict.fromkeys(map(_model_and_recipe, members)))
-        splits = _seeds("split", {run.record.split.seed for run in members})
-        seeds = _seeds("training", {run.record.spec.seed for run in members})
-        if not lines and not members[0].imported:
-            splits += " (a split seed draws the subtypes that are seen in training)"
-        line = (
-            f"> Computed from runs of {models} on **{escape(source)}**, with {splits} and {seeds}."
-        )
-        repeats = {(run.record.split.seed, run.record.spec.seed) for run in members}
-        present = {(run.title, run.record.split.seed, run.record.spec.seed) for run in members}
-        if len(present) < len(repeats) * len({run.title for run in members}):
-            line += " Not every model has every seed."
-        if any(run.synthetic or run.scaled_down for run in members):
-            synthetic = any(run.synthetic for run in members)
-            reason = "synthetic data" if synthetic else "less data or training than usual"
-            line += f" **These runs use {reason}, so they do not count as reproducing the paper.**"
-        elif benchmark_of(members[0]).standing != "paper":
-            line += " The paper does not use this benchmark."
-        if any(run.auxiliary for run in members):
-            line += " **Here “unseen” means seen subtypes that were held out of training.**"
-        lines.append(line)
-    return Markdown("\n>\n".join(lines))
+    sources = dict.fromkeys(run.source for run in runs)
+    parts = (_on_benchmark([run for run in runs if run.source == name]) for name in sources)
+    line = f"> Computed from {'; '.join(parts)}."
+    if reduced := [run for run in runs if run.synthetic or run.scaled_down]:
+        which = "These" if len(reduced) == len(runs) else "Some of these"
+        synthetic = any(run.synthetic for run in reduced)
+        reason = "synthetic data" if synthetic else "less data or training than usual"
+        line += f" **{which} runs use {reason}, so they do not count as reproducing the paper.**"
+    if any(run.auxiliary for run in runs):
+        line += " **Here “unseen” means seen subtypes that were held out of training.**"
+    return Markdown(line if runs else "")
 
 
-def _model_and_recipe(run: Run) -> str:
+def experiment_name(run: Run) -> str:
+    """The model's title, and what is unusual about its training."""
     if run.imported:
-        return escape(run.title)
-    protocol = ", two-stage" if run.record.spec.protocol == "two_stage" else ""
-    named = f"{escape(run.title)} ({run.record.spec.recipe.epochs} epochs{protocol})"
-    return named.replace(") (", ", ")  # a title may end in brackets of its own
+        return run.title
+    spec = run.spec
+    usual = usual_recipe(spec.model, spec.recipe.size, spec.protocol)
+    changed = [name for name in TUNABLE if getattr(spec.recipe, name) != getattr(usual, name)]
+    marks = [f"{name} = {getattr(spec.recipe, name)}" for name in changed]
+    marks += ["two-stage"] * (spec.protocol == "two_stage")
+    return f"{run.title} ({', '.join(marks)})" if marks else run.title
+
+
+def _on_benchmark(runs: Sequence[Run]) -> str:
+    names = list(dict.fromkeys(map(experiment_name, runs)))
+    models = f"{len(names)} models" if len(names) > MOST_NAMED else listed(map(escape, names))
+    repeats = {(run.record.split.seed, run.spec.seed) for run in runs}
+    notes = [_seeds("split", {split for split, _ in repeats})]
+    if (seeds := {seed for _, seed in repeats}) != {0}:
+        notes.append(_seeds("training", seeds))
+    present = {(experiment_name(run), run.record.split.seed, run.spec.seed) for run in runs}
+    if len(present) < len(repeats) * len(names):
+        notes.append("not all for every model")
+    return f"{models} on **{escape(runs[0].source)}** ({', '.join(notes)})"
 
 
 def _seeds(kind: str, seeds: set[int]) -> str:

@@ -1,5 +1,6 @@
 """The figures' theme, and the few drawing steps that seaborn lacks."""
 
+import re
 import warnings
 from collections.abc import Iterable
 from math import ceil
@@ -71,6 +72,9 @@ def finish(
 ) -> None:
     """Put one legend above a figure and its sources below. A saved figure includes both.
 
+    Your titles and sizes are kept. Only seaborn's defaults change: a title such as "model =
+    AlexNet" is shortened, and a grid of square panels is fitted to the page's width.
+
     Args:
         drawing: a seaborn grid, or any figure.
         sources: the benchmarks behind it, such as a frame's `benchmark` column.
@@ -79,7 +83,9 @@ def finish(
     """
     figure = drawing if isinstance(drawing, Figure) else drawing.figure
     entries: dict[str, Any] = {}
+    width = figure.get_figwidth()
     if isinstance(drawing, sns.FacetGrid):
+        width = _grid_width(drawing)
         _name_panels(drawing)
     for legend in figure.legends:  # seaborn's
         entries |= dict(zip((t.get_text() for t in legend.texts), legend.legend_handles))  # noqa: B905
@@ -92,9 +98,7 @@ def finish(
             axis.set_major_formatter(
                 lambda value, _: f"{round(100 * value, 6):zg}".replace("-", "−")
             )
-    layout = None if isinstance(drawing, Figure) else figure.axes[0].get_gridspec()
-    in_a_row = layout.ncols if layout else 1
-    width, names = max(WIDTH, 2 * in_a_row), [label(name) for name in entries]
+    names = [label(name) for name in entries]
     across = _legend_columns(names, width)
     # The legend's rows and the sources get room of their own.
     figure.set_size_inches(width, figure.get_figheight() + 0.4 + 0.24 * ceil(len(names) / across))
@@ -106,9 +110,23 @@ def finish(
             loc="outside upper center",
             ncols=across,
             frameon=False,
+            title=figure.get_suptitle(),  # as a suptitle, it would be printed over the legend
+            title_fontsize="large",
         )
-    note = f"Computed on {'; '.join(dict.fromkeys(sources))}. {credit}".strip()
-    figure.supxlabel(note, x=0.99, ha="right", fontsize="small", color="dimgrey", wrap=True)
+        if figure.get_suptitle():
+            figure.suptitle("")
+    note = f"{figure.get_supxlabel()}\nComputed on {'; '.join(dict.fromkeys(sources))}. {credit}"
+    figure.supxlabel(note.strip(), x=0.99, ha="right", size="small", color="dimgrey", wrap=True)
+
+
+def _grid_width(grid: sns.FacetGrid) -> float:
+    """The inches that `height` and `aspect` gave the panels, or the page's if they are square."""
+    figure = grid.figure
+    legends = sum(legend.get_window_extent().width for legend in figure.legends) / figure.dpi
+    width = float(figure.get_figwidth() - legends)  # seaborn widened the figure for its legend
+    rows, columns = grid.axes.flat[0].get_gridspec().get_geometry()
+    square = np.isclose(width / columns, figure.get_figheight() / rows, rtol=0.01)
+    return float(max(WIDTH, 2 * columns)) if square else width
 
 
 def _legend_columns(names: list[str], inches: float) -> int:
@@ -123,13 +141,16 @@ def _legend_columns(names: list[str], inches: float) -> int:
 
 
 def _name_panels(grid: sns.FacetGrid) -> None:
-    """Title a panel with its column's value over its row's, and hide one that has no data."""
+    """Shorten seaborn's titles to the column's value over the row's, and hide an empty panel."""
     first_column = {panel for panel in grid.axes.flat if panel.get_subplotspec().is_first_col()}
     for key, panel in grid.axes_dict.items():
         parts = reversed(key) if isinstance(key, tuple) else [key]
         names = (LABELS.get(part, part[:1].upper() + part[1:]) for part in map(str, parts))
-        # The line of sources under the figure says which benchmark is an extension.
-        panel.set_title("\n".join(names).replace(" (extension)", ""), fontsize="medium")
+        values = map(str, key) if isinstance(key, tuple) else [str(key)]
+        seaborns = r" \| ".join(f"[^|=]+ = {re.escape(value)}" for value in values)
+        if re.fullmatch(seaborns, panel.get_title()):
+            # The line of sources under the figure says which benchmark is an extension.
+            panel.set_title("\n".join(names).replace(" (extension)", ""), fontsize="medium")
         shared = panel.get_shared_y_axes().get_siblings(panel)
         if panel not in first_column and first_column.intersection(shared):
             panel.tick_params(labelleft=False)  # seaborn hides only the labels that exist so far

@@ -12,8 +12,8 @@ import pandas as pd
 
 from subtype_shift.analysis.repeats import ENOUGH_SPLITS, ESTIMATE, over_repeats
 from subtype_shift.analysis.resampling import MOST_RESAMPLES
+from subtype_shift.report.display import experiment_name
 from subtype_shift.runs import Run
-from subtype_shift.runs.recipes import TUNABLE, usual_recipe
 from subtype_shift.scorecard import paper
 from subtype_shift.scorecard.evidence import Settings, cases, measure
 from subtype_shift.scorecard.quantities import group_of
@@ -61,7 +61,7 @@ FINDINGS = [
         3,
     ),
     Finding(
-        "At equal accuracy, noise or blur lowers confidence more than unseen subtypes do",
+        "At equal accuracy, corruption lowers confidence more than unseen subtypes do",
         "corruption_loss",
         "Extra confidence lost to corruption",
         {"corruption_excess": POSITIVE},
@@ -147,7 +147,7 @@ def judge_findings(study: Study) -> pd.DataFrame:
     rows = []
     for finding in FINDINGS:
         tests = [
-            {"benchmark": run.source, "model": _model(run), "splits": splits}
+            {"benchmark": run.source, "model": experiment_name(run), "splits": splits}
             | {"evidence": _evidence(run, finding), **found, "digits": finding.digits}
             for run, splits, estimates in measured[group_of(finding.claim)]
             if (found := outcome(finding, estimates))
@@ -164,7 +164,7 @@ def _measured(
     experiments: dict[tuple, dict] = defaultdict(dict)
     for case in every_case:  # a user's run comes before a shipped one with its settings
         run = case[-1]
-        experiments[run.source, _model(run)].setdefault(
+        experiments[run.source, experiment_name(run)].setdefault(
             (run.record.split.seed, run.spec.seed), case
         )
     for repeats in experiments.values():
@@ -178,16 +178,6 @@ def _measured(
         if splits:
             stacked = pd.concat(frames, names=["split_seed", "seed"]).reset_index([0, 1])
             yield next(iter(repeats.values()))[-1], splits, over_repeats(stacked)
-
-
-def _model(run: Run) -> str:
-    """The model's title, and what is unusual about its training."""
-    spec = run.spec
-    usual = usual_recipe(spec.model, spec.recipe.size, spec.protocol)
-    changed = [name for name in TUNABLE if getattr(spec.recipe, name) != getattr(usual, name)]
-    marks = [f"{name} = {getattr(spec.recipe, name)}" for name in changed]
-    marks += ["two-stage"] * (spec.protocol == "two_stage")
-    return f"{run.title} ({', '.join(marks)})" if marks and not run.imported else run.title
 
 
 def _evidence(run: Run, finding: Finding) -> str:
