@@ -56,6 +56,8 @@ dependencies:
   - types-tqdm
   - pip
   - pip:
+      - anyascii==0.3.3
       - imagecorruptions-imaug==1.1.5
       - import-linter
+      - pylatexenc==2.11
       - --editable .

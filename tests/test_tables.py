@@ -66,6 +66,7 @@ def test_estimates_spread_across_columns_in_their_own_order_and_units():
 def test_latex_has_booktabs_rules_and_escapes_names():
     latex = table(pd.DataFrame({"name": ["a_b & 5%"], "count": [1200]})).to_latex()
     assert [" ".join(line.split()) for line in latex.splitlines()] == [
+        r"% Needs \usepackage{booktabs}.",
         *(r"\begin{tabular}{lr}", r"\toprule", r"Name & Count \\", r"\midrule"),
         *(r"a\_b \& 5\% & 1,200 \\", r"\bottomrule", r"\end{tabular}"),
     ]

@@ -38,5 +38,6 @@ def read_tables(path: str | os.PathLike[str]) -> dict[str, pd.DataFrame]:
         if stored := output.get("metadata", {}).get(METADATA_KEY):
             files.check_version(stored["format_version"])
             as_text = dict.fromkeys(stored["text_columns"], tidy)
-            tables[name] = pd.read_csv(io.StringIO(stored["csv"]), converters=as_text)
+            frame = pd.read_csv(io.StringIO(stored["csv"]), converters=as_text)
+            tables[name] = frame.drop(columns=stored.get("added_columns", []))
     return tables

@@ -1,11 +1,13 @@
 """The one table formatter: a DataFrame of numbers as Markdown, HTML, text, CSV or LaTeX."""
 
 import html
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import takewhile
-from typing import Any
+from pathlib import Path
+from typing import IO, Any, overload
 
 import pandas as pd
 from tabulate import tabulate
@@ -13,6 +15,7 @@ from tabulate import tabulate
 from subtype_shift.analysis.repeats import ESTIMATE, REPEAT, over_repeats
 from subtype_shift.files import FORMAT_VERSION
 from subtype_shift.report import text
+from subtype_shift.report.latex import latex_table
 from subtype_shift.tables.delimited import inert
 
 # Metrics that are never shown as percentage points, with their decimals.
@@ -25,6 +28,9 @@ GROUP_HEADINGS = ("Benchmark", "Model", "Finding", "Topic", "Method")
 NOT_LABELS = (*ESTIMATE, "sd_seeds", "sd_splits", "digits")
 MOST_ROWS_SHOWN = 1000
 METADATA_KEY = "subtype_shift"
+FRACTIONS, PERCENT = "shares as fractions of 1", "shares in percent"
+
+Target = str | os.PathLike[str] | IO[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +44,7 @@ class Table:
     digits: Mapping[str, int] = field(default_factory=dict)
     collapsed: bool = False
     if_empty: str = "Not run yet."
+    unit: str = ""  # how the frame gives shares, for the CSV
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -80,8 +87,7 @@ class Table:
 
     def _tabulated(self, style: str, safe: Callable[[str], str], most: int | None = None) -> str:
         cells = self.cells[:most].copy()
-        numeric = [c.str.match(r"[\d−–≤]|-\d|undefined|infinite|$").all() for _, c in cells.items()]
-        groups = list(takewhile(GROUP_HEADINGS.__contains__, cells.columns[:-1]))
+        numeric, groups = _numeric(cells), _groups(cells)
         for depth in range(len(groups), 0, -1):
             repeated = (cells[groups[:depth]] == cells[groups[:depth]].shift()).all(axis=1)
             cells.loc[repeated, groups[depth - 1]] = ""
@@ -104,18 +110,48 @@ class Table:
     def to_markdown(self, most_rows: int | None = None) -> str:
         return self._tabulated("pipe", lambda cell: text.escape(text.printable(cell)), most_rows)
 
-    def to_latex(self) -> str:
-        """A `tabular` that needs the booktabs package."""
-        lines = self._tabulated("latex_raw", text.escape_latex).splitlines()
-        lines[1], lines[3], lines[-2] = r"\toprule", r"\midrule", r"\bottomrule"
-        return "\n".join(lines) + "\n"
+    @overload
+    def to_latex(self, buf: None = None) -> str: ...
+    @overload
+    def to_latex(self, buf: Target) -> None: ...
+    def to_latex(self, buf: Target | None = None) -> str | None:
+        """The table as shown, fitted to the page of a default `article`. Its first line names the
+        packages that it needs. It is written to a path or an open file, or else returned."""
+        cells = self.cells
+        latex = latex_table(cells, _numeric(cells), len(_groups(cells)), self.caption)
+        if buf is None:
+            return latex
+        if isinstance(buf, str | os.PathLike):
+            Path(buf).expanduser().write_text(latex, encoding="utf-8")
+        else:
+            buf.write(latex)
+        return None
 
-    def to_csv(self) -> str:
-        """The numbers themselves: unrounded, unscaled, and with a row for every run."""
+    @overload
+    def to_csv(self, path_or_buf: None = None, **options: object) -> str: ...
+    @overload
+    def to_csv(self, path_or_buf: Target, **options: object) -> None: ...
+    def to_csv(self, path_or_buf: Target | None = None, **options: object) -> str | None:
+        """The numbers themselves: unrounded, unscaled, and with a row for every run. A last column,
+        `unit`, says how shares are given. The arguments are those of `DataFrame.to_csv`."""
         frame = self.frame.drop(columns="digits", errors="ignore")
         safe = frame.map(lambda cell: inert(cell) if isinstance(cell, str) else cell)
         safe = safe.rename(columns=lambda name: inert(str(name)))
-        return safe.to_csv(index=False, lineterminator="\n")
+        if self._states_unit:
+            safe = safe.assign(unit=self.unit)
+        settings: dict[str, Any] = {"index": False, "lineterminator": "\n", **options}
+        csv = safe.to_csv(None, **settings)
+        # Without a byte order mark, Excel reads UTF-8 in the system's own encoding.
+        if path_or_buf is None:
+            return csv if csv.isascii() else f"\ufeff{csv}"
+        safe.to_csv(
+            path_or_buf, **{"encoding": "utf-8" if csv.isascii() else "utf-8-sig"} | settings
+        )
+        return None
+
+    @property
+    def _states_unit(self) -> bool:
+        return bool(self.unit) and "unit" not in self.frame
 
     def __repr__(self) -> str:
         return self.caption or "A table"
@@ -138,8 +174,18 @@ class Table:
             "csv": self.to_csv(),
             "tex": self.to_latex(),
             "text_columns": [str(k) for k, kind in self.frame.dtypes.items() if kind.kind == "O"],
+            "added_columns": ["unit"] if self._states_unit else [],
         }
         return {"text/markdown": page}, {METADATA_KEY: exports}
+
+
+def _numeric(cells: pd.DataFrame) -> list[bool]:
+    number = r"[\d−–≤]|-\d|undefined|infinite|$"
+    return [bool(column.astype(str).str.match(number).all()) for _, column in cells.items()]
+
+
+def _groups(cells: pd.DataFrame) -> list[str]:
+    return list(takewhile(GROUP_HEADINGS.__contains__, cells.columns[:-1]))
 
 
 def _spread(cells: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
@@ -169,6 +215,11 @@ def table(
     The columns `value`, `low` and `high` become one cell, "value [low, high]". Runs that differ
     only in their seeds become one row, with their mean and its interval, by `over_repeats`.
 
+    As in pandas, the result's `to_csv(path)` and `to_latex(path)` write a file, and return the text
+    if given no path. The CSV has the frame's own numbers, unrounded, and with `points` a last
+    column, `unit`, says that they are fractions. The LaTeX is the table as shown, fitted to a
+    default `article` page. Its first line names the packages that it needs.
+
     Args:
         frame: the numbers. Its index is not shown.
         caption: Markdown, shown above the table.
@@ -180,4 +231,5 @@ def table(
         if_empty: what to say in place of a table without rows.
     """
     across = [columns] if isinstance(columns, str) else columns
-    return Table(frame, caption, across, points, digits or {}, collapsed, if_empty)
+    unit = FRACTIONS if points else ""
+    return Table(frame, caption, across, points, digits or {}, collapsed, if_empty, unit)

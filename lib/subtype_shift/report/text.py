@@ -35,16 +35,6 @@ LABELS = {
 }
 # Signs that Markdown, HTML or Quarto could act on. One of our own intervals can stay as it is.
 MARKUP = re.compile(r"(?P<interval>\[[−\d.]+,\u00a0[−\d.]+\]$)|[!-$&*<>@\[-`{-~]|:(?! )")
-LATEX_WORDS = {
-    "\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum",
-    "<": "textless", ">": "textgreater", "|": "textbar", "±": "textpm", "−": "textminus",
-}  # fmt: skip
-LATEX = str.maketrans(
-    {sign: f"\\{word}{{}}" for sign, word in LATEX_WORDS.items()}
-    | {sign: f"\\{sign}" for sign in "&%$#_{}"}
-    | {sign: f"{{{sign}}}" for sign in "[*`"}  # the row's end would take the first two as its own
-    | {"\u00a0": "~", "≤": r"$\le$", "ρ": r"$\rho$", "√": r"$\surd$", "÷": r"$\div$"}
-)
 
 
 def label(name: object) -> str:
@@ -54,7 +44,7 @@ def label(name: object) -> str:
         return LABELS.get(text, text)
     text = re.sub(r"\b(ece|auroc|nll|msp)\b", lambda word: word[0].upper(), text.replace("_", " "))
     text = text.replace("mahalanobis", "Mahalanobis").replace("seen val", "validation")
-    return text[:1].upper() + text[1:]
+    return text[:1].upper() + text[1:] if text[:1].isascii() else text  # a capital β reads as B
 
 
 def readable(name: str) -> str:
@@ -71,10 +61,6 @@ def escape(name: object) -> str:
     """Keep text as text in Markdown, whatever Markdown, HTML or LaTeX it resembles."""
     one_line = re.sub(r"[^\S\u00a0]+", " ", str(name)).strip()
     return MARKUP.sub(lambda found: found["interval"] or f"&#{ord(found[0])};", one_line)
-
-
-def escape_latex(text: str) -> str:
-    return printable(text).translate(LATEX)
 
 
 def listed(words: Iterable[str], most: int = 1000) -> str:
