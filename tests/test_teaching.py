@@ -1,6 +1,7 @@
 """The lessons and their exercises. nbval guards the lessons' outputs."""
 
 import re
+from dataclasses import replace
 
 import jupytext
 import matplotlib.pyplot as plt
@@ -9,7 +10,7 @@ import pytest
 
 from helpers import predictions
 from subtype_shift.locations import PROJECT
-from subtype_shift.teaching import EXERCISES, check
+from subtype_shift.teaching import EXERCISES, Exercise, check
 
 LESSONS = sorted(PROJECT.glob("notebooks/learn/*.pct.py"))
 SOLUTION = re.compile(r"```python\n(.*)\n(check.*?)\n```", re.S)
@@ -72,9 +73,9 @@ def test_lesson_3_says_when_training_diverges():
     ("exercise", "right", "wrong"),
     [
         # The bins unweighted, their errors left to cancel, and their weights swapped.
-        ("1.1", [0.28, 0.283], [0.35, 0.13, 0.42, 0.3]),
-        ("1.2", [0.13, 2 / 15], [0.1, 0.14, 0.28, -0.13]),
-        ("1.3", [2.7, 2.73, 2.731], [3, 2.72, 0.37]),
+        ("1.1", [0.28, 0.283, 0.83 * 0.25 + 0.17 * 0.45, 0.21 + 0.08], [0.35, 0.13, 0.42, 0.3]),
+        ("1.2", [0.13, 2 / 15, 0.8 - 0.667], [0.1, 0.14, 0.28, -0.13]),
+        ("1.3", [2.7, 2.73, 2.731, 6 / 2.2, 2.727], [3, 2.72, 0.37, 6 / 2.1, 6 / 2.3]),
         ("2.1", [0.8], [0.7, 0.75, 8]),
         ("2.2", [99], [98, 100, 99.4]),
         ("2.3", [0.27, 0.271], [0.3, 0.73, 0.1]),
@@ -83,6 +84,18 @@ def test_lesson_3_says_when_training_diverges():
 )
 def test_an_answer_may_be_rounded_but_not_wrong(exercise, right, wrong):
     assert [a for a in right + wrong if check(exercise, a).data == "**Right.**"] == right
+
+
+def test_the_steps_of_any_exercise_may_be_rounded(monkeypatch):
+    odds = np.log(0.65 / 0.35)
+    monkeypatch.setitem(EXERCISES, "9", Exercise(lambda: 3 / odds, "", lambda r: [3 / r(odds)]))
+    answers = 3 / 0.62, 3 / 0.619, 3 / 0.61, 3 / 0.65
+    assert [a for a in answers if "Right" in check("9", a).data] == [3 / 0.62, 3 / 0.619]
+    # 0.7649 sure and 2/3 right, whose difference is 0.098.
+    split = predictions([[np.log(0.7649 / 0.2351), 0]] * 3, [0, 0, 0])
+    split = replace(split, logits=split.logits * [[1], [1], [-1]])
+    answers = 0.08, 0.76 - 0.67, 0.1, 0.11
+    assert [a for a in answers if "Right" in check("3.1", a, split).data] == [0.76 - 0.67, 0.1]
 
 
 def test_an_exact_half_may_be_rounded_either_way():
