@@ -1,5 +1,7 @@
 """The audit's verdict, its gate and its class weights."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from scipy.special import expit
 from subtype_shift import SubtypeShiftError, audit
 from subtype_shift.analysis import pooling
 from subtype_shift.analysis.conformal import calibration_scores
+from subtype_shift.auditing import wording
 from subtype_shift.auditing.evidence import corrected_calibration_gap
 from subtype_shift.cli import main
 from subtype_shift.locations import PROJECT
@@ -54,6 +57,34 @@ def test_exact_cases(seen, unseen, confidence, finding, scope, words):
     found = audit(exact_table(seen, unseen, confidence)).to_dict()
     assert (found["finding"], found["scope"]) == (finding, f"{scope}_subtypes")
     assert words in found["verdict"]
+
+
+@pytest.mark.parametrize(
+    "seen, unseen, confidence, rows, answer",
+    [
+        (GOOD, [0.5] * 4, (0.9, 0.9), 100, "No. The model is wrong more often"),
+        (GOOD, [0.5], (0.9, 0.9), 100, "No, not on the subtypes tested."),
+        (GOOD, GOOD, (0.9, 0.6), 100, "No. Confidence is further"),
+        ([0.7] * 4, [0.7] * 4, (0.9, 0.9), 100, "No. Confidence is more than 5 points"),
+        (GOOD, GOOD, (0.9, 0.9), 100, "Yes"),
+        (GOOD, [0.6] * 4, (0.9, 0.6), 100, "Yes"),
+        (GOOD, GOOD, (0.9, 0.9), 10, "This audit cannot tell. Confidence may"),
+        (GOOD, [0.5], (0.9, 0.9), 4, "This audit cannot tell. There is too little data"),
+        ([0.5] * 4, [0.2] * 4, (0.9, 0.9), 100, "This audit cannot tell. The model is at chance"),
+    ],
+)
+def test_the_report_answers_its_question(seen, unseen, confidence, rows, answer):
+    found = audit(exact_table(seen, unseen, confidence, rows)).findings
+    assert wording.answer(found).startswith(answer)
+
+
+def test_the_answer_heads_the_report_and_errors_that_cancel_are_no_yes(tmp_path):
+    halves = [exact_table([0.8] * 2, [0.8] * 2, (sure, sure), 200) for sure in (0.62, 0.98)]
+    result = audit(pd.concat(halves))
+    result.save_report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert result.finding == "none" and "Recalibrate:" in page
+    assert re.search(r'data\?</p>\s*<div class="verdict">\s*<p>No\. ', page)
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,13 @@ def corrected_calibration_gap(seen: Predictions, unseen: Predictions, bins: int)
     return float(max(unseen_ece - seen_ece, abs(unseen_errors.sum()) - np.abs(seen_errors).sum()))
 
 
+def clear_ece(split: Predictions, bins: int) -> float:
+    """A lower bound on ECE: what is left after its margin, and all that noise adds to its bins."""
+    ece, margin = _split_estimates(split, bins)["ece"]
+    *_, noise = _bin_errors(split, bins)
+    return float(ece - margin - _mean_absolute(np.zeros_like(noise), noise).sum())
+
+
 def _bin_errors(split: Predictions, bins: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each row's bin; each bin's weighted sum of confidence minus correctness; and its variance."""
     bin_of = equal_width_bins(split.confidence, bins)

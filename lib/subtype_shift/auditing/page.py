@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from subtype_shift import __version__
-from subtype_shift.auditing.wording import FOLD_TERMS, PURPOSE, TERMS, next_steps, verdict_sentences
+from subtype_shift.auditing import wording
 from subtype_shift.report.text import printable
 
 if TYPE_CHECKING:
@@ -40,15 +40,15 @@ def page(audit: "Audit") -> str:
 
     return render(
         title="Subtype shift audit",
-        purpose=PURPOSE,
+        purpose=wording.PURPOSE,
         source=audit.findings.source,
         sizes=audit.sizes,
-        terms=TERMS | FOLD_TERMS if audit.findings.folds else TERMS,
+        terms=wording.TERMS | (wording.FOLD_TERMS if audit.findings.folds else {}),
         sections=audit.sections,
         remarks=audit.remarks,
-        verdict=verdict_sentences(audit.findings),
+        verdict=[wording.answer(audit.findings), *wording.verdict_sentences(audit.findings)],
         figures=draw_figures(audit.findings, audit.sections),
-        next_steps=next_steps(audit.findings),
+        next_steps=wording.next_steps(audit.findings),
     )
 
 

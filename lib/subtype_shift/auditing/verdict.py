@@ -20,6 +20,7 @@ Scope = Literal["new_subtypes", "these_subtypes"]
 
 FEWEST_ROWS = 20  # effective rows in each test split
 SMALLEST_RISE = 0.01  # a million rows can establish a rise that is too small to matter
+TOLERANCE = 0.05  # the most miscalibration that counts as trustworthy
 FEWEST_DEGREES_OF_FREEDOM = 4
 MOST_SINGLE_SUBTYPE_WEIGHT = 0.1
 MOST_SUBTYPES_PER_CLASS = 100  # how far `more_subtypes_needed` looks
@@ -62,6 +63,21 @@ class Verdict:
     @property
     def withheld(self) -> bool:
         return self.finding in (None, "too_little_data")
+
+    @cached_property
+    def trusted(self) -> bool | None:
+        """Whether confidence can be trusted on these unseen subtypes. None if the rows cannot tell.
+
+        The finding "none" is not enough: a model can be equally miscalibrated on both splits.
+        """
+        if self.withheld:
+            return None
+        excess, margin = self.these.T["overconfidence", "unseen"]
+        least = max(abs(excess) - margin, evidence.clear_ece(self.unseen, self.bins))
+        if self.finding != "none" or least > TOLERANCE:
+            return False
+        most = max(abs(excess) + margin, self.these["value"]["ece", "unseen"])
+        return True if most <= TOLERANCE else None
 
     @cached_property
     def scope(self) -> Scope:

@@ -5,7 +5,7 @@ import textwrap
 import pandas as pd
 
 from subtype_shift.auditing.findings import Findings
-from subtype_shift.auditing.verdict import FEWEST_ROWS
+from subtype_shift.auditing.verdict import FEWEST_ROWS, TOLERANCE
 from subtype_shift.report.text import number, points, printable
 from subtype_shift.tables.cells import some
 
@@ -54,6 +54,27 @@ def percent(fraction: float) -> str:
 def paragraph(text: str) -> str:
     """Wrap text for a terminal."""
     return textwrap.fill(printable(text), TEXT_WIDTH)
+
+
+def answer(found: Findings) -> str:
+    """Answer the question of `PURPOSE`."""
+    verdict, limit = found.verdict, f"{100 * TOLERANCE:g} points"
+    if verdict.withheld:
+        why = "There is too little data" if verdict.finding else "The model is at chance"
+        return f"This audit cannot tell. {why}."
+    if verdict.trusted is None:
+        return f"This audit cannot tell. Confidence may or may not be within {limit} of accuracy."
+    if verdict.trusted:
+        return f"Yes, on the subtypes tested. Confidence is within {limit} of accuracy."
+    if verdict.finding == "none":
+        return (
+            f"No. Confidence is more than {limit} from accuracy, though that is not clearly worse "
+            "than on seen subtypes."
+        )
+    no = "No" if verdict.scope == "new_subtypes" else "No, not on the subtypes tested"
+    if verdict.finding == "silent_overconfidence":
+        return f"{no}. The model is wrong more often, and too sure of itself."
+    return f"{no}. Confidence is further from accuracy than on seen subtypes."
 
 
 def verdict_sentences(found: Findings) -> list[str]:
@@ -190,6 +211,10 @@ def next_steps(found: Findings) -> list[str]:
             "answers skip review. Choose it on unseen or held-out subtypes, with --max-error.",
             *_remedy_steps(found),
         ]
+    elif verdict.trusted is None:
+        steps.append("Label more examples of the unseen subtypes, and audit again.")
+    elif not verdict.trusted:
+        steps.append("Recalibrate: audit again with seen_val rows and --calibrator FILE.json.")
     if found.folds:
         steps.append(
             "To follow the deployed model's accuracy without labels, give these folds to the "
