@@ -1,9 +1,8 @@
-"""Print docs/api.md, from the docstrings."""
+"""Print docs/api.md, from the docstrings. Only the top-level names have their arguments listed."""
 
 import inspect
 import pkgutil
 import re
-import textwrap
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -78,43 +77,21 @@ CONSTANTS = {
     "CORRUPTIONS": "The names of the 15 corruptions.",
 }
 OPENING = """\
-Generated from the docstrings by `scripts/api_reference.py`. What is not listed here may change in
-any release.
-
-A model predicts **supertypes** (its classes, such as fish), each made of **subtypes** (such as
-trout) that are **seen** in training or **unseen**. The splits `train`, `seen_val` (validation) and
-`test_seen` have the seen subtypes, and `test_unseen` has the others. A **calibrator** adjusts
-probabilities so that confidence matches accuracy, as by dividing the logits by a **temperature**.
-A **conformal set** lists an input's plausible labels. A **novelty score** rates how unlike the
-training data an input is.
-
-[Methods](methods.md) defines the novelty scores (MSP, energy, Mahalanobis) and the metrics, such as
-ECE (expected calibration error), NLL (negative log-likelihood) and the seen-unseen **gaps**.
-Metrics are fractions. "The paper" is [the one that we reproduce](../site/introduction.qmd)."""
+Each entry is the start of a docstring: **`help(NAME)` gives the rest, with every argument.** What
+is not listed here may change in any release. Metrics are fractions, and the [glossary](glossary.md)
+defines the terms."""
 INTRODUCTIONS = {
-    "Auditing": "`audit` and `audit_model` return an `Audit`. The guide has "
-    "[examples](audit.md#from-python), and\nexplains [each finding](audit.md#the-verdict).",
-    "Cross-validation and monitoring": "Each fold's model is trained without some **held-out** "
-    "seen subtypes, which imitate unseen ones\nand so **forecast** the gaps. [`Outputs`](#outputs) "
-    "holds one fold's results. The guides to [folds](folds.md) and "
-    "[the monitor](monitor.md)\nhave examples.",
-    "Runs": "A **run** is one trained model with its predictions. Its **split seed** decides which "
-    "subtypes are\nseen. [Extending](extending.md) has examples.",
-    "Tidy results": "These make and show long DataFrames, in which `low` and `high` are the ends "
-    "of a `value`'s 95% interval.",
-    "Metrics": "`seen` and `unseen` are `Predictions`. Arrays have a value for each example: "
-    "`correct` and\n`positive` are booleans, and `weights` are equal by default.",
-    "Calibrators": "[The guide](calibrators.md) has examples. The Python names call a held-out "
-    "subtype a *stand-in*.",
-    "Remedies": "The [remedies](../notebooks/remedies.ipynb) reduce overconfidence on unseen "
-    "subtypes, without any\nunseen data.",
+    "Tidy results": "In these long DataFrames, `low` and `high` bound a `value`'s 95% interval.",
+    "Metrics": "`seen` and `unseen` are `Predictions`. Arrays have a value for each example.",
 }
+# Their members are described. Those of other classes are only listed.
+MAIN_CLASSES = ("Audit", "Monitor", "Calibrator")
 # Their signatures would only distract.
 NAME_ONLY = ("Audit", "Monitor", "Run", "Study", "SubtypeShiftError", "Recommendation")
 SHORT_DEFAULTS = {repr(Machine()): "Machine()", "<factory>": "{}"}
 INTERNAL = (
     *("unswept", "dataset_id", "repair", "thumbnails", "images_for", "require_images"),
-    *("split", "specs"),
+    *("split", "specs", "grouping"),
 )
 
 
@@ -132,45 +109,46 @@ def signature(name: str, target: object) -> str:
     return text
 
 
-def markdown(docstring: str) -> str:
-    """Google's sections get headings, arguments become a list, and pages become links."""
-    text = re.sub(r"\n {8}", " ", docstring)
-    text = re.sub(
-        r"^(?:Args|Raises):(?:\n {4}.*)+",
-        lambda section: re.sub(r"\n {4}(\w+): ", r"\n- `\1`: ", section[0]),
-        text,
-        flags=re.MULTILINE,
-    )
-    text = re.sub(r"^(Args|Returns|Raises):\n", r"**\1**\n\n", text, flags=re.MULTILINE)
-    text = re.sub(r"docs/(\w+\.md)", r"[docs/\1](\1)", text)
-    return re.sub(r"^ {4}", "", text, flags=re.MULTILINE)
+def summary(target: object) -> str:
+    """A docstring's first paragraph, with the pages that it names as links."""
+    paragraph = " ".join(inspect.getdoc(target).split("\n\n")[0].split())
+    return re.sub(r"docs/(\w+\.md)", r"[docs/\1](\1)", paragraph)
+
+
+def arguments(target: object) -> str:
+    """A docstring's section "Args", as a list."""
+    text = re.sub(r"\n {8}", " ", inspect.getdoc(target))
+    section = re.search(r"^Args:((?:\n {4}.*)+)", text, re.MULTILINE)
+    return re.sub(r"\n {4}(\w+): ", r"\n- `\1`: ", section[1]).strip() if section else ""
 
 
 def entry(module: str, name: str) -> Iterator[str]:
-    module = f"subtype_shift.{module}".rstrip(".")
-    target = pkgutil.resolve_name(f"{module}:{name}")
+    path = f"subtype_shift.{module}".rstrip(".")
+    target = pkgutil.resolve_name(f"{path}:{name}")
     yield f"### `{name}`"
     if name in CONSTANTS:
-        yield from (f"In `{module}`", CONSTANTS[name])
+        yield from (f"`{path}.{name}`", CONSTANTS[name])
         return
-    yield f"`{signature(name, target)}`, in `{module}`"
-    yield (text := markdown(inspect.getdoc(target)))
-    if (listed := list(members(name, target))) and "**Args**" in text:
-        yield "**Members**"  # or they would continue the list of arguments
-    yield from listed
+    yield from (f"`{path}.{signature(name, target)}`", summary(target))
+    if not module and (listing := arguments(target)):
+        yield listing
+    listed = dict(members(name, target))
+    if name in MAIN_CLASSES:
+        yield "\n".join(f"- `{call}`: {text}" for call, text in listed.items())
+    elif listed:
+        yield "Members: " + ", ".join(f"`{call}`" for call in listed)
 
 
-def members(name: str, target: object) -> Iterator[str]:
+def members(name: str, target: object) -> Iterator[tuple[str, str]]:
     ours = [c for c in getattr(target, "__mro__", ()) if c.__module__.startswith("subtype_shift")]
     for member in dict.fromkeys(member for each in ours for member in vars(each)):
         found = getattr(target, member, None)
         own = inspect.isroutine(found) or isinstance(found, property)
         hidden = member.startswith(("_", "model_")) or (member in INTERNAL and name in NAME_ONLY)
         hidden |= member.endswith("_request")  # scikit-learn adds these to a splitter
-        hidden |= target is not Calibrator and hasattr(Calibrator, member)  # it is listed once
+        hidden |= Calibrator in ours[1:] and hasattr(Calibrator, member)  # it is listed once
         if own and found.__doc__ and (member == "__call__" or not hidden):
-            text = textwrap.indent(markdown(inspect.getdoc(found)), "  ").lstrip()
-            yield f"- `{signature(f'{name}.{member}', found)}`: {text}"
+            yield signature(member, found), summary(found)
 
 
 parts = ["# API reference", OPENING]

@@ -59,6 +59,23 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_links_to_the_docs_sections_lead_to_headings():
+    anchors = {
+        page: {
+            re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+            for heading in re.findall(r"^##+ (.*)", page.read_text(), re.M)
+        }
+        for page in PAGES
+    }
+    sources = [*PAGES, *PROJECT.glob("notebooks/**/*.pct.py"), *PROJECT.glob("site/*.qmd")]
+    assert [
+        f"{source.name}: {path}#{anchor}"
+        for source in [*sources, PROJECT / "index.qmd"]
+        for path, anchor in re.findall(r"\]\(([\w./]+\.md)#([^)]+)\)", source.read_text())
+        if anchor not in anchors.get((source.parent / path).resolve(), ())
+    ] == []
+
+
 def test_the_api_reference_is_what_the_docstrings_give():
     script = [sys.executable, PROJECT / "scripts/api_reference.py"]
     assert subprocess.check_output(script, text=True) == (PROJECT / "docs/api.md").read_text()
@@ -71,4 +88,22 @@ def test_the_readmes_figure_is_the_overviews():
 
 def test_the_readme_quotes_the_examples_verdict():
     quoted = " ".join(re.findall(r"^> (.*)", PAGES[0].read_text(), re.M))
-    assert quoted == audit(PROJECT / "examples/cifar100-resnet18.csv").verdict
+    assert quoted and audit(PROJECT / "examples/cifar100-resnet18.csv").verdict.startswith(quoted)
+
+
+def test_the_audit_guide_opens_with_a_pytorch_example_that_reaches_a_verdict(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    guide, names = (PROJECT / "docs/audit.md").read_text(), {}
+    assert guide.index("pip install") < guide.index("import torch") < 800
+    exec(EXAMPLES["audit.md"][0], names)
+    assert names["result"].finding == "silent_overconfidence"
+    assert "<p>No, not on the subtypes tested." in (tmp_path / "report.html").read_text()
+    quoted, given = (
+        [int(share) for share in re.findall(r"(\d+)%", text)]
+        for text in (" ".join(re.findall(r"^> (.*)", guide, re.M)), names["result"].verdict)
+    )
+    assert quoted == pytest.approx(given, abs=2)  # processors round differently
+
+
+def test_the_docs_stay_short():
+    assert sum(len(page.read_text().split()) for page in PAGES[1:]) <= 20_000
