@@ -28,9 +28,11 @@ book:
         - notebooks/scorecard.ipynb
     - part: Beyond the paper
       chapters:
+        - notebooks/why.ipynb
         - notebooks/second_look.ipynb
         - notebooks/intervals.ipynb
         - notebooks/conformal.ipynb
+        - notebooks/forecast.ipynb
         - notebooks/remedies.ipynb
         - notebooks/monitor.ipynb
         - notebooks/foundation_models.ipynb
@@ -60,6 +62,7 @@ book:
         - docs/teaching.md
     - part: Reference
       chapters:
+        - docs/glossary.md
         - site/map.qmd
         - docs/parameters.md
         - docs/api.md
@@ -69,6 +72,9 @@ book:
         - docs/performance.md
         - docs/contributing.md
         - site/references.qmd
+
+# What `subtype-shift reproduce` puts in the PDF after the first page.
+in-print: [The reproduction, Beyond the paper, docs/glossary.md, site/references.qmd]
 
 bibliography: site/references.bib
 lang: en-GB
@@ -87,8 +93,8 @@ format:
     code-overflow: wrap
     grid: {sidebar-width: 250px, body-width: 820px, margin-width: 200px}
     toc-depth: 2
+    include-after-body: site/page.html
   typst:
-    papersize: a4
     citeproc: true
-    toc-depth: 1
-    include-before-body: site/print.typ
+    syntax-highlighting: idiomatic
+    template-partials: [site/typst-show.typ]

@@ -68,8 +68,17 @@ local function with_searched_opening(document)
   return document
 end
 
+local function saved_on_click(link)
+  if link.target:match("^/notebooks/exports/") or link.target:match("^parameters%.yml$") then
+    link.attributes.download = pandoc.path.filename(link.target)
+    return link
+  end
+end
+
 if quarto.doc.is_format("html") then
-  return { { Code = whole_option, Table = scrolling, Pandoc = with_searched_opening } }
+  return {
+    { Code = whole_option, Link = saved_on_click, Table = scrolling, Pandoc = with_searched_opening },
+  }
 end
 
 -- Paper cannot fold, so the PDF leaves out what the site folds away. Worked examples stay.
@@ -84,33 +93,141 @@ local function without_details(blocks)
   return kept
 end
 
-local in_lesson = false
-
-local function note_lesson(header)
-  if header.level == 1 then in_lesson = pandoc.utils.stringify(header):find("Lesson %d") ~= nil end
-end
-
 local function without_folded_code(code)
-  local shown = in_lesson or code.attributes["code-fold"] == "show"
-  if code.classes:includes("cell-code") and not shown then return {} end
+  if code.classes:includes("cell-code") and code.attributes["code-fold"] ~= "show" then return {} end
 end
 
--- On paper a download leads nowhere, and nor does a link into a chapter that stopped early.
-local function without_dead_links(document)
-  local targets = {}
-  local function note(element) targets["#" .. element.identifier] = true end
-  document:walk({ Header = note, Div = note, Span = note })
-  return document:walk({
-    Div = function(div) return div.classes:includes("downloads") and {} or nil end,
-    Link = function(link)
-      local anchor = link.target:match("#.*")
-      if anchor and not link.target:match("^http") and not targets[anchor] then return link.content end
-    end,
-  })
+local function typst(code) return pandoc.RawBlock("typst", code) end
+
+-- A call of one of the functions in typst-show.typ, with blocks as its last arguments.
+local function call(name, ...)
+  local blocks = pandoc.Blocks(typst("#" .. name .. "["))
+  for place, argument in ipairs({ ... }) do
+    blocks = blocks .. pandoc.Blocks(argument) .. { typst(place < select("#", ...) and "][" or "]") }
+  end
+  return blocks
+end
+
+local function printed_div(div)
+  if div.classes:includes("downloads") then return {} end
+  if div.classes:includes("answer") then return call("answer", div) end
+end
+
+-- The paragraph in italics above a table is its caption.
+local function with_printed_tables(blocks)
+  local printed = pandoc.Blocks({})
+  for place, block in ipairs(blocks) do
+    if block.t == "Table" then
+      local t, above = with_group_rows(block), blocks[place - 1]
+      for _, column in ipairs(t.colspecs) do column[2] = nil end -- Typst fits them to their content
+      local is_caption = above and above.t == "Para" and above.content[1].t == "Emph"
+      printed:extend(call("captioned", is_caption and printed:remove() or {}, t))
+    else
+      printed:insert(block)
+    end
+  end
+  return printed
+end
+
+local function has(block, kinds)
+  local found, filter = false, {}
+  for _, kind in ipairs(kinds) do
+    filter[kind] = function() found = true end
+  end
+  pandoc.Blocks({ block }):walk(filter)
+  return found
+end
+
+-- The paragraph below a figure says what it shows, so the two move together.
+local function with_printed_figures(document)
+  local blocks, printed = document.blocks, pandoc.Blocks({})
+  for place, block in ipairs(blocks) do
+    if block.t == "Div" and has(block, { "Image" }) then
+      local legend = blocks[place + 1] and blocks[place + 1].t == "Para" and blocks:remove(place + 1)
+      local may_float = legend and blocks[place - 1].t ~= "Header" or false
+      printed:extend(call(("drawing(%s)"):format(may_float), block, legend or {}))
+    else
+      printed:insert(block)
+    end
+  end
+  document.blocks = printed
+  return document
+end
+
+-- Cells that have nothing left to print are dropped, and so are the headings that they leave bare.
+local function without_empty_sections(document)
+  local next_level = 1 -- of the heading that follows, if nothing comes before it
+  for place = #document.blocks, 1, -1 do
+    local block = document.blocks[place]
+    if block.t == "Header" and (block.level == 1 or block.level < next_level) then
+      next_level = block.level
+    elseif block.t == "Header" then
+      document.blocks:remove(place)
+    elseif has(block, { "Str", "Image", "CodeBlock", "Math" }) then
+      next_level = math.huge
+    elseif block.t == "Div" then
+      document.blocks:remove(place)
+    end
+  end
+  return document
+end
+
+-- The PDF is one document, in which Quarto marks the start of each page's file with a comment.
+local function file_starting_at(block)
+  local mark = block.t == "RawBlock" and block.text:match("quarto%-file%-metadata: (%S+)")
+  return mark and quarto.json.decode(quarto.base64.decode(mark)).bookItemFile
+end
+
+local function in_project(path, page)
+  if path == "" then return page end
+  if path:sub(1, 1) == "/" then return path:sub(2) end
+  local joined = (page:match(".*/") or "") .. path
+  return (joined:gsub("[^/]+/%.%./", ""))
+end
+
+-- Two pages may use one anchor, so each becomes a label of its own. A link to a page that is not
+-- printed becomes text, followed once in a chapter by the page's file.
+local function with_printed_links(document)
+  local labels, count, page, noted = {}, 0, "", {}
+  local function each_block(filter)
+    for place, block in ipairs(document.blocks) do
+      if file_starting_at(block) then page, noted = file_starting_at(block), {} end
+      document.blocks[place] = pandoc.Div({ block }):walk(filter).content[1]
+    end
+  end
+  local function relabel(element)
+    local anchor = element.identifier
+    if anchor == "" or anchor:match("^refs?%f[%W]") then return end
+    count = count + 1
+    element.identifier = "place-" .. count
+    labels[page .. "#" .. anchor] = element.identifier
+    if element.t == "Header" then -- Pandoc has numbered the headings that repeat an earlier one
+      local unnumbered = page .. "#" .. anchor:gsub("%-%d+$", "")
+      labels[unnumbered] = labels[unnumbered] or element.identifier
+      labels[page] = labels[page] or element.identifier
+    end
+    return element
+  end
+  local function relink(link)
+    if link.target:match("^%a+:") or link.target:match("^#ref%-") then return end
+    local path, anchor = link.target:match("^([^#]*)(.*)")
+    local file = in_project(path, page)
+    if labels[file] then
+      link.target = "#" .. (labels[file .. anchor] or labels[file])
+      return link
+    end
+    if noted[file] then return link.content end
+    noted[file] = true
+    return link.content .. { pandoc.Space(), pandoc.Str("("), pandoc.Code(file), pandoc.Str(")") }
+  end
+  each_block({ Header = relabel, Div = relabel, Span = relabel })
+  each_block({ Link = relink })
+  return document
 end
 
 return {
-  { Pandoc = without_dead_links },
-  { Blocks = without_details, Table = with_group_rows },
-  { traverse = "topdown", Header = note_lesson, CodeBlock = without_folded_code },
+  { Blocks = without_details, CodeBlock = without_folded_code, Div = printed_div },
+  { Pandoc = without_empty_sections },
+  { Blocks = with_printed_tables, Pandoc = with_printed_figures },
+  { Pandoc = with_printed_links },
 }

@@ -1,14 +1,14 @@
-"""What a notebook's page says about its notebook and its repository."""
+"""What a notebook's page gives first: its answer, its notebook and its repository."""
 
-import json
 import re
 import subprocess
 
+import nbformat
 import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from subtype_shift import SubtypeShiftError
-from subtype_shift.locations import PROJECT
-from subtype_shift.site.notebook_box import SETTING, repository_address, web_address, with_box
+from subtype_shift.site.notebook_box import SETTING, as_page, box, repository_address, web_address
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,22 @@ def test_the_setting_comes_before_the_checkouts_own_remote(tmp_path, monkeypatch
 @pytest.mark.parametrize("repository", [None, "https://example.org/a"])
 def test_a_lessons_box_gives_its_command_and_repository(repository):
     name = "notebooks/learn/1_calibration.ipynb"
-    content = (PROJECT / name).read_bytes()
-    text = "".join(json.loads(with_box(content, name, repository, False))["cells"][0]["source"])
-    assert text.startswith("# Lesson 1") and f"papermill {name} out.ipynb\n" in text
+    text = box(name, repository, False)
+    assert f"papermill {name} out.ipynb\n" in text
     assert re.findall(r"<(http.*?)>", text) == ([repository] if repository else [])
+
+
+@pytest.mark.parametrize("answered", [True, False], ids=["answered", "stopped early"])
+def test_the_answer_comes_first(answered):
+    outputs = [new_output("display_data", {"text/markdown": "**No.**"})]
+    answer = new_code_cell("say(x)", metadata={"tags": ["answer"]}, outputs=outputs)
+    cells = [new_markdown_cell("# Title\nOpening"), new_code_cell("x = 1")]
+    cells += [new_markdown_cell("## Answer"), answer] if answered else []
+    page = as_page(nbformat.writes(new_notebook(cells=cells)).encode(), "Box")
+    shown = [
+        cell.outputs[0].data["text/markdown"] if cell.get("outputs") else cell.source
+        for cell in nbformat.reads(page.decode(), 4).cells
+    ]
+    if answered:
+        assert shown.pop(1) == "**No.**" and shown.pop().endswith("\nsay(x)")
+    assert shown == ["# Title", "Box\nOpening", "x = 1"]

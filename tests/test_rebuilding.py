@@ -59,6 +59,9 @@ def test_a_cache_that_cannot_be_written_does_not_stop_the_build(tmp_path, capsys
         ("library/analysis/gaps.py", True),
         ("library/report/explorer.html", True),
         ("params/new.yml", True),
+        ("params/groupings/random.csv", True),
+        ("examples/example_remedies/focal.py", True),
+        ("my_hierarchy.csv", True),
         ("results/new.json", True),
         ("results/b/split/new/run.json", True),
         ("store/b/split/done/test_seen.npz", True),
@@ -87,10 +90,13 @@ def test_what_a_chapter_depends_on(tmp_path, monkeypatch, name, counts):
     for present in ("store/b/split/done/run.json", "store/b/split/done/test_seen.npz"):
         write(tmp_path / present, "x = 0")
     write(tmp_path / "my_method.py", "import mine.helper")
-    study = Study(runs_dir=tmp_path / "store", grid=[{"calibrators": "my_method:fit"}])
+    grouping = (PROJECT / "params/groupings/random.csv").read_text()
+    write(tmp_path / "my_hierarchy.csv", grouping)
+    grid = [{"calibrators": "my_method:fit"}, {"hierarchy": "my_hierarchy.csv"}]
+    study = Study(runs_dir=tmp_path / "store", grid=grid)
     before = chapter_inputs.inputs_digest(study)
     assert chapter_inputs.inputs_digest(study.varied(bins=3)) != before
-    write(tmp_path / name, "x = 12")
+    write(tmp_path / name, grouping.replace("apple", "Apple") if "hierarchy" in name else "x = 12")
     assert (chapter_inputs.inputs_digest(study) != before) == counts
 
 
@@ -179,7 +185,8 @@ def test_a_rebuilt_site_equals_a_fresh_one_and_search_covers_it(tmp_path, monkey
     monkeypatch.setattr(building, "PROJECT", project := tmp_path / "project")
     notebook = nbformat.reads(chapter("# A", ANSWER).decode(), 4)
     notebook.cells[2].source = "Opening"
-    notebook.cells.append(new_markdown_cell("## Method\n\nText"))
+    notebook.cells[3].metadata["tags"] = ["answer"]
+    notebook.cells[3:3] = map(new_markdown_cell, ["## Method\n\nText", "## Answer"])
     for name, text in (BOOK | {"notebooks/a.ipynb": nbformat.writes(notebook)}).items():
         write(project / name, text)
     first, _ = build("kept")
@@ -196,6 +203,9 @@ def test_a_rebuilt_site_equals_a_fresh_one_and_search_covers_it(tmp_path, monkey
     assert "New section" in index["docs/b.html"] and b"Old section" not in rebuilt["search.json"]
     assert "The end" in index["docs/last.html"] and "Listed" in index["index.html"]
     assert "Reworded" in index["notebooks/a.html"] and "Answer 42" in index["notebooks/a.html"]
+    page = rebuilt["notebooks/a.html"].decode()
+    assert page.index("Answer 42") < page.index("notebook-box") and ">Answer<" not in page
+    assert json.loads(rebuilt["notebooks/a.ipynb"])["cells"][-1]["outputs"]  # it is as it was run
     assert (
         "Answer 42" in index["index.html"] and rebuilt["notebooks/exports/a/answer.csv"] == b"a,b"
     )

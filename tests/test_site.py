@@ -2,15 +2,18 @@ import html
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
+from functools import partial
 
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
 from hatchling.builders.wheel import WheelBuilder
 
+from browser import browsing, serving
 from miniatures import own_folders
 from subtype_shift.analysis.matching import match
 from subtype_shift.errors import SubtypeShiftError
@@ -21,6 +24,8 @@ from subtype_shift.site import checks as site_checks
 from subtype_shift.study import Study
 
 BIBLIOGRAPHY = PROJECT / "site/references.bib"
+SUPERTYPES = ["<b onclick=x>$a$|", "{{< meta title >}}", "@fig-none *ü*"]
+needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium")
 
 
 def run(*command, **options):
@@ -29,13 +34,15 @@ def run(*command, **options):
     )
 
 
-def test_a_wheel_takes_a_users_folders_to_their_site(tmp_path):
+@pytest.fixture(scope="module")
+def users_site(tmp_path_factory):
+    """A site built by an installed wheel from a user's folders, and the command that built it."""
+    tmp_path = tmp_path_factory.mktemp("user")
     (wheel,) = WheelBuilder(str(PROJECT)).build(directory=str(tmp_path), versions=["standard"])
     zipfile.ZipFile(wheel).extractall(tmp_path / "installed")
     assert list(tmp_path.glob("installed/subtype_shift/project/results/cifar100/*/*/run.json"))
-    supertypes = ["<b onclick=x>$a$|", "{{< meta title >}}", "@fig-none *ü*"]
     own_folders(
-        tmp_path / "photos", {f"[{name}]({n})": name for name in supertypes for n in range(3)}
+        tmp_path / "photos", {f"[{name}]({n})": name for name in SUPERTYPES for n in range(3)}
     )
     (tmp_path / "mine.yml").write_text(
         "benchmark: folders\ndata: photos\nimage_size: 32\nmodels: small_cnn\nepochs: 2\n"
@@ -43,8 +50,14 @@ def test_a_wheel_takes_a_users_folders_to_their_site(tmp_path):
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "installed"), "SUBTYPE_SHIFT_RUNS": ""}
     arguments = ["reproduce", "-f", "mine.yml", "--out", "built"]
-    result = run("subtype_shift", *arguments, cwd=tmp_path, env=environment)
+    reproduce = partial(run, "subtype_shift", *arguments, cwd=tmp_path, env=environment)
+    result = reproduce()
     assert result.returncode == 0, result.stderr
+    return tmp_path / "built", reproduce
+
+
+def test_a_wheel_takes_a_users_folders_to_their_site(users_site):
+    tmp_path, reproduce = users_site[0].parent, users_site[1]
     pages = {page.name: page.read_text() for page in tmp_path.glob("built/**/*.html")}
     for text in ("Your images, scaled down", "Glyphs (synthetic)", 'alt="For each model'):
         assert text in pages["index.html"]
@@ -61,22 +74,55 @@ def test_a_wheel_takes_a_users_folders_to_their_site(tmp_path):
     index = {entry["href"]: entry["text"] for entry in json.loads(built["search.json"])}
     assert "This site is a study of" in index["index.html"]
     assert "Hendrycks" in index["site/references.html"]  # the last page
-    unchanged = run("subtype_shift", *arguments, cwd=tmp_path, env=environment)
+    unchanged = reproduce()
     assert unchanged.returncode == 0 and not re.search("Executing|Rendering", unchanged.stderr)
     assert site_checks.files_in(tmp_path / "built") == built
     edited = tmp_path / "built/notebooks/conformal.ipynb"
     edited.write_text(mine := edited.read_text().replace("guarantee", "promise"))
-    again = run("subtype_shift", *arguments, cwd=tmp_path, env=environment)
+    again = reproduce()
     assert "conformal.ipynb would be overwritten" in again.stderr and edited.read_text() == mine
-    assert all(html.escape(name) in pages["diversity.html"] for name in supertypes)
+    assert all(html.escape(name) in pages["diversity.html"] for name in SUPERTYPES)
     assert not any(str(tmp_path) in page or "<b onclick" in page for page in pages.values())
-    assert (tmp_path / "built/subtype-shift.pdf").read_bytes().startswith(b"%PDF")
     for fold in ("the parameters", "the imports and setup", "the code that draws this figure"):
         assert f"<summary>Show {fold}</summary>" in pages["rq1_calibration.html"]
     assert '<div id="explorer">' in pages["explorer.html"]
     references = BeautifulSoup(pages["references.html"], "html.parser")
     assert len(references.select("main .csl-entry")) == BIBLIOGRAPHY.read_text().count("\n@") + 1
     assert not references.select('main :is([style*="none"], .hidden) .csl-entry')
+
+
+def test_the_pdf_is_short_and_has_no_manual_or_lesson(users_site):
+    pdf = (users_site[0] / "subtype-shift.pdf").read_bytes()
+    assert 20 < len(re.findall(rb"/Type ?/Page\b", pdf)) <= 90
+    bookmarks = {title.decode() for title in re.findall(rb"/Title ?\(([ -~]*?)\)\s*/", pdf)}
+    assert {"Discussion", "Glossary", "References"} <= bookmarks
+    assert not {"Usage", "Contributing", "Answer"} & bookmarks
+    assert not any(title.startswith("Lesson") for title in bookmarks)
+
+
+@needs_chromium
+@pytest.mark.parametrize("served", [False, True], ids=["from disk", "served"])
+def test_a_download_is_saved_and_the_sidebar_opens_by_keyboard(users_site, tmp_path, served):
+    built, page = users_site[0], "notebooks/rq1_calibration.html"
+    names = ["table_1.csv", "table_1.tex", "figure-2.svg", "figure-2.pdf", "parameters.yml"]
+    with serving(built) as server, browsing(tmp_path) as browser:
+        browser.open(address := f"{server if served else built.as_uri()}/{page}")
+        for name in [*names, "rq1_calibration.ipynb", "subtype-shift.pdf"]:
+            (original,) = built.rglob(name)
+            browser.evaluate(f"document.querySelector('a[href$=\"{name}\"]').click()")
+            assert browser.saved(name) == original.read_bytes()
+        assert browser.evaluate("location.href") == address
+
+        for _ in range(50):
+            browser.press("Tab")
+            if browser.evaluate("document.activeElement.innerText.trim()") == "Use it":
+                break
+        manual = "document.querySelector('#quarto-sidebar a[href$=\"usage.html\"]')"
+        for key, opens in [("Enter", True), (" ", False)]:
+            assert browser.evaluate(f"{manual}.checkVisibility()") != opens
+            browser.press(key)
+            browser.wait_for("!document.querySelector('.collapsing')")
+            assert browser.evaluate(f"{manual}.checkVisibility()") == opens
 
 
 def test_papermill_writes_rq2_to_stdout_from_any_folder(tmp_path):

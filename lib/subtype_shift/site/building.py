@@ -1,5 +1,9 @@
 """Building a study's site: executing the notebooks, rendering them, and writing the result."""
 
+import base64
+import json
+import zlib
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
 import nbformat
@@ -9,7 +13,7 @@ from subtype_shift.locations import PROJECT
 from subtype_shift.report.output_folder import check_folder, write_folder
 from subtype_shift.site.chapters import executed_chapters, link_exports, notebook_parameters
 from subtype_shift.site.checks import COMMAND, book_notebooks
-from subtype_shift.site.notebook_box import PARAMETERS_FILE, repository_address, with_box
+from subtype_shift.site.notebook_box import PARAMETERS_FILE, as_page, box, repository_address
 from subtype_shift.site.rendering import FORMATS, check_quarto, rendered
 from subtype_shift.site.steps import BuildCache, in_parallel
 from subtype_shift.study import Study
@@ -17,6 +21,7 @@ from subtype_shift.study import Study
 SOURCE_FOLDERS = ("docs", "notebooks", "site")
 SOURCE_FILES = ("_quarto.yml", "index.qmd")
 OVERVIEW = "notebooks/overview.ipynb"  # it has no page of its own: the first page embeds it
+DOWNLOADS = "site_libs/downloads.js"  # site/page.html loads it
 
 
 def check_can_build(out: Path) -> None:
@@ -35,12 +40,13 @@ def build(study: Study, out: Path, cache_dir: Path | None = None, pdf: bool = Tr
     """
     study.runs()  # a missing run is clearer here than from inside a notebook
     cache = BuildCache((cache_dir or study.store / "cache") / "site")
-    sources = _sources()
+    sources, printed = _sources(), _sources()
     contents: dict[str, bytes] = {}
     notebooks = {name: sources[name] for name in _notebooks()}
     # Lessons and examples are the same for every study, so they keep their committed outputs.
     chapters = {name: content for name, content in notebooks.items() if name.count("/") == 1}
     for name, notebook in executed_chapters(chapters, study, cache).items():
+        printed[name] = nbformat.writes(notebook).encode()  # while it has its vector figures
         exports = link_exports(notebook, f"exports/{PurePosixPath(name).stem}")
         contents |= {f"notebooks/{path}": content for path, content in exports.items()}
         notebooks[name] = nbformat.writes(notebook).encode()
@@ -50,12 +56,37 @@ def build(study: Study, out: Path, cache_dir: Path | None = None, pdf: bool = Tr
         contents[PARAMETERS_FILE] = yaml.safe_dump(parameters).encode()
     repository = repository_address(PROJECT)
     for name in notebooks.keys() - {OVERVIEW}:
-        sources[name] = with_box(
-            sources[name], name, repository, bool(parameters) and name in chapters
-        )
-    web, paper = in_parallel(lambda to: rendered(sources, to, cache, pdf or to == "html"), FORMATS)
-    write_folder(out, web | paper | contents | notebooks, COMMAND)
+        has_parameters = bool(parameters) and name in chapters
+        sources[name] = as_page(sources[name], box(name, repository, has_parameters))
+        printed[name] = as_page(printed[name])
+    books = {"html": sources, "typst": _in_print(printed)}
+    web, paper = in_parallel(
+        lambda to: rendered(books[to], to, cache, pdf or to == "html"), FORMATS
+    )
+    downloads = paper | contents | notebooks
+    write_folder(out, web | downloads | {DOWNLOADS: _as_script(downloads)}, COMMAND)
     return out.resolve() / "index.html"
+
+
+def _in_print(sources: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The book with only the parts, or pages of parts, that `in-print` in its settings names."""
+    settings = yaml.safe_load(sources["_quarto.yml"])
+    wanted, left_out = set(settings.get("in-print", [])), set()
+    for part in settings["book"]["chapters"]:
+        if isinstance(part, dict) and part["part"] not in wanted:
+            left_out |= set(part["chapters"]) - wanted
+            part["chapters"] = [page for page in part["chapters"] if page in wanted]
+    settings["book"]["chapters"] = [
+        part for part in settings["book"]["chapters"] if isinstance(part, str) or part["chapters"]
+    ]
+    kept = {name: content for name, content in sources.items() if name not in left_out}
+    return kept | {"_quarto.yml": yaml.safe_dump(settings, sort_keys=False).encode()}
+
+
+def _as_script(downloads: Mapping[str, bytes]) -> bytes:
+    """A page opened from disk may not save or read the files beside it, but it may run a script."""
+    packed = {name: base64.b64encode(zlib.compress(downloads[name])).decode() for name in downloads}
+    return f"window.downloads = {json.dumps(packed, sort_keys=True)};\n".encode()
 
 
 def _notebooks() -> list[str]:

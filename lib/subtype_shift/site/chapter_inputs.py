@@ -25,6 +25,8 @@ def inputs_digest(study: Study) -> str:
             "packages": [sys.version, os.path.realpath(sys.prefix), _installed()],
             "library": _contents(_files_under(PACKAGE, but=PACKAGE / "project")),
             "params": _contents(_files_under(PROJECT / "params")),
+            "examples": _contents(_files_under(PROJECT / "examples")),
+            "named files": _contents(_named_files(study)),
             "runs": [_stored(store) for store in (study.store, SHIPPED_RESULTS)],
             # A user's network can have several runs, if a settings file decides its shapes.
             "found": [str(run.folder) for member in study.members for run in member.finished()],
@@ -54,6 +56,13 @@ def _stored(store: Path) -> dict[str, object]:
         str(path): (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
         for path, stat in large.items()
     }
+
+
+def _named_files(study: Study) -> Iterator[Path]:
+    """Those that define a split, such as a hierarchy. A dataset itself is too large to read."""
+    for member in study.members:
+        paths = (member.hierarchy, member.leave_out, member.manifest)
+        yield from (path for path in paths if path and path.is_file())
 
 
 def _own_code(value: str) -> str | None:

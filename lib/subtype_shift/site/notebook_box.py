@@ -1,4 +1,4 @@
-"""The box under a page's title, which leads to its notebook and to the code's repository."""
+"""What follows a page's title: its answer, and a box that leads to its notebook and the code."""
 
 import json
 import os
@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from subtype_shift.errors import SubtypeShiftError
-from subtype_shift.site.chapters import INJECTED
+from subtype_shift.site.chapters import INJECTED, QUARTO_OPTIONS
 
 PARAMETERS_FILE = "notebooks/parameters.yml"
+ANSWER, ANSWER_HEADING = "answer", "## Answer"  # the tag of a cell, and the Markdown cell above it
 # Quarto would send a link to a notebook on to its page, but for `data-noresolveinput`.
 BOX = """\
 <div class="downloads notebook-box">
 
-This page is the notebook `{name}`.
-<a href="{file}" download data-noresolveinput>Download it</a>.
+<a href="{file}" download data-noresolveinput>Download this notebook</a>
 
 <details><summary>Run it yourself</summary>
 
@@ -42,12 +42,11 @@ WEB_ADDRESS = re.compile(r"https?://([a-z\d-]+\.)+[a-z]+(:\d+)?(/[\w.~%+-]+)+/?"
 OVER_SSH = re.compile(r"^(?:ssh://)?git@(github\.com|gitlab\.com|codeberg\.org|bitbucket\.org)[:/]")
 
 
-def with_box(content: bytes, name: str, repository: str | None, has_parameters: bool) -> bytes:
-    """Add the box to a notebook, under the title in its first Markdown cell, and label its folds.
+def box(name: str, repository: str | None, has_parameters: bool) -> str:
+    """The Markdown of a notebook's box.
 
     Args:
-        content: the notebook's file.
-        name: its path in the project.
+        name: the notebook's path in the project.
         repository: where the code can be had, if that is known.
         has_parameters: whether it was executed with those in `PARAMETERS_FILE`.
     """
@@ -59,28 +58,54 @@ def with_box(content: bytes, name: str, repository: str | None, has_parameters: 
     if repository:
         get_code = f"Clone <{repository}> with git, and {install}."
     parameters = f", with [this study's parameters]({_link(PARAMETERS_FILE, name)}) saved there"
-    box = BOX.format(
+    return BOX.format(
         name=name,
         file=posixpath.basename(name),
         get_code=get_code,
         with_parameters=parameters if has_parameters else "",
         options=f" -f {posixpath.basename(PARAMETERS_FILE)}" if has_parameters else "",
     )
+
+
+def as_page(content: bytes, notebook_box: str = "") -> bytes:
+    """Put a notebook's answer and then its box under its title, and label its folded code."""
     notebook = json.loads(content)
-    for cell in notebook["cells"]:
-        if cell["cell_type"] == "markdown":
-            title, _, rest = "".join(cell["source"]).partition("\n")
-            cell["source"] = f"{title}\n\n{box}\n{rest}".splitlines(keepends=True)
-            break
-    for cell in notebook["cells"]:
+    cells = notebook["cells"]
+    for cell in cells:
+        cell["source"] = "".join(cell["source"])
+    answer = _take_answer(cells)
+    for cell in cells:
         if cell["cell_type"] == "code" and (summary := _fold_label(cell)):
-            cell["source"] = [f"# | code-summary: {summary}\n", *cell["source"]]
+            cell["source"] = f"# | code-summary: {summary}\n{cell['source']}"
+    place = next(place for place, cell in enumerate(cells) if cell["cell_type"] == "markdown")
+    title, _, rest = cells[place]["source"].partition("\n")
+    opening = cells[place] | {"id": "under-the-title", "source": f"{notebook_box}\n{rest}"}
+    cells[place : place + 1] = [cells[place] | {"source": title}, *answer, opening]
+    for cell in cells:
+        cell["source"] = cell["source"].splitlines(keepends=True)
     return json.dumps(notebook).encode()
+
+
+def _take_answer(cells: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Remove the answer's output and heading, and return a cell that shows the output alone.
+
+    The code stays in its place. A chapter that stopped early has no such cell.
+    """
+    for cell in cells:
+        if ANSWER in cell["metadata"].get("tags", []) and cell.get("outputs"):
+            source = f"# | echo: false\n# | classes: {ANSWER}\n{cell['source']}"
+            shown = cell | {"id": ANSWER, "source": source}
+            code = QUARTO_OPTIONS.sub("", cell["source"])
+            summary = "# | code-summary: Show the code that writes the answer"
+            cell.update(source=f"{summary}\n{code}", outputs=[], metadata={})
+            cells[:] = [each for each in cells if each["source"].strip() != ANSWER_HEADING]
+            return [shown]
+    return []
 
 
 def _fold_label(cell: dict[str, Any]) -> str | None:
     """What a folded cell holds, if that is more particular than "the code"."""
-    source, tags = "".join(cell["source"]), cell.get("metadata", {}).get("tags", [])
+    source, tags = cell["source"], cell["metadata"].get("tags", [])
     if "parameters" in tags:
         return "Show the parameters"
     if INJECTED in tags:
