@@ -25,8 +25,7 @@ def shipped() -> list[Study]:
     return [
         *networks,
         *(network.control("opinion")[0] for network in networks),
-        networks[0].varied(label_smoothing=0.1),
-        networks[0].varied(subtype_loss=1),
+        *Study(models=["resnet9_fast"], split_seeds=[3, 4, 5]).repeats,
         Study().on_each_benchmark()[1].control("remedy_base")[0],
         *(Study(benchmark="clinc150", models=model) for model in ("tf-idf", "minilm")),
         Study(benchmark="nsl-kdd", models="boosting"),

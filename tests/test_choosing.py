@@ -1,7 +1,6 @@
 """What all calibrators share, and the rule that recommends one."""
 
 import json
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -220,6 +219,6 @@ def test_remedies_gives_an_own_calibrator_the_folds_and_saves_what_it_printed(im
 def test_audit_and_remedies_agree_on_the_same_folds(imported, capsys, share, name):
     found = audit("folds.csv", unseen_share=share)
     assert main(["remedies", *imported, f"--unseen-share={share}", "--calibrator=c.json"]) == 0
-    assert re.search(f"^{name} .* recommended$", capsys.readouterr().out, re.MULTILINE)
+    assert f"use {name}:" in capsys.readouterr().out
     assert found.to_dict()["recommended"] == name
     assert found.calibrator("model.csv").value == approx(load_calibrator("c.json").value)

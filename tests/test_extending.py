@@ -371,7 +371,7 @@ def test_imported_folds_give_remedies_and_a_monitor(capsys):
     assert imported(pd.concat(fold_tables([2, 3, 4]))) == 0
     assert command("monitor", "fit", "--out=m.json", **names) == 0
     assert command("remedies", **names) == 0
-    assert re.search(r"stand_in_temperature +\d", capsys.readouterr().out)
+    assert re.search(r"Held-out temperature +\d", capsys.readouterr().out)
 
 
 def test_folds_become_cross_validation_runs():

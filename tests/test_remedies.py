@@ -18,7 +18,6 @@ from subtype_shift.data.benchmarks import BENCHMARKS
 from subtype_shift.data.catalog import Catalog
 from subtype_shift.data.folds import held_out_split
 from subtype_shift.data.splits import make_split
-from subtype_shift.locations import PROJECT
 from subtype_shift.remedies import detectors, signals
 from subtype_shift.remedies.calibrators import (
     NoveltyTemperature,
@@ -27,13 +26,13 @@ from subtype_shift.remedies.calibrators import (
 )
 from subtype_shift.remedies.comparison import Comparison
 from subtype_shift.remedies.ensembles import ensemble
+from subtype_shift.remedies.methods import ISOTONIC, ORACLE, Method
 from subtype_shift.remedies.stand_ins import (
     Outputs,
     correction_by_class,
     forecast,
     forecast_by_supertype,
 )
-from subtype_shift.report.text import points
 from subtype_shift.specs import SplitSpec
 from subtype_shift.study import controls
 
@@ -217,17 +216,16 @@ def test_other_unseen_images_and_labels_change_nothing_fitted_or_chosen(
     second = Comparison(other)
 
     def fitted(comparison):
-        kept = [
-            method for method in comparison.methods if method.calibration != "oracle_temperature"
-        ]
-        for method in kept:
-            comparison.calibrator(method).save(tmp_path / "c.json")
-            yield (tmp_path / "c.json").read_text()
+        for method in comparison.methods:
+            if ":" not in method.name and method != ORACLE:  # the examples cannot be saved
+                comparison.calibrator(method).save(tmp_path / "c.json")
+                yield (tmp_path / "c.json").read_text()
+        yield comparison.calibrated(Method("plain", ISOTONIC))[0].logits.tolist()
         yield comparison.recommended, comparison.cross_validation().to_dict()
         yield comparison.detection(0).query("split == 'held_out'")["value"].tolist()
         yield stand_in_threshold(comparison.folds["plain"], 0.1, 0.5)
 
-    assert len(first.methods) == 15 and list(fitted(first)) == list(fitted(second))
+    assert len(first.methods) == 27 and list(fitted(first)) == list(fitted(second))
     before, after = (
         each.estimates(0).query("metric == 'nll' and split == 'unseen'") for each in (first, second)
     )
@@ -245,23 +243,3 @@ def test_with_one_seen_subtype_the_methods_say_so(study, tmp_path, capsys):
     assert rows["temperature"]["recommended"] != rows["none"]["recommended"]
     assert rows["novelty_temperature"]["ece_unseen"] is None
     assert "No supertype has two seen subtypes" in rows["stand_in_temperature"]["unavailable"]
-
-
-def test_the_shipped_remedies_are_whole_and_as_the_readme_says(capsys):
-    assert main(["remedies", "--json", "-p", "resamples", "20"]) == 0
-    rows = {
-        row["method"]: row
-        for row in json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
-    }
-    (chosen,), usual = [row for row in rows.values() if row["recommended"]], rows["temperature"]
-    assert not chosen["oracle"] and not any(row["unavailable"] for row in rows.values())
-    before, after = (max(row["ece_seen"], row["ece_unseen"]) for row in (usual, chosen))
-    seen, unseen = (chosen[name] - usual[name] for name in ("accuracy_seen", "accuracy_unseen"))
-    assert (chosen["ece_ratio"], chosen["accuracy_change_unseen"]) == approx(
-        (after / before, unseen)
-    )
-    assert chosen["method"] == "second_opinion" and seen == unseen == 0
-    retrained = rows["subtype_loss+temperature"]
-    assert retrained["intervals"]["low"]["accuracy_change_unseen"] < 0
-    readme = " ".join((PROJECT / "README.md").read_text().split())
-    assert f"from {points(before)} points to {points(after)}" in readme

@@ -17,7 +17,8 @@ from subtype_shift.analysis.calibrators import Temperature
 from subtype_shift.data.folds import assign_folds
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.remedies import signals
-from subtype_shift.remedies.comparison import SECOND_OPINION, Comparison
+from subtype_shift.remedies.comparison import Comparison
+from subtype_shift.remedies.methods import SECOND_OPINION
 from subtype_shift.remedies.second_opinion import SecondOpinion
 from subtype_shift.remedies.stand_ins import Outputs
 from subtype_shift.study import Study
@@ -30,7 +31,7 @@ def fold_and_opinion():
 
     def opinion(split):
         truth = np.eye(len(split.classes))[split.labels]
-        return replace(split, logits=generator.normal(2 * truth), scores={})
+        return replace(split, logits=generator.normal(2 * truth), scores={"far": split.top_logit})
 
     return fold, Outputs(*map(opinion, fold))
 
@@ -46,7 +47,7 @@ def test_it_is_scikit_learns_logistic_regression_and_can_be_saved(tmp_path):
         answers = np.arange(600), fold[side].predicted
         scaled = (Temperature.fit(model.val)(model[side]) for model in (fold, opinion))
         odds = [logit(np.exp(each.log_probabilities[answers])) for each in scaled]
-        ranks = signals.signals(opinion[side], opinion.val, ["msp", "energy"])
+        ranks = signals.signals(opinion[side], opinion.val, ["far"])
         return np.column_stack([*odds, ranks])
 
     oracle = LogisticRegression(C=1 / (2 * signals.RIDGE), fit_intercept=False, tol=1e-10)

@@ -53,6 +53,21 @@ def test_an_exact_match():
     assert summary(match(sweep, seen, seen, resamples=30))["matched_corruptions"] == 0
 
 
+def test_dilution_matches_a_corruption_that_is_too_mild_or_too_harsh():
+    # Subtype shift loses 25 and 10. A severity loses 5 and 3 of snow, but only up to severity 2,
+    # and fog loses 50 and 30 at once.
+    labels, rank = np.repeat([0, 1], 20), np.tile(np.arange(20), 2)
+    seen = predictions(np.log([[0.9, 0.1], [0.1, 0.9]])[labels], labels)
+    unseen = predictions(np.log([[0.8, 0.2], [0.2, 0.8]])[labels ^ (rank < 5)], labels)
+    harm = np.array([[{"snow": min(level, 2), "fog": 10}.get(name, 0)] for name, level in ARMS])
+    sweep = Sweep(np.arange(40), np.tile(0.9 - 0.03 * harm, 40), rank >= harm)
+    assert summary(match(sweep, seen, unseen, 0))["matched_corruptions"] == 0
+    found = match(sweep, seen, unseen, 0, diluted=True).set_index(["metric", "shift"])["value"]
+    excess = {"snow": 0.06 - 0.1 * 10 / 25, "fog": 0.3 * 25 / 50 - 0.1}
+    assert found["excess"][["snow", "fog"]].to_dict() == approx(excess)
+    assert (found["matches", "all"], found["excess", "all"]) == approx((2, 0.035))
+
+
 def test_the_clean_arm_is_a_balanced_sample_of_test_seen(shared_study):
     ((run, sweep),) = shared_study.sweeps().items()
     sample = run.seen.select(sweep.rows)

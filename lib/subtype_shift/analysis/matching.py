@@ -41,12 +41,17 @@ def corruption_losses(sweep: Sweep, seen: Predictions) -> pd.DataFrame:
 
 
 def match(
-    sweep: Sweep, seen: Predictions, unseen: Predictions, resamples: int = RESAMPLES
+    sweep: Sweep,
+    seen: Predictions,
+    unseen: Predictions,
+    resamples: int = RESAMPLES,
+    diluted: bool = False,
 ) -> pd.DataFrame:
     """Estimate the confidence lost to each shift, at the accuracy that subtype shift loses.
 
     `sweep` is from `Study.sweeps`. Each resample repeats the whole procedure, the choice of
-    corruptions included.
+    corruptions included. The paper leaves out a corruption that never crosses that accuracy. With
+    `diluted`, it is matched too, by mixing clean seen images into whichever shift is the harsher.
 
     Returns:
         The columns `level`, `shift`, `metric`, `value`, `low` and `high`. `level` says whether
@@ -68,9 +73,20 @@ def match(
         target = accuracy[..., 0] - mean(unseen.correct, on_unseen)
         subtype = confidence[..., 0] - mean(unseen.confidence, on_unseen)
         curves = _losses(accuracy), _losses(confidence)
-        losses = interpolate(*curves, _if_positive(target)[..., None])
+        wanted = _if_positive(target)[..., None]
+        losses = interpolate(*curves, wanted)
+        excess = losses - subtype[..., None]
+        if diluted:  # both losses of a mixture are in proportion to its share of shifted images
+            reach = _if_positive(np.minimum(wanted, curves[0].max(axis=-1)))
+            from_clean = [np.insert(curve, 0, 0, axis=-1) for curve in curves]
+            losses = np.where(
+                np.isnan(losses), interpolate(from_clean[0], from_clean[1], reach), losses
+            )
+            excess = losses - subtype[..., None] * reach / wanted
         matches = np.isfinite(losses) @ members
-        means = np.nan_to_num(losses) @ members / _if_positive(matches)
+        means, excess = (
+            np.nan_to_num(v) @ members / _if_positive(matches) for v in (losses, excess)
+        )
         accuracy, confidence = (curve.sum(axis=-1) @ members for curve in curves)
         ratios = confidence / _if_positive(accuracy)
         values = {
@@ -78,9 +94,14 @@ def match(
             ("subtype", "subtype", "confidence_loss"): subtype,
             ("subtype", "subtype", "ratio"): subtype / _if_positive(target),
         }
-        for key, loss, count, ratio in zip(groups, means.T, matches.T, ratios.T, strict=True):
-            values[*key, "confidence_loss"], values[*key, "excess"] = loss, loss - subtype
-            values[*key, "matches"], values[*key, "ratio"] = count, ratio
+        by_metric = {
+            "confidence_loss": means,
+            "excess": excess,
+            "matches": matches,
+            "ratio": ratios,
+        }
+        for place, key in enumerate(groups):
+            values |= {(*key, metric): found[..., place] for metric, found in by_metric.items()}
         return values
 
     table = with_intervals(

@@ -1,8 +1,9 @@
 """Every remedy on the real unseen subtypes, which are opened only after the choice is made."""
 
 import shlex
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,19 +12,30 @@ from subtype_shift.analysis import conformal
 from subtype_shift.analysis.calibrators import Calibrator, Temperature
 from subtype_shift.analysis.detection import novelty_auroc, novelty_scores
 from subtype_shift.analysis.gaps import HEADLINE, measurer
+from subtype_shift.analysis.ranking import auroc
 from subtype_shift.analysis.resampling import MOST_RESAMPLES, with_intervals
 from subtype_shift.data.folds import TOO_FEW_SEEN_SUBTYPES, fold_of_subtypes
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import SPLITS, Outputs, Predictions, pooled
 from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_threshold
 from subtype_shift.remedies.choosing import Recommendation, candidates, recommend
+from subtype_shift.remedies.methods import (
+    BACKBONE,
+    BASELINE,
+    FROM_FOLDS,
+    ISOTONIC,
+    MAX_LOGIT,
+    ORACLE,
+    PLAIN,
+    SECOND_OPINION,
+    Method,
+)
 from subtype_shift.remedies.signals import CombinedDetector, signal_names
 from subtype_shift.remedies.trainings import outputs, seen_side
-from subtype_shift.study import Study, controls
+from subtype_shift.runs.record import CHECKPOINT_FILE
+from subtype_shift.study import Study, controls, own_methods
 from subtype_shift.tables import Checked
 
-PLAIN, BACKBONE = "plain", "backbone"
-TEMPERATURES = ("temperature", "stand_in_temperature", "novelty_temperature")
 IMPORTED = (
     "An imported run cannot be trained in other ways, and its temperatures need cross-validation "
     "models: import a table with a `fold` column."
@@ -34,19 +46,17 @@ IMPORTED_OPINION = (
 )
 SIDES = ("seen", "unseen")
 Pair = tuple[np.ndarray, np.ndarray]  # a score on the seen and on the unseen images
+Values = dict[tuple[str, str], Any]  # by metric and split
+COMPARED = ("accuracy", "ece", "failure_auroc", "nll", "brier", "worse_ece", "novelty_auroc")
+TRAINING_COSTS = {"outlier_exposure": 1.5}
 
 
-class Method(NamedTuple):
-    training: str
-    calibration: str
-
-    @property
-    def name(self) -> str:
-        return self.calibration if self.training == PLAIN else "+".join(self)
-
-
-UNCALIBRATED, BASELINE = Method(PLAIN, "none"), Method(PLAIN, "temperature")
-SECOND_OPINION, ORACLE = Method(PLAIN, "second_opinion"), Method(PLAIN, "oracle_temperature")
+def against_baseline(own: Values, baseline: Values) -> Values:
+    """Each metric's difference from the baseline's, and the ratio of their worse ECEs."""
+    changes = {key: own[key] - baseline[key] for key in own if key[0] in COMPARED}
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = np.divide(own["worse_ece", "both"], baseline["worse_ece", "both"])
+    return {(f"{m}_change", s): v for (m, s), v in changes.items()} | {("ece_ratio", "both"): ratio}
 
 
 def _with_seen_mix(models: list[Outputs]) -> list[Outputs]:
@@ -59,21 +69,22 @@ class Comparison:
     imported run, as they occur among its seen rows.
 
     `methods` lists them. Each is a way of `training` with a `calibration`, and has a `name`. They
-    include the study's own `calibrators`. Every fit and choice rests on seen subtypes alone.
+    include the study's own `calibrators` and `scores`, and `further` ways of training, by name.
+    Every fit and choice rests on seen subtypes alone. `Leaderboard` repeats this over splits.
     """
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, further: Mapping[str, Study] | None = None) -> None:
         if not controls.remedy_base(study).finished():
             study = study.varied(cheap_model=study.models[-1])
-        self.study, planned = study, controls.remedy_trainings(study)
-        (self.run,) = planned[PLAIN].runs()
+        self.study, self.planned = study, controls.remedy_trainings(study) | dict(further or {})
+        (self.run,) = self.planned[PLAIN].runs()
         if not self.run.imported:
-            planned[BACKBONE] = controls.opinion_study(study)
+            self.planned[BACKBONE] = controls.opinion_study(study)
+        digest = {self.run.record.manifest_digest}
         self.trainings = {
             name: each
-            for name, each in planned.items()
-            for run in each.finished()
-            if run.record.manifest_digest == self.run.record.manifest_digest
+            for name, each in self.planned.items()
+            if not each.missing() and {r.record.manifest_digest for r in each.runs()} == digest
         }
         self.vals, self.folds = dict[str, Predictions](), dict[str, list[Outputs]]()
         for name, each in self.trainings.items():
@@ -84,13 +95,24 @@ class Comparison:
             self.folds[PLAIN] = _with_seen_mix(self.folds[PLAIN])
         self.own = {PLAIN: study.own_calibrators()}
         self.fits = {k: candidates(folds, self.own.get(k, {})) for k, folds in self.folds.items()}
-        every = (Method(training, each) for training in planned for each in TEMPERATURES)
-        own = (Method(PLAIN, path) for path in study.calibrators)
-        self.methods = [UNCALIBRATED, *every, SECOND_OPINION, *own, ORACLE]
+        self.fits[PLAIN].setdefault(ISOTONIC, own_methods.checked_calibrator(ISOTONIC))
+        self.scores = tuple(dict.fromkeys((MAX_LOGIT, *study.scores)))
+        self.methods = [
+            Method(training, each)
+            for training in self.planned
+            for each in ("none", "temperature", *FROM_FOLDS)
+            if each in self.fits.get(training, ())
+            or each not in FROM_FOLDS
+            or training in (PLAIN, BACKBONE)
+        ]
+        self.methods.remove(Method("another_seed", "none"))
+        own = dict.fromkeys((ISOTONIC, *study.calibrators, *self.scores))
+        self.methods += [SECOND_OPINION, *(Method(PLAIN, path) for path in own), ORACLE]
 
     @cached_property
     def choices(self) -> dict[str, Recommendation]:
-        """The rule's result for each way of training. Without folds it has only `seen_val`."""
+        """The rule's result for the plain model, which may have only `seen_val`, and for each
+        other way of training that has folds."""
         study = self.study
         return {
             name: recommend(
@@ -101,6 +123,7 @@ class Comparison:
                 val,
             )
             for name, val in self.vals.items()
+            if name == PLAIN or self.folds[name]
         }
 
     @property
@@ -112,6 +135,8 @@ class Comparison:
         """Fit a method's calibrator, to `save` or `apply`."""
         if reason := self.lacking(method):
             raise SubtypeShiftError(reason)
+        if method.calibration in self.scores:
+            raise SubtypeShiftError(f"{method.name} is a score, and has no calibrator.")
         (training, calibration), share = method, self.study.unseen_share
         val, folds = self.vals[training], self.folds[training]
         if method == ORACLE:
@@ -131,9 +156,19 @@ class Comparison:
         """Why a method has no result."""
         if method == ORACLE or method.calibration in self.fits.get(method.training, ()):
             return None
+        if method.calibration in self.scores:
+            needs_features = own_methods.scores_lacking(self.run, (method.calibration,))
+            if (
+                self.run.imported
+                or not needs_features
+                or (self.run.folder / CHECKPOINT_FILE).exists()
+            ):
+                return None
+            return f"A score of features needs a checkpoint. Train it with: {self._command()}"
         if self.run.imported:
             return IMPORTED_OPINION if method == SECOND_OPINION else IMPORTED
-        if method.calibration != BASELINE.calibration and not fold_of_subtypes(self.run.manifest):
+        uses_folds = method == SECOND_OPINION or method.calibration in FROM_FOLDS
+        if uses_folds and not fold_of_subtypes(self.run.manifest):
             return TOO_FEW_SEEN_SUBTYPES
         if method == SECOND_OPINION or method.training == BACKBONE:
             command = self._command("second_opinion")
@@ -142,21 +177,31 @@ class Comparison:
             if self.study.backbone_size:
                 command += f" -p backbone_size {self.study.backbone_size}"
             return f"The frozen backbone's runs are not trained yet. Train them with: {command}"
-        return f"The runs are not trained yet. Train them with: {self._command('remedies')}"
+        if method.training == "outlier_exposure":
+            command = f"TINY_IMAGENET=FOLDER {self._command(training=method.training)}"
+        elif method.training in controls.remedy_trainings(self.study):
+            command = self._command("remedies")
+        else:
+            command = self._command(training=method.training)
+        return f"The runs are not trained yet. Train them with: {command}"
 
-    def _command(self, control: str) -> str:
-        base = controls.remedy_base(self.study)
-        options = f"-p cheap_model {shlex.quote(base.models[0])} -p controls {control}"
-        return f"{base.command('train', base.specs[0])} {options}"
+    def _command(self, control: str | None = None, training: str = PLAIN) -> str:
+        base = self.planned[training]
+        command = base.command("train", base.specs[0])
+        if not control:
+            return command
+        command += f" -p cheap_model {shlex.quote(base.models[0])} -p controls {control}"
+        unnamed = controls.leaderboard_bases(base)[0].split != base.split and control == "remedies"
+        return command + (f" -p split_seeds {base.split_seed}" if unnamed else "")
 
     @cached_property
     def tested(self) -> dict[str, Outputs]:
         if self.run.imported:
             return {PLAIN: _with_seen_mix([outputs([self.run])])[0]}
-        runs = {name: each.runs()[0] for name, each in self.trainings.items()}
+        runs = {name: each.runs() for name, each in self.trainings.items()}
+        opinion = runs[BACKBONE][0] if BACKBONE in runs else None
         return {
-            name: outputs([run], runs.get(BACKBONE) if name == PLAIN else None)
-            for name, run in runs.items()
+            name: outputs(each, opinion if name == PLAIN else None) for name, each in runs.items()
         }
 
     def calibrated(self, method: Method) -> tuple[Predictions, Predictions]:
@@ -164,76 +209,93 @@ class Comparison:
         calibrate, (_, seen, unseen) = self.calibrator(method), self.tested[method.training]
         return calibrate(seen), calibrate(unseen)
 
-    def estimates(self, resamples: int = MOST_RESAMPLES) -> pd.DataFrame:
+    def estimates(self, resamples: int = MOST_RESAMPLES, choice: bool = False) -> pd.DataFrame:
         """Estimate each method's metrics. The intervals share their bootstrap resamples, and leave
-        out the uncertainty of fitting.
+        out the uncertainty of fitting. `choice` adds `recommended` (0 or 1), and the ECE in the
+        folds that it rests on: `stand_in_expected_ece` and `stand_in_worse_ece`.
 
         Returns:
             The columns `method`, `metric`, `split`, `value`, `low` and `high`. The split is "seen"
             or "unseen", or "both" for `worse_ece`, `ece_ratio`, `novelty_auroc` and the costs.
-            `ece_ratio` and `accuracy_change` are relative to the plain model's temperature.
+            `ece_ratio` and each `METRIC_change` are relative to the plain model's temperature.
         """
-        answers = {m: self.calibrated(m) for m in self.methods if not self.lacking(m)}
-        novelty = {method: self._novelty(method, *pair) for method, pair in answers.items()}
-        names = (*HEADLINE, "nll", "brier", "auroc")
-        measures = {m: [measurer(s, names, self.study.bins) for s in answers[m]] for m in answers}
+        measures = {m: self._measurer(m) for m in self.methods if not self.lacking(m)}
 
         def statistics(*weights: np.ndarray) -> dict[tuple[str, str, str], np.ndarray]:
-            found = {
-                m: [one(w) for one, w in zip(measures[m], weights, strict=True)] for m in answers
+            found = {method: measure(*weights) for method, measure in measures.items()}
+            return {
+                (method.name, *key): value
+                for method, own in found.items()
+                for key, value in (own | against_baseline(own, found[BASELINE])).items()
             }
-            worse = {
-                m: np.maximum(seen["ece"], unseen["ece"]) for m, (seen, unseen) in found.items()
-            }
-            values: dict[tuple[str, str, str], np.ndarray] = {}
-            for method, name in ((method, method.name) for method in answers):
-                for side, own, usual in zip(SIDES, found[method], found[BASELINE], strict=True):
-                    own["failure_auroc"] = own.pop("auroc")
-                    own["accuracy_change"] = own["accuracy"] - usual["accuracy"]
-                    values |= {(name, metric, side): value for metric, value in own.items()}
-                values[name, "worse_ece", "both"] = worse[method]
-                with np.errstate(divide="ignore", invalid="ignore"):
-                    values[name, "ece_ratio", "both"] = worse[method] / worse[BASELINE]
-                values[name, "novelty_auroc", "both"] = novelty_auroc(*novelty[method], *weights)
-            return values
 
-        table = with_intervals(statistics, *answers[UNCALIBRATED], resamples=resamples)
-        unsigned = table.index.get_level_values(1) != "accuracy_change"
+        table = with_intervals(statistics, *self.tested[PLAIN][1:], resamples=resamples)
+        unsigned = ~table.index.get_level_values(1).str.endswith("_change")
         table[unsigned] = table[unsigned].clip(lower=0)
-        costs = pd.DataFrame(
-            {"method": method.name, "metric": metric, "split": "both", "value": value}
-            for method in answers
+        facts = [
+            (method.name, metric, value)
+            for method in measures
             for metric, value in zip(
                 ("training_cost", "inference_cost"), self._cost(method), strict=True
             )
-        )
+        ]
+        if choice:
+            facts += [(m.name, "recommended", float(m == self.recommended)) for m in measures]
+            for name, rows in self.cross_validation().groupby("method"):
+                errors = rows.set_index("split")["value"]
+                facts += [(str(name), "stand_in_worse_ece", errors.max())]
+                facts += [(str(name), "stand_in_expected_ece", errors["expected"])]
+        plain = pd.DataFrame(facts, columns=["method", "metric", "value"]).assign(split="both")
         table = table.reset_index(names=["method", "metric", "split"])
-        return pd.concat([table, costs], ignore_index=True)
+        return pd.concat([table, plain], ignore_index=True)
 
-    def _novelty(self, method: Method, seen: Predictions, unseen: Predictions) -> Pair:
-        """A per-input temperature is judged by the combination of its novelty scores; any other
-        method, by its confidence."""
-        if method.calibration == "novelty_temperature":
+    def _measurer(self, method: Method) -> Callable[..., Values]:
+        """A score gives no probabilities, so it has only the plain model's accuracy and AUROCs."""
+        is_score = method.calibration in self.scores
+        answers = self.tested[PLAIN][1:] if is_score else self.calibrated(method)
+        names = ("accuracy",) if is_score else (*HEADLINE, "nll", "brier")
+        measures = [measurer(split, names, self.study.bins) for split in answers]
+        doubt = novelty = self._score(method) if is_score else [-s.log_odds for s in answers]
+        if method.calibration == "novelty_temperature":  # it rests on the combination of its scores
             training = method.training
-            return self._detectors(self.tested[training], self.folds[training])["combined"]
-        return -seen.log_odds, -unseen.log_odds
+            novelty = [*self._detectors(self.tested[training], self.folds[training])["combined"]]
+
+        def measure(*weights: np.ndarray) -> Values:
+            values: Values = {}
+            for place, (side, w) in enumerate(zip(SIDES, weights, strict=True)):
+                values |= {(name, side): value for name, value in measures[place](w).items()}
+                values["failure_auroc", side] = auroc(-doubt[place], answers[place].correct, w)
+            unknown = np.nan * values["accuracy", "seen"]
+            errors = (values.get(("ece", side), unknown) for side in SIDES)
+            values["worse_ece", "both"] = np.maximum(*errors)
+            return values | {("novelty_auroc", "both"): novelty_auroc(*novelty, *weights)}
+
+        return measure
+
+    def _score(self, method: Method) -> list[np.ndarray]:
+        study = self.study.varied(scores=[path := method.calibration])
+        return [study.predictions(self.run, split).scores[path] for split in SPLITS[2:]]
 
     def _cost(self, method: Method) -> tuple[float, float]:
         """The images trained on, and the networks run for an answer, relative to the plain model's.
         A frozen backbone sees each image once. Its pretraining and its size are not counted. What
-        a user's own calibrator needs is unknown."""
-        if method.calibration in self.study.calibrators:
+        a user's own calibrator, score or mixing needs is unknown."""
+        training, study = self.trainings[method.training], self.study
+        if method.calibration in (*study.calibrators, *study.scores):
             return np.nan, np.nan
-        uses_folds = method == SECOND_OPINION or method.calibration in TEMPERATURES[1:]
-        folds = self.trainings[method.training].folds() if uses_folds else []
+        uses_folds = method == SECOND_OPINION or method.calibration in FROM_FOLDS
+        folds, networks = training.folds() if uses_folds else [], len(training.repeats)
         if self.run.imported:  # nothing is known of its training, so count the models
-            return 1.0 + len(folds), 1
+            return networks + len(folds), networks
         one_pass = 1 / self.run.record.spec.recipe.epochs
         if method.training == BACKBONE:
             return one_pass, 1
-        images = [len(run.manifest.rows("train")) for run in (self.run, *folds)]
-        cost = sum(images) / images[0]
-        return (cost + one_pass, 2) if method == SECOND_OPINION else (cost, 1)
+        if training.mixing != study.mixing and method.training not in controls.REMEDY_TRAININGS:
+            return np.nan, 1
+        own = len(self.run.manifest.rows("train")) if folds else 1
+        cost = networks + sum(len(run.manifest.rows("train")) for run in folds) / own
+        cost *= TRAINING_COSTS.get(method.training, 1)
+        return (cost + one_pass, 2) if method == SECOND_OPINION else (cost, networks)
 
     @staticmethod
     def _detectors(model: Outputs, folds: list[Outputs]) -> dict[str, Pair]:
@@ -249,7 +311,8 @@ class Comparison:
         """Estimate the novelty AUROC of each `training`'s every `score`. The `split` is "unseen",
         or "held_out" for the mean over the folds, which has no interval."""
         pairs, on_folds = dict[tuple[str, str, str], Pair](), []
-        for training, folds in self.folds.items():
+        for training in [name for name in self.folds if name == PLAIN or self.folds[name]]:
+            folds = self.folds[training]
             scores = self._detectors(self.tested[training], folds)
             pairs |= {(training, score, "unseen"): pair for score, pair in scores.items()}
             for place, fold in enumerate(map(Outputs.paired, folds)):

@@ -16,13 +16,14 @@ from subtype_shift.remedies.signals import (
     fit_logistic,
     mixture,
     normal_ranks,
-    signal_names,
     sorted_scores,
 )
 from subtype_shift.tables import Checked, CheckedRows
 from subtype_shift.tables.columns import named_features
 
 MOST_LOG_ODDS = 15  # a probability of exactly 0 or 1 counts as this sure
+# Of a backbone run's eight novelty scores, only these lowered the ECE on the design splits.
+PAYING_SCORES = ["subtype_head", "subtype_mahalanobis"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +101,7 @@ class SecondOpinion(Calibrator):
     It consults a second model: a linear head on a frozen pretrained backbone. From tables with that
     backbone's features, it fits its own `head`. `Predictions` bring the second model's outputs as
     their `opinion`. The regression's inputs are each model's log-odds of the answer, and the
-    opinion's novelty scores, `names`. `temperatures` holds each model's validation temperature,
+    opinion's own `scores`, in `names`. `temperatures` holds each model's validation temperature,
     and `reference` the opinion's sorted validation scores.
     """
 
@@ -117,7 +118,7 @@ class SecondOpinion(Calibrator):
         if val.opinion is None:
             head, val, folds = _with_heads(reference, table)
         vals = [val, *(fold.val for fold in folds)]
-        names, unweighted = signal_names(list(map(_opinion_of, vals))), {}
+        names, unweighted = cls._scores_of(list(map(_opinion_of, vals))), {}
         for own in vals:
             temperatures = np.array([Temperature.fit(v).value for v in (own, _opinion_of(own))])
             ranked = sorted_scores(_opinion_of(own), names)
@@ -127,6 +128,12 @@ class SecondOpinion(Calibrator):
         correct = np.concatenate([split.correct for split, *_ in sides])
         mass = np.concatenate([weights for *_, weights in sides])
         return replace(unweighted[val], weights=fit_logistic(inputs, correct, mass))
+
+    @staticmethod
+    def _scores_of(opinions: list[Predictions]) -> list[str]:
+        """MSP and energy add nothing to the opinion's log-odds."""
+        shared = sorted(set.intersection(*(set(opinion.scores) for opinion in opinions)))
+        return PAYING_SCORES if set(PAYING_SCORES) <= set(shared) else shared
 
     def __call__(self, split: Predictions, opinion: Predictions | None = None) -> Predictions:
         """Return `split` calibrated by `opinion`, which by default is its own field of that name.

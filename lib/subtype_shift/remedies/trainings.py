@@ -25,7 +25,10 @@ def _split(members: Sequence[Run], name: str, opinion: Run | None) -> Prediction
 
 def seen_side(study: Study, backbone: Study | None) -> tuple[Predictions, list[Outputs]]:
     """Load what the calibrators of a study's one run may be fitted on: its validation rows and its
-    folds. They carry the opinion of `backbone`, if that is trained on the same images and folds."""
+    folds. They carry the opinion of `backbone`, if that is trained on the same images and folds.
+    A study of several seeds is an ensemble, which has no folds."""
+    if len(study.repeats) > 1 and not study.split_seeds:
+        return _split(study.runs(), "seen_val", None), []
     (run,), folds = study.runs(), study.folds()
     theirs = [*backbone.finished(), *backbone.folds()] if backbone else []
     same = [r.record.manifest_digest for r in theirs] == [

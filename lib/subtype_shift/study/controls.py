@@ -17,6 +17,18 @@ if TYPE_CHECKING:
     from subtype_shift.study.study import Study
 
 K_VALUES = (1, 2, 3, 4)
+LEADERBOARD = {"cheap_model": "resnet9_fast", "split_seeds": (3, 4, 5)}
+OWN_TRAINING = ("label_smoothing", "subtype_loss", "loss", "augmentation", "mixing")
+REMEDY_TRAININGS: dict[str, dict[str, object]] = {
+    "label_smoothing": {"label_smoothing": 0.1},
+    "subtype_loss": {"subtype_loss": 1},
+    "focal": {"loss": "example_remedies.focal:loss"},
+    "evidential": {"loss": "example_remedies.evidential:loss"},
+    "mixup": {"mixing": "example_remedies.mixup:mix"},
+    "between_subtypes": {"mixing": "example_remedies.between_subtypes:mix"},
+    "outlier_exposure": {"mixing": "example_remedies.outlier_exposure:mix"},
+}
+ENSEMBLE_SIZE = 5
 OPINION_SIZE = 112  # px, at least; eight of DINOv2's patches
 
 
@@ -87,15 +99,47 @@ def remedy_base(study: Study) -> Study:
     return _first(study, models=[study.models[-1] if own else study.cheap_model])
 
 
+def leaderboard_bases(study: Study) -> list[Study]:
+    """The model that remedies are tried on, for each split and seed. A study that names no model
+    or split gets those of the published leaderboard."""
+    base, usual = remedy_base(study), remedy_base(type(study)())
+    if (base.split, base.models) == (usual.split, usual.models) and not study.split_seeds:
+        study = study.varied(models=type(study)().models, **LEADERBOARD)
+    models = remedy_base(study).models
+    return [each.varied(models=models, cheap_model=models[0], grid=()) for each in study.repeats]
+
+
 def remedy_trainings(study: Study) -> dict[str, Study]:
-    """Ways to train one network, with the same number of steps."""
+    """Ways to train one network, with the same number of steps, and an ensemble of it."""
     base = remedy_base(study)
-    trainings = {"plain": base}
-    if not base.loss:
-        trainings["label_smoothing"] = base.varied(label_smoothing=0.1)
-    if base.specs[0].protocol == "direct":
-        trainings["subtype_loss"] = base.varied(subtype_loss=1)
-    return trainings
+    protocol, seeds = base.specs[0].protocol, range(base.seed, base.seed + ENSEMBLE_SIZE)
+    possible = {
+        "subtype_loss": protocol == "direct",
+        "mixup": protocol != "frozen",
+        "between_subtypes": protocol != "frozen",
+        # Its outliers are known to leak no subtype of this benchmark only.
+        "outlier_exposure": protocol != "frozen" and base.benchmark == "cifar100",
+    }
+    changed = base.loss or base.mixing or base.label_smoothing or base.subtype_loss
+    ways = {} if changed else REMEDY_TRAININGS
+    return {
+        "plain": base,
+        **{name: base.varied(**way) for name, way in ways.items() if possible.get(name, True)},
+        "another_seed": base.varied(seed=seeds[1]),
+        "ensemble": base.varied(seeds=seeds),
+    }
+
+
+def own_trainings(study: Study, base: Study) -> dict[str, Study]:
+    """`base` under each way of training that a study or its grid sets, named by its settings."""
+    ways = (each.model_dump(include=set(OWN_TRAINING), exclude_none=True) for each in study.members)
+    return {
+        ", ".join(v if isinstance(v, str) else f"{k} {v:g}" for k, v in way.items()): base.varied(
+            **way
+        )
+        for way in ways
+        if way and way not in REMEDY_TRAININGS.values()
+    }
 
 
 def opinion_study(study: Study) -> Study:
@@ -114,8 +158,17 @@ def with_folds(members: Iterable[Study]) -> list[Study]:
 
 
 def remedies(study: Study) -> list[Study]:
-    """Each way of training, in full and on each cross-validation fold."""
-    return with_folds(remedy_trainings(study).values())
+    """The leaderboard's runs, but for the backbone and outlier exposure, which need downloads."""
+    plain = leaderboard_bases(study.varied(**dict.fromkeys(OWN_TRAINING)))
+    ways = (remedy_trainings(base) | own_trainings(study, base) for base in plain)
+    others = [way for each in ways for name, way in each.items() if name != "outlier_exposure"]
+    return [*_remedy_folds(study), *others]
+
+
+def _remedy_folds(study: Study) -> list[Study]:
+    """The study's own way of training has folds too, since a calibrator may be wanted for it."""
+    plain = study.varied(**dict.fromkeys(OWN_TRAINING))
+    return with_folds([*leaderboard_bases(plain), *leaderboard_bases(study)])
 
 
 def forecast_bases(study: Study) -> list[Study]:
@@ -163,7 +216,7 @@ def swept(study: Study) -> list[Study]:
 def scored(study: Study) -> list[Study]:
     """Those of `with_controls` that need the further novelty scores."""
     backbone = [opinion_study(study)] if "second_opinion" in study.controls else []
-    return [*(remedies(study) if "remedies" in study.controls else []), *with_folds(backbone)]
+    return [*(_remedy_folds(study) if "remedies" in study.controls else []), *with_folds(backbone)]
 
 
 def finished(variants: Iterable[Study]) -> list[Run]:

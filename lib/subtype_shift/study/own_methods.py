@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from inspect import signature
+from inspect import Parameter, signature
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ CALIBRATOR = (
     "take the validation Predictions, and return a function from Predictions to Predictions"
 )
 SCORE = "take features and labels, and return a function from features to a score for each row"
+OUTPUT_SCORE = "take the validation Predictions, and return a function from Predictions to scores"
 
 
 def checked_calibrator(path: str) -> Callable[..., Calibrate]:
@@ -60,11 +61,31 @@ def compute_score(path: str, features: Mapping[str, np.ndarray]) -> dict[str, np
     with expecting(path, SCORE):
         score = fit(np.array(features["train"]), features["train_labels"].copy())
         for split in [name for name in SPLITS if name in features]:
-            scores[split] = np.asarray(score(np.array(features[split])), float)
-            check_shape(scores[split], features[split].shape[:1], np.ndarray)
-            if not np.isfinite(scores[split]).all():
-                raise SubtypeShiftError(f"It returned NaN or infinity on {split}.")
+            scores[split] = _checked(score(np.array(features[split])), len(features[split]), split)
     return scores
+
+
+def is_of_outputs(path: str) -> bool:
+    """Whether a score is fitted on `Predictions`, its one argument, and so needs no features."""
+    if not source_digest(path):  # then only stored scores can be meant
+        return False
+    arguments = signature(load(path)).parameters.values()
+    return [each.kind for each in arguments if each.default is each.empty] == [
+        Parameter.POSITIONAL_OR_KEYWORD
+    ]
+
+
+def score_outputs(path: str, val: Predictions, split: Predictions) -> np.ndarray:
+    with expecting(path, OUTPUT_SCORE):
+        return _checked(load(path)(deepcopy(val))(deepcopy(split)), len(split), "these outputs")
+
+
+def _checked(scores: object, count: int, place: str) -> np.ndarray:
+    found = np.asarray(scores, float)
+    check_shape(found, (count,), np.ndarray)
+    if not np.isfinite(found).all():
+        raise SubtypeShiftError(f"It returned NaN or infinity on {place}.")
+    return found
 
 
 def score_file(run: Run, path: str) -> Path:
@@ -76,7 +97,7 @@ def score_file(run: Run, path: str) -> Path:
 
 
 def scores_lacking(run: Run, paths: tuple[str, ...]) -> list[str]:
-    return [path for path in paths if not score_file(run, path).exists()]
+    return [path for path in paths if not (score_file(run, path).exists() or is_of_outputs(path))]
 
 
 def check_own_methods(calibrators: tuple[str, ...], scores: tuple[str, ...]) -> None:
@@ -91,5 +112,8 @@ def check_own_methods(calibrators: tuple[str, ...], scores: tuple[str, ...]) -> 
     for path in calibrators:
         checked_calibrator(path)(val, [Outputs(val, val, val)] * 2)(val.select(np.arange(500)))
     for path in scores:
+        if is_of_outputs(path):
+            score_outputs(path, val, val.select(np.arange(500)))
+            continue
         rows = features.astype(np.float32)
         compute_score(path, {"train": rows, "train_labels": labels, "seen_val": rows[:500]})

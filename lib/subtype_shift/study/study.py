@@ -252,7 +252,7 @@ class Study(StudyFields):
         """Return a run's `Predictions` on one split, with your own novelty scores added.
 
         The `scores` parameter lists them by import path, which is also their key in the result's
-        `scores`. Each is fitted on the run's training features, and stored until its code changes.
+        `scores`. One that is fitted on training features is stored until its code changes.
         """
         if lacking := own_methods.scores_lacking(run, self.scores):
             if "train" not in (features := self.features(run, machine)):
@@ -262,6 +262,9 @@ class Study(StudyFields):
                 files.write_arrays(own_methods.score_file(run, path), scores)
         found, own = run.predictions(split), {}
         for path in self.scores:
+            if own_methods.is_of_outputs(path):
+                own[path] = own_methods.score_outputs(path, run.predictions("seen_val"), found)
+                continue
             with files.reading(file := own_methods.score_file(run, path), "Delete it."):
                 own[path] = files.read_arrays(file)[split]
         return replace(found, scores={**found.scores, **own}) if own else found

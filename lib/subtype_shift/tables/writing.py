@@ -25,6 +25,7 @@ STORED = r'\{\s*"format_version": \d+,\s*'
 OUTPUTS = {
     "--report": ((".html",), r"\s*<!DOCTYPE html>.*<footer><p>Made by subtype-shift "),
     "--calibrator": ((".json",), STORED + r'"kind": "(?!Monitor")'),
+    "--latex": ((".tex",), r"% Needs \\usepackage"),
     "monitor fit --out": ((".json",), STORED + r'"kind": "Monitor"'),
     "split --out": ((".json",), STORED + r'"spec": .*"seen_subtypes"'),
     "--calibrated": (TABLES, r'"batch"(."id")?(."prob_([^"]|"")*")+(\n|$)'),

@@ -1,4 +1,4 @@
-"""Compare ways to shrink the gap without unseen data, and recommend a calibrator."""
+"""Rank the ways to shrink the gap without unseen data, and recommend a calibrator."""
 
 import argparse
 import json
@@ -6,19 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from subtype_shift.cli import options
+from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.files import finite
 
 if TYPE_CHECKING:
-    from subtype_shift.remedies.comparison import Comparison
-
-COLUMNS = {
-    "ece_seen": "ECE seen",
-    "ece_unseen": "ECE unseen",
-    "accuracy_seen": "acc seen",
-    "accuracy_unseen": "acc unseen",
-    "stand_in_expected_ece": "expected ECE in the folds",
-}
-NOTES = {"recommended": "recommended", "oracle": "uses unseen labels"}
+    from subtype_shift.remedies.leaderboard import Leaderboard
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +23,13 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help="of the inputs you expect, from 0 to 1 (default: 0.5)",
     )
-    add("--calibrator", type=Path, metavar="FILE.json", help="save the recommended calibrator")
+    add("--latex", type=Path, metavar="FILE.tex", help="write the table as LaTeX")
+    add(
+        "--calibrator",
+        type=Path,
+        metavar="FILE.json",
+        help="compare the study's own one run, and save its recommended calibrator",
+    )
     add("--json", action="store_true", help="every metric, with intervals")
 
 
@@ -39,66 +37,62 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.unseen_share is not None:
         arguments.parameter = [*arguments.parameter, ("unseen_share", arguments.unseen_share)]
     study = options.study_of(arguments)
-    from subtype_shift.remedies.comparison import Comparison
+    from subtype_shift.remedies.leaderboard import Leaderboard
+    from subtype_shift.report.tables import table
     from subtype_shift.tables.writing import check_outputs
 
-    check_outputs({"--calibrator": arguments.calibrator}, arguments.file)
-    rows = _rows(comparison := Comparison(study))
+    check_outputs(
+        {"--calibrator": arguments.calibrator, "--latex": arguments.latex}, arguments.file
+    )
+    if arguments.calibrator and len(study.repeats) > 1:
+        raise SubtypeShiftError("A calibrator is for one run. Give one split_seed and one seed.")
+    board = Leaderboard(study, one_model=bool(arguments.calibrator))
+    shown = table(board.ranking, board.caption, columns="metric", points=True)
     if arguments.calibrator:
+        (comparison,) = board.comparisons
         comparison.calibrator(comparison.recommended).save(arguments.calibrator)
-    print(json.dumps(rows, indent=2) if arguments.json else _text(comparison, rows))
+    if arguments.latex:
+        shown.to_latex(arguments.latex)
+    if arguments.json:
+        print(json.dumps(_rows(board), indent=2))
+    else:
+        print(shown.to_text(), "", board.caption, *_notes(board), sep="\n")
 
 
-def _rows(comparison: "Comparison") -> list[dict[str, Any]]:
+def _rows(board: "Leaderboard") -> list[dict[str, Any]]:
     """Fractions, with None for what is undefined. A method that cannot be run has `unavailable`."""
-    from subtype_shift.analysis.resampling import MOST_RESAMPLES
-    from subtype_shift.remedies.comparison import ORACLE
+    from subtype_shift.remedies.methods import ORACLE
 
-    found = comparison.estimates(min(comparison.study.resamples, MOST_RESAMPLES))
-    found["key"] = (found["metric"] + "_" + found["split"]).str.removesuffix("_both")
-    in_folds, rows = comparison.cross_validation(), []
-    for method in comparison.methods:
-        own = found[found["method"] == method.name].set_index("key").reindex(found["key"].unique())
+    found, lacking, rows = board.means, board.lacking, []
+    found = found.assign(key=(found["metric"] + "_" + found["split"]).str.removesuffix("_both"))
+    keys = dict.fromkeys([*found["key"], "stand_in_worse_ece", "stand_in_expected_ece"])
+    for name, method in board.methods.items():
+        own = found[found["method"] == name].set_index("key").reindex(list(keys))
         value, low, high = (
-            {str(key): finite(number) for key, number in own[end].items()}
+            {str(key): finite(number) for key, number in own[end].drop("recommended").items()}
             for end in ("value", "low", "high")
         )
-        errors = in_folds[in_folds["method"] == method.name].set_index("split")["value"]
-        reason = comparison.lacking(method)
         rows.append(
             {
-                "method": method.name,
+                "method": name,
                 **method._asdict(),
                 "oracle": method == ORACLE,
-                "recommended": method == comparison.recommended,
-                "unavailable": reason,
+                "recommended": method == board.recommended,
+                "unavailable": lacking.get(name),
                 **value,
-                "stand_in_worse_ece": finite(errors.max()),
-                "stand_in_expected_ece": finite(errors.get("expected")),
-                **({} if reason else {"intervals": {"low": low, "high": high}}),
+                **({} if name in lacking else {"intervals": {"low": low, "high": high}}),
             }
         )
     return rows
 
 
-def _text(comparison: "Comparison", rows: list[dict[str, Any]]) -> str:
-    from tabulate import tabulate
-
-    lines, reasons = [], dict[str, list[str]]()
-    for row in rows:
-        if row["unavailable"]:
-            reasons.setdefault(row["unavailable"], []).append(row["method"])
-            continue
-        numbers = {title: row[name] and 100 * row[name] for name, title in COLUMNS.items()}
-        notes = ", ".join(note for name, note in NOTES.items() if row[name])
-        lines.append({"method": row["method"], **numbers, "notes": notes})
-    run, choice = comparison.run, comparison.choices["plain"]
-    how = "as they occur" if run.imported else "equally"
-    return "\n".join(
-        [
-            tabulate(lines, "keys", floatfmt=".1f", missingval="–"),
-            f"{run.title} on {run.source}, in percentage points, with classes weighted {how}.",
-            ("" if choice.folds else "Without folds, only seen_val can judge. ") + choice.reason,
-            *(f"No result for {', '.join(names)}.\n  {why}" for why, names in reasons.items()),
-        ]
-    )
+def _notes(board: "Leaderboard") -> list[str]:
+    first, *others = board.comparisons
+    choice, reasons = first.choices["plain"], dict[str, list[str]]()
+    for name, reason in board.lacking.items():
+        reasons.setdefault(reason, []).append(board.methods[name].title)
+    why = ("" if choice.folds else "Without folds, only seen_val can judge. ") + choice.reason
+    return [
+        f"Recommended: {board.recommended.title}. {'It is chosen most often.' if others else why}",
+        *(f"No result for {'; '.join(names)}.\n{reason}" for reason, names in reasons.items()),
+    ]
