@@ -8,7 +8,7 @@
 #       format_name: percent
 #       format_version: '1.3'
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -16,29 +16,27 @@
 # %% [markdown]
 # # Explore temperature scaling
 #
-# A model's **confidence** is the probability that it gives its answer. It is **calibrated** if answers
-# that are 80% sure are right 80% of the time, and so on.
-# [Temperature scaling](learn/1_calibration.ipynb) divides its logits by a temperature T. A higher T lowers
-# confidence, and changes no answer. Can one T calibrate it both on **seen subtypes**, the kinds of each class
-# that it was trained on (trout, for "fish"), and on **unseen** ones (shark)?
-#
-# One slider sets T. The other sets the **share** of unseen subtypes in a mixture of both. Try to put the
-# first two curves on the diagonal at once. Or let a method choose T:
+# Can one [temperature](../docs/glossary.md#temperature-scaling) calibrate a model on both
+# [seen and unseen](../docs/glossary.md#seen-and-unseen) subtypes? Try it with the sliders.
+
+# %% [markdown]
+# One slider sets the temperature T, and the other sets the share of unseen subtypes in a mixture of both.
+# Try to put the first two curves on the diagonal at once. Or let a method choose T:
 #
 # - **Validation**, the usual method, fits T on labelled images of seen subtypes, so it ignores the share.
-# - **Monitor** estimates the mixture's accuracy from how far confidence has fallen, and makes mean
-#   confidence equal to that. It is given neither the mixture's labels nor the share.
-#   [Lesson 5](learn/5_monitor.ipynb) explains it, and [its chapter](monitor.ipynb) tests it. By default,
-#   it learns from the cross-validation of a smaller network.
-# - **Oracle** fits T on the mixture's own test labels, which no deployed model has.
+# - **[Monitor](monitor.ipynb)** estimates the mixture's accuracy from how far
+#   [confidence](../docs/glossary.md#confidence) has fallen, and makes mean confidence equal to that. It is
+#   given neither the mixture's labels nor the share. By default, it learns from the
+#   [folds](../docs/glossary.md#fold) of a smaller network.
+# - **[Oracle](../docs/glossary.md#oracle)** fits T on the mixture's own test labels.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
-benchmark = "cifar100"  # the dataset
-models = ["alexnet", "resnet18"]  # the last of these networks is shown
-split_seed = 0  # draws the seen and the unseen subtypes
-seed = 0  # the training seed
-bins = 15  # of ECE and of reliability diagrams
+benchmark = "cifar100"  # the dataset (needs training)
+models = ["alexnet", "resnet18"]  # the last of these networks is shown (needs training)
+split_seed = 0  # draws the seen and the unseen subtypes (needs training)
+seed = 0  # the training seed (needs training)
+bins = 15  # how many confidence bins ECE and the reliability diagrams use
 
 # %%
 import pandas as pd
@@ -49,6 +47,7 @@ from subtype_shift.monitoring.trials import run_trials
 from subtype_shift.remedies.trainings import outputs
 from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.explorer import explorer
+from subtype_shift.report.text import escape, number, points
 from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
@@ -76,10 +75,9 @@ sliders = explorer(run.seen, run.unseen, study.bins, choices)
 sliders
 
 # %% [markdown]
-# In these **reliability diagrams**, a dot is a bin of answers with similar confidence, and is larger
-# the more answers it holds. On the dotted diagonal, accuracy equals confidence. Below it, the model is
-# overconfident. The **expected calibration error** (ECE) is the answers' mean distance from the
-# diagonal, so lower is better.
+# In these reliability diagrams, a dot is a bin of answers, and is larger the more answers it holds. Below
+# the dotted diagonal, the model is overconfident. [ECE](../docs/glossary.md#ece) is the answers' mean
+# distance from the diagonal.
 
 # %%
 errors = sliders.errors.query("share in [0, 0.5, 1]")
@@ -109,3 +107,21 @@ table(
 # 4. Dividing every logit by the same positive number leaves the largest one the largest.
 #
 # </details>
+
+# %% [markdown]
+# ## Answer
+
+# %% tags=["answer"]
+oracle = errors.query("method == 'Oracle'").set_index(["share", "split"])
+temperature, ece = oracle["temperature"], oracle["value"]
+# What each side's own best temperature adds to the other side's ECE.
+costs = ece[0, "unseen"] - ece[1, "unseen"], ece[1, "seen"] - ece[0, "seen"]
+apart = min(costs) > 0.02
+verdict = "No, not" if apart else "Yes, to within 2 points of ECE,"
+say(
+    f"**{verdict} for {escape(run.title)} on {escape(run.source)}.** "
+    f"The best temperature for seen subtypes, {number(temperature[0, 'seen'], 2)}, gives an ECE of "
+    f"{points(ece[0, 'seen'])} points on them and {points(ece[0, 'unseen'])} on unseen ones. "
+    f"The best for unseen subtypes, {number(temperature[1, 'unseen'], 2)}, gives "
+    f"{points(ece[1, 'unseen'])} on them and {points(ece[1, 'seen'])} on seen ones."
+)

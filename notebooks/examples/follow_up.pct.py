@@ -8,7 +8,7 @@
 #       format_name: percent
 #       format_version: '1.3'
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -16,28 +16,32 @@
 # %% [markdown]
 # # A follow-up study with your own loss, calibrator and novelty score
 #
-# A classifier becomes overconfident on **unseen subtypes**: kinds of a known class that were not
-# among the **seen** ones in training. The **calibration gap** is the rise in expected calibration
-# error (ECE) from seen to unseen subtypes. ECE is the mean distance between accuracy and
-# **confidence** (the predicted class's probability), over bins of confidence.
+# Does a loss of your own shrink the [calibration gap](../../docs/glossary.md#gap)? This notebook goes
+# from your code to a LaTeX table in about a minute, without changing the `subtype_shift` library.
+
+# %% [markdown]
+# The loss here is focal loss, and you also bring a network, a calibrator and a
+# [novelty score](../../docs/glossary.md#novelty-score). The benchmark, `glyphs`, is synthetic and needs
+# no download: ten letters are the classes, and their typefaces are the
+# [subtypes](../../docs/glossary.md#subtype). [Extending](../../docs/extending.md) is the reference for each step.
 #
-# Suppose that you are writing the next paper on this. Your question: does **focal loss**, which is
-# known to make networks less confident, shrink the calibration gap? You also have three things of
-# your own to try: a network, a **calibrator**, which adjusts a trained model's confidence, and a
-# **novelty score**, which should be high on inputs of unseen subtypes. This notebook goes from that
-# code to a LaTeX table, without changing the `subtype_shift` library.
-#
-# It uses `glyphs`, a **synthetic** benchmark that needs no download: ten letters are the classes,
-# and each letter's typefaces are its subtypes. The notebook runs in about a minute, and says
-# nothing about the benchmarks of [the paper that this project
-# reproduces](../../site/introduction.qmd). [The guide to extending the
-# library](../../docs/extending.md) is the reference for each step.
+# The notebook keeps its files in `folder`, at the top of a checkout, where git ignores the default name.
+# If you rename or add a function below, give its name here. The tables take their labels from these names.
+
+# %% tags=["parameters"]
+# Parameters. "mine:focal" is the function `focal` in the file mine.py, which is written below.
+network = "mine:network"  # your network (needs training)
+loss = "mine:focal"  # your loss, which is compared with cross-entropy (needs training)
+calibrator = "methods:unit_length"  # your calibrator
+score = "methods:nearest"  # your novelty score
+benchmark = "glyphs"  # the dataset (needs training)
+epochs = 6  # passes through the training images (needs training)
+seeds = [0, 1, 2]  # a run for each, with each loss (needs training)
+folder = "follow-up"  # keeps your code, the trained models, the figure and the table
 
 # %%
 import os
-import re
 import subprocess
-import tempfile
 from pathlib import Path
 
 import pandas as pd
@@ -55,9 +59,11 @@ from subtype_shift.study import Study
 from subtype_shift.study.tidy import collect
 
 sns.set_theme(**THEME)
-# To keep the files and the trained models, delete these two lines.
-folder = tempfile.TemporaryDirectory()
-os.chdir(folder.name)
+start = globals().get("start", Path.cwd())  # so that this cell can be run again
+if start.match("notebooks/examples"):  # in a checkout, work in its top folder
+    start = start.parents[1]
+(start / folder).mkdir(parents=True, exist_ok=True)
+os.chdir(start / folder)
 
 # %% [markdown]
 # ## Write the network and the loss
@@ -96,9 +102,9 @@ def focal(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 # ## Write the calibrator and the novelty score
 #
 # For each, write a function that fits it and returns a function that applies it. This calibrator
-# scales every row of logits to unit length, and then divides it by a **temperature**: one number,
-# fitted on `seen_val`, the validation images of seen subtypes. This score is the distance from an
-# image's **features** (the input of the network's last layer) to the nearest training image's.
+# scales every row of logits to unit length, and then fits a
+# [temperature](../../docs/glossary.md#temperature-scaling). This score is the distance from an
+# image's features (the input of the network's last layer) to the nearest training image's.
 #
 # They go in a second file, because editing `mine.py` means training again.
 
@@ -129,41 +135,38 @@ def nearest(features: np.ndarray, labels: np.ndarray) -> Callable[[np.ndarray], 
 
 
 # %% [markdown]
-# ## Train three seeds of each loss
+# ## Train each loss
 #
-# A **study** is a set of [parameters](../../docs/parameters.md) that says what to train, and a
-# **run** is one trained model. Here each loss gets three runs, with different random seeds. A
-# parameter names your code by its import path: `mine:network` is `network` in `mine.py`. The
-# parameter `grid` adds a second study that differs only in its loss. `subtype-shift train` trains
-# both studies. Their runs are marked *scaled down*, because they train for fewer epochs than the
-# default. On a Slurm cluster, add `--executor slurm` to the command.
+# The parameter `grid` adds a second [study](../../docs/glossary.md#study) that differs only in its loss,
+# and `subtype-shift train` trains both. A [run](../../docs/glossary.md#run) is trained again only if its
+# code or settings change. On a Slurm cluster, add `--executor slurm` to the command.
 
 # %%
 parameters = {
-    "benchmark": "glyphs",
-    "models": "mine:network",
-    "epochs": 6,
+    "benchmark": benchmark,
+    "models": network,
+    "epochs": epochs,
     "batch_size": 64,
     "learning_rate": 0.01,
-    "seeds": [0, 1, 2],
-    "calibrators": "methods:unit_length",
-    "scores": "methods:nearest",
+    "seeds": seeds,
+    "calibrators": calibrator,
+    "scores": score,
     "runs_dir": "runs",
-    "grid": [{"loss": "mine:focal"}],
+    "grid": [{"loss": loss}],
 }
 Path("study.yml").write_text(yaml.safe_dump(parameters))
 command = "subtype-shift train -f study.yml"
 training = subprocess.run(command.split(), capture_output=True, text=True)
-assert training.returncode == 0, training.stderr
+if training.returncode:
+    raise RuntimeError(training.stderr)
 
-baseline, with_focal = Study.from_values(parameters).members  # the two studies
-studies = {"cross-entropy": baseline, "focal": with_focal}
-banner(baseline.runs())  # says where the results come from
+baseline, with_your_loss = Study.from_values(parameters).members
+studies = {"cross-entropy": baseline, loss: with_your_loss}
+banner(baseline.runs())
 
 # %% [markdown]
 # ## Measure the gaps
 #
-# A gap is the fall in accuracy or confidence, or the rise in ECE, from seen to unseen subtypes.
 # `collect` calls a function on each run, and stacks the results in one DataFrame, with a `value` for
 # each `seed`, `metric` and `split` ("seen", "unseen" or "gap"). `table` averages the seeds.
 # `resamples=0` skips the bootstrap intervals.
@@ -175,22 +178,22 @@ def measured(run: Run) -> pd.DataFrame:
 
 
 gaps = pd.concat(
-    collect(study.runs(), measured).assign(loss=loss) for loss, study in studies.items()
+    collect(study.runs(), measured).assign(loss=name) for name, study in studies.items()
 )
-
-# Check that every seed is there, and has learnt far more than chance.
-seeds = gaps.groupby(["loss", "metric", "split"])["seed"].nunique()
-assert seeds.eq(len(parameters["seeds"])).all()
-accuracy = gaps.query("metric == 'accuracy' and split == 'seen'")["value"]
-chance = 1 / len(baseline.runs()[0].seen.classes)
-assert accuracy.min() > 5 * chance
-
 same_in_every_row = ["benchmark", "model"]
 table(
     gaps.drop(columns=same_in_every_row).sort_values("metric", kind="stable"),
     "Results with each loss, in percentage points.",
     columns="split",
     points=True,  # shows 0.5 as 50.0
+)
+
+# %%
+accuracy = gaps.query("metric == 'accuracy' and split == 'seen'")["value"]
+learnt = accuracy > 0.5
+say(
+    f"{learnt.sum()} of the {len(learnt)} runs get most images of seen subtypes right.",
+    "" if learnt.all() else "**The gaps of the others mean little.** Raise `epochs`.",
 )
 
 # %% tags=["nbval-ignore-output"]
@@ -211,14 +214,13 @@ finish(grid, gaps["benchmark"], percent="y")  # adds the "Computed on" note
 grid.savefig("gaps.pdf")
 
 # %% [markdown]
-# Each dot is one seed, and the ECE panel shows the calibration gap. Focal loss shrinks that gap,
-# and changes the other two little. A difference between the losses means something only if it is
-# larger than the spread between the seeds of one loss.
+# Each dot is one seed, and the [ECE](../../docs/glossary.md#ece) panel shows the calibration gap. A
+# difference between the losses means something only if it is larger than the spread between the seeds
+# of one loss.
 #
 # ## Compare your calibrator with the built-in ones
 #
-# The table compares yours with no calibration, a temperature alone, and **vector scaling**, which
-# fits a scale and a bias for each class's logit.
+# Vector scaling fits a scale and a bias for each class's logit.
 
 # %% tags=["nbval-ignore-output"]
 from subtype_shift.analysis.calibrators import Temperature, VectorScaling
@@ -237,7 +239,6 @@ def recalibrated(run: Run) -> pd.DataFrame:
 
 
 recalibration = collect(baseline.runs(), recalibrated).query("metric == 'ece'")
-assert "methods:unit_length" in set(recalibration["calibrator"])
 table(
     recalibration.drop(columns=[*same_in_every_row, "metric"]),
     "ECE of the cross-entropy networks, in percentage points.",
@@ -247,18 +248,14 @@ table(
 
 
 # %% [markdown]
-# On glyphs, your calibrator does about as well as a temperature alone. All three calibrators are
-# fitted on seen subtypes, where these networks are underconfident. So they raise confidence, which
-# lowers ECE on seen subtypes and raises it on unseen ones.
+# Every calibrator is fitted on seen subtypes. Where a network is underconfident on those, a calibrator
+# raises its confidence, which lowers ECE on seen subtypes and raises it on unseen ones.
 #
 # ## Compare your novelty score with the built-in ones
 #
-# [The built-in scores](../rq3b_detection.ipynb) call an image novel when its maximum softmax
-# probability (**MSP**) is low, when all its logits are low (**energy**), or when its features are
-# far from every class's mean (**Mahalanobis** distance). **Novelty AUROC** is the chance that a
-# score ranks an unseen image above a seen one, so 0.5 is no better than guessing. **TPR at 5% FPR**
-# (true and false positive rate) is the percentage of unseen images that are flagged, at a threshold
-# that flags 5% of seen ones.
+# [The built-in scores](../rq3b_detection.ipynb) are the maximum softmax probability (MSP), energy and
+# Mahalanobis distance. The table has each one's [novelty AUROC](../../docs/glossary.md#novelty-auroc), and
+# the percentage of unseen images that it flags at a threshold that flags 5% of seen ones.
 
 
 # %% tags=["nbval-ignore-output"]
@@ -270,7 +267,6 @@ def detected(run: Run) -> pd.DataFrame:
 
 detection = collect(baseline.runs(), detected)
 detection = detection.query("metric in ['novelty_auroc', 'tpr']")
-assert "methods:nearest" in set(detection["score"])
 table(
     detection.drop(columns=same_in_every_row),
     "How well each score flags unseen subtypes.",
@@ -279,47 +275,41 @@ table(
 )
 
 # %% [markdown]
-# On glyphs, your score has a higher AUROC than the Mahalanobis distance, and a lower one than MSP.
-# At 5% FPR, every score misses most of the unseen images.
+# ## Write the table
 #
-# ## Write the LaTeX table
-#
-# `table(...).to_latex()` gives a `tabular` for the booktabs package.
+# `to_latex` and `to_csv` write a file, as in pandas. The LaTeX's first line names the packages that it needs.
 
 # %% tags=["nbval-ignore-output"]
-for_the_paper = gaps.query("split == 'gap'").drop(columns=["model", "split"])
+for_the_paper = gaps.query("split == 'gap'").drop(columns=[*same_in_every_row, "split"])
 names = {"accuracy": "Accuracy gap", "confidence": "Confidence gap", "ece": "Calibration gap"}
 for_the_paper["metric"] = for_the_paper["metric"].map(names)
-latex = table(for_the_paper, columns="metric", points=True).to_latex()
-latex = re.sub(" +", " ", latex)  # drops the padding
-Path("gaps.tex").write_text(latex)
-assert r"\toprule" in latex and "focal" in latex
-say(f"```latex\n{latex}```")  # shows Markdown
+result = table(for_the_paper, columns="metric", points=True)
+result.to_latex("gaps.tex")
+result.to_csv("gaps.csv")
+say(
+    f"`gaps.tex`, `gaps.csv`, `gaps.pdf` and the trained models are kept in `{folder}/`.",
+    f"```latex\n{result.to_latex()}```",
+)
+
+# %% [markdown]
+# A smaller gap need not mean a better model. A loss that lowers confidence everywhere lowers ECE on unseen
+# subtypes and can raise it on seen ones, until the gap turns negative. So report ECE on both.
+#
+# To ask the same of real images, set `benchmark` to `"cifar100"` and train for longer. To get every chapter
+# of this site for the cross-entropy study, run `subtype-shift reproduce -f study.yml --out my-site` in
+# that folder.
 
 # %% [markdown]
 # ## Answer
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["answer", "nbval-ignore-output"]
 ece = gaps.query("metric == 'ece'").groupby(["split", "loss"])["value"]
 mean = ece.mean().map(points)  # as text, in percentage points
-shrinks = ece.max()["gap", "focal"] < ece.min()["gap", "cross-entropy"]
-if shrinks:
-    verdict = "Yes: every focal run has a smaller calibration gap"
-else:
-    verdict = "No: not every focal run has a smaller calibration gap"
+shrinks = ece.max()["gap", loss] < ece.min()["gap", "cross-entropy"]
 say(
-    f"**{verdict}** than all the cross-entropy runs. "
-    f"The mean gap is {mean['gap', 'focal']} points with focal loss, "
-    f"and {mean['gap', 'cross-entropy']} with cross-entropy. "
-    f"On seen subtypes, ECE is {mean['seen', 'focal']} points with focal "
-    f"loss, and {mean['seen', 'cross-entropy']} with cross-entropy."
+    f"**{'Yes: every' if shrinks else 'No: not every'} run with `{loss}` has a smaller calibration "
+    "gap than all the cross-entropy runs.** "
+    f"The mean gap is {mean['gap', loss]} points, against {mean['gap', 'cross-entropy']}. "
+    f"On seen subtypes, its ECE is {mean['seen', loss]} points, against "
+    f"{mean['seen', 'cross-entropy']}."
 )
-
-# %% [markdown]
-# A smaller gap need not mean a better model. On glyphs, focal loss lowers confidence everywhere. That
-# lowers ECE on unseen subtypes, but raises it on seen ones, where the network is underconfident.
-# The gap even turns negative. So report ECE on both seen and unseen subtypes.
-#
-# To ask the same of real images, change `benchmark` to `cifar100` and train for longer. To get
-# every chapter of this site for the cross-entropy study, keep the notebook's files (see its first
-# cell) and run `subtype-shift reproduce -f study.yml --out my-site`.

@@ -8,7 +8,7 @@
 #       format_name: percent
 #       format_version: '1.3'
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -17,9 +17,8 @@
 # # Lesson 3: overconfidence on unseen subtypes
 #
 # **You will learn** to split a dataset by subtype, to train a small network, and to see its accuracy
-# fall much further than its confidence. Then you will damage the pictures, and compare. Confidence
-# and the expected calibration error (ECE) are from [lesson 1](1_calibration.ipynb), and "points" are
-# percentage points. Training takes under a minute on a CPU.
+# fall much further than its confidence. Then you will damage the pictures, and compare. It follows
+# [lesson 2](2_conformal.ipynb). Training takes under a minute on a CPU.
 #
 # The pictures are **synthetic**, so the sizes of these falls say little about photographs. Your numbers
 # may differ a little from ours. The text assumes these three settings, which you will change at the end.

@@ -8,7 +8,7 @@
 #       format_name: percent
 #       format_version: '1.3'
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -17,13 +17,10 @@
 # # Lesson 4: audit a model and choose a remedy
 #
 # **You will learn** to audit a model from a table of its answers, to forecast its overconfidence without
-# unseen data, and to choose a remedy without using the test set. Logits and the expected calibration
-# error (ECE) are from [lesson 1](1_calibration.ipynb), and splits from
-# [lesson 3](3_overconfidence.ipynb). "Points" are percentage points.
+# unseen data, and to choose a remedy without using the test set. It follows [lesson 3](3_overconfidence.ipynb).
 #
-# The model is a ResNet-9, a small convolutional network, whose answers come with the project. It
-# sorts the CIFAR-100 photographs into 20 classes, or **supertypes**, such as *fish*. Each has five kinds, or
-# **subtypes**: three **seen** in training, such as trout, and two **unseen**, such as shark.
+# The model is a ResNet-9, a small convolutional network, on lesson 2's CIFAR-100 photographs. Its answers
+# come with the project.
 #
 # ## The table
 #
@@ -69,10 +66,10 @@ say(result.verdict)
 # the choice of subtypes and pictures, could move it.
 
 # %%
-table(
-    result.tables["gaps"].round(1),
-    "Each metric in percent, and its gap in points, with the ends of the 95% interval.",
-)
+gaps = result.tables["gaps"].set_index("Metric") / 100  # from percent to fractions
+gaps = gaps.reset_index()
+caption = "Each metric in percent, and its gap in points, with the ends of the 95% interval."
+table(gaps, caption, points=True)
 
 # %% [markdown]
 # The intervals are wide because the 4,000 unseen pictures come from only 40 *subtypes*, some far harder
@@ -80,10 +77,10 @@ table(
 # accuracy. The model seldom gets their supertype right, yet is more than half sure.
 
 # %%
-worst = result.tables["subtypes"].head(5).round(1)
-worst["Supertype"] = worst["Supertype"].str.replace("_", " ")
-columns = ["Subtype", "Overconfidence", "Confidence", "Accuracy", "Supertype"]
-table(worst[columns], "Overconfidence in points; confidence and accuracy in percent.")
+worst = result.tables["subtypes"].head(5).replace("_", " ", regex=True)
+worst = worst.set_index(["Subtype", "Supertype"])[["Overconfidence", "Confidence", "Accuracy"]]
+worst = (worst / 100).reset_index()
+table(worst, "Overconfidence in points; confidence and accuracy in percent.", points=True)
 
 # %% [markdown]
 # ## Forecast the gap by cross-validation
@@ -117,10 +114,11 @@ say(
 # %% [markdown]
 # Here the correction moved the forecast away from the audit's value. A forecast gives only the rough
 # size of a gap, since unseen subtypes may be easier or harder than held-out ones.
+# [The chapter on forecasts](../forecast.ipynb) tests it.
 #
 # ## Two remedies
 #
-# Both remedies divide the logits by a temperature, chosen for the lowest negative log-likelihood (NLL).
+# Both remedies divide the logits by a temperature, chosen for the lowest NLL.
 #
 # **Ordinary temperature scaling** fits a temperature $T$ on the model's validation set, which has only
 # seen subtypes.
@@ -186,12 +184,12 @@ scaled_seen, scaled_unseen = remedy(seen), remedy(unseen)
 scales = {"none": Temperature(1), "ordinary": ordinary, "on held-out subtypes": remedy}
 errors = pd.DataFrame(
     [
-        [name, scale.value, ece_points(scale(seen)), ece_points(scale(unseen))]
+        [name, scale.value, ece_points(scale(seen)) / 100, ece_points(scale(unseen)) / 100]
         for name, scale in scales.items()
     ],
     columns=["Scaling", "T", "Seen ECE", "Unseen ECE"],
 )
-table(errors.round({"T": 2, "Seen ECE": 1, "Unseen ECE": 1}), "The real model's ECE, in points.")
+table(errors, "The real model's ECE, in points.", points=True, digits={"T": 2})
 
 # %% [markdown]
 # ## What the remedy costs
@@ -213,7 +211,7 @@ _ = panel.legend()
 
 # %% [markdown]
 # No share gives a low ECE on both. A full cure would have to tell which pictures are of unseen subtypes,
-# and [the chapter on remedies](../remedies.ipynb) shows how hard that is. To [audit a model of your
+# which [is hard](../rq3b_detection.ipynb). [The leaderboard](../remedies.ipynb) ranks other remedies. To [audit a model of your
 # own](../../docs/audit.md), write its table to a file and run `subtype-shift audit FILE`.
 #
 # ## Exercises

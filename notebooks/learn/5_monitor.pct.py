@@ -8,7 +8,7 @@
 #       format_name: percent
 #       format_version: '1.3'
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -17,8 +17,7 @@
 # # Lesson 5: find a new subtype, and fix the model
 #
 # **You will learn** to notice a new subtype in a deployed model's unlabelled outputs, to measure the
-# damage with a few labels, and to check a fix. It follows [lesson 4](4_audit.ipynb). As there, an
-# **unseen subtype** is a new kind of a known class.
+# damage with a few labels, and to check a fix. It follows [lesson 4](4_audit.ipynb).
 #
 # ## A model goes into service
 #
