@@ -1,6 +1,7 @@
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))) $(MAMBA_EXE) $(CONDA_EXE))
 RUN := scripts/in-env
 READY := .conda/.ready
+LAB_SETTINGS := .conda/share/jupyter/lab/settings/overrides.json
 NOTEBOOKS := notebooks/*.ipynb notebooks/*/*.ipynb
 
 .PHONY: paper env test lint pytest pytest-site pytest-rest nbval notebooks lab benchmarks gpu-check
@@ -8,7 +9,7 @@ NOTEBOOKS := notebooks/*.ipynb notebooks/*/*.ipynb
 paper: $(READY) ## Execute the notebooks on the shipped predictions and build the site
 	$(RUN) subtype-shift reproduce --out _site
 
-env: $(READY)
+env: $(READY) $(LAB_SETTINGS)
 
 test: pytest lint nbval
 
@@ -53,8 +54,13 @@ benchmarks: $(READY) ## About 15 minutes; use a quiet machine
 gpu-check: $(READY) ## Test and time a GPU, with no download, and write gpu-check.txt
 	$(RUN) python benchmarks/gpu_check.py --out gpu-check.txt
 
-lab: $(READY)
+lab: env
 	$(RUN) jupyter lab --ServerApp.root_dir=. notebooks/start_here.ipynb
+
+# A linked .md opens rendered, and a linked .qmd as text.
+$(LAB_SETTINGS): scripts/jupyterlab.json $(READY)
+	mkdir -p $(@D)
+	cp $< $@
 
 $(READY): environment.yml pyproject.toml
 	@test -n "$(CONDA)" || { echo "Install conda, mamba or micromamba first: https://conda-forge.org/download"; exit 1; }

@@ -6,7 +6,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.12
+  - python=3.12.15 # in full, since JupyterLab writes it into any notebook that it opens
   - pytorch=2.13
   - torchvision=0.28
   - numpy=2.5

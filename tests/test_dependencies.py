@@ -23,4 +23,4 @@ def test_each_lower_bound_is_the_version_that_is_tested():
     tested = versions(conda + pip["pip"], "=+") | {name: [v] for name, v in ON_A_GPU.items()}
     assert [name for name, bound in bounds.items() if not bound] == []
     assert bounds == {name: tested.get(CONDA_NAMES.get(name, name)) for name in bounds}
-    assert [project["requires-python"].removeprefix(">=")] == tested["python"]
+    assert tested["python"][0].startswith(project["requires-python"].removeprefix(">=") + ".")
