@@ -2,7 +2,8 @@
 
 The sweep trains on k = 1 to 12 intents of each domain, with the same number of sentences each time.
 The forecasts test the √(m/n) correction: each is made by cross-validation over n seen intents of
-each domain, and is saved beside the true gap on all the other intents.
+each domain, and is saved beside the true gap on all the other intents. As many further splits
+get only the forecasts, to confirm an interval that was designed on the first ones.
 """
 
 import json
@@ -85,14 +86,20 @@ def main(argv: list[str] | None = None) -> None:
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
 
     sentences = read_sentences(arguments.data)
-    found: dict[str, list[dict]] = {"sweep": [], "forecasts": []}
+    first, further = range(arguments.splits), range(arguments.splits, 2 * arguments.splits)
+    plan = [
+        ("sweep", sweep, first),
+        ("forecasts", forecasts, first),
+        ("confirmation", forecasts, further),
+    ]
+    found: dict[str, list[dict]] = {table: [] for table, *_ in plan}
     for name in arguments.models:
         estimator, inputs = model_and_inputs(name, sentences)
-        for seed in range(arguments.splits):
-            for experiment in (sweep, forecasts):
+        for table, experiment, seeds in plan:
+            for seed in seeds:
                 for row in experiment(estimator, inputs, sentences, seed):
-                    found[experiment.__name__].append({"model": name, "split_seed": seed, **row})
-            print(f"Finished split {seed} of {name}", flush=True)
+                    found[table].append({"model": name, "split_seed": seed, **row})
+                print(f"Finished the {table} of {name} on split {seed}", flush=True)
     command = (
         f"python examples/diversity_law.py --models {' '.join(arguments.models)} "
         f"--splits {arguments.splits} --out FILE"

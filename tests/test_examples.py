@@ -145,6 +145,7 @@ def test_the_sweep_keeps_its_budget_and_its_unseen_intents(clinc_folder, monkeyp
     assert forecast[["raw", "value", "truth"]].tolist() == approx(
         [2 / 3, (2 / 3) ** 1.5, 2 / 3], abs=1e-5
     )
+    assert [set(found[name]["split_seed"]) for name in ("forecasts", "confirmation")] == [{0}, {1}]
 
 
 def test_the_shipped_estimates_agree_with_the_shipped_runs():

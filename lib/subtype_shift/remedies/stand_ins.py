@@ -52,7 +52,11 @@ def forecast(
     widening = np.sqrt(correction**2 + held_out / new_per_class)
     margin = widening * np.maximum(raw["high"] - raw["value"], raw["value"] - raw["low"])
     value = correction * raw["value"]
-    margin = np.hypot(margin, raw["value"] - value)
+    doubt = (raw["value"] - value).abs()
+    # The calibration gap is about the accuracy gap minus the confidence gap. The correction can err
+    # on those two in opposite directions, and their difference then inherits both errors.
+    doubt["calibration"] = max(doubt["calibration"], doubt["accuracy"] + doubt["confidence"])
+    margin = np.hypot(margin, doubt)
     ends = {"low": (value - margin).clip(lower=-1), "high": (value + margin).clip(upper=1)}
     return pd.DataFrame({"value": value, **ends, "raw": raw["value"]})
 
