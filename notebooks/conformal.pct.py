@@ -16,28 +16,18 @@
 # %% [markdown]
 # # Does conformal prediction keep its coverage on unseen subtypes?
 #
-# A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
-# trout may be *seen* in training, and shark *unseen*. On unseen subtypes it is
-# [overconfident](rq1_calibration.ipynb), and this page asks whether conformal prediction protects
-# against that. **This page is our extension**: the [paper](https://arxiv.org/abs/2608.00928) that
-# this book reproduces has no conformal experiment.
-#
-# **Conformal prediction** answers with a *set* of labels. Its **coverage** is how often the set
-# holds the true label. We use *split* conformal prediction, the form that is fitted on validation
-# images. For any error rate $\alpha$ that you choose, it guarantees at least the **target
-# coverage** $1 - \alpha$, however badly the model is calibrated (Angelopoulos and Bates 2021).
-#
-# The guarantee has one condition: test images must come from the same distribution as those
-# validation images. Images of unseen subtypes do not. Coverage could still survive, if the sets
-# grew enough on them. Do they?
+# [Conformal sets](../docs/glossary.md#conformal-set) contain the true label at a chosen rate, however
+# badly the model is calibrated, if the test data are like the validation data. In this extension of
+# the paper we test them on [unseen subtypes](../docs/glossary.md#seen-and-unseen), which are not.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
-benchmark = "cifar100"  # the dataset
-models = ["alexnet", "resnet18"]  # the networks to compare
-split_seed = 0  # draws the seen and the unseen subtypes
-seed = 0  # the training seed
-alpha = 0.1  # the error rate at which each supertype is shown; 0.1 asks for 90% coverage
+benchmark = "cifar100"  # the dataset (needs training)
+models = ["alexnet", "resnet18"]  # the networks to compare (needs training)
+split_seed = 0  # draws the seen and the unseen subtypes (needs training)
+seed = 0  # the training seed (needs training)
+alpha = 0.1  # the share of sets that may miss the true label; 0.1 asks for 90% coverage
+unseen_share = 0.5  # the held-out subtypes' weight in the mixed threshold
 resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
@@ -54,11 +44,14 @@ from subtype_shift.analysis.conformal import (
     threshold,
 )
 from subtype_shift.analysis.repeats import over_repeats
-from subtype_shift.report.display import banner, by_model, say, table
+from subtype_shift.remedies.comparison import Comparison
+from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import MARKERS, THEME, diagonal, finish, line_with_band
 from subtype_shift.report.text import escape, number, points, readable
 from subtype_shift.runs import Run
+from subtype_shift.study import Study
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.shipped import shipped_runs
 from subtype_shift.study.tidy import RUN, answers_of, collect
 
 sns.set_theme(**THEME)
@@ -74,7 +67,7 @@ banner(runs, needs="seen_val")
 # true label is equally likely to take any of the $m + 1$ ranks among them. Round
 # $(m + 1)(1 - \alpha)$ up, and take the score of that rank as the **threshold**. The set is every
 # label that scores no higher, so it holds the true label with a probability of at least
-# $1 - \alpha$.
+# $1 - \alpha$, the **target coverage** (Angelopoulos and Bates 2021).
 #
 # Here are seven made-up validation images and one new image, with a target coverage of 75%.
 
@@ -93,11 +86,10 @@ say(
 )
 
 # %% [markdown]
-# ## Coverage and set size on seen and unseen subtypes
+# ## The usual threshold
 #
-# For the real models, the threshold comes from the validation images of seen subtypes (`seen_val`).
-# We sample equally many of each supertype, because our test metrics weight the supertypes equally.
-# The [95% intervals](intervals.ipynb) below ignore the uncertainty of the threshold itself.
+# The threshold comes from validation images of seen subtypes. We sample equally many of each
+# supertype, because our test metrics weight the supertypes equally.
 
 # %%
 # | code-fold: show
@@ -115,46 +107,38 @@ coverages = collect(runs, coverage_of)
 # %%
 # | label: coverage
 # | fig-alt: "For each model and benchmark, coverage against target coverage on seen and unseen
-# |   subtypes, beside the diagonal. The table that follows has the values."
+# |   subtypes, beside the diagonal. The folded table has the values."
 shown = over_repeats(coverages.query("metric == 'coverage'"))  # the mean of the splits
 grid = sns.FacetGrid(
     shown.assign(panel=shown["model"] + "\n" + shown["benchmark"]),
     col="panel",
-    col_wrap=2,
+    col_wrap=4,
     hue="split",
     hue_kws={"marker": MARKERS},
     height=2.2,
 )
 grid.map_dataframe(line_with_band, x="target", y="value")
-grid.set(ylim=(0, 1.02)).set_axis_labels("Target coverage (%)", "Coverage (%)")
+grid.set(ylim=(0, 1.02)).set_axis_labels("Target (%)", "Coverage (%)")
 diagonal(grid, "the guarantee")
 finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
-# The bands are 95% intervals, and the dotted line is the guarantee. It holds on average over
-# validation and test sets, so even the seen curve can dip a little below it. In the
-# [shipped runs](../site/introduction.qmd#the-benchmarks) the seen curve lies almost on top of that
-# line, and the unseen curve falls far below.
-#
-# The table's set sizes show why: the sets grow too little on unseen subtypes. At low targets they
-# can even shrink, because a set is empty when no label is likely enough. The largest possible set
-# has 20 labels on CIFAR-100, and 17 on Tiny-ImageNet.
+# The bands are 95% [intervals](../docs/glossary.md#interval), which hold the threshold fixed. In the
+# [shipped runs](../docs/glossary.md#shipped-run), the seen curve lies on the guarantee, and the
+# unseen curve far below. The sets do grow on unseen subtypes, but too little.
 
 # %%
-caption = "Coverage in percent, and the mean number of labels in a set, with 95% intervals."
-table(coverages, caption, columns=["metric", "split"], points=True, digits={"size": 1})
+target = 1 - study.alpha
+at_target = coverages.query("target == @target").drop(columns="target")
+caption = f"Coverage in percent, and the mean size of a set, for a target of {100 * target:g}%."
+table(at_target, caption, columns=["metric", "split"], points=True, digits={"size": 1})
 
-# %% [markdown]
-# ## Coverage of each supertype
-#
-# Even on seen subtypes, the guarantee is about the average image. It says nothing about any one
-# class.
+# %%
+caption = "Coverage and set size at every target."
+table(coverages, caption, columns=["metric", "split"], points=True, collapsed=True)
 
 
 # %%
-# | label: coverage-by-supertype
-# | fig-alt: "For each model and benchmark, a strip of points for the coverage of each supertype, on
-# |   seen and on unseen subtypes. The table that follows has the values."
 def sets_of(run: Run) -> pd.DataFrame:
     cut = threshold(calibration_scores(run.predictions("seen_val")), study.alpha)
     return pd.concat(outcomes_at(split, cut) for split in (run.seen, run.unseen))
@@ -162,30 +146,16 @@ def sets_of(run: Run) -> pd.DataFrame:
 
 one_split = study.runs_to_show(one_split=True)
 answers = answers_of(one_split).join(collect(one_split, sets_of)[["coverage", "size"]])
-# RUN lists the columns that identify a run: its benchmark, model and seeds.
 groups = answers.groupby([*RUN, "supertype", "split"], sort=False, as_index=False)
 by_supertype = groups[["coverage", "size"]].mean()
 by_supertype["supertype"] = by_supertype["supertype"].map(readable)
-grid = sns.catplot(
-    by_supertype.assign(panel=by_supertype["model"] + "\n" + by_supertype["benchmark"]),
-    x="coverage",
-    y="split",
-    hue="split",
-    jitter=False,
-    alpha=0.5,
-    col="panel",
-    col_wrap=2,
-    height=1.6,
+lowest = by_supertype.sort_values("coverage").drop_duplicates("split").set_index("split")
+say(
+    "The guarantee is about the average image, and says nothing of any one supertype. On the first "
+    f"split, a supertype's coverage is as low as {points(lowest['coverage']['seen'])}% on seen "
+    f"subtypes, and {points(lowest['coverage']['unseen'])}% on unseen ones "
+    f"(*{escape(lowest['supertype']['unseen'])}*, with {escape(lowest['model']['unseen'])})."
 )
-grid.tick_params(labelbottom=True)
-grid.refline(x=1 - study.alpha, linestyle=":", label="target")
-grid.set(xlim=(0, 1.02)).set_axis_labels("Coverage of a supertype (%)", "")
-finish(grid, by_supertype["benchmark"], percent="x")
-
-# %% [markdown]
-# Each point is one supertype of the first split, at the target coverage that `alpha` sets: 90%
-# unless you change it. In the shipped runs, coverage on seen subtypes scatters around the target. On
-# unseen subtypes, some supertypes are covered almost as well, and others less than half as often.
 
 # %%
 supertypes = by_supertype.melt([*RUN, "supertype", "split"], var_name="metric")
@@ -193,23 +163,99 @@ caption = "Each supertype's coverage in percent, and its mean set size."
 table(supertypes, caption, columns=["metric", "split"], points=True, collapsed=True)
 
 # %% [markdown]
-# ## Answer: does coverage hold on unseen subtypes?
+# ## A threshold from held-out subtypes
+#
+# [Held-out subtypes](../docs/glossary.md#held-out-subtype) imitate unseen ones, as in the
+# [forecast](forecast.ipynb). So we pool the [folds](../docs/glossary.md#fold)' scores, each under its
+# own model's [temperature](../docs/glossary.md#temperature-scaling), and take their $1 - \alpha$
+# quantile as the final model's threshold. The **held-out share** is the weight of the held-out rows
+# in that pool, and the folds' seen rows have the rest. A share of 0 stands for the usual threshold,
+# here after temperature scaling too. The rule has no tuned constant.
 
 # %%
-target, lines, broken = 1 - study.alpha, [], 0
-worst = by_model(supertypes.query("metric == 'coverage' and split == 'unseen'"), "supertype")
-overall = by_model(coverages.query("target == @target"), "metric", "split")
-for (title, found), (_, each) in zip(overall, worst, strict=True):
-    broken += found["high"]["coverage", "unseen"] < target
-    sizes = [number(found["value"]["size", split], 1) for split in ("seen", "unseen")]
-    lines.append(
-        f"- {title}: coverage is {points(found['value']['coverage', 'seen'])}% on seen subtypes "
-        f"and {points(found['value']['coverage', 'unseen'])}% on unseen ones. The mean set size "
-        f"goes from {sizes[0]} labels to {sizes[1]}. On the first split, unseen coverage "
-        f"is lowest for *{escape(each['value'].idxmin())}*, at {points(each['value'].min())}%."
+own = [each for each in study.control("forecast_bases") if each.folds()]
+shipped = [
+    Study(
+        benchmark=run.record.split.benchmark,
+        models=[run.spec.model],
+        cheap_model=run.spec.model,
+        split_seed=run.record.split.seed,
+        backbone_size=run.spec.recipe.backbone_size,
+        alpha=study.alpha,
+        unseen_share=study.unseen_share,
     )
-say(
-    f"**{'No' if broken else 'No failure is shown'}.** In {broken} of {len(lines)} cases, the "
-    f"whole 95% interval of unseen coverage lies below the target of {100 * target:g}%.",
-    "\n".join(lines),
+    for run in (shipped_runs("with_folds") if own else [])
+]
+with_folds = {each.runs()[0]: each for each in [*shipped, *own]}
+
+
+def tuned_sets(run: Run) -> pd.DataFrame:
+    found = Comparison(with_folds[run]).coverage(resamples=0)
+    return found.assign(network=run.title if run.shipped else f"{run.title} (yours)")
+
+
+tuned = collect(with_folds, tuned_sets).drop(columns="model").rename(columns={"network": "model"})
+
+# %%
+keys = ["benchmark", "model", "held_out_share"]
+tuned = tuned.reindex(columns=[*RUN, "held_out_share", "metric", "split", "value"])
+by_run = tuned.set_index([*keys, "split_seed", tuned["metric"] + ", " + tuned["split"]])["value"]
+by_run = by_run.unstack().reindex(
+    columns=["coverage, seen", "coverage, unseen", "size, seen", "size, unseen"]
 )
+over_splits = by_run.groupby(keys)
+held_out_sets = over_splits.mean()
+held_out_sets.insert(0, "splits", over_splits.size())
+held_out_sets.insert(3, "worst split", over_splits["coverage, unseen"].min())
+held_out_sets = held_out_sets.reset_index().rename(columns={"held_out_share": "held-out share"})
+caption = (
+    f"Sets for a target of {100 * target:g}%, as means over splits. Shares and coverage are in "
+    "percent. “Worst split” is the lowest unseen coverage."
+)
+no_folds = "This model has no folds yet. [The forecast](forecast.ipynb) says how to add them."
+sizes = {"size, seen": 1, "size, unseen": 1}
+table(held_out_sets, caption, points=True, digits=sizes, if_empty=no_folds)
+
+# %% [markdown]
+# ## What is guaranteed
+#
+# - **The usual threshold** guarantees the target for inputs that are drawn like the validation ones,
+#   on average over validation sets. That excludes unseen subtypes, and in NSL-KDD
+#   [even the seen ones](text_and_tables.ipynb#the-three-gaps).
+# - **A threshold from held-out subtypes** has no guarantee of its own. The scores come from other
+#   models than the final one, the rows of a subtype are not independent, and real new subtypes need
+#   not be like the held-out ones. Our splits draw both at random, which is the favourable case.
+#   NSL-KDD's does not.
+# - **The larger of the two thresholds** keeps the usual guarantee, since its sets contain
+#   the usual ones.
+#
+# A share below 100% aims at the target for a *mixture* of seen and unseen inputs, so it covers the
+# seen ones more often than the target, and the unseen ones less.
+
+# %% [markdown]
+# ## Answer
+
+# %% tags=["answer"]
+usual = over_repeats(at_target.query("metric == 'coverage'")).set_index("split")
+on_unseen = usual.loc[["unseen"]]
+broken = (on_unseen["high"] < target).sum()
+sentences = [
+    f"**{'No' if broken else 'No failure is shown'}.** For a target of {100 * target:g}%, the usual "
+    f"sets cover {points(usual['value'][['seen']].mean())}% of seen inputs and "
+    f"{points(on_unseen['value'].mean())}% of unseen ones, which is clearly short in {broken} of "
+    f"{len(on_unseen)} experiments."
+]
+if own:
+    first = own[0].runs()[0].source
+    before, after = (by_run.loc[first].xs(share, level="held_out_share") for share in (0, 1))
+    covered = after["coverage, unseen"]
+    everywhere = by_run.xs(1, level="held_out_share")["coverage, unseen"]
+    worst_on = everywhere.idxmin()[0].removesuffix(", imported")
+    sentences.append(
+        f"On {escape(first)}, a threshold from held-out subtypes alone covers {points(covered.mean())}% "
+        f"of unseen inputs ({points(covered.min())} to {points(covered.max())} over {len(covered)} "
+        f"runs), with no guarantee, and takes the mean set on seen inputs from "
+        f"{number(before['size, seen'].mean(), 1)} labels to {number(after['size, seen'].mean(), 1)}."
+    )
+    sentences.append(f"Its worst run covers {points(everywhere.min())}%, on {escape(worst_on)}.")
+say(" ".join(sentences))

@@ -16,28 +16,9 @@
 # %% [markdown]
 # # Are text and tabular models overconfident on unseen subtypes?
 #
-# **This page is our extension** of the [paper](https://arxiv.org/abs/2608.00928) that this book
-# reproduces. The paper trains image classifiers to predict **supertypes**, such as fish, from some
-# **seen subtypes** of each, such as trout. On **unseen subtypes**, such as shark, accuracy falls by
-# much more than **confidence** (the highest probability), so the models become overconfident. The
-# paper leaves language and tabular models untested. It also proposes that overconfidence shrinks
-# like 1/√*k*, where $k$ is the number of seen subtypes in each supertype, but its experiment stops
-# at $k = 4$. We test a text dataset and a tabular one, and larger $k$.
-#
-# - **CLINC150** (Larson et al. 2019) has requests to a voice assistant. Its supertypes are 10
-#   *domains*, such as banking, and each has 15 subtypes, or *intents*, such as freezing an account.
-#   In each domain, nine intents are seen and six unseen. We fit a logistic regression to **TF-IDF**
-#   vectors, which are word counts that weigh rare words more, and another to the embeddings of
-#   **MiniLM**, a frozen, pretrained sentence encoder. MiniLM's pretraining text may well cover the
-#   unseen intents' topics.
-# - **NSL-KDD** (Tavallaee et al. 2009) has 41 measurements of each network connection. We use its
-#   test file, and the 20% subset of its training file. Its supertypes are normal traffic and four
-#   categories of attack. The unseen subtypes are the types of attack that only its test file has.
-#   The model, **Boosting**, is gradient-boosted trees. Normal traffic has no unseen subtype, so it
-#   is trained on but left out of both the seen and the unseen test set.
-#
-# No setting was tuned. [Three short scripts](../docs/examples.md) train the models outside our
-# library, and import their outputs into it, which is why they are labelled "imported" below.
+# The paper tests only image classifiers, with at most four seen
+# [subtypes](../docs/glossary.md#subtype) in each [supertype](../docs/glossary.md#supertype). In this
+# extension we test a text dataset, with up to twelve, and a tabular one.
 
 # %% tags=["parameters"]
 # Parameters. This page always shows the shipped runs, so only these two change it.
@@ -51,194 +32,90 @@ import pandas as pd
 import seaborn as sns
 from scipy.optimize import curve_fit
 
-from subtype_shift import Monitor
 from subtype_shift.analysis.gaps import estimate_metrics
 from subtype_shift.analysis.repeats import over_repeats
-from subtype_shift.monitoring.trials import run_trials
-from subtype_shift.remedies.stand_ins import forecast
-from subtype_shift.remedies.trainings import outputs
 from subtype_shift.report.display import banner, say, table
-from subtype_shift.report.figures import MARKERS, THEME, dots_with_intervals, finish
-from subtype_shift.report.text import estimate, listed, number, points
-from subtype_shift.study import Study
+from subtype_shift.report.figures import THEME, finish
+from subtype_shift.report.text import escape, listed, points
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.shipped import read_result, shipped_runs
-from subtype_shift.study.tidy import RUN, collect
+from subtype_shift.study.tidy import collect
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
 shipped = {run.spec.model: run for run in shipped_runs("all") if run.imported}
 runs = [shipped[model] for model in ("tf-idf", "minilm", "boosting")]
-folds = {}
-for run in runs:
-    own = Study(benchmark=run.record.split.benchmark, models=[run.spec.model], runs_dir=run.store)
-    folds[run] = [outputs([fold]) for fold in own.folds()]
 sweep = read_result("clinc150-diversity", "sweep")
-# In `forecasts`, "raw" is a gap on held-out intents, "value" its forecast, "truth" the real gap.
-forecasts = read_result("clinc150-diversity", "forecasts")
-RUN_DETAILS = [name for name in RUN if name != "model"]  # left out of the tables
+ten_splits = read_result("clinc150-diversity", "forecasts").query("n == 9")  # "truth" is a gap
 say(
-    banner(runs).data,
-    "This page always shows the runs that come with the project, which do not count as reproducing "
-    "the paper. A **split** is one random choice of which CLINC150 intents are seen. We use split "
-    "0, except where we say ten splits. NSL-KDD has only the one split that its files fix.",
+    f"{banner(runs).data} The text models were also trained on nine more splits. These runs do not "
+    "count as reproducing the paper."
 )
 
 # %% [markdown]
+# ## The data and the models
+#
+# - **CLINC150** (Larson et al. 2019) has requests to a voice assistant, in 10 *domains*, such as
+#   banking. Each has 15 *intents*, such as freezing an account, of which nine are
+#   [seen](../docs/glossary.md#seen-and-unseen). We fit a logistic regression to **TF-IDF** vectors, and
+#   another to the embeddings of **MiniLM**, a frozen sentence encoder.
+# - **NSL-KDD** (Tavallaee et al. 2009) has 41 measurements of each network connection. Its
+#   supertypes are normal traffic and four categories of attack. The unseen subtypes are the types of
+#   attack that only its test file has. **Boosting** is gradient-boosted trees, trained on the 20%
+#   subset of the training file. Normal traffic has no unseen subtype, so it is in neither test set.
+#
+# No setting was tuned. [Three short scripts](../docs/examples.md) train the models.
+#
 # ## The three gaps
 #
-# As [for images](rq1_calibration.ipynb), a **gap** is how much worse a metric is on unseen
-# subtypes: the fall in accuracy, the fall in confidence, or the rise in the expected calibration
-# error (ECE), which is the **calibration gap**. ECE is the mean distance between confidence and
-# accuracy, over bins of confidence. Every supertype counts equally.
+# We measure the [gaps](../docs/glossary.md#gap) as [for images](rq1_calibration.ipynb), first on one
+# [split](../docs/glossary.md#split).
 
 # %%
-# The column "split" is "seen", "unseen" or "gap".
 estimates = collect(
     runs,
     lambda run: estimate_metrics(run.seen, run.unseen, bins=study.bins, resamples=study.resamples),
-).drop(columns=RUN_DETAILS)
-caption = (
-    "Accuracy, confidence and ECE, in percentage points, with 95% intervals. TF-IDF and MiniLM are "
-    "tested on CLINC150, and Boosting on NSL-KDD."
-)
+)[["model", "metric", "split", "value", "low", "high"]]
+caption = "CLINC150's split 0 and NSL-KDD, in percentage points, with 95% intervals."
 table(estimates, caption, columns="split", points=True)
 
 # %% [markdown]
-# The text models are well calibrated on seen intents, and overconfident on unseen ones. The
-# pretrained MiniLM is more accurate there, but also more confident, so its calibration gap is no
-# smaller. Boosting is badly calibrated even on *seen* attacks, because [some are rare in training
-# and common in the test file](#the-monitor).
+# The text models are well calibrated on seen intents, and
+# [overconfident](../docs/glossary.md#overconfidence) on unseen ones. Boosting is badly calibrated even
+# on *seen* attacks. Nearly all of those errors are on two types, `guess_passwd` and `warezmaster`,
+# which have 17 rows in the training file and 2,175 in the test file. That drift also [defeats the
+# monitor](monitor.ipynb#where-it-fails).
 #
-# We also trained on ten splits of CLINC150, and give the mean of each result over them with a 95%
-# *t* interval. The splits share their 150 intents, so such an interval describes only the variation
-# between splits, and says nothing about other datasets.
+# One split can mislead, and for TF-IDF split 0 is the hardest of ten. So we judge the text models by
+# all ten. Our [scorecard](scorecard.ipynb) calls a failure the same as the paper's if accuracy
+# falls, [ECE](../docs/glossary.md#ece) rises, and confidence falls by **less than half** as much as
+# accuracy.
 
 
 # %%
-# | code-fold: show
 def over_splits(rows: pd.DataFrame, *keys: str) -> pd.DataFrame:
-    """Average `value` within each split, and then over the splits, with a 95% interval."""
-    each = rows.groupby([*keys, "split_seed"], sort=False, as_index=False)["value"].mean()
-    return over_repeats(each)[[*keys, "value", "low", "high"]]
+    """Average `value` over the splits, with a 95% t interval."""
+    return over_repeats(rows[[*keys, "split_seed", "value"]])[[*keys, "value", "low", "high"]]
 
 
-# `forecasts` holds each split's measured gaps ("truth"), for n seen intents in each domain.
-nine_seen = forecasts.query("n == 9")
-mean_gaps = over_splits(nine_seen.assign(value=nine_seen["truth"]), "model", "metric")
-mean_gaps["metric"] += " gap"
-caption = "The gaps on CLINC150 over ten splits, in percentage points, with 95% intervals."
+BEYOND_HALF = "confidence gap − half the accuracy gap"
+by_split = ten_splits.set_index(["model", "split_seed", "metric"])["truth"].unstack()
+by_split = by_split[["accuracy", "confidence", "calibration"]].add_suffix(" gap")
+by_split[BEYOND_HALF] = by_split["confidence gap"] - by_split["accuracy gap"] / 2
+mean_gaps = over_splits(by_split.melt(ignore_index=False).reset_index(), "model", "metric")
+mean_gaps = mean_gaps.sort_values("model", ascending=False, kind="stable")
+caption = "CLINC150 over ten splits, in percentage points, with 95% intervals."
 table(mean_gaps, caption, columns="metric", points=True)
 
 # %% [markdown]
-# Here too, accuracy falls by more than confidence does, and ECE rises. For TF-IDF, split 0 is the
-# hardest of the ten.
+# ## More seen subtypes
 #
-# ## The forecast
-#
-# The [forecast](remedies.ipynb) predicts the gaps from seen subtypes alone. Each of three
-# **cross-validation models** is trained on $m$ of a supertype's $n$ seen subtypes, and tested on
-# the rest, its **held-out subtypes**. Their gaps are multiplied by √(*m*/*n*), the **√(m/n)
-# correction**, because the full model knows more subtypes.
-
-# %%
-predicted = collect(
-    runs, lambda run: forecast(folds[run], study.bins, study.resamples).reset_index()
-).drop(columns=["raw", *RUN_DETAILS])
-measured = estimates.query("split == 'gap'").drop(columns="split")
-measured = measured.replace({"metric": {"ece": "calibration"}})
-both = pd.concat([predicted.assign(split="forecast"), measured.assign(split="measured")])
-caption = "The forecast gaps beside the measured ones, in percentage points, with 95% intervals."
-table(both, caption, columns="split", points=True)
-
-# %%
-# | label: forecast-on-text-and-tables
-# | fig-alt: "For each model, the forecast and the measured gap in accuracy, confidence and
-# |   calibration, as dots with intervals. The table before it has the values."
-shown = both.assign(metric=pd.Categorical(both["metric"], both["metric"].unique()))
-looks = {"marker": MARKERS, "offset": [-0.12, 0.12]}
-grid = sns.FacetGrid(shown, col="model", hue="split", hue_kws=looks, height=2.3, aspect=1.15)
-grid.map_dataframe(dots_with_intervals, y="metric")
-for panel in grid.axes.flat:
-    panel.axvline(0, color="grey", ls=":", lw=1, label="no gap")
-grid.set_axis_labels("Gap (points)", "")
-finish(grid, ["CLINC150", "NSL-KDD"], percent="x")
-
-# %% [markdown]
-# The horizontal lines are 95% intervals. Every measured gap lies inside its forecast's interval. On
-# text, the forecast is too low for accuracy and for calibration. On NSL-KDD the intervals are too
-# wide to be of much use, since most of a category's rows belong to just a few types of attack.
-#
-# ## The monitor
-#
-# The [monitor](monitor.ipynb) estimates the accuracy of a batch without labels, from how far its
-# confidence has fallen. It raises an **alarm** if that fall is more than chance and the mix of
-# classes explain. We draw five batches of up to 2,000 test rows at each **unseen share**, the
-# percentage of rows that are of unseen subtypes. NSL-KDD's batches hold only attacks. Here we weigh
-# rows equally, as in deployment, and not supertypes, so Boosting's accuracy differs from that in
-# the first table.
-
-# %%
-# | code-fold: show
-monitors = {run: Monitor.fit(folds[run], run.predictions("seen_val")) for run in runs}
-trials = collect(runs, lambda run: run_trials(monitors[run], outputs([run])))
-
-# %%
-measures = {
-    "truth": "true accuracy",
-    "estimate": "estimate",
-    "width": "interval's width",
-    "covered": "interval holds the truth",
-    "alarm": "alarms",
-    "error": "absolute error",
-}
-monitored = trials.groupby(["model", "share"], sort=False)[list(measures)].mean()
-monitored = monitored.rename(columns=measures).reset_index(names=["model", "unseen share"])
-caption = (
-    "The monitor's estimate and its 95% interval, over five batches. “Interval holds the truth” "
-    "and “Alarms” are percentages of batches. Errors and widths are in percentage points, and the "
-    "rest in percent."
-)
-table(monitored, caption, points=True)
-
-# %% [markdown]
-# On text the estimate follows the truth. **For Boosting on NSL-KDD, the monitor fails.** With no
-# unseen attacks at all, its estimate is far too high, its interval misses the truth in every batch,
-# and it raises an alarm every time. With unseen attacks the interval holds the truth only by being
-# very wide. The cause is that the model does much worse on the test file even for *seen* types of
-# attack:
-
-# %%
-drift = pd.DataFrame(
-    {"data": name, "accuracy": split.correct.mean(), "confidence": split.confidence.mean()}
-    for name, split in zip(
-        ["Training file, validation rows", "Test file, seen attacks", "Test file, unseen attacks"],
-        outputs([runs[-1]]),
-        strict=True,
-    )
-)
-caption = "Boosting on NSL-KDD, in percent. The validation rows include normal traffic."
-table(drift, caption, points=True)
-
-# %% [markdown]
-# Accuracy on seen attacks falls by over 20 points. Nearly all of those errors are on two types,
-# `guess_passwd` and `warezmaster`, which have 17 rows in the training file and 2,175 in the test
-# file. Confidence falls by only about one point. That is enough for an alarm, but too little for
-# the monitor to infer most of the loss. These trials use confidence alone: with 100 labels, the
-# monitor [measures this loss well](../docs/monitor.md#how-well-it-works).
-#
-# ## How overconfidence falls with the number of seen subtypes
-#
-# In this experiment, the **k-sweep**, we train on $k$ = 1 to 12 intents of each domain, always with
-# 96 sentences for each domain. The seen intents at each $k$ include those at $k - 1$, and the same
-# three intents of each domain stay unseen. We do so on each of ten splits. The models above had
-# about 900 sentences for each domain, so their gaps are not comparable with those at $k = 9$ here.
-# **Overconfidence** is mean confidence minus accuracy on unseen intents.
-#
-# The paper regresses its supertypes' overconfidence on 1/√*k* (and on seen accuracy), so we call
-# *a* + *b*/√*k* the paper's curve. The forecast's correction assumes more: that each gap is
-# *b*/√*k*, and so halves when $k$ is four times as large. The code defines those two curves and
-# five alternatives, and the figure draws three of the seven.
+# The paper regresses overconfidence on 1/√*k*, where $k$ is a supertype's number of seen subtypes,
+# so we call *a* + *b*/√*k* the paper's curve. The [forecast](forecast.ipynb) assumes more: that each
+# gap is *b*/√*k*. We train on $k$ = 1 to 12 intents of each domain, on each of the ten splits. The
+# seen sets are nested, and the same three intents stay unseen. Every model gets 96 sentences for each
+# domain, against about 900 above, so its gaps are not comparable with those. Overconfidence is
+# measured on the unseen intents.
 
 # %%
 # | code-fold: show
@@ -265,7 +142,7 @@ def fit(name: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 # %%
 # | label: diversity-law
 # | fig-alt: "For each model, overconfidence, the accuracy gap and the calibration gap against k
-# |   from 1 to 12, with intervals and three fitted curves. The table that follows has the values."
+# |   from 1 to 12, with intervals and three fitted curves. The folded table has the values."
 quantities = ["overconfidence", "accuracy gap", "calibration gap"]
 sweep["quantity"] = sweep["metric"].replace(
     {"accuracy": quantities[1], "calibration": quantities[2]}
@@ -281,29 +158,26 @@ def means_and_curves(data: pd.DataFrame, **_: object) -> None:
         plt.plot(k, fit(name, data["value"])[0], style, label=f"fit of {name}")
 
 
-grid = sns.FacetGrid(sweep_means, row="model", col="quantity", sharey="col", height=2.5)
+grid = sns.FacetGrid(sweep_means, row="model", col="quantity", sharey="col", height=2.1)
 grid.map_dataframe(means_and_curves)
 grid.set(xticks=[1, 4, 8, 12], ylim=(0, None)).set_axis_labels("Seen intents, k", "Points")
 finish(grid, ["CLINC150"], percent="y")
 
 # %% [markdown]
-# All three quantities fall as $k$ grows, even with a fixed number of training sentences: the
-# paper's finding holds well past $k = 4$. But the dashed curve, *b*/√*k*, mostly starts too high
-# and ends too low. The lines through the dots are 95% intervals. They are wide because some splits
+# All three fall as $k$ grows, so the paper's finding holds well past $k = 4$. But the dashed curve,
+# *b*/√*k*, mostly starts too high and ends too low. The 95% intervals are wide because some splits
 # have much harder unseen intents than others, at every $k$.
 
 # %%
-caption = "The k-sweep's means over ten splits, in percentage points, with 95% intervals."
+caption = "The figure's means, in percentage points, with 95% intervals."
 table(sweep_means, caption, columns="quantity", points=True, collapsed=True)
 
 # %% [markdown]
-# A curve with more parameters tends to fit better, so we compare the curves by their **prediction
-# error**: fit a curve to nine splits, and take its mean absolute error on the tenth, for each split
-# in turn. Most of that error comes from how easy or hard the tenth split happens to be, which
-# affects all curves alike. So we subtract the error of the paper's curve on the same split.
+# To compare the curves, we fit each to nine splits, and take its mean absolute error on the tenth,
+# for each split in turn. We subtract the error of the paper's curve on the same split, which removes
+# the luck of that split. We also fit the exponent of $b/k^p$ to each split.
 
 # %%
-# | code-fold: show
 errors, exponents = [], []
 for (model, quantity), rows in by_k.groupby(["model", "quantity"], sort=False):
     values = rows.pivot(index="split_seed", columns="k", values="value").to_numpy()
@@ -312,147 +186,63 @@ for (model, quantity), rows in by_k.groupby(["model", "quantity"], sort=False):
         error = {name: np.abs(fit(name, other_nine)[0] - tenth).mean() for name in CURVES}
         labels = {"model": model, "quantity": quantity, "split_seed": split}
         for name in CURVES:
-            found = {"difference": error[name] - error[PAPER_CURVE], "error": error[name]}
-            errors.append(labels | {"curve": name} | found)
+            errors.append(labels | {"curve": name, "value": error[name] - error[PAPER_CURVE]})
         _, (_, p) = fit(POWER_CURVE, tenth)  # the parameters of b/k^p
         exponents.append(labels | {"value": p})
 
 # %%
-errors = pd.DataFrame(errors).melt(["model", "quantity", "curve", "split_seed"], var_name="measure")
-in_points = errors.assign(value=100 * errors["value"])
-compared = over_splits(in_points, "model", "curve", "quantity", "measure")
-curve_differences = compared.query("measure == 'difference'").drop(columns="measure")
-curve_differences = curve_differences[curve_differences["curve"] != PAPER_CURVE]
+differences = pd.DataFrame(errors).query("curve != @PAPER_CURVE")
+curve_differences = over_splits(differences, "model", "curve", "quantity")
 caption = (
-    "Each curve's prediction error minus that of the paper's a + b/√k, in percentage points, with "
-    "95% intervals. Negative is better than the paper's."
+    "Each curve's error minus that of the paper's a + b/√k, in percentage points, with 95% "
+    "intervals. Negative is better than the paper's."
 )
-table(curve_differences, caption, columns="quantity", digits={"value": 2})
-
-# %%
-curve_errors = compared.query("measure == 'error'").drop(columns="measure")
-caption = "The prediction errors themselves, in percentage points, with 95% intervals."
-table(curve_errors, caption, columns="quantity", digits={"value": 2}, collapsed=True)
-
-# %% [markdown]
-# For overconfidence and the calibration gap, no alternative clearly beats the paper's curve. That
-# is weak support, since even the straight line $a - bk$ predicts about as well. The accuracy gap
-# separates the curves better, and for TF-IDF the logarithm and the power $b/k^p$ both beat the
-# paper's. The exponent $p$ says how fast each quantity falls. It would be 0.5 if *b*/√*k* were
-# the law.
+table(curve_differences, caption, columns="quantity", points=True, collapsed=True)
 
 # %%
 powers = over_splits(pd.DataFrame(exponents), "model", "quantity")
-caption = "The exponent p, fitted to each split by itself: its mean, with a 95% interval."
+powers["quantity"] = powers["quantity"].str.capitalize()
+caption = "The exponent p, with a 95% interval. It would be 0.5 if b/√k were the law."
 table(powers, caption, columns="quantity", digits={"value": 2})
 
-# %% [markdown]
-# ## Should the forecast's √(m/n) correction change?
-#
-# Five of the six exponents above are below 0.5, which suggests that the correction shrinks the
-# forecast too much. But the k-sweep holds the number of training sentences fixed, whereas a
-# cross-validation model has both fewer intents and fewer sentences. So we test the correction
-# directly. On each split we made the forecast with $n$ = 3, 6, 9 and 12 seen intents in each
-# domain, and measured the true gaps on the other $15 - n$. With two models and ten splits, that
-# makes 80 forecasts of each gap. A forecast's interval is widened when few intents are unseen,
-# since the true gap is then noisier.
-#
-# Here $m/n$ is always 2/3, so the correction is a factor of 0.82. We compare it with three
-# alternatives: no correction, one fitted factor, and a fitted factor for each gap. The factors are
-# fitted to nine splits and evaluated on the tenth. The comparison uses CLINC150 alone.
-
-
 # %%
-# | code-fold: show
-def best_factors(rows: pd.DataFrame) -> tuple[float, pd.Series]:
-    """Fit truth = factor × uncorrected gap by least squares: for all three gaps, and for each."""
-    products = pd.DataFrame({"xy": rows["raw"] * rows["truth"], "xx": rows["raw"] ** 2})
-    sums = products.groupby(rows["metric"], sort=False).sum()
-    return sums["xy"].sum() / sums["xx"].sum(), sums["xy"] / sums["xx"]
-
-
-# "raw" is the uncorrected forecast, and "value" the corrected one.
-rivals = []
-for split, tenth in forecasts.groupby("split_seed"):
-    one, each = best_factors(forecasts[forecasts["split_seed"] != split])
-    factors = {
-        "no correction": 1,
-        "one fitted factor": one,
-        "a factor for each gap": tenth["metric"].map(each),
-    }
-    usual_error = (tenth["value"] - tenth["truth"]).abs()
-    rivals.append(tenth.assign(measure="Error with √(m/n)", value=usual_error))
-    for name, factor in factors.items():
-        error = (factor * tenth["raw"] - tenth["truth"]).abs()
-        rivals.append(tenth.assign(measure=f"Change with {name}", value=error - usual_error))
-
-# %%
-rivals = pd.concat(rivals)
-with_overall = pd.concat([rivals.assign(metric="all three"), rivals])
-correction_errors = over_splits(with_overall, "model", "measure", "metric")
-correction_errors = correction_errors.sort_values("model", ascending=False, kind="stable")
-caption = (
-    "The forecast's mean absolute error for each gap, and how each alternative changes it, in "
-    "percentage points, with 95% intervals. A negative change means that the alternative is better."
+better = listed(
+    f"{row.curve} ({row.model}'s {row.quantity})"
+    for row in curve_differences.query("high < 0").itertuples()
 )
-table(correction_errors, caption, columns="metric", points=True)
-
-# %%
-one, each = best_factors(forecasts)
-by_gap = forecasts.assign(
-    bias=forecasts["value"] - forecasts["truth"],
-    covered=forecasts["truth"].between(forecasts["low"], forecasts["high"]),
-).groupby("metric", sort=False)
-coverage = pd.DataFrame(
-    {
-        "forecast minus truth": by_gap["bias"].mean(),
-        "95% interval holds the truth": by_gap["covered"].mean(),
-        "best factor": each,
-    }
-).reset_index()
-caption = (
-    "The 80 forecasts of each gap, made with √(m/n): their mean error with its sign, in percentage "
-    "points, and the percentage of their intervals that contain the true gap. The best factor is "
-    "the least-squares fit, to compare with the correction's 0.82."
+line = curve_differences.query("quantity == 'overconfidence' and curve == 'a − bk'")["value"].max()
+say(
+    f"The curves that clearly beat the paper's are: {escape(better)}. For overconfidence, these data "
+    f"hardly tell curves apart: a straight line errs by at most {points(line)} points more."
 )
-table(coverage, caption, points=True, digits={"best factor": 2})
 
 # %% [markdown]
-# **We keep the correction.** Over all three gaps, no alternative is clearly better for either
-# model. A factor nearer 1 would improve the forecast of the calibration gap, which is too low here,
-# but worsen that of the confidence gap. Dropping the correction for the calibration gap alone would
-# help both models, but one gain among many comparisons on one dataset may be luck, and the k-sweep
-# shows that this gap does fall with $k$. So on text, expect the forecasts of the accuracy and
-# calibration gaps to be too low, and their intervals too narrow.
+# ## Limits
 #
+# The ten splits share their 150 intents, so their intervals say nothing about other datasets.
+# MiniLM's pretraining text may well cover the unseen intents' topics. NSL-KDD has one split, in which
+# a few types of attack have most of the rows, so we can judge only its estimates.
+
+# %% [markdown]
 # ## Answer
 
-# %%
-gaps = measured.pivot(index="model", columns="metric")
-overconfident = (gaps["low"][["accuracy", "calibration"]].min(axis=1) > 0) & (
-    gaps["value", "confidence"] < gaps["value", "accuracy"]
+# %% tags=["answer"]
+boosting = estimates.query("model == 'Boosting' and split == 'gap'")
+boosting = boosting.assign(metric=boosting["metric"].replace({"ece": "calibration"}) + " gap")
+gaps = pd.concat([mean_gaps, boosting]).pivot(index="model", columns="metric")
+gaps = gaps.loc[[run.title for run in runs]]
+worse = (gaps["low"][["accuracy gap", "calibration gap"]] > 0).all(axis=1)
+falls = gaps["value"]
+same = worse & (falls["confidence gap"] < falls["accuracy gap"] / 2)
+pairs = listed(
+    f"{model} loses {points(row['confidence gap'])} for {points(row['accuracy gap'])}"
+    for model, row in falls.iterrows()
 )
-monitor_error = trials.groupby("model", sort=False)["error"].mean()
-lines = [
-    f"- **{model}**: the accuracy gap is {points(gap['accuracy'])} points, the confidence gap "
-    f"{points(gap['confidence'])} and the calibration gap {points(gap['calibration'])}. The "
-    f"monitor is off by {points(error)} on average."
-    for model, error in monitor_error.items()
-    for gap in [gaps["value"].loc[model]]
-]
-falls = powers.query("quantity == 'overconfidence'").to_dict("records")
-rates = listed(f"{estimate(row, 2)} for {row['model']}" for row in falls)
+verdict = "Yes" if worse.all() else "Not all of them"
+if not same.all():
+    verdict += f", but our rule for the same failure is not met by {listed(same.index[~same])}"
 say(
-    f"**{'Yes' if overconfident.all() else 'Not in every case'}.** For {overconfident.sum()} of "
-    f"{len(overconfident)} models, accuracy falls, confidence falls by less, and ECE rises, with "
-    "95% intervals that exclude zero for accuracy and ECE. The monitor works on text. Without "
-    "labels it fails on NSL-KDD, where accuracy falls even on seen subtypes. On split 0:",
-    "\n".join(lines),
-    "On text, overconfidence falls as the number k of seen intents grows, but more slowly than "
-    f"b/√k: a fit of b/k^p gives p = {rates}, not 0.5. The paper's a + b/√k "
-    "fits that fall, and so do other curves.",
-    "On text, the forecasts of the accuracy and calibration gaps are too low. One factor fitted to "
-    f"all three gaps would be {number(one, 2)} in place of 0.82, and would raise each forecast "
-    f"by {number(100 * (one / np.sqrt(2 / 3) - 1), 0)}%. It is not clearly more accurate, so we "
-    "keep the √(m/n) correction.",
+    f"**{verdict}.** Accuracy falls and ECE rises for {worse.sum()} of {len(worse)} models, and the "
+    "rule also needs confidence to fall by less than half as much as accuracy. In points of "
+    f"confidence for points of accuracy, over ten splits of text and one of network traffic, {pairs}."
 )

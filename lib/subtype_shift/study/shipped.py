@@ -21,10 +21,12 @@ def shipped_runs(name: str) -> list[Run]:
     Args:
         name: "architectures" (the paper's five, on Tiny-ImageNet at 224 px), "backbones" (a linear
             head on each of two frozen backbones, on CIFAR-100's first split), "models" (each model
-            on each dataset, trained in the usual way, with all its repeats), or "all": every run
-            but the cross-validation folds, the remedies' trainings and those that are scaled down.
+            on each dataset, trained in the usual way, with all its repeats), "with_folds" (those
+            that have cross-validation folds), or "all": every run but the folds themselves, the
+            remedies' trainings and those that are scaled down.
     """
-    stored = [run for run in list_runs([SHIPPED_RESULTS]) if run.plain]
+    everything = list_runs([SHIPPED_RESULTS])
+    stored = [run for run in everything if run.plain]
     first = [run for run in stored if run.record.split.seed == 0]
     if name == "architectures":
         large = {run.spec.model: run for run in first if run.spec.recipe.size == 224}
@@ -33,10 +35,18 @@ def shipped_runs(name: str) -> list[Run]:
         return [run for model in BACKBONES for run in first if run.spec.model == model]
     if name == "models":
         return [run for run in stored if run.imported or _is_usual(run)]
+    if name == "with_folds":
+        folded = {_training(run) for run in everything if run.auxiliary}
+        return [r for r in stored if (r.imported or r.comparable) and _training(r) in folded]
     if name == "all":
         return [run for run in stored if not run.scaled_down]
-    names = ["architectures", "backbones", "models", "all"]
+    names = ["architectures", "backbones", "models", "with_folds", "all"]
     raise SubtypeShiftError(unknown("set of runs", name, names))
+
+
+def _training(run: Run) -> tuple[object, ...]:
+    """What a run shares with its folds: the split's folder, the model, the seed and the recipe."""
+    return run.folder.parent, run.spec.model, run.spec.seed, run.spec.recipe.model_dump_json()
 
 
 def _is_usual(run: Run) -> bool:
