@@ -16,20 +16,19 @@
 # %% [markdown]
 # # Controls: does the calibration gap depend on how we train?
 #
-# Could [the gaps](rq1_calibration.ipynb) between seen and unseen subtypes come from how we happened
-# to train? This page changes one thing at a time: the training labels, pretraining, the length of
-# training, the random seed, and the choice of subtypes. The paper tries two-stage training,
-# pretraining and a second seed.
+# Could the [gaps](../docs/glossary.md#gap) come from how we happened to train? We change one thing
+# at a time: the labels, pretraining and the seed, as the paper does, and also the length of
+# training and the [split](../docs/glossary.md#split).
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
-benchmark = "cifar100"  # the dataset
-models = ["alexnet", "resnet18"]  # the networks to compare
-split_seed = 0  # draws the seen and the unseen subtypes
-seed = 0  # the training seed
-cheap_model = "resnet9"  # the model that is repeated with other seeds
-backbone = "resnet18.a1_in1k"  # the pretrained network
-bins = 15  # of ECE and of reliability diagrams
+benchmark = "cifar100"  # the dataset (needs training)
+models = ["alexnet", "resnet18"]  # the networks to compare (needs training)
+split_seed = 0  # draws the seen and the unseen subtypes (needs training)
+seed = 0  # the training seed (needs training)
+cheap_model = "resnet9"  # the model that is repeated with other seeds (needs training)
+backbone = "resnet18.a1_in1k"  # the pretrained network (needs training)
+bins = 15  # how many confidence bins ECE uses
 resamples = 1000  # bootstrap resamples behind each 95% interval
 
 # %%
@@ -42,9 +41,9 @@ from subtype_shift.analysis.gaps import change_in_gaps, estimate_metrics
 from subtype_shift.analysis.matching import match
 from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.predictions import Predictions
-from subtype_shift.report.display import banner, by_model, say, table
+from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import THEME, finish
-from subtype_shift.report.text import estimate, points
+from subtype_shift.report.text import listed, points, span
 from subtype_shift.runs import Run
 from subtype_shift.scorecard import claims
 from subtype_shift.study.parameters import notebook_study
@@ -69,8 +68,10 @@ usual["longer"] = {
     for run in study.control_runs("longer")
     if (key := (run.title, run.record.split, run.spec.seed)) in by_split
 }
+banner([*repeated, *(run for usual_of in usual.values() for run in usual_of)])
 
 
+# %%
 def gaps_of(run: Run) -> pd.DataFrame:
     """A run's seen accuracy and its three gaps."""
     found = estimate_metrics(run.seen, run.unseen, bins=study.bins, resamples=0)
@@ -90,37 +91,14 @@ def paired_changes(usual_of: dict[Run, Run]) -> pd.DataFrame:
 changes = {name: paired_changes(usual_of) for name, usual_of in usual.items()}
 repeat_gaps = collect(dict.fromkeys(repeated), gaps_of)
 control_gaps = {name: collect(usual_of, gaps_of) for name, usual_of in usual.items()}
-banner([*repeated, *(run for usual_of in usual.values() for run in usual_of)])
-
-# %%
-WORDS = {
-    "two_stage": "With two-stage training",
-    "pretrained": "With pretraining",
-    "longer": "With four times the epochs",
-}
-lines = [
-    f"- {WORDS[name]}, {title}: {estimate(change.loc['calibration gap'])}."
-    for name in WORDS
-    for title, change in by_model(changes[name], "metric")
-]
-every_gap = pd.concat([repeat_gaps, *control_gaps.values()]).query("metric == 'calibration gap'")
-smallest = every_gap["value"].min()
-verdict = "Its size can change, but none of these controls removes it" if smallest > 0 else "It may"
-answer = [
-    f"**{verdict}.** The smallest calibration gap of the {len(every_gap)} runs here is "
-    f"{points(smallest)} points.",
-    "Each control changes it by this many points, with a 95% interval:" if lines else "",
-    "\n".join(lines),
-]
-say(*answer) if len(every_gap) > len(study.models) else say("No control has been run yet.")
 
 # %% [markdown]
 # ## Comparing two models on the same images
 #
-# We report the *change* in each gap from one model to another. Its [95% interval](intervals.ipynb)
-# is **paired**: both models are scored on the same images, so what is hard for both cancels. In
-# this made-up case both are perfect on the seen images. Of four unseen ones, the first gets two
-# wrong and the second only one.
+# We report the change in each gap from one model to another. Its
+# [interval](../docs/glossary.md#interval) is paired: both models are scored on the same images, so
+# what is hard for both cancels. In this made-up case both are perfect on the seen images. Of four
+# unseen ones, the first gets two wrong and the second one.
 
 # %%
 # | code-fold: show
@@ -143,13 +121,14 @@ say(f"The accuracy gap changes by {points(change)} percentage points.")
 # %% [markdown]
 # ## Table 6: direct against two-stage training
 #
-# Our usual, **direct** training uses supertype labels alone, so a network need not tell subtypes
-# apart. Perhaps that is why it cannot notice a new subtype. In **two-stage** training, the same
-# network with the same recipe first learns the seen *subtypes*. It is then frozen, BatchNorm
-# statistics included, and a linear layer learns the supertypes from its features. The paper reports
-# that this changes almost nothing, and the same is true in the
-# shipped runs, which use the first split. By coincidence, AlexNet's two calibration gaps on that
-# split even equal the paper's.
+# Direct training uses [supertype](../docs/glossary.md#supertype) labels alone, so a network need
+# not tell [subtypes](../docs/glossary.md#subtype) apart. Perhaps that is why it cannot notice a new
+# one. In two-stage training, the same network first learns the seen subtypes. It is then frozen,
+# BatchNorm statistics included, and a linear layer learns the supertypes.
+#
+# That changes almost nothing, in the paper or on the first split of the
+# [shipped runs](../docs/glossary.md#shipped-run). That AlexNet's two calibration gaps equal the
+# paper's is a coincidence.
 
 # %%
 say(study.to_train("two_stage"))
@@ -182,25 +161,19 @@ table(table_6, caption, columns="version", points=True, if_empty="No model has b
 # %% [markdown]
 # ## Table 7: a pretrained backbone
 #
-# We freeze a ResNet that was pretrained on the 1,000 classes of ImageNet-1K, and train a linear
-# layer on top of this **backbone**. Small images are enlarged to 96 px for it. The paper's version
-# of this control is a ResNet-50 on IN-25, its benchmark of 25 supertypes from ImageNet, so **on
-# CIFAR-100 ours is an extension** of the paper. ImageNet also holds many of CIFAR-100's "unseen"
-# subtypes, and [we test whether that matters](second_look.ipynb). Tiny-ImageNet's images themselves
-# come from ImageNet, so we do not run this control there.
+# We train a linear layer on a frozen [backbone](../docs/glossary.md#backbone) from ImageNet-1K,
+# with small images enlarged to 96 px. The paper does this only on IN-25. We skip Tiny-ImageNet,
+# whose images come from ImageNet, and
+# [test whether CIFAR-100's overlap with it matters](second_look.ipynb#the-pretrained-backbone-has-met-the-unseen-subtypes).
 #
-# Table 7 has two more measures. A **matched ratio** is the confidence lost for each point of
-# accuracy lost. There is one for unseen subtypes (*subtype shift*), and one for seen images that
-# are [corrupted until they lose as much accuracy](rq2_corruption.ipynb). Equal ratios would mean
-# that confidence reacts to both alike. (They use a sample of the seen images, so the first is not
-# exactly confidence gap ÷ accuracy gap.) **Mahalanobis AUROC** says how well an image's distance
-# from the training features [detects unseen subtypes](rq3b_detection.ipynb): 0.5 is guessing and 1
-# is perfect.
+# A matched ratio is the confidence lost for each point of accuracy lost, under subtype shift or
+# under [corruption that costs as much accuracy](rq2_corruption.ipynb). Both use a sample of the
+# seen images, so the first is not exactly the ratio of the gaps.
 #
 # Pretraining lowers the calibration gap without closing it, in the paper and in the shipped runs.
-# The paper also reports that it widens the confidence gap, brings the two ratios close together,
-# and makes unseen subtypes detectable. On our first split the confidence gap does not widen, the
-# ratios move apart, and detection stays weak.
+# In the paper it also widens the confidence gap, brings the two ratios together, and makes unseen
+# subtypes [detectable](rq3b_detection.ipynb). On our first split it only loses less accuracy: the
+# confidence gap does not widen, the ratios move apart, and detection stays weak.
 
 # %%
 say(study.to_train("pretrained", sweep=True))
@@ -245,50 +218,23 @@ table(pretraining_changes, caption, columns="metric", points=True, if_empty="")
 # %% [markdown]
 # ## Training length
 #
-# Our recipes are short, and a network that trains for longer grows more confident. Could that be
-# why our confidence falls further than the paper's? We train for four times the epochs, and pair
-# each run with the usual one on the same split.
+# Our recipes are short, and a network that trains for longer grows more confident. In the shipped
+# runs, four times the epochs shrinks the confidence gap, and the paper's value lies between our two
+# lengths. So training length can explain why our confidence falls further than the paper's, though
+# we do not know how long it trained. The longer-trained models are more accurate on seen subtypes,
+# and yet their calibration gap grows.
 
 # %%
 say("" if usual["longer"] else study.to_train("longer"))
 
 # %%
-# | label: training-length
-# | fig-alt: "For each model and split, lines of the confidence gap and the calibration gap from the
-# |   usual training to four times the epochs, beside the paper's values. A table follows."
 shorter = list(usual["longer"].values())
-lengths = {"usual": collect(shorter, gaps_of), "4 × epochs": control_gaps["longer"]}
-both_lengths = pd.concat(lengths, names=["training"]).reset_index("training")
-shown = both_lengths.query("metric in ['confidence gap', 'calibration gap']")
-if len(shown):
-    grid = sns.relplot(
-        shown,
-        kind="line",
-        x="training",
-        y="value",
-        hue="metric",
-        style="metric",
-        markers=["o", "s"],
-        dashes=False,
-        units="repeat",  # a line for each split
-        estimator=None,
-        col="model",
-        height=3.2,
-    )
-    for row in in_paper(shorter).query("metric != 'accuracy gap'").itertuples():
-        grid.axes_dict[row.model].axhline(row.value, c="grey", ls=":", lw=1, label="the paper")
-    grid.set(xlim=(-0.3, 1.3), ylim=(min(0, shown["value"].min()), None))
-    grid.set_axis_labels("", "Gap (percentage points)")
-    finish(grid, shown["benchmark"], percent="y")
-
-# %% [markdown]
-# Each line is one split. In the shipped runs, longer training shrinks the confidence gap on every
-# split, and the paper's value lies between our two lengths. So training length can explain the
-# difference, though we do not know how long the paper trained. The longer-trained models are more
-# accurate on seen subtypes, and yet their calibration gap grows.
-
-# %%
-versions = lengths | {"change": changes["longer"], "the paper": in_paper(shorter)}
+versions = {
+    "usual": collect(shorter, gaps_of),
+    "4 × epochs": control_gaps["longer"],
+    "change": changes["longer"],
+    "the paper": in_paper(shorter),
+}
 training_length = over_repeats(pd.concat(versions, names=["version"]).reset_index("version"))
 training_length.loc[training_length["version"] != "change", ["low", "high"]] = np.nan
 caption = (
@@ -300,9 +246,7 @@ table(training_length, caption, columns="version", points=True, if_empty="")
 # %% [markdown]
 # ## Seeds and splits
 #
-# The paper's Appendix B checks a second training seed, and keeps one choice of subtypes. We vary
-# both. The **split seed** draws which subtypes are seen. The **training seed** draws the starting
-# weights and the batches.
+# The paper's Appendix B checks a second training seed, on one choice of subtypes. We vary both.
 
 # %%
 say(study.to_train("repeats"))
@@ -317,25 +261,25 @@ grid = sns.catplot(
     shown,
     x="value",
     y="model",
-    row="metric",
+    col="metric",
     jitter=False,
     alpha=0.5,
     label="one run",
-    height=1.6,
-    aspect=3.5,
+    sharex=False,
+    height=1.7,
+    aspect=1.25,
 )
 reported = in_paper([run for run in own if run.spec.protocol == "direct"])
 for row in reported.itertuples():
     grid.axes_dict[row.metric].plot(row.value, row.model, "kx", ms=9, zorder=3, label="the paper")
-grid.set(xlim=(min(0, shown["value"].min()), None), ylim=(shown["model"].nunique() - 0.5, -0.5))
-grid.set_axis_labels("Percentage points", "")
+grid.set(ylim=(shown["model"].nunique() - 0.5, -0.5))
+grid.set_axis_labels("Points", "")
 finish(grid, shown["benchmark"], percent="x")
 
 # %% [markdown]
-# One split cannot say whether a difference from the paper is luck. Over the ten shipped splits,
-# five of the paper's six gaps lie within our range, AlexNet's calibration gap at its very edge.
-# The sixth is AlexNet's confidence gap, which [training length](#training-length) can explain.
-# ResNet-9 varies both seeds, and the split moves its calibration gap more than the training seed.
+# Over the ten shipped splits, five of the paper's six gaps lie within our range, AlexNet's
+# calibration gap at its very edge. The sixth is AlexNet's confidence gap, which training length can
+# explain. For ResNet-9, the split moves the calibration gap more than the training seed does.
 
 # %%
 keys = [*MODEL, "metric"]
@@ -352,3 +296,24 @@ table(over_splits, caption, points=True, if_empty="No model has been repeated.")
 each_run = repeat_gaps.sort_values(RUN).drop(columns="repeat")
 caption = "Each run, in percentage points. Seed is the training seed."
 table(each_run, caption, columns="metric", points=True, collapsed=True)
+
+# %% [markdown]
+# ## Answer
+
+# %% tags=["answer"]
+WORDS = {
+    "two_stage": "two-stage training",
+    "pretrained": "pretraining",
+    "longer": "longer training",
+}
+effects = [
+    f"{span(over_repeats(rows)['value'])} points with {words}"
+    for name, words in WORDS.items()
+    if len(rows := changes[name].query("metric == 'calibration gap'"))
+]
+every_gap = pd.concat([repeat_gaps, *control_gaps.values()]).query("metric == 'calibration gap'")
+smallest = every_gap["value"].min()
+verdict = "Its size can change, but no control removes it" if smallest > 0 else "It may"
+answer = f"**{verdict}.** The smallest gap of {len(every_gap)} runs is {points(smallest)} points."
+answer += f" It changes by {listed(effects)}." if effects else ""
+say(answer if len(every_gap) > len(study.models) else "No control has been run yet.")

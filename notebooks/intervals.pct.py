@@ -14,46 +14,25 @@
 # ---
 
 # %% [markdown]
-# # How the 95% confidence intervals are computed
+# # Intervals: how far could chance move a result?
 #
-# A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
-# trout may be *seen* in training, and shark *unseen*. We measure its
-# [accuracy, confidence and calibration](rq1_calibration.ipynb) on both kinds. How far could those
-# numbers move by chance?
-#
-# The [paper](https://arxiv.org/abs/2608.00928) that this book reproduces gives no confidence
-# intervals. The obvious way to add them is a **bootstrap**: draw the test images again with
-# replacement, many times, and see how much the result moves. But that misses the larger source of
-# chance. Few *subtypes* are unseen, two per supertype on CIFAR-100, and which ones matters far more
-# than which pictures of them were taken.
-#
-# So we resample both subtypes and images, separately in the seen and the unseen test set:
-#
-# 1. From a supertype's $n$ subtypes in that set, we draw $n - 1$ with replacement. Drawing $n$
-#    would give only $(n - 1)/n$ of the right variance, which is half when $n = 2$. This is the
-#    rescaled bootstrap of survey sampling (Rao and Wu 1988).
-# 2. We give each image a random, exponentially distributed weight, which acts like drawing images
-#    with replacement. The weights are rescaled so that every supertype still counts equally.
-# 3. The interval is the estimate ± $t$ × the standard deviation over resamples. Here $t$ is about
-#    2: the 97.5th percentile of Student's distribution, whose degrees of freedom are the number of
-#    subtypes minus the number of supertypes. The resamples' own percentiles would sit too high,
-#    because resampling inflates the [expected calibration error](rq1_calibration.ipynb) (ECE), the
-#    average mismatch between confidence and accuracy.
-#
-# That is one run's interval. Where a model was trained on five splits or more, as on CIFAR-100, we
-# report the mean, with a $t$ interval over the splits. [Methods](../docs/methods.md#repeated-runs)
-# has the rule for fewer.
+# The paper gives no confidence intervals. A bootstrap of test images would miss the larger source
+# of chance: few [subtypes](../docs/glossary.md#subtype) are
+# [unseen](../docs/glossary.md#seen-and-unseen), and which ones matters far more than which pictures
+# of them were taken.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
-benchmark = "cifar100"  # the dataset
-models = ["alexnet", "resnet18"]  # the networks to compare
-split_seed = 0  # draws the seen and the unseen subtypes
-seed = 0  # the training seed
+benchmark = "cifar100"  # the dataset (needs training)
+models = ["alexnet", "resnet18"]  # the networks to compare (needs training)
+split_seed = 0  # draws the seen and the unseen subtypes (needs training)
+seed = 0  # the training seed (needs training)
 
 # %%
 from subtype_shift.analysis.interval_simulation import interval_coverage
+from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.report.display import banner, say, table
+from subtype_shift.report.text import span
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.tidy import RUN, answers_of
 
@@ -62,14 +41,24 @@ runs = study.runs_to_show()
 banner(runs)
 
 # %% [markdown]
-# ## How much does accuracy differ between subtypes?
+# ## A bootstrap over subtypes
 #
-# We take each unseen subtype's accuracy, and measure how much it varies within a supertype. In the
-# [shipped runs](../site/introduction.qmd#the-benchmarks) it varies widely, so another choice of
-# unseen subtypes would give a different mean.
+# We resample both subtypes and images, separately in the seen and the unseen test set:
+#
+# 1. From a [supertype](../docs/glossary.md#supertype)'s $n$ subtypes in that set, we draw $n - 1$
+#    with replacement (Rao and Wu 1988). Drawing $n$ would give only $(n - 1)/n$ of the right
+#    variance, which is half when $n = 2$.
+# 2. Each image gets a random, exponentially distributed weight, rescaled so that every supertype
+#    still counts equally.
+# 3. The interval is the estimate ± $t$ × the standard deviation over resamples, where Student's $t$
+#    has as many degrees of freedom as subtypes minus supertypes. The resamples' own percentiles
+#    would sit too high, because resampling inflates [ECE](../docs/glossary.md#ece).
+#
+# That is one [run](../docs/glossary.md#run)'s interval. With five
+# [splits](../docs/glossary.md#split) or more we report their mean, with a $t$ interval over splits,
+# and [Methods](../docs/methods.md#repeated-runs) has the rule for fewer.
 
 # %%
-# | code-fold: show
 # RUN lists the columns that identify a run: its benchmark, model and seeds.
 unseen_answers = answers_of(runs).query("split == 'unseen'")
 accuracy = unseen_answers.groupby([*RUN, "supertype", "subtype"], sort=False)["correct"].mean()
@@ -84,14 +73,9 @@ table(spread, caption, columns="metric", points=True)
 # %% [markdown]
 # ## How often do the intervals contain the true value?
 #
-# A 95% interval should contain the true value 95 times in 100. We can only count that where the
-# truth is known, so **this section is a simulation**. It has 20 supertypes with two subtypes each,
-# like the unseen side of our CIFAR-100 split. Its subtypes' accuracy has a standard deviation of 25
-# percentage points, somewhat more than in the shipped runs.
-#
-# We compare three methods. *Images only* ignores the subtypes. The *plain bootstrap of subtypes*
-# draws $n$ of them in place of $n - 1$, and uses the normal distribution in place of Student's $t$.
-# *Ours* is the three steps above.
+# We can only count that where the truth is known, so **this is a simulation**. It has 20 supertypes
+# of two subtypes, like CIFAR-100's unseen side, and the subtypes' accuracy has a standard deviation
+# of 25 points. The plain bootstrap draws $n$ subtypes, and uses the normal distribution.
 
 # %%
 # | code-fold: show
@@ -103,25 +87,29 @@ caption = (
 )
 table(coverage, caption, columns="metric", points=True)
 
-# %%
-by_method = coverage.query("metric == 'interval for accuracy'").set_index("method")["value"]
-say(
-    f"For accuracy, our intervals contain the true value {by_method['Ours']:.0%} of the time. "
-    f"Resampling images alone gives {by_method['Images only']:.0%}."
-)
-
 # %% [markdown]
 # ## What the intervals leave out
 #
-# - **Training.** In one run's interval, the model is held fixed.
-#   [The chapter on controls](controls.ipynb#seeds-and-splits) retrains it, with another seed and on
-#   other splits.
-# - **A finite pool of subtypes.** We treat subtypes as drawn from an endless supply, which suits
-#   the question "what about the next new subtype?". A CIFAR-100 supertype has only five, so another
-#   split of that dataset tends to move a result less than the interval suggests.
-# - **A lone subtype.** A supertype with only one seen subtype, or only one unseen, shows no spread
-#   between subtypes, so only its images vary, and the interval is too narrow.
-# - **Bias in calibration errors.** The simulation has a clearly overconfident model. Near perfect
-#   calibration, ECE is biased upwards, and no interval around it removes that. The maximum
-#   calibration error (MCE) groups images by confidence and takes the worst group, often a tiny one,
-#   so trust its interval less.
+# - **Training.** One run's interval holds the model fixed.
+#   [The controls](controls.ipynb#seeds-and-splits) retrain it.
+# - **A finite pool of subtypes.** We treat subtypes as drawn from an endless supply. A CIFAR-100
+#   supertype has only five, so another split tends to move a result less than the interval
+#   suggests.
+# - **A lone subtype.** A supertype with one seen subtype, or one unseen, shows no spread between
+#   subtypes, so the interval is too narrow.
+# - **Bias.** The simulated model is clearly overconfident. Near perfect calibration ECE is biased
+#   upwards, and no interval removes that. MCE rests on the worst bin, often a tiny one, so trust
+#   its interval less.
+
+# %% [markdown]
+# ## Answer
+
+# %% tags=["answer"]
+held = coverage.query("metric == 'interval for accuracy'").set_index("method")["value"]
+verdict = "Further" if held["Images only"] < 0.925 else "No further"
+say(
+    f"**{verdict} than resampling images suggests.** Accuracy varies between a supertype's unseen "
+    f"subtypes with a standard deviation of {span(over_repeats(spread)['value'])} points. In a "
+    f"simulation, our 95% intervals contain the true accuracy {held['Ours']:.0%} of the time, and "
+    f"those from images alone {held['Images only']:.0%}."
+)

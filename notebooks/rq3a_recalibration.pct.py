@@ -16,30 +16,19 @@
 # %% [markdown]
 # # RQ3a: can recalibration repair overconfidence on unseen subtypes?
 #
-# A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
-# trout may be *seen* in training, and shark *unseen*. On unseen subtypes it is
-# [overconfident](rq1_calibration.ipynb): its confidence, the probability that it gives to its
-# answer, exceeds its accuracy. Its **expected calibration error** (ECE), the average mismatch
-# between confidence and accuracy, rises there, and we call that rise the **calibration gap**.
-#
-# The usual cure is **recalibration**: a small function, the **calibrator**, rescales the
-# **logits**, the scores that a model turns into probabilities. The calibrator is fitted on
-# validation data (Guo et al. 2017). But all of our validation images are of seen subtypes.
-#
-# Whether that is enough is research question 3a of the [paper](https://arxiv.org/abs/2608.00928)
-# that this book reproduces. It reports that the simplest calibrator, temperature scaling,
-# calibrates ResNet-50 on seen subtypes, lowers ECE on unseen ones, but leaves a calibration gap of
-# 7 to 17 percentage points. It tests that on [four large
-# benchmarks](../site/introduction.qmd#the-benchmarks) from ImageNet and iNaturalist, so **on
-# CIFAR-100 this page is an extension**: it tests the idea, but cannot confirm the paper's result.
-# Tables, figures and the appendix carry [the paper's numbering](../site/map.qmd).
+# The usual cure for [overconfidence](../docs/glossary.md#overconfidence) is a calibrator fitted on
+# validation data (Guo et al. 2017), but all of that data is of
+# [seen subtypes](../docs/glossary.md#seen-and-unseen). The paper finds that
+# [temperature scaling](../docs/glossary.md#temperature-scaling) leaves ResNet-50 a
+# [calibration gap](../docs/glossary.md#gap) of 7 to 17 points on its four large benchmarks; it does
+# not test CIFAR-100.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
-benchmark = "cifar100"  # the dataset
-models = ["alexnet", "resnet18"]  # the networks to compare
-split_seed = 0  # draws the seen and the unseen subtypes
-seed = 0  # the training seed
+benchmark = "cifar100"  # the dataset (needs training)
+models = ["alexnet", "resnet18"]  # the networks to compare (needs training)
+split_seed = 0  # draws the seen and the unseen subtypes (needs training)
+seed = 0  # the training seed (needs training)
 calibrators = []  # your own, as import paths such as "mine:fit"; see docs/extending.md
 bins = 15  # how many confidence bins ECE and the reliability diagrams use
 resamples = 1000  # bootstrap resamples behind each 95% interval
@@ -55,32 +44,32 @@ from subtype_shift.analysis.calibrators import Temperature, VectorScaling
 from subtype_shift.analysis.recalibration import estimate_recalibration
 from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.predictions import Predictions
-from subtype_shift.report.display import banner, by_model, say, table
+from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import (
-    MARKERS,
     THEME,
     diagonal,
     finish,
     line_with_band,
 )
-from subtype_shift.report.text import escape, estimate, label, listed, points
+from subtype_shift.report.text import escape, label, listed, span
 from subtype_shift.runs import Run
 from subtype_shift.scorecard import beside_paper
 from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.shipped import shipped_runs
 from subtype_shift.study.tidy import RUN, collect, collect_splits
 
 sns.set_theme(**THEME)
 study = notebook_study(globals())
 runs, one_split = study.runs_to_show(), study.runs_to_show(one_split=True)
+own = [run for run in runs if run.source == runs[0].source]
 banner(runs, needs="seen_val")
 
 # %% [markdown]
 # ## Temperature scaling: a worked example
 #
-# **Temperature scaling** divides every logit by one number, $T$. A made-up model always gives one
-# of two classes a logit of 4 and the other 0, which is 98% confidence. It is right three times in
-# four. After scaling, its odds are $e^{4/T}$ to 1, and the best $T$ makes those the true odds, 3
-# to 1.
+# A made-up model always gives one of two classes a logit of 4 and the other 0, which is 98%
+# confidence. It is right three times in four. With the logits divided by $T$, its odds are
+# $e^{4/T}$ to 1, and the best $T$ makes those the true odds, 3 to 1.
 
 # %%
 # | code-fold: show
@@ -95,16 +84,13 @@ confidence = calibrate(toy).confidence[0]
 say(f"T is {by_hand:.3f}, which makes the model {confidence:.0%} confident.")
 
 # %% [markdown]
-# ## Table 2: calibrators fitted on seen subtypes, used on unseen ones
+# ## Table 2: calibrators fitted on seen subtypes
 #
-# We fit each calibrator on the validation images (`seen_val`), by minimising the negative
-# log-likelihood of the true classes, and measure it on the test images. Temperature scaling never
-# changes the predicted class. **Vector scaling** has a scale and a bias for each class, so it can
-# change the prediction, and with it the accuracy. The [95% intervals](intervals.ipynb) ignore the
-# uncertainty of the fitted calibrator itself.
-#
-# In the [shipped runs](../site/introduction.qmd#the-benchmarks), both calibrators nearly remove the
-# ECE on seen subtypes, and leave more than half of the gap.
+# Each calibrator minimises the NLL of the validation images. Vector scaling has a scale and a bias
+# for each class, so unlike a temperature it can change the accuracy. In the
+# [shipped runs](../docs/glossary.md#shipped-run), both nearly remove the
+# [ECE](../docs/glossary.md#ece) on seen subtypes, and leave more than half of the gap. The
+# [intervals](../docs/glossary.md#interval) ignore the uncertainty of the fit.
 
 # %%
 # | code-fold: show
@@ -142,7 +128,7 @@ caveats = [
     for name, calibrator in fitted[run].items()
     if getattr(calibrator, "caveat", "")
 ]
-say("\n".join(dict.fromkeys(caveats)) or "No fit reported a problem, such as failing to converge.")
+say("\n".join(dict.fromkeys(caveats)))
 
 # %% [markdown]
 # ## Figure 4: reliability after recalibration
@@ -150,8 +136,8 @@ say("\n".join(dict.fromkeys(caveats)) or "No fit reported a problem, such as fai
 
 # %%
 # | label: figure-4
-# | fig-alt: "For each model and benchmark, accuracy against confidence on unseen subtypes under
-# |   each calibrator, beside the diagonal. The table that follows has the values."
+# | fig-alt: "For each model and calibrator, accuracy against confidence on unseen subtypes, beside
+# |   the diagonal. The table that follows has the values."
 def unseen_curves(run: Run) -> pd.DataFrame:
     each = {
         name: reliability(fitted[run][name](run.unseen), study.bins, study.resamples)
@@ -160,22 +146,23 @@ def unseen_curves(run: Run) -> pd.DataFrame:
     return pd.concat(each, names=["calibrator"]).reset_index("calibrator")
 
 
-curves = collect(one_split, unseen_curves)
+curves = collect([run for run in one_split if run in own], unseen_curves)
 shown = curves[curves["share"] >= 0.005]
-shown = shown.assign(panel=shown["model"] + "\n" + shown["benchmark"])
-grid = sns.FacetGrid(
-    shown, col="panel", col_wrap=2, hue="calibrator", hue_kws={"marker": MARKERS}, height=2.4
-)
-grid.map_dataframe(line_with_band, x="confidence", y="accuracy")
-grid.set(xlim=(0, 1.02), ylim=(0, 1.02)).set_axis_labels("Confidence (%)", "Unseen accuracy (%)")
+grid = sns.FacetGrid(shown, row="model", col="calibrator", height=2.1)
+grid.map_dataframe(line_with_band, x="confidence", y="accuracy", marker="o")
+uncalibrated = shown.query("calibrator == 'none'")
+for (model, calibrator), panel in grid.axes_dict.items():
+    if calibrator != "none":
+        for _, before in uncalibrated[uncalibrated["model"] == model].groupby("repeat"):
+            panel.plot("confidence", "accuracy", "k--", data=before, lw=1, label="uncalibrated")
+grid.set(xlim=(0, 1.02), ylim=(0, 1.02)).set_axis_labels("Confidence (%)", "Accuracy (%)")
 diagonal(grid, "perfect calibration")
 finish(grid, shown["benchmark"], percent="xy")
 
 # %% [markdown]
-# **Figure 4** is a reliability diagram: it sorts the first split's unseen images into bins by
-# confidence, and plots each bin's accuracy under each calibrator, with 95% bands. It leaves out bins with under
-# 0.5% of the images. A curve below the diagonal is overconfident. In the shipped runs,
-# recalibration moves each curve towards the diagonal, but leaves most of the curve well below.
+# Each point is a bin with at least 0.5% of the first [split](../docs/glossary.md#split)'s unseen
+# images, in a 95% band. In the shipped runs, recalibration moves each curve towards the diagonal,
+# but leaves most of it well below.
 
 # %%
 caption = (
@@ -185,17 +172,18 @@ caption = (
 table(curves, caption, points=True, collapsed=True)
 
 # %% [markdown]
-# ## Appendix I: the oracle temperature, fitted on unseen subtypes
+# ## Appendix I: the oracle temperature
 #
-# Suppose that we cheat, and fit the temperature on the labelled test images of unseen subtypes. We
-# call that an **oracle**: it is measured on the data that it was fitted to, and nobody could deploy
-# it. It tells us whether any temperature can calibrate the model on unseen subtypes. A negative gap
-# means that ECE is now higher on the seen ones.
+# Can any temperature calibrate the model on unseen subtypes? An
+# [oracle](../docs/glossary.md#oracle) is fitted on the very unseen images that it is measured on.
+# In the shipped runs it succeeds there, and makes the model underconfident on seen subtypes, so its
+# gap is negative.
 
 # %%
-oracle = reported.query("calibrator not in ['none', 'vector']")
-caption = "The oracle temperature beside the ordinary one, in percentage points with 95% intervals."
-table(oracle, caption, columns=["split", "metric"], points=True)
+oracle = estimates.query("calibrator not in ['none', 'temperature', 'vector'] and metric == 'ece'")
+oracle = oracle.drop(columns="metric")
+caption = "The oracle temperature's ECE, in percentage points with 95% intervals."
+table(oracle, caption, columns="split", points=True)
 
 # %%
 fitted_temperatures = collect(
@@ -204,14 +192,13 @@ fitted_temperatures = collect(
         {"calibrator": name, "value": fitted[run][name].value} for name in ["temperature", "oracle"]
     ),
 )
-table(
-    fitted_temperatures, "The two fitted temperatures.", columns="calibrator", digits={"value": 2}
-)
+caption = "The two fitted temperatures."
+table(fitted_temperatures, caption, columns="calibrator", digits={"value": 2}, collapsed=True)
 
 
 # %%
 # | label: temperatures
-# | fig-alt: "For each model and benchmark, two V-shaped curves of ECE against temperature, one for
+# | fig-alt: "For each model, two V-shaped curves of ECE against temperature, one for
 # |   each split, with the seen_val and oracle temperatures marked. The table that follows samples
 # |   them."
 def ece_by_temperature(split: Predictions) -> pd.DataFrame:
@@ -220,25 +207,23 @@ def ece_by_temperature(split: Predictions) -> pd.DataFrame:
     return pd.DataFrame({"temperature": list(scaled), "value": errors})
 
 
-sweep = collect_splits(runs, ece_by_temperature)
+sweep = collect_splits(own, ece_by_temperature)
 shown = over_repeats(sweep)  # the mean of the splits
 grid = sns.relplot(
-    shown.assign(panel=shown["model"] + "\n" + shown["benchmark"]),
+    shown,
     kind="line",
     x="temperature",
     y="value",
     hue="split",
     style="split",
-    col="panel",
+    col="model",
     col_wrap=2,
     height=2.2,
 )
 lines = {"temperature": ("-.", "fitted on seen subtypes"), "oracle": (":", "oracle")}
-for row in over_repeats(fitted_temperatures).itertuples():
+for row in over_repeats(fitted_temperatures.query("benchmark == @own[0].source")).itertuples():
     style, meaning = lines[row.calibrator]
-    grid.axes_dict[f"{row.model}\n{row.benchmark}"].axvline(
-        row.value, color="grey", ls=style, label=meaning
-    )
+    grid.axes_dict[row.model].axvline(row.value, color="grey", ls=style, label=meaning)
 grid.set(
     xscale="log", xlim=(0.5, 8), xticks=[0.5, 1, 2, 4, 8], xticklabels=["0.5", "1", "2", "4", "8"]
 )
@@ -248,10 +233,13 @@ grid.set_axis_labels("Temperature", "ECE (points)").tick_params(
 finish(grid, sweep["benchmark"], percent="y")
 
 # %% [markdown]
-# The curves show the ECE on seen and on unseen subtypes as the temperature varies. In the shipped
-# runs each has a low minimum, but the two minima are far apart. The temperature that suits unseen
-# subtypes makes the model underconfident on seen ones. Where the curves cross, the gap is zero only
-# because the model is equally miscalibrated on both.
+# In the shipped runs each curve has a low minimum, but the two minima are far apart. Where the
+# curves cross, the gap is zero only because the model is equally miscalibrated on both.
+
+# %%
+worse_of_two = sweep.groupby([*RUN, "temperature"], sort=False)["value"].max()
+compromise = worse_of_two.groupby(RUN).min().groupby("model").mean()
+say(f"At the best of these temperatures, the worse of the two ECEs is {span(compromise)} points.")
 
 # %%
 # Every fifth temperature. RUN lists the columns that name a run: its benchmark, model and seeds.
@@ -260,47 +248,66 @@ caption = "ECE at some of those temperatures, in percentage points."
 table(sampled, caption, columns="split", points=True, collapsed=True)
 
 # %% [markdown]
+# ## Temperature scaling can widen the gap
+#
+# A model that is underconfident on seen subtypes gets a temperature below 1, which raises its
+# confidence on unseen ones too. With the shipped runs, we check every model of
+# [the front page](../index.qmd). Those in the table have one split each.
+
+
+# %%
+def effect_of_temperature(run: Run) -> pd.DataFrame:
+    scale = Temperature.fit(run.predictions("seen_val"))
+    both = {"none": Temperature(1.0), "temperature": scale}
+    found = estimate_recalibration(both, run.seen, run.unseen, study.bins, resamples=0)
+    before, after = found.query("metric == 'ece' and split == 'gap'")["value"]
+    values = {"temperature": scale.value, "gap before": before, "gap after": after}
+    return pd.DataFrame({"metric": list(values), "value": values.values()})
+
+
+every_run = dict.fromkeys([*runs, *(shipped_runs("models") if runs[0].shipped else [])])
+effects = over_repeats(collect(every_run, effect_of_temperature)).pivot(
+    index=["benchmark", "model"], columns="metric", values="value"
+)
+widened = effects.query("`gap after` > `gap before`").reset_index()
+widened = widened[["benchmark", "model", "temperature", "gap before", "gap after"]]
+caption = (
+    f"The {len(widened)} of {len(effects)} models whose calibration gap temperature scaling "
+    "widens, in percentage points."
+)
+table(widened, caption, points=True, if_empty="It widens the gap of none of these models.")
+
+# %% [markdown]
 # ## Our values beside the paper's ranges
 #
-# The paper's ranges come from its four large benchmarks, so they need not contain our values. Its
-# 3.3 to 19.4 for the gap covers all five of its models, and the 7 to 17 above only ResNet-50. Its
-# 10 in the last row is approximate.
-#
-# In the shipped runs, the gap after temperature scaling is near the top of the paper's range, and
-# above it for ResNet-18 on CIFAR-100. The oracle calibrates unseen subtypes about as well as the
-# paper's does, at about twice the ECE on seen ones.
+# The ranges come from other benchmarks, so they need not contain our values, and the 10 in the last
+# row is approximate. In the shipped runs, the gap after temperature scaling is near the top of the
+# paper's range or above it. The oracle calibrates unseen subtypes about as well as the paper's, at
+# a higher cost on seen ones.
 
 # %%
 quantities = ["temperature", "temperature_relief", "temperature_gap", "vector_gap"]
 quantities += ["oracle_temperature", "oracle_unseen_ece", "oracle_seen_ece"]
-ranges = beside_paper(runs, quantities, study.bins)
+ranges = beside_paper(own, quantities, study.bins)
 caption = "The paper's ranges, and our values. Gaps and ECEs are in percentage points."
 table(ranges, caption, columns="model", points=True)
 
 # %% [markdown]
-# ## Answer: does recalibration close the calibration gap?
+# ## Answer
 
-# %%
-worse_of_two = sweep.groupby([*RUN, "temperature"], sort=False)["value"].max()
-best_of_run = worse_of_two.groupby(RUN, sort=False).min()
-best_compromise = best_of_run.groupby(["benchmark", "model"], sort=False).mean()
-lines, still_open = [], 0
-models_gaps = by_model(table_2.query("split == 'gap'"), "calibrator")
-for (title, gap), compromise in zip(models_gaps, best_compromise, strict=True):
-    still_open += gap["low"].drop("none").min() > 0
-    after = (
-        f"{estimate(gap.loc[name])} with {escape(label(name).lower())}"
-        for name in fits
-        if name != "none"
-    )
-    lines.append(
-        f"- {title}: the gap goes from {points(gap['value']['none'])} points to {listed(after)}. "
-        "In the average run, no plotted temperature brings both the seen and the unseen ECE below "
-        f"{points(compromise)} points."
-    )
-verdict = "No" if still_open == len(lines) else "Possibly"
+# %% tags=["answer"]
+gaps = over_repeats(table_2.query("split == 'gap'")).pivot(
+    index=["benchmark", "model"], columns="calibrator"
+)
+still_open = gaps["low"].drop(columns="none").min(axis=1) > 0
+after = (
+    f"{span(gaps['value'][name])} with {escape(label(name).lower())}"
+    for name in fits
+    if name != "none"
+)
 say(
-    f"**{verdict}.** In {still_open} of {len(lines)} cases, the calibration gap's 95% interval "
-    "stays above zero under every calibrator fitted on seen subtypes.",
-    "\n".join(lines),
+    f"**{'No' if still_open.all() else 'Possibly'}.** The calibration gap is "
+    f"{span(gaps['value']['none'])} points as trained, {listed(after)}: clearly above zero in "
+    f"{still_open.sum()} of {len(still_open)} cases. Of all {len(effects)} models that we "
+    f"check, temperature scaling widens it for {len(widened) or 'none'}."
 )

@@ -16,34 +16,18 @@
 # %% [markdown]
 # # RQ3b: can inputs of unseen subtypes be flagged?
 #
-# A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
-# trout may be *seen* in training, and shark *unseen*. On unseen subtypes [its accuracy falls much
-# further than its confidence](rq1_calibration.ipynb), the probability that it gives to its answer.
-#
-# If we could tell which inputs are of unseen subtypes, we could pass them to a person, or [lower
-# their confidence](rq3a_recalibration.ipynb). A **novelty score** is a number for each input that
-# should be higher when the input is unlike the training data. [The paper that we
-# reproduce](../site/introduction.qmd) tries three standard ones, in the second part of its third
-# research question (RQ3b).
-#
-# | Score | An input looks novel when |
-# |---|---|
-# | Maximum softmax probability, MSP (Hendrycks and Gimpel 2017) | Its largest probability is low |
-# | Energy (Liu et al. 2020) | All of its logits (the class scores before the softmax) are low |
-# | Mahalanobis distance (Lee et al. 2018) | Its features (the inputs to the model's last layer) are far from every supertype's mean in training |
-#
-# The paper reports that they separate unseen from seen subtypes only weakly, and that Mahalanobis
-# does slightly *worse* than chance. It tests that on four large benchmarks, made from ImageNet and
-# iNaturalist. So **on CIFAR-100 this page is an extension**: it tests the idea, but cannot confirm
-# the paper's result. Tables carry [the paper's numbering](../site/map.qmd).
+# If a [novelty score](../docs/glossary.md#novelty-score) could tell which inputs are of
+# [unseen subtypes](../docs/glossary.md#seen-and-unseen), we could pass them to a person, or lower
+# their confidence. On its four large benchmarks the paper finds three standard scores weak, and
+# Mahalanobis distance slightly worse than chance; it does not test CIFAR-100.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
-benchmark = "cifar100"  # the dataset
-models = ["alexnet", "resnet18"]  # the networks to compare
-split_seed = 0  # draws the seen and the unseen subtypes
-seed = 0  # the training seed
-scores = []  # your own novelty scores, as import paths such as "mine:fit"; see docs/extending.md
+benchmark = "cifar100"  # the dataset (needs training)
+models = ["alexnet", "resnet18"]  # the networks to compare (needs training)
+split_seed = 0  # draws the seen and the unseen subtypes (needs training)
+seed = 0  # the training seed (needs training)
+scores = []  # your own novelty scores, as import paths such as "mine:fit" (needs training)
 calibrators = []  # your own calibrators, for Table 10
 bins = 15  # how many confidence bins ECE uses
 resamples = 1000  # bootstrap resamples behind each 95% interval
@@ -58,10 +42,11 @@ from subtype_shift.analysis.detection import estimate_detection, novelty_scores
 from subtype_shift.analysis.gaps import change_in_gaps, estimate_metrics
 from subtype_shift.analysis.ranking import auroc
 from subtype_shift.analysis.recalibration import estimate_recalibration
+from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.predictions import Predictions
-from subtype_shift.report.display import banner, by_model, say, table
+from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import THEME, finish
-from subtype_shift.report.text import escape, estimate, label, listed, points
+from subtype_shift.report.text import label, points, span
 from subtype_shift.runs import Run
 from subtype_shift.scorecard import beside_paper
 from subtype_shift.study.parameters import notebook_study
@@ -81,10 +66,8 @@ banner(runs)
 # %% [markdown]
 # ## Novelty AUROC: a worked example
 #
-# **Novelty AUROC** (area under the ROC curve) is the chance that an unseen image scores higher than
-# a seen one, with a tie counted as half. At 0.5 the score knows nothing, and at 1 it is perfect. It
-# is not [failure AUROC](rq1_calibration.ipynb), which compares right and wrong answers within one
-# test set. Here it is by hand, from the made-up scores of three seen and three unseen images.
+# Here is [novelty AUROC](../docs/glossary.md#novelty-auroc) by hand, from the made-up scores of
+# three seen and three unseen images. A tie counts as half.
 
 # %%
 # | code-fold: show
@@ -95,20 +78,15 @@ assert np.isclose(wins.mean(), auroc(np.r_[on_seen, on_unseen], positive=np.aran
 say(f"The unseen image wins {wins.sum()} of the {wins.size} pairs: an AUROC of {wins.mean():.3f}.")
 
 # %% [markdown]
-# ## Table 3: MSP, energy and Mahalanobis on real models
+# ## Table 3: MSP, energy and Mahalanobis
 #
-# An alarm needs a threshold. We set it where 5% of seen images would be flagged, which is a **false
-# positive rate** (FPR) of 5%. The share of unseen images that it flags is the **true positive
-# rate** (TPR). Every supertype counts equally, and the brackets hold [95%
-# intervals](intervals.ipynb).
+# An input looks novel to MSP if its largest probability is low (Hendrycks and Gimpel 2017), to
+# energy if all its logits are (Liu et al. 2020), and to Mahalanobis distance if its features are
+# far from every [supertype](../docs/glossary.md#supertype)'s mean (Lee et al. 2018).
 #
-# A score could also look useful merely by noticing mistakes, since the model makes more of them on
-# unseen subtypes. So we also measure the AUROC on *right answers only*, the seen and unseen images
-# that the model classifies correctly.
-#
-# In the [shipped runs](../site/introduction.qmd#the-benchmarks), MSP and energy are weak, and
-# Mahalanobis is near chance. MSP and energy do about as well or better on
-# right answers, so their signal does not come from mistakes alone.
+# A score could look useful merely by noticing mistakes, which are commoner on unseen subtypes, so
+# we also measure it on right answers only. In the [shipped runs](../docs/glossary.md#shipped-run),
+# MSP and energy do as well or better there.
 
 
 # %%
@@ -163,8 +141,7 @@ grid = sns.relplot(
     drawstyle="steps-post",
     row="model",
     col="score",
-    height=2.4,
-    aspect=1,
+    height=2,
     facet_kws={"sharex": False},
 )
 for row in distributions.drop_duplicates(["model", "score", "repeat"]).itertuples():
@@ -173,24 +150,17 @@ grid.set_axis_labels("Novelty score", "Images (%)")
 finish(grid, distributions["benchmark"], percent="y")
 
 # %% [markdown]
-# Each panel shows how one score is distributed on the first split, without the outer 0.5% at each end. MSP is plotted
-# as log((1 − *p*)/*p*), where *p* is the largest probability, so that further right is more novel.
-# An alarm flags the images to the right of the dotted line. In the shipped runs the two histograms
-# mostly overlap, so no threshold separates them.
+# Each panel is one score on the first [split](../docs/glossary.md#split), without the outer 0.5% at
+# each end. MSP is drawn as log((1 − *p*)/*p*), so that further right is more novel, and an alarm
+# flags what lies right of the dotted line. In the shipped runs the two histograms mostly overlap,
+# so no threshold separates them.
 #
 # ## Table 10: recalibration and detection across architectures
 #
-# This table puts each score's AUROC beside the results of
-# [recalibration](rq3a_recalibration.ipynb). The expected calibration error (ECE) is the average
-# mismatch between confidence and accuracy, and the **calibration gap** is its rise from seen to
-# unseen subtypes. A **calibrator**, such as temperature or vector scaling, adjusts a trained
-# model's probabilities, and is fitted on seen subtypes.
-#
-# For the shipped runs, the Tiny-ImageNet rows are [the paper's five architectures](training.ipynb),
-# at 224 px. Each keeps a gap after recalibration, and none detects unseen subtypes well.
-# Mahalanobis is a little below chance for AlexNet and both ResNets, as for the paper's ResNet-50,
-# and a little above for ViT-B/16 and ConvNeXt-T.
-
+# In the shipped runs, each of [the paper's five architectures](training.ipynb) keeps a
+# [calibration gap](../docs/glossary.md#gap) after [recalibration](rq3a_recalibration.ipynb), and
+# none detects unseen subtypes well. Mahalanobis is a little below chance for AlexNet and both
+# ResNets, as for the paper's ResNet-50, and a little above for ViT-B/16 and ConvNeXt-T.
 
 # %%
 fits = {
@@ -221,12 +191,9 @@ table(table_10, caption, columns=["metric", "method"], points=True)
 # %% [markdown]
 # ## Is the vision transformer's gap the largest?
 #
-# The paper's Appendix H says that its vision transformer, ViT-B/16, has the largest calibration gap
-# of the five on its three ImageNet benchmarks, before and after temperature scaling. We test that
-# on the five shipped Tiny-ImageNet runs, whichever models the parameters name. We subtract
-# ViT's gap from each other model's, so the claim needs every difference to be negative. The
-# intervals compare the models on the same random redraws of the test images.
-
+# The paper's Appendix H says that ViT-B/16 has the largest calibration gap of the five, before and
+# after temperature scaling. We test that on the shipped Tiny-ImageNet runs, whatever the
+# parameters. The claim needs every other model's gap minus ViT's to be negative.
 
 # %%
 five = shipped_runs("architectures")
@@ -252,7 +219,6 @@ def beside_vit(run: Run) -> pd.DataFrame:
             found[name] = change.query("metric == 'ece'")
     own = estimate_metrics(run.seen, run.unseen, ["accuracy", "ece"], study.bins, study.resamples)
     found["calibration gap"] = own.query("metric == 'ece' and split == 'gap'")
-    found["accuracy gap"] = own.query("metric == 'accuracy' and split == 'gap'")
     found["seen accuracy"] = own.query("metric == 'accuracy' and split == 'seen'")
     columns = ["value", "low", "high"]
     return pd.concat(rows[columns].assign(metric=name) for name, rows in found.items())
@@ -261,64 +227,48 @@ def beside_vit(run: Run) -> pd.DataFrame:
 architectures = collect(five, beside_vit)
 
 # %%
-caption = "The five architectures on Tiny-ImageNet, in percentage points, with 95% intervals."
+caption = (
+    "The five architectures on Tiny-ImageNet, in percentage points, with paired 95% intervals."
+)
 table(architectures, caption, columns="metric", points=True)
 
 # %%
-lines = []
+sentences = []
 for name, when in zip(calibrator_of, ["As trained", "After temperature scaling"], strict=True):
-    rows = architectures[architectures["metric"] == name].set_index("model")
-    larger, smaller = rows.query("low > 0").index, rows.query("high < 0").index
-    verdict = "ViT's gap is not the largest" if len(larger) else "we cannot tell"
-    verdict = "ViT's gap is the largest" if len(smaller) == len(rows) else verdict
-    lines.append(
-        f"- **{when}, {verdict}.** It is larger than {(rows['value'] < 0).sum()} of the other "
-        f"{len(rows)}. Models with a clearly larger gap: {listed(larger)}. With a clearly smaller "
-        f"one: {listed(smaller)}."
-    )
-say("\n".join(lines))
+    rows = architectures[architectures["metric"] == name]
+    verdict = "the claim fails" if (rows["low"] > 0).any() else "we cannot tell"
+    verdict = "the claim holds" if (rows["high"] < 0).all() else verdict
+    exceeded = f"{(rows['value'] < 0).sum() or 'none'} of the other {len(rows)}"
+    sentences.append(f"{when}, {verdict}: ViT's estimated gap is above {exceeded}.")
+say(" ".join(sentences))
 
 # %% [markdown]
-# "Clearly" means that the interval excludes zero. It covers the random choice of test images and
-# subtypes, but not the randomness of training: each architecture was trained once. Our ViT has the
-# smallest gap, but it learnt least from so few images, and so has the least accuracy to lose. These
-# runs cannot settle the paper's claim. [The paper's own
-# numbers](second_look.ipynb#is-vit-always-the-worst) have one exception: on its Nonliving-26
-# benchmark, ConvNeXt-T's gap is slightly larger.
+# Each architecture was trained once, and our ViT learnt least from so few images, so it has the
+# least accuracy to lose. These runs cannot settle the claim, to which
+# [the paper's own numbers](second_look.ipynb#is-vit-always-the-worst) have one exception.
 #
-# ## Beside the paper's ranges
+# ## Our values beside the paper's ranges
 #
-# [The paper's four large benchmarks](../site/introduction.qmd#the-benchmarks) are IN-25, Living-17
-# and Nonliving-26, which group ImageNet's classes into supertypes, and iNat-25, which groups
-# iNaturalist's species. The paper's 0.70 is approximate. Keeping only the right answers lowers
-# MSP's AUROC a little in the paper. In the shipped runs it raises it, so our last row is negative.
+# The paper's 0.70 is approximate. Keeping only the right answers lowers MSP's AUROC a little in the
+# paper. In the shipped runs it raises it, so our last row is negative.
 
 # %%
 quantities = ["msp_auroc", "energy_auroc", "mahalanobis_auroc", "msp_tpr", "msp_correct_only_fall"]
-ranges = beside_paper(runs, quantities)
+ranges = beside_paper([run for run in runs if run.source == runs[0].source], quantities)
 caption = "The paper's ranges, and our values. TPR is in percent."
 table(ranges, caption, columns="model", points=True)
 
 # %% [markdown]
 # ## Answer
 
-# %%
-lines, most_flagged = [], 0
-for title, found in by_model(table_3, "metric", "score"):
-    best = found["value"]["novelty_auroc"].idxmax()
-    most_flagged = max(most_flagged, found["value"]["tpr"].max())
-    line = (
-        f"- {title}: the best score is {escape(label(best))}, with an AUROC of "
-        f"{estimate(found.loc['novelty_auroc', best], 2)}, and of "
-        f"{estimate(found.loc['correct_only_auroc', best], 2)} on right answers alone."
-    )
-    if ("novelty_auroc", "mahalanobis") in found.index and best != "mahalanobis":
-        line += f" Mahalanobis has {estimate(found.loc['novelty_auroc', 'mahalanobis'], 2)}."
-    lines.append(line)
-verdict = "mostly cannot" if most_flagged < 0.5 else "can partly"
+# %% tags=["answer"]
+means = over_repeats(table_3).pivot(
+    index=["benchmark", "model", "score"], columns="metric", values="value"
+)
+best = means.groupby(["benchmark", "model"]).max()
+verdict = "Mostly not" if best["tpr"].max() < 0.5 else "In part"
 say(
-    f"**Inputs of unseen subtypes {verdict} be flagged by these scores.** "
-    "At a false positive rate of 5%, the best one in "
-    f"Table 3 flags {points(most_flagged)}% of the unseen images.",
-    "\n".join(lines),
+    f"**{verdict}.** A model's best score has a novelty AUROC of {span(best['novelty_auroc'], 2)}, "
+    "where 0.5 is guessing. An alarm that flags 5% of the seen images catches at most "
+    f"{points(best['tpr'].max())}% of the unseen ones."
 )

@@ -14,32 +14,49 @@
 # ---
 
 # %% [markdown]
-# # Scorecard: the paper beside our results
+# # Scorecard: how much of the paper have we confirmed?
 #
-# How much of [the paper](../site/introduction.qmd) have we confirmed? We judge its ten main
-# findings, and then every number in it, from the shipped runs and any that you add. Of its
-# [five benchmarks](../site/introduction.qmd#the-benchmarks) we have trained **only on CIFAR-100**.
+# We judge the paper's ten main findings, and then every number in it. Of its
+# [five benchmarks](../site/introduction.qmd#the-benchmarks), the
+# [shipped runs](../docs/glossary.md#shipped-run) cover **only CIFAR-100**.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
-benchmark = "cifar100"  # the dataset
-models = ["alexnet", "resnet18"]  # the networks to compare
-split_seed = 0  # draws the seen and the unseen subtypes
-seed = 0  # the training seed
-cheap_model = "resnet9"  # the model of the experiments that need many runs
-backbone = "resnet18.a1_in1k"  # the pretrained network
-bins = 15  # of ECE and of reliability diagrams
+benchmark = "cifar100"  # the dataset (needs training)
+models = ["alexnet", "resnet18"]  # the networks to compare (needs training)
+split_seed = 0  # draws the seen and the unseen subtypes (needs training)
+seed = 0  # the training seed (needs training)
+cheap_model = "resnet9"  # the model of the experiments that need many runs (needs training)
+backbone = "resnet18.a1_in1k"  # the pretrained network (needs training)
+bins = 15  # how many confidence bins ECE uses
 resamples = 1000  # bootstrap resamples behind each 95% interval; this page uses 200 at most
 
 # %%
 import pandas as pd
 
 from subtype_shift.report.display import banner, say, table
-from subtype_shift.report.text import escape
+from subtype_shift.report.text import escape, listed
 from subtype_shift.scorecard import judge_findings, judge_numbers
 from subtype_shift.study.parameters import notebook_study
 
 study = notebook_study(globals())
+banner(study.runs_to_show())
+
+# %% [markdown]
+# ## The ten findings
+#
+# An experiment is one way of training one model on one benchmark, averaged over its
+# [splits](../docs/glossary.md#split) and seeds. We judge every experiment that bears on a finding,
+# including pretrained models, text and tables, but no [fold](../docs/glossary.md#fold) or
+# [remedy](remedies.ipynb). A finding **holds** if the whole
+# [interval](../docs/glossary.md#interval) agrees with it, is **inconclusive** if only the estimate
+# does, and otherwise fails.
+#
+# An experiment is a reproduction only on a benchmark and architecture on which the paper tested the
+# finding. Where a finding has reproductions, they alone decide its standing. The others are
+# extensions, which show how far it carries, but can neither confirm nor refute the paper.
+
+# %%
 judged = judge_findings(study)
 dataset = judged["benchmark"].replace("Tiny-ImageNet (extension)", "Tiny-ImageNet, 64 px")
 dataset = dataset.str.replace(" (extension)", "").str.removesuffix(", imported")
@@ -47,7 +64,6 @@ judged["experiment"] = judged["model"] + " on " + dataset
 
 
 # %%
-# | label: standings
 def in_words(finding: str, tests: pd.DataFrame) -> str:
     if tests["verdict"].isna().all():
         return f"- {finding}."
@@ -67,22 +83,14 @@ for standing, rows in judged.groupby("standing", observed=True):
 say(*paragraphs)
 
 # %% [markdown]
-# ## How a finding is judged
+# In the shipped runs, the correction fails only where
+# [temperature scaling widens the gap](rq3a_recalibration.ipynb#temperature-scaling-can-widen-the-gap).
+# The paper's main point, that a gap remains, holds there too. Pretraining narrows the paper's
+# calibration gap and ours [for different reasons](controls.ipynb#table-7-a-pretrained-backbone).
 #
-# An **experiment** is one way of training one model on one benchmark, averaged over its splits and
-# seeds. We judge every experiment that bears on a finding, pretrained models, text and tables
-# included. We leave out the cross-validation folds and the [remedies](remedies.ipynb), which set
-# out to change the result, and the small runs that vary *k* test only their own finding. A finding
-# **holds** if the whole [95% interval](intervals.ipynb) agrees with it, is **inconclusive** if only
-# the estimate does, and otherwise does not hold.
+# ## What each finding needs
 #
-# An experiment is a **reproduction** only on a benchmark and architecture on which the paper tested
-# the finding. Anywhere else it is an **extension**, which shows how far the finding carries, but
-# can neither confirm nor refute the paper's own result. Even CIFAR-100 can be an extension, since
-# the paper tests most findings only on its large benchmarks. Where a finding has reproductions,
-# they alone decide its standing.
-#
-# Where the paper states a finding in words, we had to set a threshold:
+# Where the paper states a finding in words, we had to set a threshold.
 #
 # | Chapter | To hold, the finding needs | The paper reports |
 # |---|---|---|
@@ -98,12 +106,9 @@ say(*paragraphs)
 # | | Pretraining narrows the calibration gap without closing it | By 6.4 points |
 #
 # The minimum of five supertypes was added after we had results. No ranking of four can be
-# significant, and it leaves out only NSL-KDD, whose ρ is positive.
-#
-# These are the main runs, and the folded table names every experiment.
-
-# %%
-banner(study.runs_to_show())
+# significant, and it leaves out only NSL-KDD, whose ρ is positive. The small runs that vary *k*
+# test only their own finding. CLINC150 tests the first finding on ten splits, and the others on
+# one.
 
 # %%
 caption = (
@@ -118,48 +123,29 @@ findings = tested.assign(
 table(findings, caption, points=True, collapsed=True)
 
 # %% [markdown]
-# In the shipped runs, the correction fails in one way only. Four models are slightly
-# *under*confident on seen subtypes, so their fitted temperature is below 1, and it widens the gap.
-# The paper's main point, that a gap remains, holds for all of them.
+# ## The paper's numbers
 #
-# Pretraining narrows the paper's calibration gap and ours for different reasons. The paper's
-# pretrained model loses more confidence on unseen subtypes. Ours does not, but
-# [loses less accuracy](controls.ipynb).
+# A language model extracted the numbers from our copy of the paper, which has the contents of no
+# table but Table 6. We score a run only if it has the paper's benchmark and architecture and is not
+# scaled down, and take the mean over its splits. A count that follows from a benchmark's list of
+# classes needs no run.
 #
-# ## How we compare the paper's numbers with ours
+# Ours agrees if it is within 3 percentage points, 0.03 of an AUROC, 0.1 of a correlation, 1 of a
+# *t* statistic, or 10% of a ratio, temperature or number of images. Other counts and upper bounds
+# get no tolerance. Like the thresholds above, these were fixed before any of our CIFAR-100 runs had
+# finished. They are strict: [another split](controls.ipynb#seeds-and-splits) can move a gap by more
+# than 3 points.
 #
-# Our copy of the paper has the contents of only one table, its Table 6, so we know the others only
-# from their captions and the text. A language model extracted the numbers. We compare each with
-# ours using the following tolerances. Like the thresholds above, they were fixed before any of our
-# CIFAR-100 runs had finished.
-#
-# | Kind of number | Ours agrees if it is within |
-# |---|---|
-# | Percentages and percentage points | 3 points |
-# | AUROC | 0.03 |
-# | Correlation | 0.1 |
-# | t statistic | 1 |
-# | Ratio, temperature, number of images | 10% |
-# | Any other count, a yes or no, an upper bound | no tolerance |
-#
-# We score a run only if it has the paper's **benchmark and architecture**, and is not scaled down.
-# A count that follows from a benchmark's list of classes, such as its number of subtypes, needs no
-# run. Many of the paper's numbers are ranges over several **pairs** of a benchmark and an
-# architecture. The tolerance is added at both ends of the range, and the number takes the worst
-# verdict among the pairs that we have run.
-#
-# Our number is the mean over the splits that have been run. Two-stage training has only one.
+# Many of the paper's numbers are ranges over several pairs of a benchmark and an architecture. Such
+# a number gets the tolerance at both ends, and the worst verdict among the pairs that we have run.
 #
 # | Verdict | Meaning |
 # |---|---|
 # | Matches | Every pair has been run, and agrees |
-# | Agrees so far | The pairs that we have run agree, and others are not run. A wide range is easy to agree with. |
-# | Same direction | A pair is outside the tolerance, but on the paper's side of "no effect": 0 for a gap, 1 for a ratio, 0.5 for an AUROC |
+# | Agrees so far | The pairs that we have run agree. A wide range is easy to agree with. |
+# | Same direction | A pair is outside the tolerance, but on the paper's side of no effect |
 # | Differs | A pair is outside the tolerance, and not on that side |
-# | Not run | We have no run of any of its pairs |
-#
-# The tolerance ignores our intervals, so it is strict:
-# [another draw of subtypes](controls.ipynb#seeds-and-splits) can move a gap by more than 3 points.
+# | Not run | We have run none of its pairs, though we may have tested the idea in an extension |
 
 # %%
 numbers = judge_numbers(study)
@@ -170,24 +156,11 @@ topics = [*each_claim["topic"].unique(), "All"]
 tally = tally.reindex(topics, columns=list(total.index), fill_value=0).reset_index()
 table(tally, "How many of the paper's numbers have each verdict.")
 
-# %%
-agreeing = each_claim[each_claim["verdict"].isin(["matches", "agrees so far"])]
-say(
-    f"**We can score {len(each_claim) - total['not run']} of the paper's {len(each_claim)} "
-    f"numbers, and {len(agreeing)} of those agree**, including "
-    f"{agreeing['topic'].eq('Datasets').sum()} that only describe a dataset. Outside the "
-    f"tolerance, {total['same direction']} go in the same direction and {total['differs']} differ. "
-    "Extensions are not scored, so a topic that we tested above can be *not run* here."
-)
-
 # %% [markdown]
 # ## Numbers that we have scored
 #
-# The rows are grouped by what the paper measured them on, and the brackets say where the paper
-# gives each number. A verdict belongs to the paper's number, not to the row: if one of our runs
-# misses a range, every row of that range says so. Accuracy, confidence and ECE are in percent, and
-# gaps in percentage points. *AURC* is the mean error rate as the least confident answers are
-# dropped one by one.
+# The rows are grouped by what the paper measured them on. Accuracy, confidence and ECE are in
+# percent, and [gaps](../docs/glossary.md#gap) in percentage points.
 
 # %%
 compared = ["verdict", "paper", "heading", "value", "digits"]
@@ -211,38 +184,44 @@ table(dataset_sizes, caption, columns="heading", collapsed=True)
 # %% [markdown]
 # ## Numbers that we have not run
 #
-# One command trains all the missing runs, on [one GPU or a cluster](../docs/scale.md). `DIR` is
-# your copy of the datasets.
+# One command trains all the missing runs, on [one GPU or a cluster](../docs/scale.md), with your
+# copy of the datasets in `DIR`. The web site also gives each number its own command, for only the
+# runs that it lacks.
 #
 # ```sh
 # subtype-shift reproduce -f params/paper.yml --data DIR --out my-site
 # ```
-#
-# To run one topic at a time, use the folded lists below. Their commands overlap, but a finished run
-# is not trained again.
+
 
 # %%
+def with_command(number: pd.Series) -> str:
+    name, scope, value = map(escape, number[["quantity", "measured in the paper on", "paper"]])
+    code = "\n".join(["```sh", *number["commands"], "```"])
+    return f"**{name}**, on {scope}. The paper has {value}.\n\n{code}"
+
+
 folded_lists = []
-for topic, rows in each_claim.groupby("topic", sort=False):
-    if commands := sorted(set(rows["commands"].sum())):
-        code = "\n".join(["```sh", *commands, "```"])
-        folded_lists.append(
-            f"<details><summary>Commands for {topic}</summary>\n\n{code}\n\n</details>"
-        )
+for topic, rows in each_claim[each_claim["commands"].map(len) > 0].groupby("topic", sort=False):
+    folded_lists.append(f"<details><summary>{topic}: {len(rows)} numbers</summary>")
+    folded_lists += [*rows.apply(with_command, axis=1), "</details>"]
 say(*folded_lists)
 
 # %% [markdown]
-# The last table lists the numbers that those runs would fill in. The *top bin* is the highest range
-# of confidence, and its share of the images is in percent. Other terms are defined in each topic's
-# chapter: the oracle in [RQ3a](rq3a_recalibration.ipynb), the detectors (MSP, energy and
-# Mahalanobis) and their TPR and FPR in [RQ3b](rq3b_detection.ipynb), and triage and the regression
-# in [Diversity](diversity.ipynb).
+# ## Answer
 
-# %%
-not_run = numbers.query("value.isna()")[["topic", "quantity", "measured in the paper on", "paper"]]
-table(
-    not_run,
-    "The paper's numbers that need a run which we lack.",
-    collapsed=True,
-    if_empty="None is left.",
+# %% tags=["answer"]
+# | label: standings
+standings = judged.drop_duplicates("finding")["standing"].value_counts(sort=False)
+reproduced, *others = standings
+words = ["supported in extensions only", "inconclusive somewhere", "failing somewhere", "not run"]
+rest = [f"{count} {word}" for count, word in zip(others, words, strict=True) if count]
+refuted = judged.query("evidence == 'reproduction' and verdict == 'does not hold'")["finding"]
+agreeing = each_claim[each_claim["verdict"].isin(["matches", "agrees so far"])]
+say(
+    f"**We reproduce {reproduced} of the paper's {standings.sum()} findings, and contradict "
+    f"{refuted.nunique() or 'none'} on its own benchmarks and networks.** "
+    + (f"That leaves {listed(rest)}. " if rest else "")
+    + f"We can score {len(each_claim) - total['not run']} of its {len(each_claim)} numbers, and "
+    f"{len(agreeing)} agree, of which {agreeing['topic'].eq('Datasets').sum()} only describe a "
+    "dataset."
 )

@@ -14,27 +14,19 @@
 # ---
 
 # %% [markdown]
-# # A second look at the paper's reasoning
+# # A second look: does the paper's reasoning hold?
 #
-# A model predicts **supertypes**, such as *fish*, and trains on only some of their **subtypes**:
-# trout may be *seen* in training, and shark *unseen*. The [paper](https://arxiv.org/abs/2608.00928)
-# that this book reproduces finds that on unseen subtypes, accuracy falls much further than
-# confidence does.
-#
-# We checked its reasoning as well as its numbers, and found six places where it claims more than
-# its argument shows. For each, we test whether that matters in practice. In the
-# [shipped runs](../site/introduction.qmd#the-benchmarks), none of the six overturns that finding.
-# [The chapter on calibration](rq1_calibration.ipynb) defines the metrics in full.
+# In six places the paper claims more than its argument shows. For each, we test whether that
+# matters in practice.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
-benchmark = "cifar100"  # the dataset
-models = ["alexnet", "resnet18"]  # the networks to compare
-split_seed = 0  # draws the seen and the unseen subtypes
-seed = 0  # the training seed
-cheap_model = "resnet9"  # the model that is trained on an uneven split
-backbone = "resnet18.a1_in1k"  # the pretrained network
-bins = 15  # of ECE and of reliability diagrams
+benchmark = "cifar100"  # the dataset (needs training)
+models = ["alexnet", "resnet18"]  # the networks to compare (needs training)
+split_seed = 0  # draws the seen and the unseen subtypes (needs training)
+seed = 0  # the training seed (needs training)
+backbone = "resnet18.a1_in1k"  # the pretrained network (needs training)
+bins = 15  # how many confidence bins ECE uses
 
 # %%
 import numpy as np
@@ -43,35 +35,31 @@ from scipy.stats import kendalltau
 
 from subtype_shift.analysis.breakdowns import reliability
 from subtype_shift.analysis.calibrators import Temperature
-from subtype_shift.analysis.diversity import spearman
 from subtype_shift.analysis.gaps import estimate_metrics, split_metrics
 from subtype_shift.analysis.ranking import auroc
 from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.data.class_lists import class_list
 from subtype_shift.predictions import Predictions
-from subtype_shift.report.display import banner, by_model, say, table
-from subtype_shift.report.text import escape, number, points
+from subtype_shift.report.display import banner, say, table
+from subtype_shift.report.text import escape, points, span
 from subtype_shift.runs import Run
 from subtype_shift.scorecard import claims
 from subtype_shift.study.parameters import notebook_study
-from subtype_shift.study.tidy import answers_of, collect, supertypes_of
+from subtype_shift.study.tidy import answers_of, collect
 
 study = notebook_study(globals())
 runs = study.runs_to_show()
+MODEL = ["benchmark", "model"]
 banner(runs, needs="seen_val")
 
 # %% [markdown]
 # ## Temperature scaling can reorder confidences
 #
-# [Temperature scaling](rq3a_recalibration.ipynb) divides a model's logits by one number, $T$. Two
-# metrics say how well confidence ranks right answers above wrong ones. **Failure AUROC** is the
-# chance that a right answer is more confident than a wrong one, so higher is better. **AURC** is
-# the error rate among the most confident answers, averaged over every cut-off, so lower is better.
-#
-# Both get worse on unseen subtypes. The paper argues that a temperature preserves order, and so
-# cannot repair them. It does preserve the order of the *classes* within an image. With three or
-# more classes, it need not preserve the order of *images* by confidence, as two made-up images
-# show.
+# [Failure AUROC](../docs/glossary.md#failure-auroc) falls on
+# [unseen subtypes](../docs/glossary.md#seen-and-unseen), and the paper argues that
+# [a temperature](../docs/glossary.md#temperature-scaling) preserves order, and so cannot repair it.
+# A temperature does preserve the order of the classes within an image. With three classes or more,
+# it need not preserve the order of images by confidence, as two made-up images show.
 
 # %%
 # | code-fold: show
@@ -86,65 +74,40 @@ say(
 )
 
 # %% [markdown]
-# In real models, we count the pairs of unseen images that swap places. One temperature is fitted on
-# validation images of seen subtypes, and the **oracle** on the unseen test images, so nobody could
-# deploy it. Both are fitted for likelihood, not for ranking.
+# In real models, we count the pairs of unseen images that swap places under the
+# [oracle](../docs/glossary.md#oracle) temperature, which is fitted for likelihood and not for
+# ranking.
 
 
 # %%
 def reordering_of(run: Run) -> pd.DataFrame:
-    temperatures = {
-        "none": Temperature(1.0),
-        "fitted on validation": Temperature.fit(run.predictions("seen_val")),
-        "oracle": Temperature.fit(run.unseen),
-    }
-    rows = []
-    for name, temperature in temperatures.items():
-        scaled = temperature(run.unseen)
-        # Kendall's tau is the share of pairs that keep their order, minus the share that swap.
-        swapped = (1 - kendalltau(run.unseen.log_odds, scaled.log_odds).statistic) / 2
-        found = {"temperature": temperature.value, "pairs reordered (%)": swapped}
-        found |= split_metrics(scaled, names=["auroc", "aurc"])
-        rows += [{"calibrator": name, "metric": k, "value": float(v)} for k, v in found.items()]
-    return pd.DataFrame(rows)
+    scaled = Temperature.fit(run.unseen)(run.unseen)
+    # Kendall's tau is the share of pairs that keep their order, minus the share that swap.
+    swapped = (1 - kendalltau(run.unseen.log_odds, scaled.log_odds).statistic) / 2
+    on_seen, on_unseen, rescaled = (
+        float(split_metrics(split, names=["auroc"])["auroc"])
+        for split in (run.seen, run.unseen, scaled)
+    )
+    found = {"pairs reordered (%)": swapped, "fall": on_seen - on_unseen}
+    found["regained"] = rescaled - on_unseen
+    return pd.DataFrame({"metric": list(found), "value": found.values()})
 
 
 reordering = collect(runs, reordering_of)
-caption = "The ranking of unseen images by confidence, under three temperatures."
-table(reordering, caption, columns="metric", points=True, digits={"auroc": 4, "aurc": 4})
-
-# %%
-aurocs = collect(runs, lambda run: estimate_metrics(run.seen, run.unseen, ["auroc"], resamples=0))
-lines, small = [], 0
-for (title, found), (_, ranking) in zip(
-    by_model(reordering, "metric", "calibrator"), by_model(aurocs, "split"), strict=True
-):
-    change = found["value"]["auroc", "oracle"] - found["value"]["auroc", "none"]
-    fall = ranking["value"]["gap"]
-    small += abs(change) < abs(fall) / 4
-    lines.append(f"- {title}: a change of {number(change)}, against a fall of {number(fall)}.")
-verdict = "stands" if small == len(lines) else "is in doubt"
-say(
-    f"The paper's conclusion, that no temperature repairs the ranking, {verdict}. In {small} of "
-    f"{len(lines)} cases, the oracle temperature changes unseen failure AUROC by less than a "
-    "quarter of its fall from seen to unseen subtypes.",
-    "\n".join(lines),
-)
+caption = "The fall in failure AUROC on unseen subtypes, and how much the oracle regains."
+table(reordering, caption, columns="metric", points=True, digits={"fall": 3, "regained": 3})
 
 # %% [markdown]
 # ## AURC mostly counts errors
 #
-# The paper cites AURC's rise on unseen subtypes as a sign that confidence ranks errors worse. But
-# AURC also rises when errors simply become more common. To separate the two, we reweight the
-# answers on *seen* subtypes until they are wrong as often as those on unseen ones. That leaves
-# their ranking, and so their AUROC, untouched. In the table, the step from a model's first row to
-# its second is due to the error rate, and the step to its third is due to the ranking. Two
-# [variants of AURC](rq1_calibration.ipynb) also rise with the error rate in the shipped runs: AUGRC
-# a lot, and excess AURC much less.
+# The paper cites AURC's rise as a sign that confidence ranks errors worse. But AURC also rises when
+# errors become more common. So we reweight the answers on seen subtypes until they are wrong as
+# often as those on unseen ones, which leaves their ranking untouched. The first step in the table
+# is due to the error rate, and the second to the ranking. Failure AUROC does not depend on the
+# error rate, and is the better evidence.
 
 
 # %%
-# | code-fold: show
 def aurc_in_two_steps(run: Run) -> pd.DataFrame:
     seen, unseen = run.seen, run.unseen
     seen_accuracy, unseen_accuracy = seen.weights @ seen.correct, unseen.weights @ unseen.correct
@@ -158,127 +121,59 @@ def aurc_in_two_steps(run: Run) -> pd.DataFrame:
         "seen, at unseen accuracy": (seen, seen.weights * factor),
         "unseen": (unseen, unseen.weights),
     }
-    names = ["auroc", "aurc", "excess_aurc", "augrc"]
-    rows = []
-    for step, (split, weights) in steps.items():
-        found = split_metrics(split, names=names, weights=weights)
-        rows += [(step, metric, float(value)) for metric, value in found.items()]
-    return pd.DataFrame(rows, columns=["split", "metric", "value"])
+    areas = [float(split_metrics(s, names=["aurc"], weights=w)["aurc"]) for s, w in steps.values()]
+    return pd.DataFrame({"split": list(steps), "value": areas})
 
 
 aurc_steps = collect(runs, aurc_in_two_steps)
-table(
-    aurc_steps,
-    "From seen to unseen in two steps: the error rate, then the ranking.",
-    columns="metric",
-)
-
-# %%
-lines = []
-for title, found in by_model(aurc_steps.query("metric == 'aurc'"), "split"):
-    on_seen, reweighted, on_unseen = found["value"]
-    share = (reweighted - on_seen) / (on_unseen - on_seen) if on_unseen > on_seen else np.nan
-    percent = f"{number(100 * share, 0)}%" if np.isfinite(share) else "undefined"
-    lines.append(f"- {title}: {percent}.")
-say("The error rate alone explains this share of the rise in AURC:", "\n".join(lines))
+table(aurc_steps, "AURC from seen to unseen subtypes, in two steps.", columns="split")
 
 # %% [markdown]
-# The paper's other measure, failure AUROC, does not depend on the error rate. It is the better
-# evidence that the ranking gets worse.
+# ## The calibration gap follows from the other two
 #
-# ## The calibration gap follows from the accuracy and confidence gaps
-#
-# From seen to unseen subtypes, the **accuracy gap** and the **confidence gap** are the falls in
-# accuracy and in mean confidence. The **calibration gap** is the rise in expected calibration error
-# (ECE). ECE sorts images into bins by confidence, and averages the absolute difference between each
-# bin's confidence and its accuracy. The paper checks its calibration gap with a second choice of
-# bins, and with two losses that need no bins: negative log-likelihood and the Brier score, the
-# squared error of the probabilities.
-#
-# Those checks add little. If every bin is overconfident, ECE is just mean confidence minus
-# accuracy, so the calibration gap is the accuracy gap minus the confidence gap, as the paper itself
-# notes. The choice of bins then hardly matters, and the two losses rise with the error rate anyway.
-# The real evidence is the accuracy gap and the confidence gap. In the shipped runs, their
-# difference is almost exactly the calibration gap, whether the bins have equal width or equal mass
-# (equal shares of the images).
+# The paper checks its [calibration gap](../docs/glossary.md#gap) with other bins, NLL and the Brier
+# score. Those checks add little. If every bin is
+# [overconfident](../docs/glossary.md#overconfidence), [ECE](../docs/glossary.md#ece) is mean
+# confidence minus accuracy, so the calibration gap is the accuracy gap minus the confidence gap, as
+# the paper itself notes. The bins then hardly matter, and the two losses rise with the error rate
+# anyway.
 
 
 # %%
-def three_routes(run: Run) -> pd.DataFrame:
-    names = ["overconfidence", "ece", "ece_equal_mass"]
-    gaps = estimate_metrics(run.seen, run.unseen, names, study.bins, 0).query("split == 'gap'")
-    titles = ["accuracy gap minus confidence gap", "with equal-width bins", "with equal-mass bins"]
-    found = dict(zip(titles, gaps["value"], strict=True))
+def shortcut_of(run: Run) -> pd.DataFrame:
+    gaps = estimate_metrics(run.seen, run.unseen, ["overconfidence", "ece"], study.bins, 0)
+    difference, calibration = gaps.query("split == 'gap'")["value"]
+    found = {"error": calibration - difference}
     for side, split in {"seen": run.seen, "unseen": run.unseen}.items():
         overconfident = reliability(split, study.bins, resamples=0).query("confidence > accuracy")
-        found[f"{side} images in overconfident bins (%)"] = overconfident["share"].sum()
+        found[side] = overconfident["share"].sum()
     return pd.DataFrame({"metric": list(found), "value": found.values()})
 
 
-routes = over_repeats(collect(runs, three_routes))[["benchmark", "model", "metric", "value"]]
-caption = (
-    "The calibration gap computed in three ways, in percentage points. The first two agree "
-    "exactly when all images are in overconfident equal-width bins."
+shortcut = over_repeats(collect(runs, shortcut_of)).pivot(
+    index=MODEL, columns="metric", values="value"
 )
-table(routes, caption, columns="metric", points=True)
+say(
+    f"Here, overconfident bins hold {span(shortcut['seen'])}% of the seen images and "
+    f"{span(shortcut['unseen'])}% of the unseen ones. The calibration gap is within "
+    f"{points(shortcut['error'].abs().max())} points of the difference between the other two."
+)
 
 # %% [markdown]
 # ## More subtypes come with more images
 #
-# The paper finds that supertypes with more seen subtypes are less **overconfident**: on unseen
-# subtypes, their mean confidence exceeds their accuracy by less. But on IN-25, its benchmark of 25
-# supertypes from ImageNet, such a supertype also has more training images, while the test set is
-# balanced. A model then mistakes rare classes for common ones, which alone could make the rare ones
-# overconfident.
-#
-# Tiny-ImageNet and our [uneven split of CIFAR-100](diversity.ipynb), whose supertypes differ in
-# their number of seen subtypes, have the same confound. To see how much it explains, the
-# **prior-corrected** version subtracts the log of each class's number of training images from its
-# logit. In the shipped runs, that weakens the relation and does not remove it. The paper's
-# [k-sweep](diversity.ipynb), which adds subtypes at a fixed number of images, avoids the confound.
-
-
-# %%
-def effect_of_prior(run: Run) -> pd.DataFrame:
-    rows = []
-    for version, corrected in {"as trained": False, "prior-corrected": True}.items():
-        supertypes = supertypes_of(run, study.bins, corrected)
-        by_count = supertypes.groupby("seen_subtypes")["overconfidence"].mean()
-        rows += [
-            (version, "rho", spearman(supertypes, "seen_subtypes")[0]),
-            (
-                version,
-                "extra overconfidence with fewest subtypes",
-                by_count.iloc[0] - by_count.iloc[-1],
-            ),
-        ]
-    return pd.DataFrame(rows, columns=["version", "metric", "value"])
-
-
-varied = [run for run in runs if run.seen_subtype_counts.nunique() > 1]
-uneven_runs = list(dict.fromkeys([*study.control_runs("uneven"), *varied]))
-prior = collect([run for run in uneven_runs if not run.imported], effect_of_prior)
-caption = (
-    "The rank correlation (ρ) of a supertype's number of seen subtypes with its overconfidence. "
-    "The last column is the overconfidence of the supertypes with the fewest, minus that of "
-    "those with the most, in percentage points."
-)
-table(
-    prior,
-    caption,
-    columns="metric",
-    points=True,
-    digits={"rho": 2},
-    if_empty="No uneven split has been run.",
-)
+# The paper finds that [supertypes](../docs/glossary.md#supertype) with more seen subtypes are less
+# overconfident. But on IN-25 they also have more training images, while the test set is balanced,
+# and that alone could make the rare classes overconfident. In the
+# [shipped runs](../docs/glossary.md#shipped-run),
+# [correcting for the class prior](diversity.ipynb#figure-5-does-the-number-of-seen-subtypes-predict-overconfidence)
+# weakens the relation and does not remove it. The paper's k-sweep avoids the confound.
 
 # %% [markdown]
 # ## Is ViT always the worst?
 #
-# The paper's Appendix H says that the vision transformer ViT-B/16 has the largest calibration gap
-# of its five architectures, on all three of
-# [its benchmarks from ImageNet](../site/introduction.qmd#the-benchmarks). Its own Table 6 covers
-# two of those benchmarks, Living-17 and Nonliving-26. This check uses **the paper's numbers only**.
+# The paper's Appendix H says that ViT-B/16 has the largest calibration gap of its five
+# architectures, on all three of its ImageNet benchmarks. Its own Table 6 covers two of them.
 
 # %%
 papers_gaps = claims("calibration_gap").query("benchmark in ['Living-17', 'Nonliving-26']")
@@ -289,28 +184,20 @@ caption = (
 table(papers_gaps, caption, columns="benchmark", points=True)
 
 # %% [markdown]
-# On Nonliving-26, ConvNeXt-T has a slightly larger gap than ViT, so the claim is not quite true.
-# The difference is far smaller than the spread over
-# [seeds and splits](controls.ipynb#seeds-and-splits). The lesson that the paper draws, that a newer
-# architecture is no safer, still holds. We also
-# [test the claim](rq3b_detection.ipynb#is-the-vision-transformers-gap-the-largest) on our own five
-# architectures.
+# On Nonliving-26, ConvNeXt-T's gap is slightly larger, though by far less than the spread over
+# [seeds and splits](controls.ipynb#seeds-and-splits). The paper's lesson, that a newer architecture
+# is no safer, still holds. We also
+# [test the claim on our own runs](rq3b_detection.ipynb#is-the-vision-transformers-gap-the-largest).
 #
-# ## The pretrained backbone has met the "unseen" subtypes
+# ## The pretrained backbone has met the unseen subtypes
 #
-# [One control](controls.ipynb) trains only a last layer on a **backbone**, a frozen network
-# pretrained on the 1,000 classes of ImageNet-1K. The paper finds that this narrows the calibration
-# gap and makes unseen subtypes detectable. But the backbone may know them already. According to
-# WordNet, the hierarchy of nouns behind ImageNet, 566 of IN-25's 3,872 unseen subtypes are kinds of
-# an ImageNet-1K class. The overlap is larger still on CIFAR-100, so there we can look for its
-# effect.
+# The paper finds that a [backbone](../docs/glossary.md#backbone) pretrained on ImageNet-1K narrows
+# the calibration gap and makes unseen subtypes detectable. But it may know them already: according
+# to WordNet, 566 of IN-25's 3,872 unseen subtypes are kinds of an ImageNet-1K class. The overlap is
+# larger still on CIFAR-100, so we look for its effect there.
 #
-# We divide the unseen subtypes by whether ImageNet-1K has them. For each group, the table gives the
-# accuracy gained over training from scratch, and the **novelty AUROC**: how well an image's
-# Mahalanobis distance from the training features
-# [tells unseen subtypes from seen ones](rq3b_detection.ipynb), where 0.5 is guessing. A language
-# model judged from the class names which subtypes ImageNet-1K lacks. The two groups also differ in
-# other ways, so this is only a hint. In the shipped runs, detection is weak in both.
+# A language model judged from the class names which subtypes ImageNet-1K lacks. The two groups also
+# differ in other ways, so this is only a hint.
 
 
 # %%
@@ -336,8 +223,8 @@ overlap = pd.DataFrame(
     columns=["in ImageNet-1K", "subtypes", "accuracy gained", "standard error", "novelty_auroc"],
 )
 caption = (
-    f"{compared}: the accuracy gained on unseen subtypes and its standard error, in percentage "
-    "points, and the novelty AUROC."
+    f"{compared}: the unseen accuracy gained over training from scratch, in percentage points, "
+    "and the novelty AUROC of Mahalanobis distance."
 )
 table(
     overlap,
@@ -359,3 +246,21 @@ if len(overlap) == 2:
         "the overlap explains what pretraining gains."
     )
 say(sentence)
+
+# %% [markdown]
+# ## Answer
+
+# %% tags=["answer"]
+ranking = over_repeats(reordering).pivot(index=MODEL, columns="metric", values="value")
+small = (ranking["regained"].abs() < ranking["fall"].abs() / 4).all()
+areas = over_repeats(aurc_steps).pivot(index=MODEL, columns="split", values="value")
+rise = areas["unseen"] - areas["seen"]
+share = (areas["seen, at unseen accuracy"] - areas["seen"]) / rise.where(rise > 0)
+verdict = "Its conclusion about ranking " + ("stands" if small else "is in doubt")
+verdict += ", but AURC overstates the evidence" if share.median() > 0.5 else ""
+say(
+    f"**{verdict}.** A temperature does reorder confidences, and changes failure AUROC by "
+    f"{span(ranking['regained'], 3)} against a fall of {span(ranking['fall'], 3)}. The share of "
+    f"AURC's rise that the error rate alone explains is {span(100 * share, 0)}"
+    f"{'%' if share.notna().any() else ''}."
+)

@@ -14,27 +14,19 @@
 # ---
 
 # %% [markdown]
-# # Splitting the data into seen and unseen subtypes
+# # How is the data split into seen and unseen subtypes?
 #
-# How do we test a model on subtypes that it has never met? A **supertype** is a class that the
-# model predicts, such as *fish*, and a **subtype** is a kind within it, such as trout or shark. We
-# divide the data twice. First, each supertype's subtypes are divided into **seen** ones, which the
-# model trains on, and **unseen** ones, which are kept for testing. Then the images of the seen
-# subtypes are divided three ways, so that training, validation and testing never share an image.
-#
-# | Split | Subtypes | What it is used for |
-# |---|---|---|
-# | `train` | seen | Fitting the weights |
-# | `seen_val` | seen | Choosing the epoch, and [recalibrating](rq3a_recalibration.ipynb) |
-# | `test_seen` | seen | Measuring the model on seen subtypes |
-# | `test_unseen` | unseen | Measuring the model on unseen subtypes |
+# We divide each [supertype](../docs/glossary.md#supertype)'s
+# [subtypes](../docs/glossary.md#subtype) into
+# [seen and unseen](../docs/glossary.md#seen-and-unseen) ones. The seen subtypes' images then go to
+# training, validation and testing, and the unseen subtypes' to testing alone.
 
 # %% tags=["parameters"]
 # Parameters. Any other name in docs/parameters.md can be added here, such as seeds = [0, 1, 2].
-benchmark = "cifar100"  # the dataset
-models = ["alexnet", "resnet18"]  # the networks to compare
-split_seed = 0  # draws the seen and the unseen subtypes
-seed = 0  # the training seed
+benchmark = "cifar100"  # the dataset (needs training)
+models = ["alexnet", "resnet18"]  # the networks to compare (needs training)
+split_seed = 0  # draws the seen and the unseen subtypes (needs training)
+seed = 0  # the training seed (needs training)
 
 # %%
 import hashlib
@@ -61,13 +53,11 @@ banner(runs, needs="images")
 # %% [markdown]
 # ## Choosing the seen subtypes of one supertype
 #
-# We shuffle a supertype's subtypes, and the first few become the seen ones: three of the five on
-# CIFAR-100, and about half on Tiny-ImageNet. To shuffle, we hash each name together with a number,
-# the **split seed**, and sort by the hash. The choice is therefore the same from any copy of the
-# dataset, in any row order, on any machine. Nothing is shuffled where the seen subtypes are listed
-# in advance, as in the ImageNet benchmarks of the [paper](https://arxiv.org/abs/2608.00928) that
-# this book reproduces, or in [a split of your own](../docs/datasets.md). In the code, the
-# `manifest` records each image's subtype and split.
+# We sort a supertype's subtypes by a hash of each name and the [split](../docs/glossary.md#split)
+# seed, and the first few are seen: three of five on CIFAR-100, and about half on Tiny-ImageNet. The
+# choice is therefore the same from any copy of the dataset, on any machine. Nothing is drawn where
+# the seen subtypes are listed in advance, as in the paper's ImageNet benchmarks or
+# [a split of your own](../docs/datasets.md).
 
 # %%
 # | code-fold: show
@@ -93,11 +83,9 @@ say(
 # %% [markdown]
 # ## Table 4: the sizes of the splits
 #
-# Tables and figures carry [the paper's numbering](../site/map.qmd). Our copy of the paper, which
-# lacks most of its tables, says how many of CIFAR-100's subtypes (Krizhevsky 2009) are seen but not
-# which, so we chose them with the shuffle above. [Seeds and
-# splits](controls.ipynb#seeds-and-splits) shows how much the choice matters. On CIFAR-100, both
-# test splits come from the official test images, so the unseen subtypes' training images go unused.
+# The paper says how many of CIFAR-100's subtypes (Krizhevsky 2009) are seen, but not which, and
+# [the choice matters](controls.ipynb#seeds-and-splits). Both of our test sets come from the
+# official test images, so the unseen subtypes' training images go unused.
 
 
 # %%
@@ -146,37 +134,29 @@ table(
 # %% [markdown]
 # ## Checking that no test data leaks into training
 #
-# No unseen subtype may be used for fitting, and no image may be in two splits. The library checks
-# both whenever a split is made or opened. The code below repeats those checks.
-#
-# On CIFAR-100 we compare images by a hash of their pixels. That matters, because ten official test
-# images are exact copies of training images. Each such test image trades places with another
-# training image of its subtype, so the splits keep their sizes. Tiny-ImageNet's few repeated files
-# get the same treatment.
+# The library makes these checks whenever a split is made or opened. On CIFAR-100 an image is
+# identified by a hash of its pixels, because ten official test images are exact copies of training
+# images. Each trades places with another training image of its subtype, as do Tiny-ImageNet's few
+# repeated files.
 
 # %%
 # | code-fold: show
+leaks = 0
 for run in runs:
-    rows = run.manifest.table
+    rows = run.manifest.table  # its column "source" identifies an image
     fitted_on = rows[rows["split"].isin(["train", "seen_val"])]
-    tested_on = rows.drop(fitted_on.index)
-    # No unseen subtype is used for fitting.
-    assert not fitted_on["subtype"].isin(run.manifest.unseen_subtypes).any()
-    # No image is in two splits. The column "source" identifies an image.
-    assert not fitted_on["source"].isin(tested_on["source"]).any()
-    assert fitted_on.groupby("source")["split"].nunique().max() == 1
-say("Both checks pass for every benchmark on this page.")
+    leaks += fitted_on["subtype"].isin(run.manifest.unseen_subtypes).sum()
+    leaks += fitted_on["source"].isin(rows.drop(fitted_on.index)["source"]).sum()
+    leaks += fitted_on.groupby("source")["split"].nunique().gt(1).sum()
+assert leaks == 0
 
 # %% [markdown]
 # ## Figure 1: confident mistakes on unseen subtypes
 #
-# A model's **answer** is the supertype that it finds most probable, and its **confidence** is that
-# probability. The paper's Figure 1 is an illustration. Ours uses real test images and a model's
-# real answers, chosen by a rule and not by eye. We rank the supertypes by the accuracy that they
-# lose on unseen subtypes, and show those a quarter, a half and three quarters of the way down that
-# ranking. For each subtype we show the right answer if the model usually gives it, and otherwise
-# its commonest mistake. Of the images that got that answer, we show the one with the median
-# confidence.
+# The paper's Figure 1 is an illustration. Ours has real answers, chosen by a rule. We rank the
+# supertypes by the accuracy that they lose, and take those a quarter, a half and three quarters of
+# the way down. A subtype shows the right answer if the model usually gives it, and otherwise its
+# commonest mistake, on the image with the median [confidence](../docs/glossary.md#confidence).
 
 
 # %%
@@ -213,12 +193,23 @@ credit = study.credit or "Its images may not be passed on, so they are left blan
 finish(figure, [f"{run.source}, with {run.title}"], credit=credit)
 
 # %% [markdown]
-# **Figure 1** names each image's subtype above it, and the model's answer below it. Seen subtypes
-# have blue frames, and unseen ones orange. A tick is the right supertype and a cross a wrong one;
-# confidence above 99% is shown as 99%. Look at the crosses on unseen subtypes: in the [shipped
-# runs](../site/introduction.qmd#the-benchmarks), many of those mistakes are made with high
-# confidence.
+# Above each image is its subtype, and below it the model's answer, with confidence above 99% shown
+# as 99%. In the [shipped runs](../docs/glossary.md#shipped-run), many of the mistakes on unseen
+# subtypes (orange frames) are made with high confidence.
 
 # %%
 figure_1 = examples[["split", "supertype", "subtype", "predicted", "confidence"]]
 table(figure_1, "Figure 1's answers. Confidence is in percent.", points=True, collapsed=True)
+
+# %% [markdown]
+# ## Answer
+
+# %% tags=["answer"]
+size = sizes(runs[0])
+say(
+    f"**By subtype first, and then by image.** On {escape(runs[0].source)}, a model learns "
+    f"{size['supertypes']} supertypes from {size['seen subtypes']:,} subtypes, and is tested on "
+    f"those and on {size['unseen subtypes']:,} others. In the {len(runs)} "
+    f"{'splits' if len(runs) > 1 else 'split'} on this page, {leaks or 'no'} test images or images "
+    "of unseen subtypes reach training or validation."
+)

@@ -16,9 +16,9 @@
 # %% [markdown]
 # # Start here
 #
-# These notebooks reproduce and extend the paper *Subtype Robustness Is Not Just Accuracy*. A
-# classifier learns "fish" from trout, and then meets a shark: a new kind, or **subtype**, of a class
-# that it knows. On such inputs its accuracy falls, and its confidence falls by much less.
+# These notebooks reproduce and extend the paper *Subtype Robustness Is Not Just Accuracy*. On a new
+# kind, or subtype, of a class that it knows, a classifier's accuracy falls, and its confidence falls
+# by much less. [The glossary](../docs/glossary.md) defines the terms.
 #
 # Click a title to open it. Each notebook already shows its results. To compute them again, choose
 # Run, then Run All Cells. That needs no dataset and no GPU. In the file list, open the `.ipynb`
@@ -45,7 +45,7 @@
 # - [Splits](splits.ipynb). How the subtypes are divided into seen and unseen.
 # - [Training](training.ipynb). The networks, and how they were trained.
 # - [RQ1: calibration](rq1_calibration.ipynb). Does confidence follow accuracy on unseen subtypes?
-# - [RQ2: corruption](rq2_corruption.ipynb). Would noise or blur that costs as much accuracy do the same?
+# - [RQ2: corruption](rq2_corruption.ipynb). Would corruption that costs as much accuracy do the same?
 # - [RQ3a: recalibration](rq3a_recalibration.ipynb). Does rescaling the model's confidence repair it?
 # - [RQ3b: detection](rq3b_detection.ipynb). Can inputs of unseen subtypes be flagged?
 # - [Diversity](diversity.ipynb). Which classes suffer most, and do more seen subtypes help?
@@ -54,10 +54,12 @@
 #
 # ## Beyond the paper
 #
+# - [Why](why.ipynb). Why does confidence not follow accuracy?
 # - [A second look](second_look.ipynb). Tests of the weaker steps in the paper's argument.
 # - [Confidence intervals](intervals.ipynb). How much the results depend on which subtypes were unseen.
 # - [Conformal prediction](conformal.ipynb). Do sets of labels keep their guarantee on unseen subtypes?
-# - [Remedies](remedies.ipynb). Can the failure be forecast and reduced, with no unseen data?
+# - [Forecast](forecast.ipynb). Can the gaps be forecast from seen subtypes alone?
+# - [Remedies](remedies.ipynb). A leaderboard of methods that reduce the failure.
 # - [Monitoring](monitor.ipynb). Can a new subtype be found without labels?
 # - [Foundation models](foundation_models.ipynb). Does a large pretrained model fail in the same way?
 # - [Text and tables](text_and_tables.ipynb). Does it happen on data other than images?

@@ -1,6 +1,7 @@
 """The notebooks' sources, and what they say about odd runs. nbval guards their real outputs."""
 
 import ast
+import dis
 import re
 from contextlib import suppress
 from dataclasses import replace
@@ -19,7 +20,7 @@ from subtype_shift.report import display
 from subtype_shift.report.tables import Table
 from subtype_shift.site.checks import book_notebooks, notebook_fault
 from subtype_shift.study import Study
-from subtype_shift.study.parameters import notebook_study
+from subtype_shift.study.parameters import INJECTED_HEADING, notebook_study
 
 NOTEBOOKS = [PROJECT / name for name in book_notebooks(PROJECT)]
 CONTENTS = PROJECT / "notebooks/start_here.ipynb"  # for JupyterLab; the site has its sidebar
@@ -27,18 +28,21 @@ CHAPTERS = [path for path in NOTEBOOKS if path.parent.name == "notebooks"]
 EACH = pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
 
 
-def shown(name, study):
+def shown(name, study, setup_again=False):
     """The text that a notebook's script displays for a study, without starting a kernel."""
-    namespace, outputs = {}, []
+    cells = jupytext.read(PROJECT / "notebooks" / f"{name}.pct.py").cells
+    parameters, setup, *rest = (cell.source for cell in cells if cell.cell_type == "code")
+    values = study.model_dump(mode="json", exclude_defaults=True).items()
+    injected = INJECTED_HEADING + "".join(f"{name} = {value!r}\n" for name, value in values)
+    namespace, outputs = session(parameters, injected), []
     with pytest.MonkeyPatch.context() as patch, plt.rc_context(), suppress(SystemExit):
         patch.setattr(display, "display", outputs.append)
-        for cell in jupytext.read(PROJECT / "notebooks" / f"{name}.pct.py").cells:
-            if "parameters" in cell.metadata.get("tags", []):
-                namespace |= study.model_dump()
-            elif cell.cell_type == "code":
-                for statement in ast.parse(cell.source).body:
-                    run = eval if isinstance(statement, ast.Expr) else exec
-                    outputs.append(run(ast.unparse(statement), namespace))
+        for statement in ast.parse("\n".join([setup, *rest])).body:
+            run = eval if isinstance(statement, ast.Expr) else exec
+            outputs.append(run(ast.unparse(statement), namespace))
+        if setup_again:
+            exec(setup, namespace)
+            assert notebook_study(namespace) == study
     plt.close("all")
     tables = [output for output in outputs if isinstance(output, Table)]
     texts = [output.data for output in outputs if isinstance(output, Markdown)]
@@ -56,6 +60,29 @@ def test_a_chapter_declares_a_few_parameters_with_their_defaults_and_a_comment(p
     exec("\n".join(lines), {}, defaults := {})
     assert heading.startswith("# Parameters. ") and all("  # " in line for line in lines)
     assert len(defaults) <= 10 and Study.from_values(defaults) == Study()
+    for line in lines:
+        if line.startswith(("benchmark =", "models =", "split_seed =", "seed =")):
+            assert line.endswith("(needs training)")
+
+
+@EACH
+def test_no_later_cell_rebinds_a_parameter(path):
+    def bound(source):
+        steps = dis.get_instructions(compile(source, path.name, "exec"))
+        return {step.argval for step in steps if step.opname in ("STORE_NAME", "STORE_GLOBAL")}
+
+    parameters, *later = (c.source for c in jupytext.read(path).cells if c.cell_type == "code")
+    assert "seed" in bound("for seed in []: pass")
+    assert not bound(parameters) & bound("\n".join(later))
+
+
+@EACH
+def test_a_chapter_ends_with_its_one_answer_and_shows_one_banner(path):
+    *_, heading, answer = cells = jupytext.read(path).cells
+    assert [cell for cell in cells if "answer" in cell.metadata.get("tags", [])] == [answer]
+    assert heading.source == "## Answer" and answer.outputs[0].data["text/markdown"]
+    outputs = (output for cell in cells for output in cell.get("outputs", []))
+    assert sum(o.data.get("text/markdown", "").count("> Computed from") for o in outputs) <= 1
 
 
 def session(*cells):
@@ -128,8 +155,39 @@ def test_the_book_has_every_notebook_and_maps_every_table_and_figure():
         *PROJECT.glob("notebooks/*.ipynb"),
         *PROJECT.glob("notebooks/[!.]*/*.ipynb"),
     }
-    mapped = re.findall(r"^\| (\w+ \d+) \|", (PROJECT / "site/map.qmd").read_text(), re.MULTILINE)
-    assert mapped == [f"Table {n}" for n in range(1, 13)] + [f"Figure {n}" for n in range(1, 7)]
+    mapped = dict(re.findall(r"\[(\w+ \d+)\]\(\S+#(\S+)\)", (PROJECT / "site/map.qmd").read_text()))
+    assert [*mapped] == [f"Table {n}" for n in range(1, 13)] + [f"Figure {n}" for n in range(1, 7)]
+    for name, anchor in mapped.items():
+        assert anchor.startswith(f"{anchor_of(name)}-")
+
+
+def anchor_of(heading):
+    """As Pandoc makes it."""
+    return "-".join(re.sub(r"[^\w\s.-]", "", heading).lower().split())
+
+
+def prose(path):
+    if path.suffix != ".ipynb":
+        return path.read_text()
+    return "\n".join(c.source for c in jupytext.read(path).cells if c.cell_type == "markdown")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [PROJECT / "index.qmd", *sorted(PROJECT.glob("site/*.qmd")), *CHAPTERS],
+    ids=lambda path: path.stem,
+)
+def test_a_link_to_a_section_finds_its_heading(path):
+    for page, anchor in re.findall(r"\]\((?!https:)([^)#]*)#([^)]+)\)", prose(path)):
+        headings = re.findall(r"(?m)^#+ (.*)", prose(path.parent / page if page else path))
+        assert anchor in map(anchor_of, headings), page
+
+
+def test_each_number_that_was_not_run_has_its_own_command():
+    cells = jupytext.read(PROJECT / "notebooks/scorecard.ipynb").cells
+    text = "\n".join(o.data["text/markdown"] for cell in cells for o in cell.get("outputs", []))
+    not_run = int(re.search(r"(?m)^\| All .*?(\d+) \|$", text)[1])
+    assert text.count("```sh\nsubtype-shift train -p benchmark") >= not_run > 0
 
 
 def test_the_contents_page_links_every_notebook():
@@ -159,7 +217,7 @@ ODD_MODELS = {
 @EACH
 def test_what_is_undefined_is_said_in_words(study, path, model):
     overwrite(study, ODD_MODELS[model])
-    text = shown(path.stem, study)
+    text = shown(path.stem, study, setup_again=model == "perfect")
     assert "do not count as reproducing" in text
     assert not re.search(r"\b(nan|inf)\b", text, re.IGNORECASE)
     if path.stem == "rq2_corruption":

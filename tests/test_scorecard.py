@@ -20,6 +20,7 @@ from subtype_shift.scorecard.verdicts import (
     verdict,
 )
 from subtype_shift.study import Study
+from subtype_shift.study.shipped import shipped_runs
 
 
 @pytest.mark.parametrize(
@@ -115,6 +116,24 @@ def test_every_claim_has_a_meaning_and_a_command():
     assert scored["claim"].nunique() == 215
     assert {claim.quantity.partition("/")[0] for claim in paper.statements()} == set(QUANTITIES)
     assert all(scored["commands"][scored["verdict"] == NOT_RUN])
+
+
+def test_a_mean_over_benchmarks_asks_only_for_the_runs_that_it_lacks():
+    *swept, last = paper.widest("mean_subtype_loss").cells
+    scored = scorecard.score({cell: {"subtype_loss": 0.1} for cell in swept} | {last: {}})
+    (commands,) = scored[scored["quantity"].str.contains("Mean .* subtype shift")]["commands"]
+    options = "-p benchmark inat25 -p models resnet50 --data DIR"
+    assert commands == [f"subtype-shift train {options} && subtype-shift corrupt {options}"]
+
+
+def test_text_is_judged_on_ten_splits_where_their_gaps_suffice():
+    (run,) = (run for run in shipped_runs("models") if run.title == "TF-IDF")
+    first, second = findings.FINDINGS[:2]
+    _, splits, estimates = findings._on_most_splits(first, run, 1, pd.DataFrame())
+    found = findings.outcome(first, estimates)
+    assert splits == 10 and found["verdict"] == findings.FAILS
+    assert found["value"] == approx(0.2006 - 0.3673 / 2, abs=1e-3)
+    assert findings._on_most_splits(second, run, 1, pd.DataFrame())[1] == 1
 
 
 def test_the_shipped_runs_measure_every_quantity_of_a_single_run():

@@ -57,8 +57,11 @@ def banner(runs: Sequence[Run], needs: Literal["images", "seen_val"] | None = No
                 "of predictions without them.",
             )
     sources = dict.fromkeys(run.source for run in runs)
-    parts = (_on_benchmark([run for run in runs if run.source == name]) for name in sources)
-    line = f"> Computed from {'; '.join(parts)}."
+    parts = dict(_on_benchmark([run for run in runs if run.source == name]) for name in sources)
+    if len(seeds := set(parts.values())) == 1:
+        line = f"> Computed from {'; '.join(parts)} ({seeds.pop()})."
+    else:
+        line = f"> Computed from {'; '.join(f'{what} ({how})' for what, how in parts.items())}."
     if reduced := [run for run in runs if run.synthetic or run.scaled_down]:
         which = "These" if len(reduced) == len(runs) else "Some of these"
         synthetic = any(run.synthetic for run in reduced)
@@ -81,7 +84,8 @@ def experiment_name(run: Run) -> str:
     return f"{run.title} ({', '.join(marks)})" if marks else run.title
 
 
-def _on_benchmark(runs: Sequence[Run]) -> str:
+def _on_benchmark(runs: Sequence[Run]) -> tuple[str, str]:
+    """Name one benchmark's models, and their seeds."""
     names = list(dict.fromkeys(map(experiment_name, runs)))
     models = f"{len(names)} models" if len(names) > MOST_NAMED else listed(map(escape, names))
     repeats = {(run.record.split.seed, run.spec.seed) for run in runs}
@@ -91,7 +95,7 @@ def _on_benchmark(runs: Sequence[Run]) -> str:
     present = {(experiment_name(run), run.record.split.seed, run.spec.seed) for run in runs}
     if len(present) < len(repeats) * len(names):
         notes.append("not all for every model")
-    return f"{models} on **{escape(runs[0].source)}** ({', '.join(notes)})"
+    return f"{models} on **{escape(runs[0].source)}**", ", ".join(notes)
 
 
 def _seeds(kind: str, seeds: set[int]) -> str:

@@ -18,7 +18,7 @@ from subtype_shift.scorecard import paper
 from subtype_shift.scorecard.evidence import Settings, cases, measure
 from subtype_shift.scorecard.quantities import group_of
 from subtype_shift.study import Study
-from subtype_shift.study.shipped import shipped_runs
+from subtype_shift.study.shipped import read_result, shipped_runs
 
 HOLDS, UNCLEAR, FAILS = VERDICTS = "holds", "inconclusive", "does not hold"
 REPRODUCED, EXTENSION_ONLY, MIXED, CONTRADICTED, NOT_RUN = STANDINGS = (
@@ -146,10 +146,13 @@ def judge_findings(study: Study) -> pd.DataFrame:
     }
     rows = []
     for finding in FINDINGS:
+        experiments = (
+            _on_most_splits(finding, *each) for each in measured[group_of(finding.claim)]
+        )
         tests = [
             {"benchmark": run.source, "model": experiment_name(run), "splits": splits}
             | {"evidence": _evidence(run, finding), **found, "digits": finding.digits}
-            for run, splits, estimates in measured[group_of(finding.claim)]
+            for run, splits, estimates in experiments
             if (found := outcome(finding, estimates))
         ]
         summary = {"finding": finding.statement, "standing": standing(tests)}
@@ -178,6 +181,22 @@ def _measured(
         if splits:
             stacked = pd.concat(frames, names=["split_seed", "seed"]).reset_index([0, 1])
             yield next(iter(repeats.values()))[-1], splits, over_repeats(stacked)
+
+
+def _on_most_splits(
+    finding: Finding, run: Run, splits: int, estimates: pd.DataFrame
+) -> tuple[Run, int, pd.DataFrame]:
+    """CLINC150 is shipped with the runs of one split, and the three gaps of ten. A finding that
+    needs only those gaps is judged on the ten."""
+    if run.shipped and run.record.split.benchmark == "clinc150":
+        rows = read_result("clinc150-diversity", "forecasts")
+        rows = rows[(rows["model"] == run.title) & (rows["n"] == run.seen_subtype_counts.max())]
+        gaps = rows.pivot(index="split_seed", columns="metric", values="truth").add_suffix("_gap")
+        gaps["confidence_beyond_half"] = gaps["confidence_gap"] - gaps["accuracy_gap"] / 2
+        if set(finding.needs) <= set(gaps):
+            stacked = gaps.reset_index().melt("split_seed", var_name="quantity")
+            return run, len(gaps), over_repeats(stacked)
+    return run, splits, estimates
 
 
 def _evidence(run: Run, finding: Finding) -> str:

@@ -139,6 +139,10 @@ def score(measured: Mapping[Cell, Values]) -> pd.DataFrame:
         worst = max((verdict(claim, v) for _, v in ours), key=VERDICTS.index, default=NOT_RUN)
         # A number that is pooled over cells waits only for the cells that have no run.
         pooled = claim.quantity.startswith("has_largest") or claim.quantity.endswith("_tracks_gap")
+        done: Collection[Cell] = measured if pooled else found
+        if claim.quantity.startswith("mean_"):
+            part = claim.quantity.removeprefix("mean_")
+            done = [cell for cell, values in measured.items() if part in values]
         described = {
             "claim": number,
             "topic": TOPICS[claim.topic],
@@ -147,7 +151,7 @@ def score(measured: Mapping[Cell, Values]) -> pd.DataFrame:
             "paper": str(claim),
             "pairs run": f"{run:d} of {covered}",
             "verdict": AGREES_SO_FAR if worst == MATCHES and run < covered else worst,
-            "commands": commands(claim, measured if pooled else found) if run < covered else [],
+            "commands": commands(claim, done) if run < covered else [],
             "digits": quantity(claim.quantity).unit.digits,
         }
         rows += [described | {"our run": name, "value": v} for name, v in ours or [("", np.nan)]]
