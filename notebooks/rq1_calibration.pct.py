@@ -47,7 +47,7 @@ from subtype_shift.report.figures import (
     finish,
     line_with_band,
 )
-from subtype_shift.report.text import number, points, readable, span
+from subtype_shift.report.text import escape, number, points, readable, span
 from subtype_shift.scorecard import beside_paper, claims
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.tidy import RUN, answers_of, collect, collect_splits
@@ -346,8 +346,10 @@ elif lagging.any():
     verdict = "Not in every case"
 else:
     verdict = "These runs do not show confidence lagging behind accuracy"
+here = gap.loc[own[0].source]
 say(
-    f"**{verdict}.** The accuracy gap is {span(gap['accuracy'])} points, the confidence gap "
-    f"{span(gap['confidence'])}, and the calibration gap {span(gap['ece'])}. In {lagging.sum()} of "
-    f"{len(lagging)} cases, accuracy clearly falls, confidence falls by less, and ECE clearly rises."
+    f"**{verdict}.** On {escape(own[0].source)}, the accuracy gap is {span(here['accuracy'])} points, "
+    f"the confidence gap {span(here['confidence'])}, and the calibration gap {span(here['ece'])}. "
+    f"In {lagging.sum()} of the {len(lagging)} cases on this page, accuracy clearly falls, confidence "
+    "falls by less, and ECE clearly rises."
 )

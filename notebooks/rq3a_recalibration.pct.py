@@ -300,14 +300,13 @@ gaps = over_repeats(table_2.query("split == 'gap'")).pivot(
     index=["benchmark", "model"], columns="calibrator"
 )
 still_open = gaps["low"].drop(columns="none").min(axis=1) > 0
-after = (
-    f"{span(gaps['value'][name])} with {escape(label(name).lower())}"
-    for name in fits
-    if name != "none"
-)
+here = gaps["value"].loc[own[0].source]
+after = [
+    f"{span(here[name])} with {escape(label(name).lower())}" for name in fits if name != "none"
+]
 say(
-    f"**{'No' if still_open.all() else 'Possibly'}.** The calibration gap is "
-    f"{span(gaps['value']['none'])} points as trained, {listed(after)}: clearly above zero in "
-    f"{still_open.sum()} of {len(still_open)} cases. Of all {len(effects)} models that we "
-    f"check, temperature scaling widens it for {len(widened) or 'none'}."
+    f"**{'No' if still_open.all() else 'Possibly'}.** On {escape(own[0].source)}, the calibration gap "
+    f"is {span(here['none'])} points as trained, {listed(after)}. It stays clearly above zero in "
+    f"{still_open.sum()} of Table 2's {len(still_open)} cases, and temperature scaling widens it for "
+    f"{len(widened) or 'none'} of the {len(effects)} models that we check."
 )

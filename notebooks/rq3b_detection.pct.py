@@ -46,7 +46,7 @@ from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.predictions import Predictions
 from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import THEME, finish
-from subtype_shift.report.text import label, points, span
+from subtype_shift.report.text import escape, label, points, span
 from subtype_shift.runs import Run
 from subtype_shift.scorecard import beside_paper
 from subtype_shift.study.parameters import notebook_study
@@ -265,10 +265,10 @@ table(ranges, caption, columns="model", points=True)
 means = over_repeats(table_3).pivot(
     index=["benchmark", "model", "score"], columns="metric", values="value"
 )
-best = means.groupby(["benchmark", "model"]).max()
+best = means.loc[runs[0].source].groupby("model").max()
 verdict = "Mostly not" if best["tpr"].max() < 0.5 else "In part"
 say(
-    f"**{verdict}.** A model's best score has a novelty AUROC of {span(best['novelty_auroc'], 2)}, "
-    "where 0.5 is guessing. An alarm that flags 5% of the seen images catches at most "
-    f"{points(best['tpr'].max())}% of the unseen ones."
+    f"**{verdict}.** On {escape(runs[0].source)}, a model's best score has a novelty AUROC of "
+    f"{span(best['novelty_auroc'], 2)}, where 0.5 is guessing. An alarm that flags 5% of the seen "
+    f"images catches at most {points(best['tpr'].max())}% of the unseen ones."
 )

@@ -36,7 +36,7 @@ from subtype_shift.analysis.gaps import split_metrics
 from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import THEME, finish
-from subtype_shift.report.text import span
+from subtype_shift.report.text import escape, span
 from subtype_shift.runs import Run
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.tidy import RUN, collect
@@ -198,8 +198,9 @@ tested = over_repeats(on_seen.query("split == 'test_seen'")).pivot(
     index=["benchmark", "model"], columns="metric", values="value"
 )
 excess = tested["confidence"] - tested["accuracy"]
+accuracy = tested["accuracy"].loc[runs[0].source]
 say(
-    f"**They are right on {span(tested['accuracy'])}% of test images of seen subtypes.** Before "
-    f"meeting any unseen subtype, {(excess > 0).sum()} of {len(excess)} are already overconfident: "
+    f"**On {escape(runs[0].source)}, they are {span(accuracy)}% accurate.** Before meeting any unseen "
+    f"subtype, {(excess > 0).sum()} of the {len(excess)} on this page are already overconfident: "
     f"confidence minus accuracy is {span(excess)} points."
 )

@@ -72,6 +72,6 @@ def test_a_chapter_averages_over_split_seeds():
     gaps = [run.seen.correct.mean() - run.unseen.correct.mean() for run in study.runs()]
     for name in ("splits", "training", "conformal", "diversity", "second_look"):
         assert "split seeds 0, 1 and 2" in shown(name, study)
-    assert f"The accuracy gap is {100 * sum(gaps) / 3:.1f} points" in shown(
+    assert f"the accuracy gap is {100 * sum(gaps) / 3:.1f} points" in shown(
         "rq1_calibration", study
     )
