@@ -25,6 +25,7 @@ SECTIONS = {
         "remedies.choosing": "recommend Recommendation",
     },
     "Remedies": {
+        "remedies.leaderboard": "Leaderboard",
         "remedies.comparison": "Comparison",
         "remedies.calibrators": "stand_in_threshold",
         "remedies.detectors": "nearest_neighbours relative_mahalanobis",

@@ -4,7 +4,7 @@ Text and names here are raw. Each output format escapes them in its own way.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from subtype_shift.auditing.evidence import effective_rows
 from subtype_shift.auditing.findings import Findings, wide
 from subtype_shift.auditing.verdict import SMALLEST_RISE
 from subtype_shift.auditing.wording import WEIGHTS, percent, rule_sentences
-from subtype_shift.report.tables import Table, table
+from subtype_shift.report.tables import PERCENT, Table, table
 from subtype_shift.report.text import label, points
 
 CALIBRATORS = {
@@ -55,7 +55,8 @@ class Section:
         return self._formatted(self.frame[first:last].drop(columns="Caveat", errors="ignore"))
 
     def _formatted(self, frame: pd.DataFrame) -> Table:
-        return table(frame, digits={name: self.digits.get(name, 1) for name in frame.columns})
+        digits = {name: self.digits.get(name, 1) for name in frame.columns}
+        return replace(table(frame, digits=digits), unit=PERCENT)
 
 
 def _metric_rows(found: Findings, *metrics: str) -> pd.DataFrame:
