@@ -8,7 +8,7 @@
 #       format_name: percent
 #       format_version: '1.3'
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -41,9 +41,10 @@ from scipy.stats import ttest_rel
 
 from subtype_shift.analysis.diversity import gaps_by_distance, spearman
 from subtype_shift.analysis.gaps import estimate_metrics
-from subtype_shift.report.display import banner, by_model, say, table
+from subtype_shift.analysis.repeats import over_repeats
+from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import MARKERS, THEME, finish
-from subtype_shift.report.text import estimate, readable, span
+from subtype_shift.report.text import escape, estimate, readable, span
 from subtype_shift.runs import Run
 from subtype_shift.scorecard import beside_paper, claims
 from subtype_shift.study.parameters import notebook_study
@@ -284,10 +285,14 @@ else:
         f"correlation of their number with overconfidence is {span(tests['rho'], 2)}, and "
         f"significantly negative in {significant} of {len(tests)} runs."
     )
-changes = []
-for title, found in by_model(table_12, "metric", "split", "k") if baseline else ():
-    if len(change := found.loc["change in overconfidence", "unseen"]) > 1:
-        changes.append(f"by {estimate(change.iloc[-1])} points for {title.replace('**', '')}")
+change = table_12.query("metric == 'change in overconfidence'")
+changes = [
+    f"by {estimate(rows.iloc[-1])} points for {escape(model)} on {escape(dataset)}"
+    for (dataset, model), rows in (
+        over_repeats(change).groupby(["benchmark", "model"], sort=False) if baseline else ()
+    )
+    if len(rows) > 1
+]
 if changes:
     answer += (
         " With more seen subtypes and no more images, overconfidence changes "

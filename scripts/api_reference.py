@@ -62,7 +62,7 @@ SECTIONS = {
         "analysis.conformal": "calibration_scores threshold outcomes_at",
     },
     "Showing results": {
-        "report.display": "table say banner by_model require",
+        "report.display": "table say banner require",
         "report.exports": "read_tables",
         "report.text": "points number estimate label readable listed escape",
         "report.figures": "THEME MARKERS finish diagonal dots_with_intervals line_with_band",

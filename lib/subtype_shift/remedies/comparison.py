@@ -14,7 +14,7 @@ from subtype_shift.analysis.detection import novelty_auroc, novelty_scores
 from subtype_shift.analysis.gaps import HEADLINE, measurer
 from subtype_shift.analysis.ranking import auroc
 from subtype_shift.analysis.resampling import MOST_RESAMPLES, with_intervals
-from subtype_shift.data.folds import TOO_FEW_SEEN_SUBTYPES, fold_of_subtypes
+from subtype_shift.data.folds import TOO_FEW_SEEN_SUBTYPES, fold_of_subtypes, held_out_split
 from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.predictions import SPLITS, Outputs, Predictions, pooled
 from subtype_shift.remedies.calibrators import StandInTemperature, stand_in_threshold
@@ -96,6 +96,7 @@ class Comparison:
         self.own = {PLAIN: study.own_calibrators()}
         self.fits = {k: candidates(folds, self.own.get(k, {})) for k, folds in self.folds.items()}
         self.fits[PLAIN].setdefault(ISOTONIC, own_methods.checked_calibrator(ISOTONIC))
+        self._reasons = dict[Method, str | None]()
         self.scores = tuple(dict.fromkeys((MAX_LOGIT, *study.scores)))
         self.methods = [
             Method(training, each)
@@ -154,6 +155,11 @@ class Comparison:
 
     def lacking(self, method: Method) -> str | None:
         """Why a method has no result."""
+        if method not in self._reasons:
+            self._reasons[method] = self._reason(method)
+        return self._reasons[method]
+
+    def _reason(self, method: Method) -> str | None:
         if method == ORACLE or method.calibration in self.fits.get(method.training, ()):
             return None
         if method.calibration in self.scores:
@@ -284,7 +290,7 @@ class Comparison:
         if method.calibration in (*study.calibrators, *study.scores):
             return np.nan, np.nan
         uses_folds = method == SECOND_OPINION or method.calibration in FROM_FOLDS
-        folds, networks = training.folds() if uses_folds else [], len(training.repeats)
+        folds, networks = self.folds[method.training] if uses_folds else [], len(training.repeats)
         if self.run.imported:  # nothing is known of its training, so count the models
             return networks + len(folds), networks
         one_pass = 1 / self.run.record.spec.recipe.epochs
@@ -292,10 +298,14 @@ class Comparison:
             return one_pass, 1
         if training.mixing != study.mixing and method.training not in controls.REMEDY_TRAININGS:
             return np.nan, 1
-        own = len(self.run.manifest.rows("train")) if folds else 1
-        cost = networks + sum(len(run.manifest.rows("train")) for run in folds) / own
-        cost *= TRAINING_COSTS.get(method.training, 1)
+        cost = networks * TRAINING_COSTS.get(method.training, 1) + (self._fold_cost if folds else 0)
         return (cost + one_pass, 2) if method == SECOND_OPINION else (cost, networks)
+
+    @cached_property
+    def _fold_cost(self) -> float:
+        whole = self.run.manifest
+        folds = (held_out_split(whole, fold) for fold in set(fold_of_subtypes(whole).values()))
+        return sum(len(fold.rows("train")) for fold in folds) / len(whole.rows("train"))
 
     @staticmethod
     def _detectors(model: Outputs, folds: list[Outputs]) -> dict[str, Pair]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from subtype_shift.analysis.repeats import ESTIMATE, over_repeats
 from subtype_shift.analysis.resampling import MOST_RESAMPLES
-from subtype_shift.remedies.comparison import Comparison, against_baseline
+from subtype_shift.remedies.comparison import Comparison, Values, against_baseline
 from subtype_shift.remedies.methods import BACKBONE, BASELINE, ORACLE, SECOND_OPINION, Method
 from subtype_shift.study import Study, controls
 from subtype_shift.study.shipped import read_result
@@ -74,7 +74,7 @@ class Leaderboard:
         present, reasons = self._measured.groupby("repeat", sort=False)["method"], defaultdict(list)
         for comparison, (_, names) in zip(self.comparisons, present, strict=True):
             for name in self.methods.keys() - set(names):
-                reasons[name].append(comparison.lacking(self.methods[name]))
+                reasons[name].append(str(comparison.lacking(self.methods[name])))
         return {n: "\n".join(dict.fromkeys(reasons[n])) for n in self.methods if n in reasons}
 
     @cached_property
@@ -105,11 +105,17 @@ class Leaderboard:
     def ranking(self) -> pd.DataFrame:
         """The leaderboard, for `table(..., columns="metric", points=True)`. It is sorted by the
         worse of seen and unseen ECE, with the oracle last. Only the differences keep intervals."""
-        means = self.means.set_index(["metric", "split", "method"]).sort_index()
-        worse = means.loc["worse_ece", "both"]["value"].drop(ORACLE.name).fillna(np.inf)
+
+        def by_method(metric: str, split: str) -> pd.DataFrame:
+            means = self.means
+            return means[(means["metric"] == metric) & (means["split"] == split)].set_index(
+                "method"
+            )
+
+        worse = by_method("worse_ece", "both")["value"].drop(ORACLE.name).fillna(np.inf)
         order, parts = [*worse.sort_values(kind="stable").index, ORACLE.name], []
         for heading, (metric, split, digits) in COLUMNS.items():
-            part = means.loc[metric, split].reindex(order).assign(metric=heading, digits=digits)
+            part = by_method(metric, split).reindex(order).assign(metric=heading, digits=digits)
             if not metric.endswith("_change"):
                 part[["low", "high"]] = np.nan
             parts.append(part.assign(place=range(len(order))).astype({"digits": float}))
@@ -135,14 +141,17 @@ def _with_published(comparison: Comparison, resamples: int) -> pd.DataFrame:
     if same and not study.calibrators and comparison.lacking(SECOND_OPINION):
         own = pd.concat([own.query("metric != 'recommended'"), stored[is_vote]])  # it had all runs
     stored = stored[~is_vote]
-    values = own.set_index(["method", "metric", "split"])["value"]
-    baseline = dict(values.xs(BASELINE.name).items())
-    added = []
-    for name, rows in stored[stored["method"].isin(names)].groupby("method", sort=False):
-        found = dict(rows.set_index(["metric", "split"])["value"].items())
-        found |= against_baseline(found, baseline)
-        added += [(name, *key, value) for key, value in found.items()]
+    baseline, added = _values(own, BASELINE.name), []
+    for name in names:
+        if found := _values(stored, name):
+            found |= against_baseline(found, baseline)
+            added += [(name, *key, value) for key, value in found.items()]
     return pd.concat([own, pd.DataFrame(added, columns=["method", "metric", "split", "value"])])
+
+
+def _values(estimates: pd.DataFrame, method: str) -> Values:
+    rows = estimates.loc[estimates["method"] == method, ["metric", "split", "value"]]
+    return {(metric, split): value for metric, split, value in rows.to_numpy()}
 
 
 def _is_fixed(method: Method) -> bool:

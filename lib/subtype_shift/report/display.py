@@ -1,19 +1,17 @@
 """What a notebook shows, as Markdown, which nbval compares and every viewer renders offline."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
-import pandas as pd
 from IPython.display import Markdown, display
 
-from subtype_shift.analysis.repeats import ESTIMATE, MODEL, over_repeats
 from subtype_shift.report.tables import table
 from subtype_shift.report.text import escape, listed
 from subtype_shift.runs import Run
 from subtype_shift.runs.recipes import TUNABLE, usual_recipe
 
-__all__ = ["banner", "by_model", "require", "say", "table"]
+__all__ = ["banner", "require", "say", "table"]
 
 MOST_NAMED = 3  # models of one benchmark; a banner counts any more
 
@@ -29,17 +27,6 @@ def require(condition: object, *reasons: str) -> None:
     if not condition:
         display(say(*reasons))
         sys.exit(0)
-
-
-def by_model(estimates: pd.DataFrame, *keys: str) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Yield "**MODEL** on BENCHMARK", and that model's estimates indexed by `keys`.
-
-    Repeated runs are averaged by `over_repeats`.
-    """
-    averaged = over_repeats(estimates)
-    for (benchmark, model), rows in averaged.groupby(MODEL, sort=False):
-        found = rows.set_index(list(keys))[ESTIMATE]
-        yield f"**{escape(model)}** on {escape(benchmark)}", found.sort_index()
 
 
 def banner(runs: Sequence[Run], needs: Literal["images", "seen_val"] | None = None) -> Markdown:

@@ -144,9 +144,8 @@ class Table:
         # Without a byte order mark, Excel reads UTF-8 in the system's own encoding.
         if path_or_buf is None:
             return csv if csv.isascii() else f"\ufeff{csv}"
-        safe.to_csv(
-            path_or_buf, **{"encoding": "utf-8" if csv.isascii() else "utf-8-sig"} | settings
-        )
+        settings.setdefault("encoding", "utf-8" if csv.isascii() else "utf-8-sig")
+        safe.to_csv(path_or_buf, **settings)
         return None
 
     @property

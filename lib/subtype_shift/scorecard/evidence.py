@@ -207,7 +207,7 @@ def beside_paper(
         found = pd.concat(measure(group, settings, run) for group in set(map(group_of, quantities)))
         value = dict(zip(found["quantity"], found["value"], strict=True))
         return pd.DataFrame(
-            {"quantity": quantity(name).label, "paper": str(paper.widest(name))}
+            {"quantity": quantity(name).label, "paper": paper.widest(name).with_unit}
             | {"measured in the paper on": paper.widest(name).scope}
             | {"value": value.get(name, np.nan), "digits": quantity(name).unit.digits}
             for name in quantities

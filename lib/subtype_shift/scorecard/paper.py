@@ -53,6 +53,11 @@ class Claim(NamedTuple):
         models = {"all": "every model", "primary": primary, **BUILT_IN}
         return f"{where}; {models[self.models]}" if self.models in models else where
 
+    @property
+    def with_unit(self) -> str:
+        """For a table whose CSV has our values as fractions."""
+        return f"{self}%" if quantity(self.quantity).unit == POINTS else str(self)
+
     def __str__(self) -> str:
         text = "≤ " + self.text[2:] if self.text.startswith("..") else self.text
         text = re.sub(r"(?<![\d.])\d{4,}", lambda count: f"{int(count[0]):,}", text)

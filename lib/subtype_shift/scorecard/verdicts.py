@@ -148,7 +148,7 @@ def score(measured: Mapping[Cell, Values]) -> pd.DataFrame:
             "topic": TOPICS[claim.topic],
             "quantity": f"{quantity(claim.quantity).label} ({claim.where})",
             "measured in the paper on": claim.scope,
-            "paper": str(claim),
+            "paper": claim.with_unit,
             "pairs run": f"{run:d} of {covered}",
             "verdict": AGREES_SO_FAR if worst == MATCHES and run < covered else worst,
             "commands": commands(claim, done) if run < covered else [],
