@@ -113,13 +113,55 @@ local function printed_div(div)
   if div.classes:includes("answer") then return call("answer", div) end
 end
 
+-- A paragraph that is all bold, or ends in a colon, stays with what follows it.
+local function printed_paragraph(paragraph)
+  local first, text = paragraph.content[1].t, pandoc.utils.stringify(paragraph)
+  if first == "Image" then return call("drawing", paragraph) end
+  if first == "Strong" and #paragraph.content == 1 or text:match(":$") then
+    return call("block(sticky: true)", paragraph)
+  end
+end
+
+local PAGE, PADDING, SHORT = 111, 2.5, 26 -- in the widths of a table's digits
+
+local function length(text)
+  local wide, narrow = select(2, text:gsub("[%umw]", "")), select(2, text:gsub("[ .,%[%]il]", ""))
+  return utf8.len(text) + 0.55 * wide - 0.35 * narrow + PADDING
+end
+
+-- Typst would narrow the columns of a wide table equally. Headings and prose should wrap first.
+local function fit_columns(t)
+  local least, most, sum_least, sum_most = {}, {}, 0, 0
+  for column = 1, #t.colspecs do
+    local cell = t.head.rows[1] and t.head.rows[1].cells[column]
+    local heading = cell and pandoc.utils.stringify(cell.contents) or ""
+    least[column], most[column] = 0, 1.15 * length(heading) -- it is bold
+    for word in heading:gmatch("%S+") do
+      least[column] = math.max(least[column], 1.15 * length(word))
+    end
+    for _, row in ipairs(t.bodies[1] and t.bodies[1].body or {}) do
+      if #row.cells == #t.colspecs then
+        local needed = length(pandoc.utils.stringify(row.cells[column].contents))
+        least[column] = math.max(least[column], math.min(needed, SHORT))
+        most[column] = math.max(most[column], needed)
+      end
+    end
+    sum_least, sum_most = sum_least + least[column], sum_most + most[column]
+  end
+  local share = math.max(0, PAGE - sum_least) / math.max(1, sum_most - sum_least)
+  for column, settings in ipairs(t.colspecs) do
+    local width = least[column] + share * (most[column] - least[column])
+    settings[2] = sum_most > PAGE and width / math.max(PAGE, sum_least) or nil
+  end
+end
+
 -- The paragraph in italics above a table is its caption.
 local function with_printed_tables(blocks)
   local printed = pandoc.Blocks({})
   for place, block in ipairs(blocks) do
     if block.t == "Table" then
       local t, above = with_group_rows(block), blocks[place - 1]
-      for _, column in ipairs(t.colspecs) do column[2] = nil end -- Typst fits them to their content
+      fit_columns(t)
       local is_caption = above and above.t == "Para" and above.content[1].t == "Emph"
       printed:extend(call("captioned", is_caption and printed:remove() or {}, t))
     else
@@ -136,22 +178,6 @@ local function has(block, kinds)
   end
   pandoc.Blocks({ block }):walk(filter)
   return found
-end
-
--- The paragraph below a figure says what it shows, so the two move together.
-local function with_printed_figures(document)
-  local blocks, printed = document.blocks, pandoc.Blocks({})
-  for place, block in ipairs(blocks) do
-    if block.t == "Div" and has(block, { "Image" }) then
-      local legend = blocks[place + 1] and blocks[place + 1].t == "Para" and blocks:remove(place + 1)
-      local may_float = legend and blocks[place - 1].t ~= "Header" or false
-      printed:extend(call(("drawing(%s)"):format(may_float), block, legend or {}))
-    else
-      printed:insert(block)
-    end
-  end
-  document.blocks = printed
-  return document
 end
 
 -- Cells that have nothing left to print are dropped, and so are the headings that they leave bare.
@@ -228,6 +254,6 @@ end
 return {
   { Blocks = without_details, CodeBlock = without_folded_code, Div = printed_div },
   { Pandoc = without_empty_sections },
-  { Blocks = with_printed_tables, Pandoc = with_printed_figures },
   { Pandoc = with_printed_links },
+  { Blocks = with_printed_tables, Para = printed_paragraph },
 }

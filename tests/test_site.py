@@ -136,14 +136,14 @@ def test_papermill_writes_rq2_to_stdout_from_any_folder(tmp_path):
     )
     notebook = nbformat.reads(result.stdout, as_version=4)
     assert site_checks.notebook_fault(notebook) is None
-    answer = notebook.cells[-1].outputs[0].data["text/markdown"]
-    assert "AlexNet" in answer and "ResNet-18" not in answer
+    assert "The excess is" in notebook.cells[-1].outputs[0].data["text/markdown"]
     (tmp_path / "out.ipynb").write_text(result.stdout)
-    headline = read_tables(tmp_path / "out.ipynb")["headline"]
+    excesses = read_tables(tmp_path / "out.ipynb")["by_corruption"]
+    assert set(excesses["model"]) & {"AlexNet", "ResNet-18"} == {"AlexNet"}
     (run_, sweep), *_ = Study(models=["alexnet"]).sweeps().items()
     matched = match(sweep, run_.seen, run_.unseen, resamples=0)
-    (expected,) = matched.query("level == 'subtype' and metric == 'accuracy_loss'")["value"]
-    assert (headline["value"] - expected).abs().min() < 1e-12  # unrounded
+    expected = matched.query("level == 'corruption' and metric == 'excess'")["value"].max()
+    assert (excesses["value"] - expected).abs().min() < 1e-12  # unrounded
 
 
 def test_papermill_fails_on_a_misspelt_parameter(tmp_path):
