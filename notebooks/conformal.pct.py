@@ -115,7 +115,8 @@ grid = sns.FacetGrid(
     col_wrap=4,
     hue="split",
     hue_kws={"marker": MARKERS},
-    height=2.2,
+    height=2.1,
+    aspect=1.1,
 )
 grid.map_dataframe(line_with_band, x="target", y="value")
 grid.set(ylim=(0, 1.02)).set_axis_labels("Target (%)", "Coverage (%)")

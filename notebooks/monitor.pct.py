@@ -108,9 +108,10 @@ story = story.assign(
     value=checked["accuracy"],
     low=checked["low"],
     high=checked["high"],
+    metric="estimate",
 )
-caption = "Mean confidence, true accuracy, and its estimate (“Value”) with a 95% interval, in %."
-table(story, caption, points=True)
+caption = "Mean confidence, true accuracy, and its estimate with a 95% interval, in percent."
+table(story, caption, columns="metric", points=True)
 
 # %% [markdown]
 # A **group** is a neighbourhood with more of the day's rows than the reference explains. The monitor
