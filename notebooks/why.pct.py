@@ -50,7 +50,8 @@ if study.hierarchy and study.models == Study().models:
     study = study.varied(models=["resnet9_fast"])  # as under our groupings
 yours = [run for run in study.finished() if not run.shipped]
 runs = [run for run in (*shipped_runs("all"), *yours) if run.has_split("seen_val")]
-say(f"> Computed from {len(runs)} runs on images, text and tables.", banner(yours).data)
+shipped = f"> Computed from {len(runs)} runs: all the shipped ones but folds and scaled-down runs."
+say(shipped, banner(yours).data)
 
 # %% [markdown]
 # ## Wrong answers keep their confidence
@@ -107,12 +108,13 @@ grid = sns.relplot(
     palette=dict(zip(kinds, ["0.7", "C0", "C1"], strict=True)),
     linewidth=0,
     col="answers",
+    col_order=["right answers", "wrong answers"],
     height=2.7,
     aspect=1.25,
 )
 grid.refline(y=0, color="black", lw=0.6, ls="-")
 grid.set_axis_labels("Accuracy lost (points)", "Confidence lost (points)")
-finish(grid, ["every shipped run"], percent="xy")
+finish(grid, ["images, text and tables"], percent="xy")
 
 # %% [markdown]
 # A shift turns right answers into wrong ones, and the new mistakes are about as confident as the
@@ -131,19 +133,21 @@ lost["k"] = lost["r - w"] / lost["ratio"]
 lost.loc[lost["a"] < 0.1, ["ratio", "k"]] = np.nan  # ratios of small falls are noise
 names = {"scaled": "unseen subtypes, after temperature scaling"}
 groups = lost[~tabular | (lost["kind"] != "scaled")].replace({"kind": names}).groupby("kind")
-headings = {"w0": "w before", "r": "Δr", "w": "Δw", "r - w": "r − w", "ratio": "Δc / Δa", "k": "k"}
+headings = {"r": "Δr", "w": "Δw", "r - w": "(r − w)", "ratio": "Δc / Δa", "k": "k"}
 slopes = groups[list(headings)].mean().rename(columns=headings)
 slopes.insert(0, "cases", groups.size())
-slopes.insert(4, "sd of Δw", groups["w"].std())
+slopes.insert(3, "SD of Δw", groups["w"].std())
 slopes = slopes.sort_values("cases", kind="stable", ascending=False).reset_index(names="Shift")
 caption = (
-    "Means over the runs and severities, in percentage points. The last three columns are ratios, "
+    "Means over the runs and severities, in percentage points. The last three columns are fractions, "
     "and the last two leave out shifts that cost under 10 points."
 )
-table(slopes, caption, points=True, digits={"r − w": 2, "Δc / Δa": 2, "k": 2})
+table(slopes, caption, points=True, digits={"(r − w)": 2, "Δc / Δa": 2, "k": 2})
 
 # %% [markdown]
 # This describes the failure, and is no law: NSL-KDD breaks it, and so do the harshest corruptions.
+# The two shifts also differ in the sign of Δw: mistakes on unseen subtypes are a little *more*
+# confident than those on seen ones, and under corruption a little less.
 # The runs share images and splits, so we give spreads and no intervals.
 #
 # ## The response to novelty is fixed, whatever it costs
@@ -206,8 +210,9 @@ say(study.to_train() if study.hierarchy else "")
 # the network sees the damage. The rival account is that confidence tracks only the *familiar*
 # features that remain, and ignores whatever else is present (Dietterich and Guyer 2022). To tell
 # them apart, we blend seen test images with five partners, until accuracy falls as far as on unseen
-# subtypes. Every blend is plainly damaged. Grey and scrambled pixels only take familiar features
-# away, while a photograph of another class brings features of its own.
+# subtypes. Every blend is plainly damaged, so on the first account all should cost alike. On the
+# second, a photograph of a seen subtype should cost the least, since it brings familiar features of
+# its own. Both kinds of photograph are of another class.
 
 # %%
 # | label: blends
@@ -249,15 +254,25 @@ for (draw, partner), path in blends.groupby(["split_seed", "partner"], sort=Fals
         {"split_seed": draw, "blended with": partner, "value": at_match - gap["confidence"]}
     )
 each_blend = pd.DataFrame(rows)
-excess = over_repeats(each_blend).drop(columns=["sd_seeds", "sd_splits"])
-caption = (
-    "The confidence that each blend costs beyond unseen subtypes, at equal accuracy, in percentage "
-    "points, with 95% intervals over five splits."
+familiar = each_blend[each_blend["blended with"] == "a seen subtype"].set_index("split_seed")
+paired = each_blend.assign(
+    value=each_blend["value"] - each_blend["split_seed"].map(familiar["value"])
 )
-table(excess, caption, points=True)
+versus = {"beyond unseen subtypes": each_blend, "beyond a seen subtype's blend": paired}
+excess = over_repeats(pd.concat(versus, names=["metric"]).reset_index(0))
+excess = excess[["blended with", "metric", "value", "low", "high"]]
+caption = (
+    "The further confidence that each blend costs at equal accuracy, in percentage points, with 95% "
+    "intervals over five splits."
+)
+table(excess, caption, columns="metric", points=True)
 
 # %% [markdown]
-# BLENDTEXT
+# Neither account is enough. Scrambled pixels, the most visible damage, are about as silent as a new
+# subtype, and the network is as sure of them alone as of clean images. Familiar features do matter,
+# since a seen subtype's photograph costs less confidence than an unseen one's. But the difference is
+# small, that from grey is uncertain, and both photographs cost more than unseen subtypes do. A blend
+# near half and half also has an unclear label, which makes its accuracy hard to compare.
 
 # %% [markdown]
 # ## Answer
@@ -266,11 +281,12 @@ table(excess, caption, points=True)
 usual = lost.query("kind == 'unseen subtypes'")
 mean_gaps = groupings.query("split == 'gap' and grouping != 'Yours'").groupby("metric")["value"]
 spread = mean_gaps.max() - mean_gaps.min()
-keeps = abs(usual["w"].mean()) < usual["r"].mean() / 3
+keeps = usual["w"].mean() < usual["a"].mean() / 10
+moves = "rises" if usual["w"].mean() < 0 else "falls"
 fixed = spread["confidence"] < spread["accuracy"] / 5
 say(
     f"**Wrong answers {'keep' if keeps else 'do not keep'} their confidence.** On unseen subtypes "
-    f"theirs falls by {points(usual['w'].mean())} points on average, so a point of accuracy costs "
+    f"theirs {moves} by {points(abs(usual['w'].mean()))} points on average, so a point of accuracy costs "
     f"only {number(usual['ratio'].mean(), 2)} of confidence. **The response to novelty is "
     f"{'nearly fixed' if fixed else 'not fixed'}:** from coherent to random classes, accuracy falls "
     f"by {span(mean_gaps.get_group('accuracy'))} points, and confidence by "

@@ -25,7 +25,7 @@ from subtype_shift.study.tidy import collect
 from subtype_shift.training.protocols import load_model
 
 GROUPINGS = ("clustered", "own", "shuffled", "random")
-SHARES = (0, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
+SHARES = (0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.45, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--data", type=Path)

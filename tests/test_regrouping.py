@@ -10,6 +10,7 @@ from subtype_shift.errors import SubtypeShiftError
 from subtype_shift.locations import PROJECT
 from subtype_shift.study import Study
 from subtype_shift.study.dataset import Dataset
+from test_notebooks import shown
 
 BY_TYPEFACE = {name: name.split("_")[0] for name in SUPERTYPE_OF if not name.endswith("_z")}
 
@@ -27,6 +28,9 @@ def test_a_regrouped_run_has_the_new_classes_and_is_never_taken_for_a_usual_one(
     (run,) = regrouped.runs()
     for split in (run.seen, run.unseen):
         assert [split.classes[k] for k in split.labels] == [BY_TYPEFACE[s] for s in split.subtypes]
+    fall = 100 * (run.seen.weights @ run.seen.correct - run.unseen.weights @ run.unseen.correct)
+    (row,) = (line for line in shown("why", regrouped).splitlines() if "Yours" in line)
+    assert f"{fall:.1f}".replace("-", "−") in row
     assert "regrouped" in run.source and not run.comparable
     assert study.runs() == usual and regrouped.varied(hierarchy=None).split == study.split
     with pytest.raises(SubtypeShiftError, match="--hierarchy"):
