@@ -123,7 +123,14 @@ trainings = pd.Series({name: method.training for name, method in board.methods.i
 ece["kind"] = trainings.map({"plain": "calibrator", "backbone": "DINOv2 alone"}).fillna("training")
 ece["below"] = np.interp(ece["seen"], curve["seen"], curve["unseen"]) - ece["unseen"]
 grid = sns.relplot(
-    ece, x="seen", y="unseen", hue="kind", style="kind", markers=MARKERS, height=3.4, aspect=1.9
+    ece,
+    x="seen",
+    y="unseen",
+    hue="kind",
+    style="kind",
+    markers=MARKERS[: ece["kind"].nunique()],
+    height=3.4,
+    aspect=1.9,
 )
 grid.ax.plot(curve["seen"], curve["unseen"], color="grey", zorder=0, label="one temperature")
 for name, at in ece.query("seen > 0.04 and kind != 'DINOv2 alone'").iterrows():
@@ -134,13 +141,16 @@ grid.set(xlim=(0, None), ylim=(0, None)).set_axis_labels("Seen ECE (points)", "U
 finish(grid, [board.runs[0].source], percent="xy")
 
 # %% [markdown]
-# TRADETEXT
+# In our runs, every way of training lies on the curve or near it. Label smoothing, mixup and the
+# focal and evidential losses help as they are only because they make the network underconfident, and
+# temperature scaling undoes that. The unlabelled markers at the top left are mostly those + T. Only
+# the methods that use DINOv2 lie well below the curve.
 #
 # ## The second opinion
 #
 # The [second opinion](../docs/glossary.md#second-opinion) is a logistic regression for whether the
 # network's answer is right, fitted on seen and held-out subtypes. We designed it on splits 0 to 2
-# with ResNet-9, where we kept only the inputs that lowered the worse ECE by 0.2 points. Its target
+# with ResNet-9, where we kept only the inputs that each lowered the worse ECE by 0.2 points. Its target
 # on the leaderboard's splits was a worse ECE of 6, and ideally 5. This table always shows our runs.
 
 # %%
@@ -156,8 +166,17 @@ caption = (
 )
 table(ablation, caption, columns=["metric", "splits"], points=True)
 
+# %%
+tested = ablation.query("splits == 'test' and metric == 'worse_ece'").set_index("inputs")["value"]
+reached = tested["+ two novelty scores (ours)"]
+say(f"At {points(reached)} points, it **{'meets' if reached <= 0.06 else 'misses'} its target**.")
+
 # %% [markdown]
-# ABLTEXT
+# The backbone's probability gives the whole gain in ranking, and its novelty scores most of the gain
+# in ECE. A backbone that is weaker than the network still ranks errors a little better, but
+# calibrates hardly better than a held-out temperature. If you can change the answers, DINOv2 alone
+# is far more accurate. The rules that [recommend a calibrator and defer](../docs/calibrators.md)
+# were also designed on splits 0 to 2.
 #
 # The limits: one dataset, one small network, three splits and one training seed for each. Another
 # strength of a loss might do better. The rows that need other runs than the plain network's are

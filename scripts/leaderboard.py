@@ -76,8 +76,7 @@ def measured(base: Study) -> pd.DataFrame:
     if reasons := set(map(comparison.lacking, comparison.methods)) - {None}:
         raise SystemExit("\n".join(reasons))
     found = comparison.estimates(resamples=0, choice=True).assign(split_seed=base.split_seed)
-    relative = found["metric"].str.endswith(("_change", "_ratio"))  # the reader works them out
-    return found[~relative][["split_seed", "method", "metric", "split", "value"]]
+    return found[["split_seed", "method", "metric", "split", "value"]]
 
 
 if arguments.commands:

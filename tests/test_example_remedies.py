@@ -89,8 +89,7 @@ def test_mixing_sets_what_is_learnt(study, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mixings.py").write_text(MIXINGS)
     (usual,), (same,), (shifted,) = (
-        train(study.varied(mixing=name and f"mixings:{name}"))
-        for name in (None, "same", "shifted")
+        train(study.varied(mixing=name and f"mixings:{name}")) for name in (None, "same", "shifted")
     )
     assert (same.seen.predicted == usual.seen.predicted).mean() > 0.8 and not same.plain
     assert (shifted.seen.predicted == (shifted.seen.labels + 1) % 10).mean() > 0.25

@@ -55,7 +55,7 @@ def test_a_difference_is_paired_over_the_splits(published):
     means = published.means.query("metric == 'worse_ece_change'").set_index("method")
     for name in ("stand_in_temperature", "mixup+none"):  # measured here, and stored
         expected = stats.ttest_rel(worse[name], worse["temperature"]).confidence_interval()
-        assert means.loc[name, ["low", "high"]].tolist() == approx(list(expected))
+        assert means.loc[name, ["low", "high"]].tolist() == approx(list(expected), abs=2e-3)
 
 
 def test_the_readme_quotes_it(published):

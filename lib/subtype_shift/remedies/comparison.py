@@ -51,7 +51,7 @@ COMPARED = ("accuracy", "ece", "failure_auroc", "nll", "brier", "worse_ece", "no
 TRAINING_COSTS = {"outlier_exposure": 1.5}
 
 
-def against_baseline(own: Values, baseline: Values) -> Values:
+def _against_baseline(own: Values, baseline: Values) -> Values:
     """Each metric's difference from the baseline's, and the ratio of their worse ECEs."""
     changes = {key: own[key] - baseline[key] for key in own if key[0] in COMPARED}
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -232,7 +232,7 @@ class Comparison:
             return {
                 (method.name, *key): value
                 for method, own in found.items()
-                for key, value in (own | against_baseline(own, found[BASELINE])).items()
+                for key, value in (own | _against_baseline(own, found[BASELINE])).items()
             }
 
         table = with_intervals(statistics, *self.tested[PLAIN][1:], resamples=resamples)

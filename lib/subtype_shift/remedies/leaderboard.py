@@ -8,8 +8,8 @@ import pandas as pd
 
 from subtype_shift.analysis.repeats import ESTIMATE, over_repeats
 from subtype_shift.analysis.resampling import MOST_RESAMPLES
-from subtype_shift.remedies.comparison import Comparison, Values, against_baseline
-from subtype_shift.remedies.methods import BACKBONE, BASELINE, ORACLE, SECOND_OPINION, Method
+from subtype_shift.remedies.comparison import Comparison
+from subtype_shift.remedies.methods import BACKBONE, ORACLE, SECOND_OPINION, Method
 from subtype_shift.study import Study, controls
 from subtype_shift.study.shipped import read_result
 from subtype_shift.study.tidy import collect
@@ -126,7 +126,7 @@ class Leaderboard:
 
 def _with_published(comparison: Comparison, resamples: int) -> pd.DataFrame:
     """Measure what has runs. The other runs of the published leaderboard are too large to ship, so
-    it keeps their metrics, which hold for the same split, seed and settings."""
+    it keeps their metrics and differences, which hold for the same split, seed and settings."""
     own, study = comparison.estimates(resamples, choice=True), comparison.study
     published = {base.split: base for base in controls.leaderboard_bases(Study())}
     usual = published.get(comparison.run.record.split)
@@ -140,18 +140,7 @@ def _with_published(comparison: Comparison, resamples: int) -> pd.DataFrame:
     is_vote = stored["metric"] == "recommended"
     if same and not study.calibrators and comparison.lacking(SECOND_OPINION):
         own = pd.concat([own.query("metric != 'recommended'"), stored[is_vote]])  # it had all runs
-    stored = stored[~is_vote]
-    baseline, added = _values(own, BASELINE.name), []
-    for name in names:
-        if found := _values(stored, name):
-            found |= against_baseline(found, baseline)
-            added += [(name, *key, value) for key, value in found.items()]
-    return pd.concat([own, pd.DataFrame(added, columns=["method", "metric", "split", "value"])])
-
-
-def _values(estimates: pd.DataFrame, method: str) -> Values:
-    rows = estimates.loc[estimates["method"] == method, ["metric", "split", "value"]]
-    return {(metric, split): value for metric, split, value in rows.to_numpy()}
+    return pd.concat([own, stored[~is_vote & stored["method"].isin(names)]])
 
 
 def _is_fixed(method: Method) -> bool:
