@@ -113,7 +113,7 @@ table(every_metric, caption, columns="split", collapsed=True)
 steps = []
 for run in board.runs:
     usual = Temperature.fit(run.predictions("seen_val")).value
-    for factor in np.geomspace(1, 2.2, 9):
+    for factor in np.geomspace(1, 1.8, 8):
         scaled = map(Temperature(usual * factor), (run.seen, run.unseen))
         steps.append(estimate_metrics(*scaled, ["ece"], study.bins, 0).assign(factor=factor))
 curve = pd.concat(steps).pivot_table("value", "factor", "split")
@@ -133,15 +133,17 @@ grid = sns.relplot(
     aspect=1.9,
 )
 grid.ax.plot(curve["seen"], curve["unseen"], color="grey", zorder=0, label="one temperature")
-for name, at in ece.query("seen > 0.04 and kind != 'DINOv2 alone'").iterrows():
-    if name != "oracle_temperature":
-        place = at["seen"], at["unseen"]
-        grid.ax.annotate(titles[name], place, xytext=(5, 3), textcoords="offset points", size=8)
+for name, at in ece.query("seen > 0.04 and (kind == 'training' or below > 0.05)").iterrows():
+    if at["kind"] != "DINOv2 alone":
+        side = {"xytext": (-5, -9), "ha": "right"} if at["below"] > 0.003 else {"xytext": (5, 3)}
+        grid.ax.annotate(
+            titles[name], at[["seen", "unseen"]], size=9, textcoords="offset points", **side
+        )
 grid.set(xlim=(0, None), ylim=(0, None)).set_axis_labels("Seen ECE (points)", "Unseen ECE (points)")
 finish(grid, [board.runs[0].source], percent="xy")
 
 # %% [markdown]
-# In our runs, every way of training lies on the curve or near it. Label smoothing, mixup and the
+# In our runs, no way of training lies much below the curve. Label smoothing, mixup and the
 # focal and evidential losses help as they are only because they make the network underconfident, and
 # temperature scaling undoes that. The unlabelled markers at the top left are mostly those + T. Only
 # the methods that use DINOv2 lie well below the curve.
