@@ -272,11 +272,14 @@ on_each = listed(
     for name, row in of_gap.iterrows()
 )
 differences = listed(f"{estimate(row)} on {escape(name)}" for name, row in paired.iterrows())
+rival = "and better than" if wins else "but no better than"
+if (paired["low"] > 0).any():
+    rival = "but no better, and sometimes worse, than"
 tested = held.loc["Test", TEXT, "Holds (%)"]
 say(
-    f"**{'Roughly' if roughly else 'Not even roughly'}, {'and' if wins else 'but no'} better than by "
+    f"**{'Roughly' if roughly else 'Not even roughly'}, {rival} by "
     "the mean of the other splits,** which needs labelled unseen subtypes. The forecast of the "
     f"calibration gap errs by {on_each}, and its error minus that rival's is {differences}. On "
-    f"splits of text that played no part in its design, its 95% interval holds "
+    f"splits of text that played no part in its design, its wide 95% interval holds "
     f"{tested['calibration']:.0%} of the time."
 )

@@ -55,8 +55,9 @@ banner(board.runs)
 # %% [markdown]
 # ## The methods
 #
-# Every network trains for the same number of steps, and no method sees an unseen subtype, but for
-# the [oracle](../docs/glossary.md#oracle). A way of training appears as it is, and with
+# Every network trains for the same number of steps, and none is fitted on an unseen subtype, though
+# DINOv2 probably met them in pretraining. The [oracle](../docs/glossary.md#oracle) is one temperature
+# for both test sets together. A way of training appears as it is, and with
 # [temperature scaling](../docs/glossary.md#temperature-scaling) (+ T). We fixed each one's settings
 # before the runs, and tuned none. Those marked † are short files in `examples/example_remedies`,
 # which show the [extension points](../docs/extending.md).
@@ -174,8 +175,8 @@ reached = tested["+ two novelty scores (ours)"]
 say(f"At {points(reached)} points, it **{'meets' if reached <= 0.06 else 'misses'} its target**.")
 
 # %% [markdown]
-# The backbone's probability gives the whole gain in ranking, and its novelty scores most of the gain
-# in ECE. A backbone that is weaker than the network still ranks errors a little better, but
+# The backbone's probability gives the whole gain in ranking, and most of the gain in ECE. The
+# network's confidence and two novelty scores lower the ECE further, so we keep them. A backbone that is weaker than the network still ranks errors a little better, but
 # calibrates hardly better than a held-out temperature. If you can change the answers, DINOv2 alone
 # is far more accurate. The rules that [recommend a calibrator and defer](../docs/calibrators.md)
 # were also designed on splits 0 to 2.
@@ -192,7 +193,7 @@ found = board.means.set_index(["metric", "split", "method"]).sort_index()
 worse, change = found.loc["worse_ece", "both"]["value"], found.loc["worse_ece_change", "both"]
 rivals = [name for name in worse.dropna().index if name != "oracle_temperature"]
 best = worse[[name for name in rivals if trainings[name] != "backbone"]].idxmin()
-verdict = "works best" if change["high"][best] < 0 else "leads, but not clearly"
+verdict = "does best for this network" if change["high"][best] < 0 else "leads, but not clearly"
 ranks = found.loc["failure_auroc_change", "unseen"].reindex(rivals)
 trained = [name for name in rivals if trainings[name] not in ("plain", "backbone")]
 gains = ece["below"].reindex(trained).dropna()

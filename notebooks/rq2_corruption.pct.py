@@ -44,7 +44,7 @@ from subtype_shift.analysis.matching import corruption_losses, match
 from subtype_shift.analysis.repeats import over_repeats
 from subtype_shift.report.display import banner, say, table
 from subtype_shift.report.figures import MARKERS, THEME, diagonal, dots_with_intervals, finish
-from subtype_shift.report.text import listed, readable, span
+from subtype_shift.report.text import escape, listed, readable, span
 from subtype_shift.scorecard import claims
 from subtype_shift.study.parameters import notebook_study
 from subtype_shift.study.tidy import collect
@@ -244,13 +244,14 @@ grid = sns.FacetGrid(
     aspect=2,
 )
 grid.map_dataframe(dots_with_intervals, y="corruption")
-grid.refline(x=0, color="grey", ls=":").set_axis_labels("Excess, diluted (points)", "")
+grid.ax.axvline(0, color="grey", ls=":")
+grid.set_axis_labels("Excess, diluted (points)", "")
 finish(grid, singles["benchmark"], percent="x")
 
 # %% [markdown]
-# In the shipped runs, weather and contrast cost the most extra confidence, and noise little.
-# Dilution leans towards a positive excess: the lines above bend, so a mild shift costs more
-# confidence for each point of accuracy than any diluted harsh one, corruption included.
+# Diluted, weather and contrast cost the most extra confidence in the shipped runs, and noise little.
+# But dilution leans towards a positive excess. Confidence falls fastest at a shift's first points of
+# accuracy, so a mild corruption would beat even a diluted harsh *corruption*.
 # [Blends](why.ipynb#is-it-the-visible-damage) test what sets corruption apart.
 
 # %%
@@ -279,13 +280,14 @@ elif papers["value"].isna().all():
 else:
     own = means[(means["method"] == "The paper's") & (means["level"] == "corruption")]
     own = own.pivot_table("value", [*MODEL, "shift"], "metric").dropna()
-    carriers = (own["excess"] * own["matches"]).groupby("shift").sum().nlargest(2).index
+    first = own.index[0][0]  # the study's own benchmark, if anything matches there
+    carriers = (own["excess"] * own["matches"])[first].groupby("shift").sum().nlargest(2).index
     detail = (
         f"The excess is {span(papers['value'].dropna())} points, but only "
         f"{span(counts['value'].xs("The paper's", level='method'), 0)} of the 15 corruptions have "
-        f"a match, and {listed(map(readable, carriers))} contribute most. Diluted so that all "
-        f"match, it is {span(all_15['value'].dropna())}, and its interval over corruptions "
-        f"excludes zero in {robust} of the cases."
+        f"a match, and on {escape(first)} {listed(map(readable, carriers))} contribute most. With "
+        f"dilution, which matches them all but favours an excess, it is "
+        f"{span(all_15['value'].dropna())}, and clear of zero over corruptions too in {robust} cases."
     )
 say(
     f"**{verdict}.** In {confirmed} of {len(papers)} cases it clearly lowers confidence more than "

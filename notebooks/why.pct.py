@@ -122,10 +122,11 @@ finish(grid, ["images, text and tables"], percent="xy")
 #
 # $$\Delta c = (r - w)\,\Delta a + a'\,\Delta r + (1 - a')\,\Delta w.$$
 #
-# With $\Delta w \approx 0$, each point of accuracy costs $r - w$ points of confidence, and a little
-# more through $\Delta r$. However many answers turn wrong, confidence cannot fall below $w$ while
-# right answers are the more confident. The inverse, $k / (r - w)$ points of accuracy for each of
-# confidence, is the slope that [the monitor](monitor.ipynb) uses when it has no folds.
+# With $\Delta w \approx 0$, each point of accuracy costs $r - w$ points of confidence, plus whatever
+# $\Delta r$ adds. However many answers turn wrong, confidence cannot fall below $w$ while right
+# answers are the more confident. Let $k$ be the first term's share of $\Delta c$. Accuracy then falls
+# by $k / (r - w)$ points for each of confidence, which is the slope that
+# [the monitor](monitor.ipynb) uses when it has no folds.
 
 # %%
 lost["r - w"], lost["ratio"] = lost["r0"] - lost["w0"], lost["c"] / lost["a"]
@@ -268,10 +269,10 @@ caption = (
 table(excess, caption, columns="metric", points=True)
 
 # %% [markdown]
-# Neither account is enough. Scrambled pixels, the most visible damage, are about as silent as a new
-# subtype, and the network is as sure of them alone as of clean images. Familiar features do matter,
-# since a seen subtype's photograph costs less confidence than an unseen one's. But the difference is
-# small, that from grey is uncertain, and both photographs cost more than unseen subtypes do. A blend
+# Neither account is enough. The first column does not follow the damage: scrambled pixels do the
+# most, yet have the lowest estimate, and the network is as sure of them alone as of clean images. The
+# second column shows that familiar features matter, since an unseen subtype's photograph costs more
+# than a seen one's. But that difference is small, and both cost more than unseen subtypes do. A blend
 # near half and half also has an unclear label, which makes its accuracy hard to compare.
 
 # %% [markdown]
