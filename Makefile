@@ -23,10 +23,10 @@ lint: $(READY)
 pytest: pytest-rest pytest-site
 
 pytest-rest: $(READY)
-	$(RUN) pytest --ignore tests/test_site.py
+	$(RUN) pytest --ignore tests/test_site.py --ignore tests/test_notebooks.py
 
 pytest-site: $(READY)
-	$(RUN) pytest tests/test_site.py
+	$(RUN) pytest tests/test_site.py tests/test_notebooks.py
 
 nbval: $(READY)
 	$(RUN) pytest --nbval --nbval-current-env notebooks

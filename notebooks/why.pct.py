@@ -160,7 +160,7 @@ table(slopes, caption, points=True, digits={"(r − w)": 2, "Δc / Δa": 2, "k":
 # ResNet-9 on each of five splits.
 
 # %%
-# | label: groupings
+# | label: falls-by-grouping
 # | fig-alt: "Two lines across the four groupings. The fall in accuracy climbs steeply from
 # |   clustered to random classes, and the fall in confidence stays level."
 GROUPINGS = {

@@ -64,7 +64,7 @@ SECTIONS = {
     "Showing results": {
         "report.display": "table say banner require",
         "report.exports": "read_tables",
-        "report.text": "points number estimate label readable listed escape",
+        "report.text": "points number span estimate label readable listed escape",
         "report.figures": "THEME MARKERS finish diagonal dots_with_intervals line_with_band",
         "report.explorer": "explorer",
         "teaching": "check",

@@ -159,7 +159,7 @@ def test_the_shipped_estimates_agree_with_the_shipped_runs():
 
 def test_rq1_reads_a_shipped_imported_run():
     text = shown("rq1_calibration", Study(benchmark="nsl-kdd", models="boosting", resamples=20))
-    assert "**Boosting** on NSL-KDD, imported: the accuracy gap is 39.8 points" in text
+    assert "On NSL-KDD, imported, the accuracy gap is 39.8 points" in text
 
 
 def test_an_import_hides_the_shipped_run_of_its_name_and_never_removes_it(tmp_path, monkeypatch):

@@ -46,7 +46,7 @@ def test_the_published_leaderboard_is_whole_and_its_stored_metrics_are_the_runs(
     both = published.estimates.merge(read_result("leaderboard", "estimates"), on=keys)
     live = both[both["method"].isin(["none", "temperature", "novelty_temperature"])]
     assert len(live) > 100
-    assert live["value_x"].to_numpy() == approx(live["value_y"].to_numpy(), abs=2e-3)
+    assert live["value_x"].to_numpy() == approx(live["value_y"].to_numpy(), abs=3e-3)  # of float16
 
 
 def test_a_difference_is_paired_over_the_splits(published):

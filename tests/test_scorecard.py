@@ -190,7 +190,7 @@ def test_claims_are_the_most_specific_statements_as_fractions():
 def test_a_run_beside_the_papers_range():
     run = Study().runs()[0]
     found = beside_paper([run], ["unseen_accuracy", "diversity_rho"])
-    assert found["paper"].tolist() == ["30–70", "−0.82"]
+    assert found["paper"].tolist() == ["30–70%", "−0.82"]
     assert found["value"].tolist() == approx([run.unseen.correct.mean(), float("nan")], nan_ok=True)
 
 

@@ -1,6 +1,6 @@
 """The control experiments, each as the variants of a study that it compares.
 
-A control uses only the first of a study's seeds, and the first of its split seeds.
+A control uses only the first of a study's seeds and of its split seeds, but `remedies` uses all.
 """
 
 from __future__ import annotations
@@ -162,7 +162,7 @@ def remedies(study: Study) -> list[Study]:
     plain = leaderboard_bases(study.varied(**dict.fromkeys(OWN_TRAINING)))
     ways = (remedy_trainings(base) | own_trainings(study, base) for base in plain)
     others = [way for each in ways for name, way in each.items() if name != "outlier_exposure"]
-    return [*_remedy_folds(study), *others]
+    return [*_remedy_folds(study), *(member for way in others for member in way.repeats)]
 
 
 def _remedy_folds(study: Study) -> list[Study]:
