@@ -90,9 +90,11 @@ say(
 )
 
 # %% [markdown]
-# Training cost counts the images that pass through a network, folds included, as a multiple of
-# plain training's. Neither cost counts DINOv2's pretraining, or that it has some 35 times the
-# parameters. To join, run `subtype-shift remedies -p loss mine:loss --latex table.tex`, or give
+# Cost counts the images that pass through a network, folds included, as a multiple of plain
+# training's. It leaves out DINOv2's pretraining, and that it has some 35 times the parameters. In
+# use, the ensemble runs five networks and the second opinion two.
+#
+# To join, run `subtype-shift remedies -p loss mine:loss --latex table.tex`, or give
 # `calibrators` or `scores`.
 
 # %%

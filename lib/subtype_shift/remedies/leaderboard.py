@@ -20,13 +20,11 @@ COLUMNS = {
     "ECE, seen": ("ece", "seen", None),
     "ECE, unseen": ("ece", "unseen", None),
     "Δ worse ECE": ("worse_ece_change", "both", None),
-    "Failure AUROC, unseen": ("failure_auroc", "unseen", 3),
+    "Failure AUROC": ("failure_auroc", "unseen", 3),
     "Δ AUROC": ("failure_auroc_change", "unseen", 3),
-    "Accuracy, seen": ("accuracy", "seen", None),
-    "Accuracy, unseen": ("accuracy", "unseen", None),
-    "Δ accuracy": ("accuracy_change", "unseen", None),
-    "Training cost": ("training_cost", "both", 1),
-    "Networks run": ("inference_cost", "both", 0),
+    "Acc.": ("accuracy", "unseen", None),
+    "Δ acc.": ("accuracy_change", "unseen", None),
+    "Cost": ("training_cost", "both", 1),
 }
 
 
@@ -96,8 +94,8 @@ class Leaderboard:
         return (
             f"{run.title} on {run.source} ({repeats}), with classes weighted "
             f"{'as they occur' if run.imported else 'equally'}. ECE and accuracy are in percentage "
-            "points. Δ is the paired difference from temperature scaling (T), on unseen subtypes "
-            "but for the worse of the two ECEs, with a 95% interval over "
+            "points. AUROC and accuracy are on unseen subtypes, and cost is that of training. Δ is "
+            "the paired difference from temperature scaling (T), with a 95% interval over "
             f"{'the splits' if splits > 1 else 'the test subtypes'}. The oracle uses unseen labels."
         )
 
