@@ -26,7 +26,8 @@ pytest-rest: $(READY)
 	$(RUN) pytest --ignore tests/test_site.py --ignore tests/test_notebooks.py
 
 pytest-site: $(READY)
-	$(RUN) pytest tests/test_site.py tests/test_notebooks.py
+	$(RUN) pytest tests/test_site.py
+	$(RUN) pytest tests/test_notebooks.py
 
 nbval: $(READY)
 	$(RUN) pytest --nbval --nbval-current-env notebooks
