@@ -110,6 +110,11 @@ class Comparison:
         own = dict.fromkeys((ISOTONIC, *study.calibrators, *self.scores))
         self.methods += [SECOND_OPINION, *(Method(PLAIN, path) for path in own), ORACLE]
 
+    @property
+    def _judged(self) -> dict[str, list[Outputs]]:
+        """The folds of the plain model, which may have none, and of each training that has any."""
+        return {name: folds for name, folds in self.folds.items() if name == PLAIN or folds}
+
     @cached_property
     def choices(self) -> dict[str, Recommendation]:
         """The rule's result for the plain model, which may have only `seen_val`, and for each
@@ -124,7 +129,7 @@ class Comparison:
                 val,
             )
             for name, val in self.vals.items()
-            if name == PLAIN or self.folds[name]
+            if name in self._judged
         }
 
     @property
@@ -173,8 +178,7 @@ class Comparison:
             return f"A score of features needs a checkpoint. Train it with: {self._command()}"
         if self.run.imported:
             return IMPORTED_OPINION if method == SECOND_OPINION else IMPORTED
-        uses_folds = method == SECOND_OPINION or method.calibration in FROM_FOLDS
-        if uses_folds and not fold_of_subtypes(self.run.manifest):
+        if method.uses_folds and not fold_of_subtypes(self.run.manifest):
             return TOO_FEW_SEEN_SUBTYPES
         if method == SECOND_OPINION or method.training == BACKBONE:
             command = self._command("second_opinion")
@@ -289,8 +293,8 @@ class Comparison:
         training, study = self.trainings[method.training], self.study
         if method.calibration in (*study.calibrators, *study.scores):
             return np.nan, np.nan
-        uses_folds = method == SECOND_OPINION or method.calibration in FROM_FOLDS
-        folds, networks = self.folds[method.training] if uses_folds else [], len(training.repeats)
+        folds = self.folds[method.training] if method.uses_folds else []
+        networks = len(training.repeats)
         if self.run.imported:  # nothing is known of its training, so count the models
             return networks + len(folds), networks
         one_pass = 1 / self.run.record.spec.recipe.epochs
@@ -321,8 +325,7 @@ class Comparison:
         """Estimate the novelty AUROC of each `training`'s every `score`. The `split` is "unseen",
         or "held_out" for the mean over the folds, which has no interval."""
         pairs, on_folds = dict[tuple[str, str, str], Pair](), []
-        for training in [name for name in self.folds if name == PLAIN or self.folds[name]]:
-            folds = self.folds[training]
+        for training, folds in self._judged.items():
             scores = self._detectors(self.tested[training], folds)
             pairs |= {(training, score, "unseen"): pair for score, pair in scores.items()}
             for place, fold in enumerate(map(Outputs.paired, folds)):

@@ -41,8 +41,7 @@ class Leaderboard:
     """
 
     def __init__(self, study: Study, one_model: bool = False) -> None:
-        self.study, plain = study, study.varied(**dict.fromkeys(controls.OWN_TRAINING))
-        bases = controls.leaderboard_bases(plain)
+        self.study, bases = study, controls.plain_bases(study)
         if one_model:
             self.comparisons = [Comparison(study)]
         elif any(base.missing() for base in bases):  # then the study's own run is the baseline
@@ -80,7 +79,7 @@ class Leaderboard:
         """The mean over the runs of each `method`, `metric` and `split`, with a 95% interval."""
         return over_repeats(self.estimates)[["method", "metric", "split", *ESTIMATE]]
 
-    @property
+    @cached_property
     def recommended(self) -> Method:
         """The calibrator that `recommend` chooses for the most runs, from seen subtypes alone."""
         votes = self.means.query("metric == 'recommended'").set_index("method")["value"]
@@ -143,4 +142,4 @@ def _with_published(comparison: Comparison, resamples: int) -> pd.DataFrame:
 
 def _is_fixed(method: Method) -> bool:
     """Whether neither `unseen_share` nor the backbone changes it."""
-    return method.training != BACKBONE and method.calibration in ("none", "temperature")
+    return method.training != BACKBONE and not method.uses_folds

@@ -42,6 +42,10 @@ class Method(NamedTuple):
         return self.calibration if self.training == PLAIN else "+".join(self)
 
     @property
+    def uses_folds(self) -> bool:
+        return self.calibration in (*FROM_FOLDS, "second_opinion")
+
+    @property
     def title(self) -> str:
         """A user's own keeps its import path."""
         if self.training == PLAIN:
@@ -49,5 +53,5 @@ class Method(NamedTuple):
         return TITLES.get(self.training, self.training) + AFTER_TRAINING[self.calibration]
 
 
-UNCALIBRATED, BASELINE = Method(PLAIN, "none"), Method(PLAIN, "temperature")
+BASELINE = Method(PLAIN, "temperature")
 SECOND_OPINION, ORACLE = Method(PLAIN, "second_opinion"), Method(PLAIN, "oracle_temperature")

@@ -16,6 +16,7 @@ from subtype_shift.remedies.signals import (
     fit_logistic,
     mixture,
     normal_ranks,
+    shared_scores,
     sorted_scores,
 )
 from subtype_shift.tables import Checked, CheckedRows
@@ -132,7 +133,7 @@ class SecondOpinion(Calibrator):
     @staticmethod
     def _scores_of(opinions: list[Predictions]) -> list[str]:
         """MSP and energy add nothing to the opinion's log-odds."""
-        shared = sorted(set.intersection(*(set(opinion.scores) for opinion in opinions)))
+        shared = shared_scores(opinions)
         return PAYING_SCORES if set(PAYING_SCORES) <= set(shared) else shared
 
     def __call__(self, split: Predictions, opinion: Predictions | None = None) -> Predictions:

@@ -19,8 +19,12 @@ FOR_LOGS = "For a run's own logs, save a calibrator from its study with audit --
 def signal_names(splits: Sequence[Predictions]) -> list[str]:
     """List the novelty scores that all the splits have. Probabilities do not give the energy."""
     logits = not any(split.zero_step or kind_of(split.logits) == "prob" for split in splits)
-    shared = set.intersection(*(set(split.scores) for split in splits))
-    return ["msp", *(["energy"] if logits else []), *sorted(shared)]
+    return ["msp", *(["energy"] if logits else []), *shared_scores(splits)]
+
+
+def shared_scores(splits: Sequence[Predictions]) -> list[str]:
+    """List the names in every split's own `scores`."""
+    return sorted(set.intersection(*(set(split.scores) for split in splits)))
 
 
 def signals(split: Predictions, val: Predictions, names: Sequence[str]) -> np.ndarray:

@@ -40,7 +40,8 @@ def build(study: Study, out: Path, cache_dir: Path | None = None, pdf: bool = Tr
     """
     study.runs()  # a missing run is clearer here than from inside a notebook
     cache = BuildCache((cache_dir or study.store / "cache") / "site")
-    sources, printed = _sources(), _sources()
+    sources = _sources()
+    printed = dict(sources)
     contents: dict[str, bytes] = {}
     notebooks = {name: sources[name] for name in _notebooks()}
     # Lessons and examples are the same for every study, so they keep their committed outputs.

@@ -109,6 +109,11 @@ def leaderboard_bases(study: Study) -> list[Study]:
     return [each.varied(models=models, cheap_model=models[0], grid=()) for each in study.repeats]
 
 
+def plain_bases(study: Study) -> list[Study]:
+    """`leaderboard_bases`, without the study's own way of training."""
+    return leaderboard_bases(study.varied(**dict.fromkeys(OWN_TRAINING)))
+
+
 def remedy_trainings(study: Study) -> dict[str, Study]:
     """Ways to train one network, with the same number of steps, and an ensemble of it."""
     base = remedy_base(study)
@@ -159,16 +164,14 @@ def with_folds(members: Iterable[Study]) -> list[Study]:
 
 def remedies(study: Study) -> list[Study]:
     """The leaderboard's runs, but for the backbone and outlier exposure, which need downloads."""
-    plain = leaderboard_bases(study.varied(**dict.fromkeys(OWN_TRAINING)))
-    ways = (remedy_trainings(base) | own_trainings(study, base) for base in plain)
+    ways = (remedy_trainings(base) | own_trainings(study, base) for base in plain_bases(study))
     others = [way for each in ways for name, way in each.items() if name != "outlier_exposure"]
     return [*_remedy_folds(study), *(member for way in others for member in way.repeats)]
 
 
 def _remedy_folds(study: Study) -> list[Study]:
     """The study's own way of training has folds too, since a calibrator may be wanted for it."""
-    plain = study.varied(**dict.fromkeys(OWN_TRAINING))
-    return with_folds([*leaderboard_bases(plain), *leaderboard_bases(study)])
+    return with_folds([*plain_bases(study), *leaderboard_bases(study)])
 
 
 def forecast_bases(study: Study) -> list[Study]:
